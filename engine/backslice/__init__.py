@@ -1,0 +1,1 @@
+"""Backslice: record one run of a program, then ask what happened and why."""

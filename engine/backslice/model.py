@@ -1,0 +1,108 @@
+"""The values that every layer shares."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, NewType
+
+Time = NewType("Time", int)
+"""A clock value: how many instructions ran before this moment, over all threads."""
+
+Address = NewType("Address", int)
+
+ThreadId = NewType("ThreadId", int)
+"""Threads are numbered from 1 in order of creation, and a number is never reused."""
+
+Progress = Callable[[int, int], None]
+"""Told the work done and the total (0 when it is unknown), in any one unit."""
+
+
+class Range(NamedTuple):
+    """The addresses from `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+
+
+# The order of the words in a register image: see `Registers` in native/format.h.
+REGISTER_NAMES = (
+    *("rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp"),
+    *("r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"),
+    *("rip", "eflags", "fs_base", "gs_base", "mxcsr", "fctrl", "fstat", "ftag"),
+)
+_X87_OFFSET = 8 * len(REGISTER_NAMES)
+_YMM_OFFSET = _X87_OFFSET + 8 * 8
+REGISTERS_SIZE = _YMM_OFFSET + 16 * 32
+
+
+@dataclass(frozen=True)
+class Registers:
+    """One thread's architectural registers."""
+
+    image: bytes
+
+    def __getitem__(self, name: str) -> int:
+        offset = 8 * REGISTER_NAMES.index(name)
+        return int.from_bytes(self.image[offset : offset + 8], "little")
+
+    @property
+    def pc(self) -> Address:
+        return Address(self["rip"])
+
+    @property
+    def sp(self) -> Address:
+        return Address(self["rsp"])
+
+    def st(self, index: int) -> float:
+        """An x87 register, counted from the top of the stack. Valgrind keeps 64 bits of each."""
+        physical = ((self["fstat"] >> 11) + index) % 8
+        return float(struct.unpack_from("<d", self.image, _X87_OFFSET + 8 * physical)[0])
+
+    def ymm(self, index: int) -> bytes:
+        offset = _YMM_OFFSET + 32 * index
+        return self.image[offset : offset + 32]
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: ThreadId
+    system_id: int
+    """What `gettid` returned in the recorded run."""
+    name: str
+
+
+@dataclass(frozen=True)
+class Module:
+    """An ELF file while it is mapped: the program, the loader or a library."""
+
+    path: str
+    """Where the file was when the run was recorded."""
+    copy: Path
+    """The recording's own copy of it."""
+    bias: int
+    """What to add to an address in the file to get the address in memory."""
+    span: Range
+    is_program: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    """Bytes that the program wrote to its stdout (1) or stderr (2)."""
+
+    clock: Time
+    stream: int
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A signal that reached a handler or ended the run."""
+
+    clock: Time
+    thread: ThreadId
+    number: int
+    code: int
+    """`si_code`: positive when the kernel raised it, as for a fault."""
+    address: Address | None
+    """The address at fault, for the signals that have one."""

@@ -1,0 +1,1 @@
+"""Recordings: their format, making them, and building the tool that does."""

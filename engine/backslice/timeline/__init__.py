@@ -1,0 +1,1 @@
+"""Time travel: replay processes, checkpoints and motion. Knows nothing of symbols."""

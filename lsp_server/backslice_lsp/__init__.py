@@ -1,0 +1,1 @@
+"""The language server: findings as diagnostics, lenses, hovers and hints."""
