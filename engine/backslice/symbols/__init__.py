@@ -1,0 +1,1 @@
+"""What addresses and bytes mean. gdb only looks; the engine moves."""
