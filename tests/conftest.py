@@ -1,0 +1,31 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import debian  # noqa: E402
+from tests.support.recordings import SHARED_FOLDER_VARIABLE  # noqa: E402
+
+# The same examples on every run, however slow the machine is.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Makes the folder of shared recordings, which xdist's workers inherit."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.mkdtemp(prefix="backslice-tests-")
+        os.environ[SHARED_FOLDER_VARIABLE] = folder
+        config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.fixture(scope="session")
+def lua():
+    """Lua 5.4 from the distribution's source, built with `-g -O0`. For `full` tests."""
+    return debian.build("lua5.4")

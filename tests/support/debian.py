@@ -1,0 +1,122 @@
+"""Real programs for tests and benchmarks: Debian source packages, built with `-g` into a cache.
+
+apt runs with lists and sources of its own, so this needs no root and changes nothing on the
+machine. The `deb-src` lines are derived from the machine's own `deb` sources.
+"""
+
+import platform
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from tests.support.cache import digest, filled_once
+from tests.support.programs import Program
+
+_CACHE = platformdirs.user_cache_path("backslice-tests") / "debian"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    main: str
+    """The source file with `main`. The program is named after it."""
+    sources: tuple[str, ...]
+    """Glob patterns."""
+    exclude: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    extra_files: dict[str, str] = field(default_factory=dict)
+    prepare: tuple[str, ...] = ()
+    """A command that generates sources."""
+    compiler: str = "gcc"
+
+
+RECIPES = {
+    "lua5.4": Recipe(
+        main="src/lua.c",
+        sources=("src/*.c",),
+        exclude=("luac.c",),
+        flags=("-DLUA_USE_LINUX", "-DLUA_COMPAT_5_3"),
+        libraries=("-lm", "-ldl"),
+        extra_files={
+            "src/lua5.4-deb-multiarch.h": '#define DEB_HOST_MULTIARCH "x86_64-linux-gnu"\n'
+        },
+    ),
+}
+
+
+def build(package, optimize="-O0"):
+    """The package's program. Its other source files are beside `Program.source`."""
+    recipe = RECIPES[package]
+    folder = _CACHE / f"{package}{optimize}-{digest(recipe)}"
+    filled_once(folder, lambda folder: _build(package, recipe, optimize, folder))
+    return Program(folder / Path(recipe.main).stem, folder / recipe.main)
+
+
+def source_tree(package):
+    """The unpacked source, with the distribution's patches."""
+
+    def fetch(folder):
+        _run(["apt-get", *_apt_options(), "source", "--download-only", package], folder)
+        (description,) = folder.glob("*.dsc")
+        _run(["dpkg-source", "--no-check", "-x", description, "tree"], folder)
+
+    return filled_once(_CACHE / f"{package}-source", fetch) / "tree"
+
+
+def _build(package, recipe, optimize, folder):
+    shutil.copytree(source_tree(package), folder, dirs_exist_ok=True, symlinks=True)
+    for name, text in recipe.extra_files.items():
+        (folder / name).write_text(text)
+    if recipe.prepare:
+        _run(recipe.prepare, folder)
+    found = [file for pattern in recipe.sources for file in sorted(folder.glob(pattern))]
+    sources = [file for file in found if file.name not in recipe.exclude]
+    compiler = [recipe.compiler, "-g", optimize, *recipe.flags]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda file: _run([*compiler, "-c", file.name], file.parent), sources))
+    objects = [file.with_suffix(".o") for file in sources]
+    _run([*compiler, *objects, *recipe.libraries, "-o", Path(recipe.main).stem], folder)
+
+
+def _apt_options():
+    def options(folder):
+        settings = {
+            "Dir::Etc::SourceList": folder / "sources.list",
+            "Dir::Etc::SourceParts": folder / "parts",
+            "Dir::State::Lists": folder / "lists",
+            "Dir::Cache": folder / "cache",
+        }
+        return [f"-o{name}={value}" for name, value in settings.items()]
+
+    def update(folder):
+        for name in ("parts", "lists/partial", "cache/archives/partial"):
+            (folder / name).mkdir(parents=True)
+        (folder / "sources.list").write_text(_source_lines())
+        _run(["apt-get", *options(folder), "update", "--error-on=any"], folder)
+
+    return options(filled_once(_CACHE / "apt", update))
+
+
+def _source_lines():
+    """A `deb-src` line for each component of the release itself, whose versions stay put."""
+    release = platform.freedesktop_os_release()
+    codename = release.get("UBUNTU_CODENAME") or release["VERSION_CODENAME"]
+    fields = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
+    query = ["apt-get", "indextargets", "--no-release-info", "--format", fields]
+    targets = _run([*query, "Identifier: Packages"], None).splitlines()
+    wanted = {line for line in targets if re.fullmatch(rf"\S+ {codename} (main|universe)", line)}
+    # Other vendors name their suites after the release too, but seldom offer source.
+    official = {line for line in wanted if re.search(r"/(debian|ubuntu)/ ", line)}
+    assert wanted, f"apt has no source for {codename} to derive a deb-src line from"
+    return "".join(f"deb-src {line}\n" for line in sorted(official or wanted))
+
+
+def _run(command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
+    return done.stdout

@@ -1,0 +1,65 @@
+"""Records test programs, once in each run of the tests."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.cache import digest, filled_once
+from tests.support.programs import Program
+
+SHARED_FOLDER_VARIABLE = "BACKSLICE_TEST_RECORDINGS"
+
+
+@dataclass(frozen=True)
+class Recorded:
+    program: Program
+    folder: Path
+    """The recording."""
+    stdout: bytes
+    stderr: bytes
+
+    def open(self):
+        from backslice.recording.recording import Recording
+
+        return Recording.open(self.folder)
+
+
+def record(program, *args, stdin=b"", env=None, folder=None):
+    """Records `program` (a Program or a path). `env` is added to the environment.
+
+    The result is shared and must not be changed. With `folder`, a new recording is made in
+    `folder/recording` instead. Either way the program runs in the recording's parent folder.
+    """
+    path = program.path if isinstance(program, Program) else Path(program)
+    argv = [str(path), *map(str, args)]
+    if folder is None:
+        key = digest(argv, path.stat().st_mtime_ns, stdin, env)
+        folder = Path(os.environ[SHARED_FOLDER_VARIABLE]) / f"{path.name}-{key}"
+        filled_once(folder, lambda folder: _record(argv, stdin, env, folder))
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        _record(argv, stdin, env, folder)
+    stdout, stderr = ((folder / name).read_bytes() for name in ("stdout", "stderr"))
+    return Recorded(program, folder / "recording", stdout, stderr)
+
+
+def _record(argv, stdin, env, folder):
+    from backslice.recording.recorder import Launch, Recorder
+
+    (folder / "stdin").write_bytes(stdin)
+    with (
+        (folder / "stdin").open("rb") as source,
+        (folder / "stdout").open("wb") as stdout,
+        (folder / "stderr").open("wb") as stderr,
+    ):
+        launch = Launch(
+            argv,
+            cwd=folder,
+            env={**os.environ, **(env or {})},
+            stdin=source.fileno(),
+            stdout=stdout.fileno(),
+            stderr=stderr.fileno(),
+        )
+        with Recorder(launch, folder / "recording") as recorder:
+            recorder.wait()
+            assert recorder.problem is None, recorder.problem
