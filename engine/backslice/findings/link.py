@@ -134,7 +134,7 @@ class LinkServer:
         run = self._current()
         if request.command is None:
             copy = self._recorded(request.file) if run and self._recorded and request.file else None
-            return _Reply(run=run, copy=copy and _sendable(str(copy.absolute())))
+            return _Reply(run=run, copy=_sendable(str(copy.absolute())) if copy else None)
         wanted = request.run
         if run is None or wanted is None or run.recording != wanted.recording:
             raise LinkError("The debugger has closed that recording. Open it again.")
