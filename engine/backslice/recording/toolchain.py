@@ -159,8 +159,8 @@ class _Build:
             f"-Wl,-Ttext-segment={self.valgrind.load_address}",
             *(f"-Wl,--wrap={name.decode()}" for name in wrapped),
             *objects,
-            *("-Wl,--start-group", *self.valgrind.libraries, "-lgcc", "-Wl,--end-group"),
-            *("-o", output),
+            *("-Wl,--start-group", *map(str, self.valgrind.libraries), "-lgcc", "-Wl,--end-group"),
+            *("-o", str(output)),
         )
 
     def _run(self, *arguments: str | Path) -> None:

@@ -1,0 +1,1 @@
+"""The `backslice` command. A module for each subcommand, which imports the engine only when run."""

@@ -1,0 +1,116 @@
+"""`backslice doctor`: tries each thing that Backslice needs from this machine."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import typer
+
+from backslice.cli.options import JsonOption
+from backslice.cli.output import EXIT_ERROR, print_json, print_text
+from backslice.errors import BacksliceError, SetupError
+
+_GDB_TIMEOUT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _Result:
+    name: str
+    status: str
+    """`ok`, `failed`, or `skipped` because something that it needs has failed."""
+    detail: str
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Check that this machine can record and debug.
+
+    Exits with 2 if something is missing.
+    """
+    results: dict[str, _Result] = {}
+    for name, check, needs in _CHECKS:
+        missing = [need for need in needs if results[need].status != "ok"]
+        result = _Result(name, "skipped", f"needs {missing[0]}") if missing else _try(name, check)
+        results[name] = result
+        if not as_json:
+            print_text(f"{result.status:8}{name:10}{result.detail}")
+    healthy = all(result.status == "ok" for result in results.values())
+    if as_json:
+        print_json({"ok": healthy, "checks": [asdict(result) for result in results.values()]})
+    if not healthy:
+        raise typer.Exit(EXIT_ERROR)
+
+
+def _try(name: str, check: Callable[[], str]) -> _Result:
+    try:
+        return _Result(name, "ok", check())
+    except (BacksliceError, OSError, subprocess.TimeoutExpired) as error:
+        return _Result(name, "failed", str(error))
+
+
+def _valgrind() -> str:
+    from backslice.recording.valgrind import find_valgrind
+
+    valgrind = find_valgrind()
+    return f"{valgrind.version}, {valgrind.launcher}"
+
+
+def _compiler() -> str:
+    from backslice.recording.toolchain import find_compiler
+
+    return find_compiler()
+
+
+def _tool() -> str:
+    from backslice.recording.toolchain import build_tool
+
+    return str(build_tool().executable)
+
+
+def _replay() -> str:
+    from backslice.recording.recorder import Launch, Recorder
+    from backslice.timeline.verify import verify
+
+    program = shutil.which("true", path=os.defpath) or "true"
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Recorder(Launch([program]), Path(scratch, "recording")) as recorder,
+    ):
+        recording = recorder.wait()
+        if recorder.problem is not None or recording.exit_code != 0:
+            raise SetupError(
+                recorder.problem or f"{program} fails when recorded: try `valgrind {program}`."
+            )
+        verify(recording)
+        return f"recorded {program}, and replayed its {recording.end:,} instructions exactly"
+
+
+def _gdb() -> str:
+    gdb = shutil.which("gdb")
+    if gdb is None:
+        raise SetupError(
+            "gdb is not on PATH: install it (`sudo apt-get install gdb` on Debian and Ubuntu)."
+        )
+    done = subprocess.run(
+        [gdb, "-nx", "-batch", "-ex", "python print('version', gdb.VERSION)"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=_GDB_TIMEOUT_SECONDS,
+    )
+    if done.returncode != 0 or not done.stdout.startswith("version "):
+        raise SetupError(f"{gdb} cannot run Python: install the full `gdb`, not `gdb-minimal`.")
+    return f"{done.stdout.removeprefix('version ').strip()}, {gdb}"
+
+
+_CHECKS: tuple[tuple[str, Callable[[], str], tuple[str, ...]], ...] = (
+    ("valgrind", _valgrind, ()),
+    ("compiler", _compiler, ()),
+    ("gdb", _gdb, ()),
+    ("tool", _tool, ("valgrind", "compiler")),
+    ("replay", _replay, ("tool",)),
+)
