@@ -18,7 +18,9 @@ RecordingArgument = Annotated[
 ]
 ProcessOption = Annotated[
     int | None,
-    typer.Option("--process", metavar="ID", help="The recorded process to use. Default: the first."),
+    typer.Option(
+        "--process", metavar="ID", help="The recorded process to use. Default: the first."
+    ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 

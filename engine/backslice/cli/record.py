@@ -22,7 +22,13 @@ EXIT_NOT_RECORDED = 125
 """Our own failures must not look like the program's exit status. `env` and `timeout` do this."""
 
 _KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
-_RELAYED_SIGNALS = (*_KEYBOARD_SIGNALS, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
+_RELAYED_SIGNALS = (
+    *_KEYBOARD_SIGNALS,
+    signal.SIGTERM,
+    signal.SIGHUP,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+)
 
 
 class RecordCommand(TyperCommand):
@@ -41,7 +47,8 @@ class RecordCommand(TyperCommand):
 
 def record(
     command: Annotated[
-        list[str], typer.Argument(metavar="-- PROG [ARGS]...", help="The program and its arguments.")
+        list[str],
+        typer.Argument(metavar="PROG ARGS", help="The program and its arguments."),
     ],
     output: Annotated[
         Path | None,
