@@ -1,0 +1,55 @@
+# Each target does its own set-up: system packages first, then the virtual environment.
+
+VENV ?= .venv
+WORKERS ?= 2
+BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
+
+.PHONY: help demo test test-all test-full lint bench clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo      record a crashing program, and run backward to the cause"
+	@echo "make test      the tests"
+	@echo "make test-all  also those that need npm, editors or Debian source packages"
+	@echo "make lint      linters and type checkers"
+	@echo "make bench     the benchmarks (options go in BENCH=...)"
+	@echo "make clean     remove the virtual environment, and what the tests and the demo built"
+
+demo: packages-run $(VENV)/installed-run
+	@PATH="$(abspath $(BIN)):$$PATH" examples/demo.sh
+
+test: packages-test $(VENV)/installed-dev
+	$(PYTEST)
+
+test-all: test test-full
+
+test-full: packages-full $(VENV)/installed-dev
+	$(PYTEST) -m full
+
+lint: packages-run $(VENV)/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python scripts/lint_c.py
+
+bench: packages-full $(VENV)/installed-dev
+	$(BIN)/python -m benchmarks $(BENCH)
+
+clean:
+	rm -rf $(VENV) .cache build
+
+packages-%:
+	@scripts/system-packages $*
+
+$(BIN)/pip:
+	python=$$(scripts/find-python) && "$$python" -m venv $(VENV)
+
+$(VENV)/installed-run: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(VENV)/installed-run
