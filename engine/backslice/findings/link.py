@@ -19,7 +19,8 @@ import msgspec
 
 from backslice.errors import BacksliceError
 from backslice.findings.records import Run
-from backslice.findings.store import STATE_FOLDER, RecordedCopy, private_folder
+from backslice.findings.store import RecordedCopy, private_folder
+from backslice.workspace import STATE_FOLDER
 
 _VERSION = 1
 _MAX_MESSAGE_BYTES = 1 << 20
@@ -86,6 +87,9 @@ class LinkServer:
             draft.chmod(0o600)
             self._listener.listen()
             draft.rename(self._path)
+        except BacksliceError as error:
+            self._listener.close()
+            raise LinkError(str(error)) from None
         except OSError as error:
             self._listener.close()
             raise LinkError(
@@ -190,13 +194,23 @@ def find_adapter(workspace: Path, run: Run | None = None) -> Adapter:
     raise NoAdapter(f"No debugger has this recording open. Start debugging {run.folder} first.")
 
 
-def _adapters(workspace: Path) -> Iterator[Adapter]:
+def has_adapter(workspace: Path) -> bool:
+    """Whether an adapter seems to be running. This asks none, and so never waits."""
+    return bool(_sockets(workspace))
+
+
+def _sockets(workspace: Path) -> list[Path]:
+    """Newest first."""
     sockets = []
     with suppress(OSError):
         for path in (workspace / STATE_FOLDER / "link").glob("*.sock"):
             with suppress(OSError):
                 sockets.append((path.lstat().st_mtime_ns, path))
-    for _, path in sorted(sockets, reverse=True):
+    return [path for _, path in sorted(sockets, reverse=True)]
+
+
+def _adapters(workspace: Path) -> Iterator[Adapter]:
+    for path in _sockets(workspace):
         try:
             reply = _exchange(path, _Request(_VERSION), _PATIENCE)
         except ConnectionRefusedError:  # Its adapter was killed.

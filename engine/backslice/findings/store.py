@@ -15,8 +15,7 @@ from backslice.errors import BacksliceError
 from backslice.findings.limits import MAX_FILE_BYTES, bounded
 from backslice.findings.records import FORMAT, Finding, Place, Run, Source
 from backslice.findings.text import read_source
-
-STATE_FOLDER = ".backslice"
+from backslice.workspace import STATE_FOLDER, state_folder
 
 RecordedCopy = Callable[[str], Path | None]
 """Given a source file's path, the recording's copy of that file, if it has one."""
@@ -33,12 +32,9 @@ class _Stored(msgspec.Struct):
 
 def private_folder(workspace: Path, name: str) -> Path:
     """Makes a folder under `.backslice/` that git ignores and only the user can enter."""
-    state = workspace / STATE_FOLDER
-    state.mkdir(exist_ok=True)
-    if not (state / ".gitignore").exists():
-        (state / ".gitignore").write_text("*\n")
-    (state / name).mkdir(mode=0o700, exist_ok=True)
-    return state / name
+    folder = state_folder(workspace) / name
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
 
 
 def path_of(workspace: Path, run: Run, kind: str, name: str) -> Path:
@@ -60,6 +56,8 @@ def publish(workspace: Path, finding: Finding, recorded: RecordedCopy | None = N
             Path(draft).replace(path)
         finally:
             Path(draft).unlink(missing_ok=True)
+    except BacksliceError as error:
+        raise FindingError(str(error)) from None
     except OSError as error:
         raise FindingError(
             f"Cannot write to {path.parent} ({error.strerror}), so the editor will not show this "

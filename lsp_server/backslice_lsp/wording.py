@@ -1,0 +1,102 @@
+"""The words for findings, and the escaping that keeps a program's text from becoming markup."""
+
+import re
+
+from backslice.findings.records import Chain, Dependence, Finding, Hop, Mark, Place
+from backslice.terminal import printable_line
+
+from backslice_lsp.shown import Entry, Spot
+
+_CODE_SPAN = re.compile(r"`([^`]+)`")
+# What has a meaning in Markdown, and what makes a renderer link a bare address.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= |$)")
+
+
+def plain(text: str) -> str:
+    """One line, with control and direction characters spelled out."""
+    return printable_line(text)
+
+
+def label(text: str) -> str:
+    """For lenses, menus and messages, where VS Code would make icons and links."""
+    return plain(text).replace("$(", "$ (").replace("](", "] (")
+
+
+def code(text: str) -> str:
+    """A Markdown code span that nothing in `text` can end."""
+    text = plain(text) or " "
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if text.strip() and {text[0], text[-1]} & {"`", " "} else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def prose(text: str) -> str:
+    """Markdown that shows `text` as it is, but for names in backquotes, which are set as code."""
+    text = plain(text).strip()
+    parts = [text] if "``" in text or text.count("`") % 2 else _CODE_SPAN.split(text)
+    return "".join(
+        code(part) if index % 2 else _MARKUP.sub(r"\\\g<0>", part)
+        for index, part in enumerate(parts)
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def summary(finding: Finding) -> str:
+    notes = []
+    if finding.partial:
+        notes.append("partial")
+    if finding.omitted:
+        notes.append(f"{counted(finding.omitted, 'more mark')} not shown")
+    if finding.run.branch is not None:
+        notes.append(f"branch {finding.run.branch}")
+    return f"{finding.title} ({', '.join(notes)})" if notes else finding.title
+
+
+def staleness(spot: Spot) -> str:
+    if spot.document.lines is None:
+        return "stale: the file is missing or unreadable"
+    return "stale: the line has changed since the recording"
+
+
+def binding(item: Hop | Dependence) -> str:
+    """Such as `p = 0x0`, with as much as is known."""
+    return " = ".join(part for part in (item.variable, item.value) if part)
+
+
+def ending(chain: Chain) -> str:
+    return f"origin: {chain.end}" if chain.end else "origin"
+
+
+def hop_text(chain: Chain, hop: Hop) -> str:
+    notes = [hop.note] if hop.note else []
+    if len(chain.hops) > 1 and hop.thread is not None and hop.thread != chain.hops[0].thread:
+        notes.append(f"thread {hop.thread}")
+    if hop is chain.hops[-1]:
+        if chain.omitted:
+            notes.append(f"after {counted(chain.omitted, 'more hop')}")
+        notes.append(ending(chain))
+    value, remarks = binding(hop), "; ".join(notes)
+    return f"{value} ({remarks})" if value and remarks else value or remarks or "passed on"
+
+
+def hops_text(entry: Entry) -> str:
+    """What a chain did on one line. A loop can put many hops there: the ends say the most."""
+    assert entry.chain is not None
+    texts = [hop_text(entry.chain, hop) for hop in entry.hops]
+    if len(texts) > 3:
+        texts[2:-1] = [f"{len(texts) - 3} more"]
+    return " ← ".join(texts)
+
+
+def chain_title(mark: Mark, chain: Chain, finding: Finding) -> str:
+    return chain.title or mark.code or finding.title
+
+
+def place_name(place: Place, spot: Spot | None) -> str:
+    line = spot.line + 1 if spot else place.line
+    if not line:
+        return place.function or place.file or "code without source"
+    return f"{place.file.rpartition('/')[2]}:{line}"
