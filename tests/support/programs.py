@@ -83,6 +83,6 @@ def _build(sources, flags, compiler, folder):
     is_cpp = any(source.suffix in (".cpp", ".cc") for source in sources)
     output = folder / sources[0].stem
     command = [compiler or ("g++" if is_cpp else "gcc"), *_DEFAULT_FLAGS, *sources, *flags]
-    done = subprocess.run([*command, "-o", output], cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    done = subprocess.run([*command, "-o", output], cwd=folder, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
     return Program(output, sources[0])

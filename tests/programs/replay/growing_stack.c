@@ -1,0 +1,22 @@
+/* The stack grows by instructions, and under a system call's buffer. */
+#include "report.h"
+
+static long descend(int depth)
+{
+    volatile char frame[1000];
+    frame[0] = depth % 100;
+    return depth ? descend(depth - 1) + frame[0] : 0;
+}
+
+static void read_deep(void)
+{
+    char buffer[4 << 20];
+    CHECK(getcwd(buffer, PAGE));
+    say("%c", buffer[0]);
+}
+
+int main(void)
+{
+    say("%ld", descend(2000));
+    read_deep();
+}

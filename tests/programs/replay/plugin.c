@@ -1,0 +1,6 @@
+static __thread int calls;
+
+int answer(void)
+{
+    return ANSWER + calls++;
+}
