@@ -1,0 +1,60 @@
+"""Long searches: back to a distant write, and past a condition that is nearly always false."""
+
+from collections.abc import Callable, Iterator
+
+from backslice.debugger import AtLine, Cause, Debugger, Direction
+from backslice.recording.recorder import Launch
+
+from benchmarks import workloads
+from benchmarks.harness import Bench, Figure
+from benchmarks.meters import cost_of
+
+_FALSE_CONDITIONS = 1_000_000
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    yield from _distant_watchpoint(bench)
+    yield from _false_condition(bench)
+
+
+def _distant_watchpoint(bench: Bench) -> Iterator[Figure]:
+    folder = bench.fresh_path()
+    bench.record(workloads.lua(bench, crash=True), folder, workloads.CRASH_STATUS)
+    replay = bench.full_replay(folder)
+    with Debugger.open(folder) as debugger:
+        debugger.goto_end()
+        debugger.breakpoints.watch("'lua.c'::progname")  # Written once, as Lua starts.
+        search = cost_of(lambda: debugger.resume(Direction.BACKWARD))
+        stopped = debugger.stopped
+        if stopped.cause is not Cause.WATCHPOINT or stopped.clock > debugger.recording.end / 10:
+            raise RuntimeError(f"reverse-continue ended in {stopped}")
+    yield Figure("reverse-continue to the far end", search, "s")
+    yield Figure("reverse-continue to the far end / full replay", search / replay, at_most=3)
+
+
+def _false_condition(bench: Bench) -> Iterator[Figure]:
+    """Each side is timed from starting its debugger to standing at the hit."""
+    program = workloads.small_program("visits.c")
+    last = round(_FALSE_CONDITIONS * bench.scale)
+    argv, condition = [str(program.path), str(last)], f"index == {last}"
+
+    def run_to_hit(start: Callable[[], Debugger]) -> None:
+        with start() as debugger:
+            line = AtLine(program.source.name, program.line("visit"))
+            debugger.breakpoints.add(line, condition=condition)
+            debugger.resume()
+            if debugger.symbols.evaluate("index").text != str(last):
+                raise RuntimeError(f"the search ended in {debugger.stopped}")
+
+    commands = [f"break {program.location('visit')} if {condition}", "run"]
+    gdb = cost_of(lambda: bench.gdb(commands, argv, expect=f"visit (index={last})"))
+    yield Figure(f"condition false {last:,} times: live gdb", gdb, "s")
+
+    folder = bench.fresh_path()
+    bench.record(argv, folder)
+    live = bench.fastest(
+        lambda: run_to_hit(lambda: Debugger.launch(Launch(argv), bench.fresh_path()))
+    )
+    recorded = bench.fastest(lambda: run_to_hit(lambda: Debugger.open(folder)))
+    yield Figure("false condition: live gdb / live program", gdb / live, at_least=10)
+    yield Figure("false condition: live gdb / recording", gdb / recorded, at_least=10)
