@@ -18,6 +18,8 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 # difflib is quadratic, so it gets only the small gaps that have no unique line to hold on to.
 _LARGEST_GAP = 250_000
 _DEEPEST = 20
+# Where to look for the new version of a changed line, in order of preference.
+_NEARBY = sorted(range(-4, 5), key=abs)
 
 
 def comparable(line: str, encoding: str) -> str:
@@ -33,20 +35,25 @@ class Alignment:
     def __init__(self, recorded: SourceText, current: Sequence[str]) -> None:
         old = [comparable(line, recorded.encoding) for line in recorded.lines]
         new = [comparable(line, recorded.encoding) for line in current]
-        self._last = len(new) - 1
+        self._old, self._new = old, new
         self._pairs = list(_matches(old, new, 0, 0, _DEEPEST))
 
     def current_line(self, recorded: int) -> tuple[int, bool]:
         """Where a recorded line, or whatever replaced it, is now; and whether it is unchanged."""
         index = bisect_left(self._pairs, (recorded, 0))
         old_after, new_after = (
-            self._pairs[index] if index < len(self._pairs) else (-1, self._last + 1)
+            self._pairs[index] if index < len(self._pairs) else (-1, len(self._new))
         )
         if old_after == recorded:
             return new_after, True
         old_before, new_before = self._pairs[index - 1] if index else (-1, -1)
-        in_gap = min(new_before + recorded - old_before, new_after - 1)
-        return min(max(in_gap, new_before + 1), self._last), False
+        gap = range(new_before + 1, new_after)
+        if not gap:
+            return min(new_after, len(self._new) - 1), False
+        guess = min(new_before + recorded - old_before, gap[-1])
+        words = set(self._old[recorded].split()) if recorded < len(self._old) else set()
+        nearby = [line for step in _NEARBY if (line := guess + step) in gap]
+        return max(nearby, key=lambda line: len(words.intersection(self._new[line].split()))), False
 
     def recorded_line(self, current: int) -> int | None:
         """The recorded line that a current one is, unless it is new or changed."""

@@ -31,9 +31,10 @@ def path_of_uri(uri: str) -> Path | None:
 
 def real_path(file: str | Path) -> Path | None:
     """None for a name that is no file of the user's, such as a library's `./string/memcpy.c`."""
-    if not Path(file).is_absolute() or "\0" in str(file):
+    try:
+        return Path(os.path.realpath(file)) if Path(file).is_absolute() else None
+    except ValueError:  # It has a NUL, or a letter that this locale's file names cannot have.
         return None
-    return Path(os.path.realpath(file))
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,9 +71,9 @@ class Shown:
             return Spot(document, place.line - 1, stale=True)
         line, same = self._alignment(document).current_line(place.line - 1)
         baseline = self._baselines[document.path]
-        if same and place.text is not None:
+        if same and place.text not in (None, baseline.lines[place.line - 1]):
             # Without the recording's copy, the baseline may itself be newer than the run.
-            then = comparable(place.text, baseline.encoding)
+            then = comparable(place.text or "", baseline.encoding)
             now = baseline.lines[place.line - 1]
             same = then in {comparable(text, baseline.encoding) for text in (now, shorten(now))}
         return Spot(document, line, stale=not same)

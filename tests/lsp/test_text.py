@@ -87,6 +87,11 @@ def test_each_function_keeps_its_own_copy_of_a_common_line(edits):
     assert {line: alignment.current_line(line) for line in expected} == expected
 
 
+def test_a_changed_line_is_placed_at_its_likeliest_successor():
+    old, new = ["{", "int seed = 7;", "}"], ["{", "// Luckier:", "int seed = 8;", "log();", "}"]
+    assert Alignment(SourceText(old), new).current_line(1) == (2, False)
+
+
 MARKUP = st.lists(st.sampled_from([*"`*_[]()<>&#!\\-+=|~ a\n", "1.", "amp;", "://"])).map("".join)
 
 
