@@ -25,7 +25,7 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 def _measure(bench: Bench, name: str, argv: Argv) -> Generator[Figure, None, dict[str, Cost]]:
     folder = bench.fresh_path()
-    valgrind = [find_valgrind().launcher, "-q", "--tool=none"]
+    valgrind: Argv = [find_valgrind().launcher, "-q", "--tool=none"]
     outputs = set()
     costs = {
         "native": bench.fastest(lambda: outputs.add(bench.run(argv))),
@@ -48,7 +48,7 @@ def _measure(bench: Bench, name: str, argv: Argv) -> Generator[Figure, None, dic
 def _against_gdb(bench: Bench) -> Iterator[Figure]:
     """gdb records only the loop, since it cannot record the C library's vector instructions."""
     program = workloads.small_program("visits.c")
-    argv = [program.path, str(round(_SHORT_RUN_CALLS * min(bench.scale, 1)))]
+    argv: Argv = [program.path, str(round(_SHORT_RUN_CALLS * min(bench.scale, 1)))]
     commands = [
         *(f"tbreak {program.location('loop')}", "run"),
         *("set record full insn-number-max unlimited", "record full"),
