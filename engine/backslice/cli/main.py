@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import doctor, info, record, verify
+from backslice.cli import doctor, gdb, info, record, verify
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.errors import BacksliceError, Cancelled
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command(cls=record.RecordCommand)(record.record)
 app.command()(info.info)
 app.command()(verify.verify)
+app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)
 app.command()(doctor.doctor)
 
 

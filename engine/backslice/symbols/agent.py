@@ -1,0 +1,57 @@
+"""Turns gdb's listing of an agent expression back into its bytes."""
+
+import re
+
+from backslice.model import REGISTER_NAMES
+
+# Opcode and operand size of all that the tool runs, from the appendix of gdb's manual.
+_OPCODES = {
+    "add": (0x02, 0),
+    "sub": (0x03, 0),
+    "mul": (0x04, 0),
+    "div_signed": (0x05, 0),
+    "div_unsigned": (0x06, 0),
+    "rem_signed": (0x07, 0),
+    "rem_unsigned": (0x08, 0),
+    "lsh": (0x09, 0),
+    "rsh_signed": (0x0A, 0),
+    "rsh_unsigned": (0x0B, 0),
+    "log_not": (0x0E, 0),
+    "bit_and": (0x0F, 0),
+    "bit_or": (0x10, 0),
+    "bit_xor": (0x11, 0),
+    "bit_not": (0x12, 0),
+    "equal": (0x13, 0),
+    "less_signed": (0x14, 0),
+    "less_unsigned": (0x15, 0),
+    "ext": (0x16, 1),
+    **{f"ref{8 << index}": (0x17 + index, 0) for index in range(4)},
+    "if_goto": (0x20, 2),
+    "goto": (0x21, 2),
+    **{f"const{8 << index}": (0x22 + index, 1 << index) for index in range(4)},
+    "reg": (0x26, 2),
+    "end": (0x27, 0),
+    "dup": (0x28, 0),
+    "pop": (0x29, 0),
+    "zero_ext": (0x2A, 1),
+    "swap": (0x2B, 0),
+    "pick": (0x32, 1),
+    "rot": (0x33, 0),
+}
+_LAST_SHARED_REGISTER = REGISTER_NAMES.index("eflags")
+_LINE = re.compile(r"^ *(\d+) +(\S+) *(-?\d+)?", re.MULTILINE)
+
+
+def assemble(listing: str) -> bytes | None:
+    """None if it uses an operation or a register that the tool lacks."""
+    code = bytearray()
+    name = None
+    for offset, name, digits in _LINE.findall(listing):
+        if name not in _OPCODES or int(offset) != len(code):
+            return None
+        opcode, size = _OPCODES[name]
+        operand = int(digits or 0) % (1 << 8 * size)
+        if name == "reg" and operand > _LAST_SHARED_REGISTER:
+            return None
+        code += bytes([opcode]) + operand.to_bytes(size, "big")
+    return bytes(code) if name == "end" else None

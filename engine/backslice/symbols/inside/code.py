@@ -1,0 +1,191 @@
+"""Functions, lines and symbols by address."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Any
+
+import gdb
+
+_SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
+_INSTRUCTION = re.compile(r"^(?:=>)? +(0x[0-9a-f]+)", re.MULTILINE)
+_PART = re.compile(r"^Address range (0x[0-9a-f]+) to (0x[0-9a-f]+):", re.MULTILINE)
+_FRAME_SETUP = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48(\x89\xe5|\x8b\xec)")
+
+
+def execute(command: str) -> str:
+    """The output of a console command. Run directly, gdb 18 would wrap some of it as MI records."""
+    quoted = re.sub(r'([\\"])', r"\\\1", command)
+    try:
+        return gdb.execute(f'interpreter-exec console "{quoted}"', to_string=True)
+    except UnicodeDecodeError as error:
+        return os.fsdecode(error.object)
+
+
+def file_name(symtab: gdb.Symtab) -> str:
+    try:
+        return os.path.normpath(symtab.fullname())
+    except UnicodeDecodeError as error:
+        return os.path.normpath(os.fsdecode(error.object))
+
+
+def place(symtab: gdb.Symtab | None, line: int) -> tuple[str, int] | None:
+    return (file_name(symtab), line) if symtab is not None and line else None
+
+
+def place_at(address: int) -> tuple[str, int] | None:
+    line = gdb.find_pc_line(address)
+    return place(line.symtab, line.line)
+
+
+def symbol_at(address: int) -> tuple[str, int] | None:
+    match = _SYMBOL.match(execute(f"info symbol {address:#x}"))
+    return (match[1], int(match[2] or 0)) if match else None
+
+
+def function_blocks(address: int) -> list[gdb.Block]:
+    """The inlined calls that hold `address`, innermost first, and then their function."""
+    try:
+        block = gdb.block_for_pc(address)
+    except RuntimeError:
+        return []
+    found: list[gdb.Block] = []
+    # A nested function has its parent as a superblock, but lies outside its code.
+    while block is not None and block.start <= address < block.end:
+        if block.function is not None:
+            found.append(block)
+        block = block.superblock
+    return found
+
+
+def _identity(block: gdb.Block) -> tuple[int, int, str, int]:
+    assert block.function
+    return block.start, block.end, block.function.name, block.function.line
+
+
+def starts_at(address: int, level: int) -> bool:
+    """Whether a stretch of the inlined call `level` steps out from `address` begins there."""
+    blocks = function_blocks(address)
+    if level >= len(blocks):
+        return False
+    return _identity(blocks[level]) not in map(_identity, function_blocks(address - 1))
+
+
+def _name(symbol: gdb.Symbol) -> str:
+    """The name as a backtrace has it: without the parameters."""
+    name = re.sub(r"\)[\w &]*$", ")", symbol.print_name)
+    depth = 0
+    for index in reversed(range(len(name) if name.endswith(")") else 0)):
+        depth += {")": 1, "(": -1}.get(name[index], 0)
+        if depth == 0:
+            return name if name[:index].endswith("operator") else name[:index]
+    return name
+
+
+def _entry(block: gdb.Block) -> int:
+    assert block.function
+    address = block.function.value().address
+    return block.start if address is None else int(address)
+
+
+def scopes_at(address: int) -> list[list[Any]]:
+    """The name, place and entry of each level of the inline stack, innermost first."""
+    where = place_at(address)
+    found = []
+    for block in function_blocks(address):
+        assert block.function
+        found.append([_name(block.function), where, _entry(block)])
+        # The symbol of an inlined call stands at the call.
+        where = place(block.function.symtab, block.function.line)
+    if found:
+        return found
+    name, offset = symbol_at(address) or (None, 0)
+    return [[name, where, address - offset]]
+
+
+def function_at(address: int) -> dict[str, Any] | None:
+    blocks = function_blocks(address)
+    if not blocks:
+        return None
+    block = blocks[-1]
+    assert block.function
+    # Nothing else lists the parts of a function that the compiler has split.
+    listing = execute(f"disassemble {address:#x}")
+    ranges = sorted((int(start, 16), int(end, 16)) for start, end in _PART.findall(listing))
+    ranges = ranges or [(block.start, block.end)]
+    starts = sorted(int(text, 16) for text in _INSTRUCTION.findall(listing))
+    entry = _entry(block)
+    return {
+        "name": _name(block.function),
+        "entry": entry,
+        "body": _end_of_prologue(entry, block.end),
+        "ranges": ranges,
+        "rows": _rows(ranges),
+        "inlined": _inlined_calls(ranges, starts),
+    }
+
+
+def _end_of_prologue(entry: int, end: int) -> int:
+    """As gdb has it: past the line that sets up a frame pointer, if there is one."""
+    setup = _FRAME_SETUP.match(
+        bytes(gdb.selected_inferior().read_memory(entry, min(8, end - entry)))
+    )
+    if setup is None:
+        return entry
+    body = entry + setup.end()
+    line = gdb.find_pc_line(body)
+    if line.last is not None and line.pc != body and line.last + 1 < end:
+        return line.last + 1
+    return body
+
+
+def _rows(ranges: list[tuple[int, int]]) -> list[list[Any]]:
+    statements: dict[tuple[str, int], set[int]] = {}
+    rows: list[list[Any]] = []
+    for address, end in ranges:
+        while address < end:
+            line = gdb.find_pc_line(address)
+            following = min(end, max(address, line.last or address) + 1)
+            where = place(line.symtab, line.line)
+            if where and where not in statements:
+                # A look-up by line finds only the rows that begin a statement.
+                entries = line.symtab.linetable().line(line.line) or ()
+                statements[where] = {entry.pc for entry in entries}
+            if where is None and rows and rows[-1][1:3] == [address, None]:
+                rows[-1][1] = following
+            else:
+                rows.append(
+                    [address, following, where, bool(where and address in statements[where])]
+                )
+            address = following
+    return rows
+
+
+def _inlined_calls(ranges: list[tuple[int, int]], starts: list[int]) -> list[list[Any]]:
+    calls: dict[tuple[object, ...], list[Any]] = {}
+    for low, high in ranges:
+        edges = [start for start in starts if low <= start < high] + [high]
+        for index, start in enumerate(edges[:-1]):
+            key: tuple[object, ...] = ()
+            for block in reversed(function_blocks(start)[:-1]):
+                assert block.function
+                key += (_identity(block),)
+                if key not in calls:
+                    call = place(block.function.symtab, block.function.line)
+                    calls[key] = [_name(block.function), call, [], len(key)]
+                calls[key][2].append((start, edges[index + 1]))
+    return list(calls.values())
+
+
+def completions(command: str, text: str) -> list[str]:
+    lines = execute(f"complete {command} {text}").splitlines()
+    return [
+        line[len(command) + 1 :]
+        for line in lines
+        if line.startswith(f"{command} ") and "*** List may be truncated" not in line
+    ]
+
+
+def complete_function(prefix: str) -> list[str]:
+    return [name for name in completions("break -function", prefix) if "@" not in name]

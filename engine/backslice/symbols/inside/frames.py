@@ -1,0 +1,76 @@
+"""The stack of the thread that gdb is shown."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import gdb
+
+from .code import place, starts_at
+
+_KINDS = {
+    gdb.INLINE_FRAME: "inlined",
+    gdb.SIGTRAMP_FRAME: "signal",
+    gdb.TAILCALL_FRAME: "tail-call",
+}
+_STACK_ADDRESS = re.compile(r"stack=(0x[0-9a-f]+)")
+_unwound: list[gdb.Frame] = []
+
+
+def forget() -> None:
+    _unwound.clear()
+    gdb.execute("maint flush register-cache", to_string=True)
+    gdb.execute("maint flush dcache", to_string=True)
+
+
+def _find(level: int) -> gdb.Frame | None:
+    if not _unwound:
+        _unwound.append(gdb.newest_frame())
+    while len(_unwound) <= level:
+        try:
+            older = _unwound[-1].older()
+        except gdb.error:  # the stack is corrupt from here on
+            older = None
+        if older is None:
+            return None
+        _unwound.append(older)
+    return _unwound[level]
+
+
+def select(level: int) -> gdb.Frame:
+    frame = _find(level)
+    if frame is None:
+        raise gdb.GdbError(f"There is no frame {level}: the stack has {len(_unwound)}.")
+    frame.select()
+    return frame
+
+
+def stack(start: int, count: int | None) -> list[list[Any]]:
+    found: list[list[Any]] = []
+    while count is None or len(found) < count:
+        level = start + len(found)
+        frame = _find(level)
+        if frame is None:
+            break
+        line = frame.find_sal()
+        # Only the frame's printed identity tells the canonical frame address.
+        cfa = _STACK_ADDRESS.search(str(frame))
+        found.append(
+            [
+                _KINDS.get(frame.type(), "normal"),
+                frame.pc(),
+                int(cfa[1], 16) if cfa else None,
+                frame.name(),
+                place(line.symtab, line.line),
+                _is_entering(level),
+            ]
+        )
+    return found
+
+
+def _is_entering(level: int) -> bool:
+    return all(
+        _unwound[index].type() == gdb.INLINE_FRAME and starts_at(_unwound[index].pc(), index)
+        for index in range(level + 1)
+    )

@@ -1,0 +1,218 @@
+"""Questions about the state at the cursor: stacks, variables and expressions."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from backslice.model import Address, ThreadId
+from backslice.symbols.code import Code, to_place
+from backslice.symbols.errors import EvaluationError
+from backslice.symbols.expressions import MAX_LENGTH, checked
+from backslice.symbols.inspector import Inspector
+from backslice.symbols.machine import OneThread
+from backslice.symbols.ranges import holds
+from backslice.symbols.records import Frame, FrameKind, Instruction, Origin, Symbol, Value
+from backslice.terminal import printable_line
+
+if TYPE_CHECKING:
+    from backslice.timeline.timeline import Timeline
+
+MAX_CHILDREN = 1000
+MAX_INSTRUCTIONS = 10_000
+_FORMAT_LETTERS = "xduotacfszr"
+
+
+class Symbols:
+    """Follows the timeline's cursor by itself. Use it on the thread that uses the timeline.
+
+    A `frame` argument is one from `stack` at this cursor; None is the current thread's innermost.
+    """
+
+    def __init__(self, timeline: "Timeline", source_map: Mapping[str, str] | None = None) -> None:
+        self._timeline = timeline
+        self._view = OneThread(timeline)
+        self._inspector = Inspector(self._view, timeline.recording)
+        self._generation = 0
+        self.code = Code(timeline.recording, source_map)
+        self.sources = self.code.sources
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._inspector.close()
+        self.code.close()
+
+    def interrupt(self) -> None:
+        """Cancels the query that is running, if any. Safe on any thread."""
+        self._inspector.interrupt()
+        self.code.interrupt()
+
+    def invalidate(self) -> None:
+        """Says that the state has changed although the clock has not."""
+        self._generation += 1
+
+    def stack(
+        self, thread: ThreadId | None = None, start: int = 0, count: int | None = None
+    ) -> list[Frame]:
+        thread = self._thread(thread)
+        start = max(start, 0)
+        found = self._ask(thread, "stack", start=start, count=count)
+        modules = self._timeline.modules()
+        return [
+            Frame(
+                thread=thread,
+                level=level,
+                kind=FrameKind(kind),
+                pc=pc,
+                cfa=cfa,
+                function=name and printable_line(name),
+                place=to_place(place),
+                module=next((module for module in modules if holds(module.span, pc)), None),
+                entering=entering,
+            )
+            for level, (kind, pc, cfa, name, place, entering) in enumerate(found, start)
+        ]
+
+    def frame(self, thread: ThreadId | None = None, level: int = 0) -> Frame:
+        frames = self.stack(thread, level, 1) if level >= 0 else []
+        if not frames:
+            raise EvaluationError(f"There is no frame {level}.")
+        return frames[0]
+
+    def arguments(self, frame: Frame | None = None, *, hexadecimal: bool = False) -> list[Value]:
+        return self._variables("arguments", frame, hexadecimal)
+
+    def locals(self, frame: Frame | None = None, *, hexadecimal: bool = False) -> list[Value]:
+        return self._variables("locals", frame, hexadecimal)
+
+    def globals(self, frame: Frame | None = None, *, hexadecimal: bool = False) -> list[Value]:
+        """The globals and statics of the frame's file."""
+        return self._variables("globals", frame, hexadecimal)
+
+    def registers(self, frame: Frame | None = None) -> list[Value]:
+        return self._variables("registers", frame, hexadecimal=True)
+
+    def children(self, value: Value, start: int = 0, count: int | None = None) -> list[Value]:
+        """At most `MAX_CHILDREN` of the members, elements or target of a value."""
+        origin = value.origin
+        if origin.clock != self._timeline.clock:
+            raise EvaluationError("The cursor has moved since that value was read: read it again.")
+        if not value.expandable:
+            return []
+        start = max(start, 0)
+        count = MAX_CHILDREN if count is None else max(0, min(count, MAX_CHILDREN))
+        found = self._ask_about(origin, "children", start=start, count=count)
+        return [
+            _to_value(each, replace(origin, path=(*origin.path, index)))
+            for index, each in enumerate(found, start)
+        ]
+
+    def evaluate(
+        self, expression: str, frame: Frame | None = None, *, hexadecimal: bool = False
+    ) -> Value:
+        origin = self._origin(frame, ("expression", checked(expression)), hexadecimal)
+        return _to_value(self._ask_about(origin, "describe"), origin)
+
+    def format(self, expression: str, frame: Frame | None = None, letter: str = "") -> str:
+        """The value as gdb's `print/LETTER` shows it."""
+        if len(letter) > 1 or letter not in _FORMAT_LETTERS:
+            known = ", ".join(_FORMAT_LETTERS)
+            raise EvaluationError(
+                f"`{printable_line(letter)}` is not a format: use one of {known}."
+            )
+        text = self._ask_in(frame, "format", expression=checked(expression), letter=letter)
+        return printable_line(text)
+
+    def is_variable(self, name: str, frame: Frame | None = None) -> bool:
+        return name.isidentifier() and bool(self._ask_in(frame, "is_variable", name=name))
+
+    def complete(self, text: str, frame: Frame | None = None) -> list[str]:
+        """Each way to finish the name at the end of `text`, as the whole text."""
+        if not text.isprintable() or len(text) > MAX_LENGTH or re.search(r"\$_|^\s*/", text):
+            return []
+        return [printable_line(each) for each in self._ask_in(frame, "complete", text=text)]
+
+    def return_value(self, function: int, thread: ThreadId | None = None) -> Value | None:
+        """What the function that holds address `function` has just returned, if that is known."""
+        origin = Origin(self._timeline.clock, self._thread(thread), 0, ("return", function), False)
+        found = self._ask_about(origin, "describe")
+        return _to_value(found, origin) if found else None
+
+    def disassemble(self, address: int, count: int, offset: int = 0) -> list[Instruction]:
+        """`count` instructions, starting `offset` instructions after, or before, `address`."""
+        if not (0 <= count <= MAX_INSTRUCTIONS and abs(offset) <= MAX_INSTRUCTIONS):
+            raise EvaluationError(f"Disassemble at most {MAX_INSTRUCTIONS} instructions at a time.")
+        found = self._ask_anywhere("disassemble", address=address, count=count, offset=offset)
+        return [
+            Instruction(
+                Address(start),
+                bytes.fromhex(code),
+                printable_line(text.expandtabs()),
+                _to_symbol(symbol),
+                to_place(place),
+            )
+            for start, code, text, symbol, place in found
+        ]
+
+    def symbol_at(self, address: int) -> Symbol | None:
+        if not 0 <= address < 1 << 64:
+            return None
+        return _to_symbol(self._ask_anywhere("symbol_at", address=address))
+
+    def _variables(self, scope: str, frame: Frame | None, hexadecimal: bool) -> list[Value]:
+        found = self._ask_in(frame, "variables", scope=scope, hexadecimal=hexadecimal)
+        origin = self._origin(frame, (), hexadecimal)
+        return [
+            _to_value(each, replace(origin, path=(scope, index)))
+            for index, each in enumerate(found)
+        ]
+
+    def _thread(self, thread: ThreadId | None) -> ThreadId:
+        return self._timeline.current_thread if thread is None else thread
+
+    def _origin(
+        self, frame: Frame | None, path: tuple[str | int, ...], hexadecimal: bool
+    ) -> Origin:
+        thread, level = (frame.thread, frame.level) if frame else (self._thread(None), 0)
+        return Origin(self._timeline.clock, thread, level, path, hexadecimal)
+
+    def _ask_in(self, frame: Frame | None, query: str, **arguments: object) -> Any:
+        origin = self._origin(frame, (), hexadecimal=False)
+        return self._ask(origin.thread, query, level=origin.level, **arguments)
+
+    def _ask_about(self, origin: Origin, query: str, **arguments: object) -> Any:
+        return self._ask(
+            origin.thread,
+            query,
+            level=origin.level,
+            path=origin.path,
+            hexadecimal=origin.hexadecimal,
+            **arguments,
+        )
+
+    def _ask_anywhere(self, query: str, **arguments: object) -> Any:
+        return self._ask(self._thread(None), query, **arguments)
+
+    def _ask(self, thread: ThreadId, query: str, **arguments: object) -> Any:
+        if all(known.id != thread for known in self._timeline.threads()):
+            raise EvaluationError(f"There is no thread {thread} at this moment.")
+        self._view.shown = thread
+        state = (self._timeline.clock, thread, self._generation)
+        return self._inspector.ask(state, query, **arguments)
+
+
+def _to_symbol(pair: Any) -> Symbol | None:
+    return Symbol(printable_line(pair[0]), pair[1]) if pair else None
+
+
+def _to_value(found: dict[str, Any], origin: Origin) -> Value:
+    for key in ("name", "type", "text"):
+        found[key] = printable_line(found[key])
+    if not (found["expression"] or "").isprintable():
+        found["expression"] = None
+    return Value(**found, origin=origin)

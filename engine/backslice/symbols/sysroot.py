@@ -1,0 +1,89 @@
+"""A private folder through which gdb sees the recording's modules, and nothing of this machine."""
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from backslice.model import Module
+from backslice.recording.sources import is_system_module, saved_debug_file
+from backslice.symbols import elf
+
+_SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
+# gdb's commands and XML documents take these as they are, with no quoting.
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
+
+
+class Sysroot:
+    def __init__(self, recording_folder: Path) -> None:
+        self._recording_folder = recording_folder
+        self._temporary = tempfile.TemporaryDirectory(prefix="backslice-")
+        self.folder = Path(self._temporary.name)
+        self.root = self.folder / "root"
+        self.debug = self.folder / "debug"
+        self.root.mkdir()
+        self._names: dict[Module, str] = {}
+
+    def close(self) -> None:
+        self._temporary.cleanup()
+
+    def name_of(self, module: Module) -> str:
+        """The module's path within `root`. No two modules get the same one."""
+        if module not in self._names:
+            name = self._free_name(module.path)
+            self._place(module.copy, self.root / name[1:])
+            self._offer_debug_file(module, self.root / name[1:])
+            self._names[module] = name
+        return self._names[module]
+
+    def path_of(self, module: Module) -> Path:
+        return self.root / self.name_of(module)[1:]
+
+    def offer_loader(self, program: Module, modules: list[Module]) -> None:
+        """gdb looks for the loader under the name that the program has for it."""
+        wanted = elf.outline(program.copy).interpreter
+        if wanted is None:
+            return
+        link = self.root / os.path.normpath(f"/{wanted.lstrip('/')}")[1:]
+        for module in modules:
+            if Path(module.path).name.startswith(("ld-", "ld.so")):
+                loader = self.path_of(module)
+                if not os.path.lexists(link):
+                    link.parent.mkdir(parents=True, exist_ok=True)
+                    link.symlink_to(loader)
+
+    def _free_name(self, path: str) -> str:
+        name = os.path.normpath("/" + _UNSAFE.sub("_", path).lstrip("/"))
+        link = self.root / name[1:]
+        if os.path.lexists(link) or any(parent.is_file() for parent in link.parents):
+            return f"/again-{len(self._names)}{name}"
+        return name
+
+    def _place(self, copy: Path, link: Path) -> None:
+        link.parent.mkdir(parents=True, exist_ok=True)
+        if link.name.startswith(("ld-", "ld.so")) and elf.outline(copy).has_probes:
+            # With the loader's probes, gdb would keep a library list of its own that only follows
+            # forward execution.
+            elf.copy_without(copy, link, ".note.stapsdt")
+        else:
+            link.symlink_to(copy.absolute())
+
+    def _offer_debug_file(self, module: Module, link: Path) -> None:
+        facts = elf.outline(module.copy)
+        saved = saved_debug_file(self._recording_folder, module)
+        if not facts.build_id:
+            beside = link.with_name(Path(facts.debug_link or link.name).name or link.name)
+            if saved and not os.path.lexists(beside):
+                beside.symlink_to(saved.absolute())
+            return
+        name = Path(".build-id", facts.build_id[:2], f"{facts.build_id[2:]}.debug")
+        offered, installed = self.debug / name, _SYSTEM_DEBUG_FOLDER / name
+        if offered.exists():
+            return
+        offered.parent.mkdir(parents=True, exist_ok=True)
+        if saved:
+            offered.symlink_to(saved.absolute())
+        elif is_system_module(module) and os.access(installed, os.R_OK):
+            # Only the names of its functions are wanted. The rest is slow to load, and would put
+            # thousands of the library's private variables in scope.
+            elf.copy_without(installed, offered, ".debug_")
