@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import lru_cache
 from typing import Any
 
 import gdb
@@ -14,11 +15,19 @@ _PART = re.compile(r"^Address range (0x[0-9a-f]+) to (0x[0-9a-f]+):", re.MULTILI
 _FRAME_SETUP = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48(\x89\xe5|\x8b\xec)")
 
 
+@lru_cache(maxsize=1)
+def _output_comes_as_records() -> bool:
+    """Under MI, gdb 18 wraps some of what it captures. Older ones lose errors in the way round."""
+    return gdb.execute("output 1", to_string=True) != "1"
+
+
 def execute(command: str) -> str:
-    """The output of a console command. Run directly, gdb 18 would wrap some of it as MI records."""
-    quoted = re.sub(r'([\\"])', r"\\\1", command)
+    """The output of a console command."""
+    if _output_comes_as_records():
+        quoted = re.sub(r'([\\"])', r"\\\1", command)
+        command = f'interpreter-exec console "{quoted}"'
     try:
-        return gdb.execute(f'interpreter-exec console "{quoted}"', to_string=True)
+        return gdb.execute(command, to_string=True)
     except UnicodeDecodeError as error:
         return os.fsdecode(error.object)
 
