@@ -1,0 +1,77 @@
+/* What the tool uses of Valgrind. Everything outside the public headers is declared here and
+   nowhere else. All of it links in Valgrind 3.19 and 3.27. */
+#ifndef BACKSLICE_CORE_H
+#define BACKSLICE_CORE_H
+
+#include "pub_tool_basics.h"
+#include "pub_tool_vki.h"
+
+#include "libvex_guest_amd64.h"
+#include "pub_tool_aspacemgr.h"
+#include "pub_tool_clientstate.h"
+#include "pub_tool_hashtable.h"
+#include "pub_tool_libcassert.h"
+#include "pub_tool_libcbase.h"
+#include "pub_tool_libcfile.h"
+#include "pub_tool_libcprint.h"
+#include "pub_tool_libcproc.h"
+#include "pub_tool_machine.h"
+#include "pub_tool_mallocfree.h"
+#include "pub_tool_options.h"
+#include "pub_tool_threadstate.h"
+#include "pub_tool_tooliface.h"
+#include "pub_tool_vkiscnums.h"
+#include "pub_tool_xarray.h"
+
+#define UNUSED __attribute__((unused))
+
+typedef VexGuestAMD64State GuestState;
+
+extern SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT length, UInt prot);
+extern SysRes VG_(am_mmap_file_fixed_client)(Addr start, SizeT length, UInt prot, Int fd,
+                                             Off64T offset);
+extern SysRes VG_(am_shared_mmap_file_float_valgrind)(SizeT length, UInt prot, Int fd,
+                                                      Off64T offset);
+extern SysRes VG_(am_munmap_client)(Bool *need_discard, Addr start, SizeT length);
+extern Bool VG_(am_notify_mprotect)(Addr start, SizeT length, UInt prot);
+extern Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
+extern void VG_(discard_translations)(Addr start, ULong range, const HChar *who);
+extern void VG_(do_atfork_pre)(ThreadId tid);
+extern void VG_(do_atfork_parent)(ThreadId tid);
+extern void VG_(do_atfork_child)(ThreadId tid);
+extern Int VG_(safe_fd)(Int fd);
+extern Int VG_(count_living_threads)(void);
+extern Int VG_(fd_hard_limit);
+extern Addr VG_(clstk_end);
+extern UWord *VG_(client_auxv);
+
+/* Calls between the core's own files that the linker sends to us (--wrap). main.c says why. */
+ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own_files, Int fd);
+Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t *info, ThreadId tid);
+void __wrap_vgPlain_tt_tc_do_chaining(void *place, UShort sector, UShort entry, Bool fast);
+void __real_vgPlain_tt_tc_do_chaining(void *place, UShort sector, UShort entry, Bool fast);
+
+/* A system call of the tool's own, unseen by the core. Returns -errno on failure. */
+static inline Long host_syscall(UWord number, UWord a, UWord b, UWord c, UWord d)
+{
+    Long result;
+    register UWord fourth __asm__("r10") = d;
+    register UWord fifth __asm__("r8") = 0;
+    register UWord sixth __asm__("r9") = 0;
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return result;
+}
+
+/* The core's memcpy is a plain loop, several times slower on large blocks. */
+static inline void copy_bytes(void *target, const void *source, SizeT size)
+{
+    __asm__ volatile("rep movsb" : "+D"(target), "+S"(source), "+c"(size) : : "memory");
+}
+
+static inline ULong min_of(ULong a, ULong b) { return a < b ? a : b; }
+static inline ULong max_of(ULong a, ULong b) { return a > b ? a : b; }
+
+#endif

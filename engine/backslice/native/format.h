@@ -1,0 +1,172 @@
+/* The events of a recording. Stored on disk: add to this file, but never change or renumber.
+   Python reads the enums and the all-ULong structs from here (recording/layout.py), and
+   docs/format.md describes them. */
+#ifndef BACKSLICE_FORMAT_H
+#define BACKSLICE_FORMAT_H
+
+#include "pub_tool_basics.h"
+
+/* Replay reads only the first. The others let Python open a recording without reading it. */
+enum Stream { STREAM_EVENTS = 0, STREAM_NOTES = 1, STREAM_OUTPUT = 2, STREAM_COUNT = 3 };
+
+typedef struct {
+    ULong clock;
+    UInt kind : 8;
+    UInt thread : 24;
+    UInt size; /* of the payload that follows */
+} Event;
+
+enum Limits { MAX_EVENT_BYTES = 65536, MAX_PAYLOAD = 65600 };
+
+enum EventKind {
+    EVENT_CHECK = 1,        /* Check */
+    EVENT_THREAD_START = 2, /* ThreadStart; also a note */
+    EVENT_THREAD_EXIT = 3,  /* also a note */
+    EVENT_SWITCH = 4,       /* the thread runs from here on */
+    EVENT_REGISTERS = 5,    /* RegisterChange, then the changed words */
+    EVENT_MEMORY = 6,       /* MemoryWrite, then the bytes */
+    EVENT_MAP = 7,          /* Mapping; also a note when it is a file's code */
+    EVENT_UNMAP = 8,        /* Span; also a note when it removes a file's code */
+    EVENT_PROTECT = 9,      /* Protection */
+    EVENT_MOVE = 10,        /* Move */
+    EVENT_SYSCALL = 11,     /* Syscall */
+    EVENT_READ = 12,        /* Span that the system call reads */
+    EVENT_RESULT = 13,      /* SyscallResult */
+    EVENT_DESCRIPTOR = 14,  /* Descriptor, then its path */
+    EVENT_SIGNAL = 15,      /* SignalInfo: a handler starts; also a note */
+    EVENT_FAULT = 16,       /* Fault: this instruction takes its tick but does not complete */
+    EVENT_SKIP = 17,        /* Skip */
+    EVENT_SNAPSHOT = 18,    /* Snapshot */
+
+    NOTE_FILE = 64,        /* StoredFile, then its path */
+    NOTE_AUXV = 65,        /* the auxiliary vector */
+    NOTE_THREAD_NAME = 66, /* ThreadStart, then the name */
+    NOTE_EXEC = 67,        /* the path: the last note, if the call succeeded */
+    NOTE_EXEC_FAILED = 68,
+    NOTE_UNSUPPORTED = 69, /* Fault, then the instruction's first bytes */
+    NOTE_SHARED = 70,      /* Span that another process could write */
+    NOTE_END = 71,         /* SignalInfo of the last signal, or zeros after an exit */
+    NOTE_OUTPUT = 72       /* Output, then the bytes */
+};
+
+/* Our own layout, because VEX's changes between versions. gdb numbers the first 18 alike. */
+enum RegisterWord {
+    REG_RAX = 0,
+    REG_RBX = 1,
+    REG_RCX = 2,
+    REG_RDX = 3,
+    REG_RSP = 7,
+    REG_RIP = 16,
+    REG_EFLAGS = 17,
+    REG_FS_BASE = 18,
+    REG_GS_BASE = 19,
+    REG_MXCSR = 20,
+    REG_FCTRL = 21,
+    REG_FSTAT = 22,
+    REG_FTAG = 23,
+    REG_X87 = 24, /* 8 doubles, in physical order */
+    REG_YMM = 32, /* 16 times 4 words */
+    REGISTER_WORDS = 96
+};
+
+typedef struct {
+    ULong word[REGISTER_WORDS];
+} Registers;
+
+typedef struct {
+    ULong hash;
+} Check;
+
+typedef struct {
+    ULong system_id;
+} ThreadStart;
+
+typedef struct {
+    ULong low_mask; /* a bit for each word of Registers */
+    ULong high_mask;
+} RegisterChange;
+
+enum WriteCause {
+    CAUSE_MAPPING = 0, /* the contents of the initial memory, or of a mapping */
+    CAUSE_SYSCALL = 1,
+    CAUSE_SIGNAL = 2 /* a handler's frame */
+};
+
+typedef struct {
+    ULong address;
+    ULong cause;
+} MemoryWrite;
+
+typedef struct {
+    ULong address;
+    ULong size;
+} Span;
+
+typedef struct {
+    ULong address;
+    ULong size;
+    ULong protection;
+    ULong file; /* 0 for zeroed memory */
+    ULong offset;
+} Mapping;
+
+typedef struct {
+    ULong address;
+    ULong size;
+    ULong protection;
+} Protection;
+
+typedef struct {
+    ULong source;
+    ULong target;
+    ULong size;
+    ULong protection;
+} Move;
+
+typedef struct {
+    ULong number;
+    ULong arg[6];
+} Syscall;
+
+typedef struct {
+    ULong number;
+    ULong result; /* as the kernel returns it: -errno on failure */
+} SyscallResult;
+
+typedef struct {
+    ULong number;
+    ULong flags;
+    ULong mode;
+    ULong offset; /* all ones when it cannot seek */
+} Descriptor;
+
+typedef struct {
+    ULong number;
+    ULong code;
+    ULong address;
+} SignalInfo;
+
+typedef struct {
+    ULong pc;
+} Fault;
+
+typedef struct {
+    ULong clock; /* the clock jumps ahead to this */
+} Skip;
+
+/* The next `size` bytes of events build the whole state from nothing. A replay may start at
+   them; one that arrives from earlier passes over them. */
+typedef struct {
+    ULong size;
+} Snapshot;
+
+typedef struct {
+    ULong file;
+    ULong error; /* errno, if the copy could not be made */
+} StoredFile;
+
+typedef struct {
+    ULong stream;
+} Output;
+
+#endif

@@ -1,0 +1,39 @@
+/* The program's registers and memory, as the tool sees them. */
+#ifndef BACKSLICE_GUEST_H
+#define BACKSLICE_GUEST_H
+
+#include "core.h"
+#include "format.h"
+
+#define GUEST_OFFSET(field) ((Int)offsetof(GuestState, field))
+
+/* Our number for the thread that runs, which Valgrind's ThreadId is not: that one is reused. */
+extern UInt guest_thread;
+
+void guest_load(ThreadId tid, GuestState *state);
+void guest_store(ThreadId tid, const GuestState *state);
+
+ULong guest_word(const GuestState *state, UInt word);
+void guest_set_word(GuestState *state, UInt word, ULong value);
+void guest_registers(const GuestState *state, Registers *registers);
+
+/* The word of Registers that holds the general register at this offset of GuestState, or -1. */
+Int guest_word_at(Int offset);
+
+/* Part of the stored format. Leaves out the flags, whose undefined bits VEX may change. */
+ULong guest_hash(const GuestState *state);
+
+/* How many bytes from `address` on, up to `size`, can be accessed with this protection. */
+SizeT guest_accessible(Addr address, SizeT size, UInt protection);
+
+Bool page_is_zero(const void *page);
+
+UInt segment_protection(const NSegment *segment);
+
+/* Where each of the program's segments starts. Valid until the next call. */
+const Addr *guest_segments(Int *count);
+
+/* The tool may grow to fill this range, so a recording never has memory there. */
+enum { TOOL_START = 0x58000000, TOOL_END = 0x60000000 };
+
+#endif

@@ -1,0 +1,182 @@
+#include "instrument.h"
+
+#include "clock.h"
+#include "guest.h"
+#include "ir.h"
+#include "puts.h"
+#include "stops/probes.h"
+#include "stops/step.h"
+#include "stops/watch.h"
+
+InstrumentOptions instrument_options;
+
+static const Instrumenter *const instrumenters[] = {
+    &watch_instrumenter,
+    &probes_instrumenter,
+    NULL,
+};
+
+/* The cheapest way to the scheduler: with an empty range it does nothing there. Ijk_Yield would
+   end the time slice. */
+#define LEAVE Ijk_InvalICache
+
+static Bool is_unpredictable(const IRStmt *statement)
+{
+    static const HChar *const names[] = {"_CPUID", "_RDTSC", "_RDRAND", "_RDSEED", NULL};
+    if (statement->tag != Ist_Dirty)
+        return False;
+    for (const HChar *const *name = names; *name; name++)
+        if (VG_(strstr)(statement->Ist.Dirty.details->cee->name, *name))
+            return True;
+    return False;
+}
+
+static ULong word_bit(Int offset)
+{
+    Int word = guest_word_at(offset);
+    return word < 0 ? 0 : 1ULL << word;
+}
+
+/* Ends the block after an instruction whose result only the log can supply, and returns a bit
+   for each register that it writes. */
+static ULong cut_after_unpredictable(IRSB *code)
+{
+    Int i = 0;
+    Addr next = 0;
+    for (; i < code->stmts_used && !is_unpredictable(code->stmts[i]); i++)
+        if (code->stmts[i]->tag == Ist_IMark)
+            next = code->stmts[i]->Ist.IMark.addr + code->stmts[i]->Ist.IMark.len;
+    if (i == code->stmts_used)
+        return 0;
+
+    ULong written = 1ULL << REG_EFLAGS;
+    const IRDirty *call = code->stmts[i]->Ist.Dirty.details;
+    for (Int effect = 0; effect < call->nFxState; effect++)
+        written |= word_bit(call->fxState[effect].offset);
+    for (; i < code->stmts_used && code->stmts[i]->tag != Ist_IMark; i++)
+        if (code->stmts[i]->tag == Ist_Put)
+            written |= word_bit(code->stmts[i]->Ist.Put.offset);
+    code->stmts_used = i;
+    code->next = ir_constant(next);
+    code->jumpkind = LEAVE;
+    return written;
+}
+
+static IRJumpKind our_jump_kind(IRJumpKind kind)
+{
+    switch (kind) {
+    case Ijk_ClientReq: /* the program must behave as it does without Valgrind */
+    case Ijk_NoRedir:
+        return Ijk_Boring;
+    case Ijk_Sys_syscall:
+    case Ijk_Sys_int210:
+    case Ijk_Yield:
+    case Ijk_SigTRAP:
+        return instrument_options.real_syscalls ? kind : Ijk_Boring;
+    default:
+        return kind;
+    }
+}
+
+static Bool completes_instruction(IRJumpKind kind)
+{
+    return kind != Ijk_NoDecode && kind != Ijk_SigSEGV && kind != Ijk_SigBUS &&
+           kind != Ijk_SigILL && kind != Ijk_SigFPE;
+}
+
+static void store_budget(Builder *builder, UInt executed)
+{
+    if (builder->counted == executed)
+        return;
+    ir_put(builder->out, SLOT_BUDGET,
+           ir_binary(builder->out, Iop_Sub64, builder->budget, ir_constant(executed)));
+    builder->counted = executed;
+}
+
+void builder_leave_if(Builder *builder, IRExpr *condition)
+{
+    store_budget(builder, builder->index);
+    IRConst *here = IRConst_U64(block_address(builder->block, builder->index));
+    addStmtToIRSB(builder->out, IRStmt_Exit(condition, LEAVE, here, builder->out->offsIP));
+}
+
+IRExpr *builder_clock(Builder *builder)
+{
+    IRSB *out = builder->out;
+    IRExpr *deadline = ir_load(out, Ity_I64, ir_constant((Addr)&clock_deadline));
+    IRExpr *start = ir_binary(out, Iop_Sub64, deadline, builder->budget);
+    return ir_binary(out, Iop_Add64, start, ir_constant(builder->index));
+}
+
+static void check_deadline(Builder *builder)
+{
+    if (!builder->block->careful && builder->index > 0)
+        return;
+    UInt needed = builder->block->careful ? builder->index + 1 : builder->block->count;
+    builder_leave_if(builder,
+                     ir_binary(builder->out, Iop_CmpLT64U, builder->budget, ir_constant(needed)));
+}
+
+static void begin_instruction(Builder *builder)
+{
+    if (!instrument_options.stoppable)
+        return;
+    check_deadline(builder);
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->before_instruction)
+            (*each)->before_instruction(builder);
+}
+
+static void copy_statement(Builder *builder, IRStmt *statement)
+{
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->before_statement)
+            (*each)->before_statement(builder, statement);
+
+    if (statement->tag == Ist_Exit)
+        store_budget(builder, builder->index + completes_instruction(statement->Ist.Exit.jk));
+    else if (instrument_options.may_fault && ir_may_fault(builder->in, statement))
+        ir_put(builder->out, SLOT_UNCOUNTED, ir_constant((Long)builder->index - builder->counted));
+    addStmtToIRSB(builder->out, statement);
+
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->after_statement)
+            (*each)->after_statement(builder, statement);
+}
+
+IRSB *instrument_block(IRSB *in)
+{
+    ULong unpredictable = cut_after_unpredictable(in);
+    if (instrument_options.may_fault)
+        puts_delay(in);
+    Builder builder = {.in = in, .out = deepCopyIRSBExceptStmts(in), .block = blocks_describe(in)};
+    IRSB *out = builder.out;
+
+    /* Before the first instruction comes VEX's check for self-modifying code. */
+    Int i = 0;
+    for (; in->stmts[i]->tag != Ist_IMark; i++)
+        addStmtToIRSB(out, in->stmts[i]);
+    if (instrument_options.stoppable)
+        step_instrument(out, builder.block);
+    builder.budget = ir_bind(out, IRExpr_Get(SLOT_BUDGET, Ity_I64));
+
+    for (UInt marks = 0; i < in->stmts_used; i++) {
+        if (in->stmts[i]->tag == Ist_IMark) {
+            builder.index = marks++;
+            begin_instruction(&builder);
+        }
+        copy_statement(&builder, in->stmts[i]);
+    }
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->end_block)
+            (*each)->end_block(&builder);
+
+    store_budget(&builder, builder.index + completes_instruction(in->jumpkind));
+    if (unpredictable)
+        ir_put(out, SLOT_UNPREDICTABLE, ir_constant(unpredictable));
+    out->jumpkind = our_jump_kind(in->jumpkind);
+    if (out->jumpkind == Ijk_Sys_syscall)
+        ir_put(out, SLOT_IN_SYSCALL, ir_constant(True));
+    puts_drop_unseen(out, instrument_options.may_fault);
+    return out;
+}

@@ -1,0 +1,113 @@
+#include "ir.h"
+
+#include "protocol.h"
+
+IRExpr *ir_constant(ULong value) { return IRExpr_Const(IRConst_U64(value)); }
+
+IRExpr *ir_bind(IRSB *out, IRExpr *value)
+{
+    IRTemp temporary = newIRTemp(out->tyenv, typeOfIRExpr(out->tyenv, value));
+    addStmtToIRSB(out, IRStmt_WrTmp(temporary, value));
+    return IRExpr_RdTmp(temporary);
+}
+
+IRExpr *ir_binary(IRSB *out, IROp op, IRExpr *left, IRExpr *right)
+{
+    return ir_bind(out, IRExpr_Binop(op, left, right));
+}
+
+IRExpr *ir_load(IRSB *out, IRType type, IRExpr *address)
+{
+    return ir_bind(out, IRExpr_Load(Iend_LE, type, address));
+}
+
+void ir_put(IRSB *out, Int offset, IRExpr *value) { addStmtToIRSB(out, IRStmt_Put(offset, value)); }
+
+static void add_call(IRSB *out, IRDirty *call)
+{
+    for (IRExpr **arg = call->args; *arg; arg++) {
+        if ((*arg)->tag != Iex_GSPTR)
+            continue;
+        call->nFxState = 1;
+        VG_(memset)(&call->fxState[0], 0, sizeof call->fxState[0]);
+        call->fxState[0].fx = Ifx_Modify;
+        call->fxState[0].size = 3 * sizeof(GuestState);
+    }
+    addStmtToIRSB(out, IRStmt_Dirty(call));
+}
+
+void ir_call(IRSB *out, IRExpr *guard, const HChar *name, void *helper, IRExpr **args)
+{
+    IRDirty *call = unsafeIRDirty_0_N(0, name, helper, args);
+    if (guard)
+        call->guard = guard;
+    add_call(out, call);
+}
+
+IRExpr *ir_call_for_result(IRSB *out, const HChar *name, void *helper, IRExpr **args)
+{
+    IRTemp result = newIRTemp(out->tyenv, Ity_I64);
+    add_call(out, unsafeIRDirty_1_N(result, 0, name, helper, args));
+    return IRExpr_RdTmp(result);
+}
+
+static Int size_of(const IRSB *code, const IRExpr *value)
+{
+    return sizeofIRType(typeOfIRExpr(code->tyenv, value));
+}
+
+Bool ir_memory_access(const IRSB *code, const IRStmt *statement, MemoryAccess *access)
+{
+    switch (statement->tag) {
+    case Ist_WrTmp: {
+        const IRExpr *value = statement->Ist.WrTmp.data;
+        if (value->tag != Iex_Load)
+            return False;
+        *access = (MemoryAccess){value->Iex.Load.addr, NULL, size_of(code, value), ACCESS_READ};
+        return True;
+    }
+    case Ist_Store:
+        *access = (MemoryAccess){statement->Ist.Store.addr, NULL,
+                                 size_of(code, statement->Ist.Store.data), ACCESS_WRITE};
+        return True;
+    case Ist_StoreG: {
+        const IRStoreG *store = statement->Ist.StoreG.details;
+        *access = (MemoryAccess){store->addr, store->guard, size_of(code, store->data), ACCESS_WRITE};
+        return True;
+    }
+    case Ist_LoadG: {
+        const IRLoadG *load = statement->Ist.LoadG.details;
+        IRType widened, loaded;
+        typeOfIRLoadGOp(load->cvt, &widened, &loaded);
+        *access = (MemoryAccess){load->addr, load->guard, sizeofIRType(loaded), ACCESS_READ};
+        return True;
+    }
+    case Ist_CAS: {
+        const IRCAS *swap = statement->Ist.CAS.details;
+        Int size = size_of(code, swap->dataLo) * (swap->dataHi ? 2 : 1);
+        *access = (MemoryAccess){swap->addr, NULL, size, ACCESS_READ | ACCESS_WRITE};
+        return True;
+    }
+    case Ist_Dirty: {
+        const IRDirty *call = statement->Ist.Dirty.details;
+        UInt bits = (call->mFx == Ifx_Write ? 0 : ACCESS_READ) |
+                    (call->mFx == Ifx_Read ? 0 : ACCESS_WRITE);
+        *access = (MemoryAccess){call->mAddr, call->guard, call->mSize, bits};
+        return call->mFx != Ifx_None;
+    }
+    default:
+        return False;
+    }
+}
+
+Bool ir_may_fault(const IRSB *code, const IRStmt *statement)
+{
+    MemoryAccess access;
+    if (ir_memory_access(code, statement, &access))
+        return True;
+    if (statement->tag != Ist_WrTmp || statement->Ist.WrTmp.data->tag != Iex_Binop)
+        return False;
+    IROp op = statement->Ist.WrTmp.data->Iex.Binop.op;
+    return op == Iop_DivModU64to32 || op == Iop_DivModS64to32 || op == Iop_DivModU128to64 ||
+           op == Iop_DivModS128to64;
+}

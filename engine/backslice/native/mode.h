@@ -1,0 +1,32 @@
+/* The tool either records or replays. main.c passes the core's callbacks on to the mode. */
+#ifndef BACKSLICE_MODE_H
+#define BACKSLICE_MODE_H
+
+#include "core.h"
+
+/* What Python passes in `--descriptors`, in this order. */
+typedef struct {
+    Int messages; /* Valgrind's own log */
+    Int control;
+    Int log;   /* recording: the shared memory; replay: the event stream */
+    Int files; /* the folder of stored files */
+} Descriptors;
+
+typedef struct {
+    /* The thread is about to enter generated code. Its registers can no longer be changed. */
+    void (*starting)(ThreadId tid);
+    /* It has left generated code, and the clock is exact. Returns whether it changed the thread's
+       program counter. */
+    Bool (*stopped)(ThreadId tid);
+    /* The core has a signal for the thread. After a fault this comes before `stopped`. */
+    void (*signalled)(ThreadId tid, const vki_siginfo_t *info, Bool in_generated_code);
+    void (*before_syscall)(ThreadId tid, UInt number, const UWord *args);
+    void (*after_syscall)(ThreadId tid, UInt number, const UWord *args, SysRes result);
+    void (*finished)(void);
+} Mode;
+
+/* A live recording starts stopped, and obeys Python's runs. */
+const Mode *record_init(const Descriptors *descriptors, Bool live);
+const Mode *replay_init(const Descriptors *descriptors);
+
+#endif

@@ -1,0 +1,15 @@
+/* Copies of the ELF files that the program maps, made before it can change or delete them. */
+#ifndef BACKSLICE_FILES_H
+#define BACKSLICE_FILES_H
+
+#include "core.h"
+
+void files_init(Int folder_fd);
+
+/* The number of the file's copy, or 0 if it is no ELF file. */
+ULong files_store(Int fd);
+
+/* What a descriptor of this process is open on, and its length. Valid until the next call. */
+const HChar *files_path(Int fd, SizeT *length);
+
+#endif

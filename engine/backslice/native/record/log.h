@@ -1,0 +1,43 @@
+/* Writes events to the memory shared with Python (SharedLog in protocol.h). */
+#ifndef BACKSLICE_LOG_H
+#define BACKSLICE_LOG_H
+
+#include "core.h"
+#include "protocol.h"
+
+void log_open(Int fd);
+
+/* In a forked child, which runs on unrecorded. */
+void log_close(void);
+Bool log_is_open(void);
+
+/* The registers with which the running thread left generated code. They are logged as a check
+   before the next event, so a stop where nothing happens costs no space. */
+void log_defer_check(UInt thread, const GuestState *state);
+void log_check(void);
+ULong log_last_check(void);
+
+/* Each event is stamped with the current clock. Its payload is a struct, then `tail`. */
+void log_write(enum Stream stream, enum EventKind kind, UInt thread, const void *head,
+               SizeT head_size, const void *tail, SizeT tail_size);
+
+static inline void log_event(enum EventKind kind, UInt thread, const void *payload, SizeT size)
+{
+    log_write(STREAM_EVENTS, kind, thread, payload, size, NULL, 0);
+}
+
+static inline void log_note(enum EventKind kind, UInt thread, const void *payload, SizeT size)
+{
+    log_write(STREAM_NOTES, kind, thread, payload, size, NULL, 0);
+}
+
+/* Logs that `address` now holds `bytes`. */
+void log_bytes(UInt thread, enum WriteCause cause, Addr address, const void *bytes, SizeT size);
+
+/* Declares that a replay of all that is written so far reaches the program's present state. */
+void log_commit(void);
+
+/* Whether Python wants the program stopped. */
+Bool log_hold_requested(void);
+
+#endif

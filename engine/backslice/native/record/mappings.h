@@ -1,0 +1,24 @@
+/* Logs the address space: how it starts, and each change to it.
+
+   A private mapping of an ELF file refers to the file's stored copy. Anything else is logged as
+   zeroed memory, and then the pages that are not zero. */
+#ifndef BACKSLICE_MAPPINGS_H
+#define BACKSLICE_MAPPINGS_H
+
+#include "core.h"
+
+void mappings_init(void);
+
+/* Changes are logged from then on. */
+void mappings_log_initial(void);
+
+/* After a successful madvise. */
+void mappings_advised(Addr address, SizeT size, UWord advice);
+
+/* The program changed a file, which it may also have mapped. */
+void mappings_file_written(Int fd, Long offset, SizeT size);
+void mappings_file_truncated(Int fd, ULong size);
+
+enum { AT_FILE_POSITION = -1 }; /* as an offset: the write ended at the descriptor's position */
+
+#endif

@@ -1,0 +1,165 @@
+/* Recording: runs the real program, and logs all that its own instructions did not do. */
+#include "clock.h"
+#include "control.h"
+#include "guest.h"
+#include "instrument.h"
+#include "mode.h"
+#include "record/descriptors.h"
+#include "record/environment.h"
+#include "record/files.h"
+#include "record/log.h"
+#include "record/mappings.h"
+#include "record/signals.h"
+#include "record/syscalls.h"
+#include "record/threads.h"
+#include "stops/step.h"
+
+/* A long computation is checked this often. That bounds how far a replay must look ahead to
+   vouch for a state, and how much of the run is lost when the recorder is killed. */
+enum { CHECK_INTERVAL = 1000000 };
+
+static Bool live;
+static Bool started;
+static Bool exited;
+
+static void log_initial_state(ThreadId tid)
+{
+    recorded_thread_start(tid, VG_(gettid)());
+    guest_thread = recorded_thread(tid)->number;
+    log_event(EVENT_SWITCH, guest_thread, NULL, 0);
+    mappings_log_initial();
+    descriptors_log_inherited();
+    environment_log_auxv();
+    recorded_thread(tid)->disturbed = started = True;
+}
+
+static void switch_to(ThreadId tid)
+{
+    RecordedThread *thread = recorded_thread(tid);
+    signals_log_frame();
+    if (thread->disturbed)
+        recorded_thread_log_registers(tid, 0);
+    if (thread->number != guest_thread)
+        log_event(EVENT_SWITCH, thread->number, NULL, 0);
+    guest_thread = thread->number;
+}
+
+static void starting(ThreadId tid)
+{
+    if (!log_is_open())
+        return;
+    if (!started)
+        log_initial_state(tid);
+    const RecordedThread *thread = recorded_thread(tid);
+    if (thread->disturbed || thread->number != guest_thread ||
+        clock_now - log_last_check() >= CHECK_INTERVAL) {
+        switch_to(tid);
+        log_commit();
+    }
+    log_defer_check(0, NULL);
+    if (!live)
+        return;
+    if (log_hold_requested())
+        control_request_stop(STOP_HELD);
+    if (control_report.reason || control_run.until <= clock_now)
+        clock_deadline = clock_now;
+    else if (clock_deadline <= clock_now)
+        clock_deadline = control_run.until;
+}
+
+static void obey_python(const GuestState *state, Bool before_syscall)
+{
+    step_thread_stopped(state->guest_RSP);
+    /* After a `syscall` instruction the moment is not complete. `starting` will stop us. */
+    if (!before_syscall && control_should_stop(state)) {
+        log_commit();
+        control_stop(state, NULL);
+        clock_deadline = max_of(control_run.until, clock_now);
+    }
+    blocks_prepare(state->guest_RIP);
+}
+
+static Bool stopped(ThreadId tid)
+{
+    if (!log_is_open())
+        return False;
+    RecordedThread *thread = recorded_thread(tid);
+    guest_load(tid, &thread->replayed);
+    ULong unpredictable = slot_get(tid, SLOT_UNPREDICTABLE);
+    if (unpredictable) {
+        slot_set(tid, SLOT_UNPREDICTABLE, 0);
+        recorded_thread_log_registers(tid, unpredictable);
+    }
+    log_defer_check(thread->number, &thread->replayed);
+    if (live) {
+        obey_python(&thread->replayed, slot_get(tid, SLOT_IN_SYSCALL));
+        slot_set(tid, SLOT_IN_SYSCALL, 0);
+    }
+    return False;
+}
+
+static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated_code)
+{
+    if (!log_is_open())
+        return;
+    if (in_generated_code) {
+        RecordedThread *thread = recorded_thread(tid);
+        guest_load(tid, &thread->replayed);
+        log_defer_check(thread->number, &thread->replayed);
+        step_thread_stopped(thread->replayed.guest_RSP);
+    }
+    signals_report(tid, info);
+}
+
+static void before_syscall(ThreadId tid, UInt number, const UWord *args)
+{
+    exited |= number == __NR_exit_group || (number == __NR_exit && VG_(count_living_threads)() == 1);
+    syscalls_before(tid, number, args);
+}
+
+static void finished(void)
+{
+    if (!log_is_open() || !started)
+        return;
+    ThreadId killed = signals_log_end(exited);
+    if (killed != VG_INVALID_THREADID)
+        switch_to(killed);
+    log_commit();
+}
+
+static void leave_child_alone(ThreadId tid UNUSED)
+{
+    log_close();
+    control_close();
+    live = False;
+    clock_deadline = NEVER;
+    control_run = (Run){0};
+    control_report.reason = 0;
+    instrument_options.stoppable = False;
+    blocks_discard_all();
+}
+
+const Mode *record_init(const Descriptors *descriptors, Bool is_live)
+{
+    static const Mode mode = {starting, stopped, signalled, before_syscall, syscalls_after, finished};
+    live = is_live;
+    instrument_options = (InstrumentOptions){live, .may_fault = True, .real_syscalls = True};
+
+    /* No process outlives its owner, and the recording takes the place of a core file. */
+    host_syscall(__NR_prctl, VKI_PR_SET_PDEATHSIG, VKI_SIGKILL, 0, 0);
+    struct vki_rlimit core;
+    VG_(getrlimit)(VKI_RLIMIT_CORE, &core);
+    core.rlim_cur = 0;
+    VG_(setrlimit)(VKI_RLIMIT_CORE, &core);
+
+    control_open(descriptors->control);
+    log_open(descriptors->log);
+    files_init(descriptors->files);
+    environment_restore();
+    recorded_threads_init();
+    mappings_init();
+    signals_init();
+    syscalls_init();
+    VG_(atfork)(NULL, NULL, leave_child_alone);
+    return &mode;
+}

@@ -1,0 +1,84 @@
+#include "record/signals.h"
+
+#include "clock.h"
+#include "guest.h"
+#include "record/log.h"
+#include "record/threads.h"
+#include "stops/step.h"
+
+static SignalInfo latest;
+static ThreadId latest_thread = VG_INVALID_THREADID;
+static Span unlogged_frame;
+static UInt frame_thread;
+
+static Bool is_fault(const SignalInfo *signal)
+{
+    return (Long)signal->code > 0 && (signal->number == VKI_SIGSEGV || signal->number == VKI_SIGBUS ||
+                                      signal->number == VKI_SIGFPE || signal->number == VKI_SIGILL);
+}
+
+/* The core raises SIGILL both for `ud2` and for what it cannot decode. */
+static void note_if_unsupported(UInt thread, Addr pc)
+{
+    enum { LONGEST_INSTRUCTION = 15 };
+    SizeT size = guest_accessible(pc, LONGEST_INSTRUCTION, VKI_PROT_READ);
+    if (size >= 2 && VG_(memcmp)((const void *)pc, "\x0f\x0b", 2) != 0)
+        log_write(STREAM_NOTES, NOTE_UNSUPPORTED, thread, &(Fault){pc}, sizeof(Fault),
+                  (const void *)pc, size);
+}
+
+void signals_report(ThreadId tid, const vki_siginfo_t *info)
+{
+    signals_log_frame();
+    latest = (SignalInfo){info->si_signo, (Long)info->si_code, 0};
+    latest_thread = tid;
+    recorded_thread(tid)->disturbed = True;
+    if (!is_fault(&latest))
+        return;
+    /* For these two the kernel names the instruction, which is one of the translation's. */
+    Bool names_instruction = latest.number == VKI_SIGFPE || latest.number == VKI_SIGILL;
+    latest.address = names_instruction ? VG_(get_IP)(tid) : (Addr)info->_sifields._sigfault._addr;
+    if (latest.number == VKI_SIGILL)
+        note_if_unsupported(recorded_thread(tid)->number, latest.address);
+}
+
+static void frame_made(Addr address, SizeT size, ThreadId tid)
+{
+    if (!log_is_open())
+        return;
+    RecordedThread *thread = recorded_thread(tid);
+    if (is_fault(&latest)) {
+        log_event(EVENT_FAULT, thread->number, &(Fault){VG_(get_IP)(tid)}, sizeof(Fault));
+        clock_now++;
+    }
+    /* The interrupted call's result, or the registers as the fault left them. */
+    recorded_thread_log_registers(tid, is_fault(&latest) ? (1ULL << REG_X87) - 1 : 0);
+    thread->disturbed = True;
+    log_event(EVENT_SIGNAL, thread->number, &latest, sizeof latest);
+    log_note(EVENT_SIGNAL, thread->number, &latest, sizeof latest);
+    step_signal_delivered(thread->number, VG_(get_SP)(tid));
+    unlogged_frame = (Span){address + VG_STACK_REDZONE_SZB, size}; /* the core starts below it */
+    frame_thread = thread->number;
+}
+
+void signals_log_frame(void)
+{
+    if (!unlogged_frame.size)
+        return;
+    Addr start = unlogged_frame.address;
+    SizeT size = guest_accessible(start, unlogged_frame.size, VKI_PROT_WRITE);
+    log_bytes(frame_thread, CAUSE_SIGNAL, start, (const void *)start, size);
+    unlogged_frame.size = 0;
+}
+
+ThreadId signals_log_end(Bool exited)
+{
+    ThreadId tid = exited ? VG_INVALID_THREADID : latest_thread;
+    if (tid == VG_INVALID_THREADID)
+        log_note(NOTE_END, 0, &(SignalInfo){0, 0, 0}, sizeof(SignalInfo));
+    else
+        log_note(NOTE_END, recorded_thread(tid)->number, &latest, sizeof latest);
+    return tid;
+}
+
+void signals_init(void) { VG_(track_new_mem_stack_signal)(frame_made); }

@@ -1,0 +1,121 @@
+#include "record/syscalls.h"
+
+#include "guest.h"
+#include "record/descriptors.h"
+#include "record/log.h"
+#include "record/mappings.h"
+#include "record/suspects.h"
+#include "record/threads.h"
+#include "stops/watch.h"
+
+static SizeT string_length(Addr address, SizeT most)
+{
+    most = guest_accessible(address, most, VKI_PROT_READ);
+    SizeT length = 0;
+    while (length < most && ((const HChar *)address)[length])
+        length++;
+    return length;
+}
+
+static void log_written(ThreadId tid, Addr address, SizeT size)
+{
+    UInt thread = recorded_thread(tid)->number;
+    size = guest_accessible(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
+    log_bytes(thread, CAUSE_SYSCALL, address, (const void *)address, size);
+    suspects_clear(tid, address, size);
+    watch_syscall_access(thread, address, size, ACCESS_WRITE);
+}
+
+/* The core reports a write for every futex call, which would look like the word's origin. */
+static Bool only_waits_or_wakes(const Syscall *call)
+{
+    UWord operation = call->arg[1] & ~(VKI_FUTEX_PRIVATE_FLAG | VKI_FUTEX_CLOCK_REALTIME) & 0xffff;
+    return call->number == __NR_futex &&
+           (operation == VKI_FUTEX_WAIT || operation == VKI_FUTEX_WAKE ||
+            operation == VKI_FUTEX_WAIT_BITSET || operation == VKI_FUTEX_WAKE_BITSET);
+}
+
+static void was_written(CorePart part, ThreadId tid, Addr address, SizeT size)
+{
+    if (part == Vg_CoreSysCall && log_is_open() &&
+        !only_waits_or_wakes(&recorded_thread(tid)->syscall))
+        log_written(tid, address, size);
+}
+
+static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
+{
+    if (part == Vg_CoreSysCall && log_is_open())
+        suspects_add(tid, address, size);
+}
+
+static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
+{
+    if (part != Vg_CoreSysCall || !log_is_open() || !address || !size)
+        return;
+    Span span = {address, min_of(size, ~address)};
+    log_event(EVENT_READ, recorded_thread(tid)->number, &span, sizeof span);
+    log_commit();
+    suspects_add(tid, address, size);
+    watch_syscall_access(recorded_thread(tid)->number, address, span.size, ACCESS_READ);
+}
+
+static void will_read_string(CorePart part, ThreadId tid, const HChar *what, Addr address)
+{
+    will_read(part, tid, what, address, string_length(address, 1 << 20) + 1);
+}
+
+static Bool is_exec(UInt number) { return number == __NR_execve || number == __NR_execveat; }
+
+void syscalls_before(ThreadId tid, UInt number, const UWord *args)
+{
+    if (!log_is_open())
+        return;
+    RecordedThread *thread = recorded_thread(tid);
+    thread->syscall = (Syscall){number, {args[0], args[1], args[2], args[3], args[4], args[5]}};
+    thread->disturbed = True;
+    log_event(EVENT_SYSCALL, thread->number, &thread->syscall, sizeof thread->syscall);
+    if (is_exec(number)) {
+        Addr path = args[number == __NR_execveat];
+        log_note(NOTE_EXEC, thread->number, (const void *)path, string_length(path, VKI_PATH_MAX));
+    }
+    log_commit();
+    suspects_begin(tid, &thread->syscall);
+}
+
+static void follow_success(ThreadId tid, const Syscall *call, ULong result)
+{
+    RecordedThread *thread = recorded_thread(tid);
+    if (call->number == __NR_clone)
+        recorded_thread_cloned(tid, result);
+    else if (call->number == __NR_set_tid_address)
+        thread->clear_on_exit = call->arg[0];
+    else if (call->number == __NR_madvise)
+        mappings_advised(call->arg[0], call->arg[1], call->arg[2]);
+    else if (call->number == __NR_prctl && call->arg[0] == VKI_PR_SET_NAME)
+        log_write(STREAM_NOTES, NOTE_THREAD_NAME, thread->number, &(ThreadStart){VG_(gettid)()},
+                  sizeof(ThreadStart), (const void *)call->arg[1], string_length(call->arg[1], 15));
+    else
+        descriptors_follow(thread->number, call, result);
+}
+
+void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes result)
+{
+    if (!log_is_open())
+        return;
+    RecordedThread *thread = recorded_thread(tid);
+    suspects_end(tid, log_written);
+    SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
+    log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);
+    if (!sr_isError(result))
+        follow_success(tid, &thread->syscall, sr_Res(result));
+    else if (is_exec(number))
+        log_note(NOTE_EXEC_FAILED, thread->number, NULL, 0);
+}
+
+void syscalls_init(void)
+{
+    VG_(track_pre_mem_read)(will_read);
+    VG_(track_pre_mem_read_asciiz)(will_read_string);
+    VG_(track_pre_mem_write)(will_write);
+    VG_(track_post_mem_write)(was_written);
+}

@@ -1,0 +1,30 @@
+/* The recorded program's threads: their numbers, their starts and ends, and their registers. */
+#ifndef BACKSLICE_RECORD_THREADS_H
+#define BACKSLICE_RECORD_THREADS_H
+
+#include "core.h"
+#include "format.h"
+
+typedef struct {
+    UInt number;
+    GuestState replayed; /* the registers that a replay has for it */
+    Bool disturbed;      /* the real ones may differ from those */
+    Syscall syscall;     /* the latest */
+    Addr clear_on_exit;  /* where the kernel writes 0 when it ends */
+} RecordedThread;
+
+void recorded_threads_init(void);
+RecordedThread *recorded_thread(ThreadId tid);
+
+/* The number of the thread that holds the core's lock. */
+UInt recorded_running(void);
+
+void recorded_thread_start(ThreadId tid, ULong system_id);
+
+/* The parent's `clone` has returned the new thread's id. */
+void recorded_thread_cloned(ThreadId parent, ULong system_id);
+
+/* Logs the registers that differ from a replay's, and those of `forced` (bits of RegisterWord). */
+void recorded_thread_log_registers(ThreadId tid, ULong forced);
+
+#endif

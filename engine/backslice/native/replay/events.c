@@ -1,0 +1,131 @@
+#include "replay/events.h"
+
+#include "clock.h"
+#include "control.h"
+#include "guest.h"
+#include "replay/memory.h"
+#include "replay/reader.h"
+#include "replay/threads.h"
+#include "stops/step.h"
+#include "stops/watch.h"
+
+enum { APPLIED = 0 };
+
+static UInt check(const GuestState *state, const Check *expected)
+{
+    if (guest_hash(state) != expected->hash)
+        return STOP_DIVERGED;
+    control_report.checked = clock_now;
+    if (control_run.flags & RUN_TO_CHECK)
+        control_request_stop(STOP_LIMIT);
+    return APPLIED;
+}
+
+static UInt change_registers(GuestState *state, const RegisterChange *change, SizeT size)
+{
+    const ULong *value = (const ULong *)(change + 1);
+    for (UInt word = 0; word < REGISTER_WORDS; word++) {
+        if (!((word < 64 ? change->low_mask : change->high_mask) >> word % 64 & 1))
+            continue;
+        if ((const UChar *)(value + 1) > (const UChar *)change + size)
+            return STOP_DAMAGED;
+        guest_set_word(state, word, *value++);
+    }
+    return APPLIED;
+}
+
+static UInt write_memory(UInt thread, const MemoryWrite *write, SizeT size)
+{
+    if (!memory_write(write->address, write + 1, size))
+        return STOP_DIVERGED;
+    if (write->cause == CAUSE_SYSCALL)
+        watch_syscall_access(thread, write->address, size, ACCESS_WRITE);
+    return APPLIED;
+}
+
+static UInt apply_to_thread(const Event *event, GuestState *state)
+{
+    const void *payload = event_payload(event);
+    switch (event->kind) {
+    case EVENT_CHECK:
+        return check(state, payload);
+    case EVENT_REGISTERS:
+        return change_registers(state, payload, event->size);
+    case EVENT_SWITCH:
+        guest_thread = event->thread;
+        return APPLIED;
+    case EVENT_THREAD_EXIT:
+        step_thread_exited(event->thread);
+        threads_exit(event->thread);
+        return APPLIED;
+    case EVENT_SIGNAL:
+        step_signal_delivered(event->thread, state->guest_RSP);
+        return APPLIED;
+    case EVENT_SYSCALL:
+        control_report.last_syscall = 1 + ((const Syscall *)payload)->number;
+        if (((const Syscall *)payload)->number == __NR_rt_sigreturn)
+            step_signal_returning(event->thread, state->guest_RSP);
+        return APPLIED;
+    default:
+        return STOP_DAMAGED;
+    }
+}
+
+static UInt apply(const Event *event)
+{
+    const void *payload = event_payload(event);
+    const Span *span = payload;
+    switch (event->kind) {
+    case EVENT_THREAD_START:
+        return threads_start(event->thread) ? APPLIED : STOP_DAMAGED;
+    case EVENT_MEMORY:
+        return write_memory(event->thread, payload, event->size - sizeof(MemoryWrite));
+    case EVENT_READ:
+        watch_syscall_access(event->thread, span->address, span->size, ACCESS_READ);
+        return APPLIED;
+    case EVENT_MAP:
+        return memory_map(payload) ? APPLIED : STOP_CANNOT_MAP;
+    case EVENT_UNMAP:
+        return memory_unmap(span->address, span->size) ? APPLIED : STOP_CANNOT_MAP;
+    case EVENT_PROTECT:
+        return memory_protect(span->address, span->size, ((const Protection *)payload)->protection)
+                   ? APPLIED
+                   : STOP_CANNOT_MAP;
+    case EVENT_MOVE:
+        return memory_move(payload) ? APPLIED : STOP_CANNOT_MAP;
+    case EVENT_SKIP:
+        if (((const Skip *)payload)->clock < clock_now || ((const Skip *)payload)->clock >= NEVER)
+            return STOP_DAMAGED;
+        clock_now = ((const Skip *)payload)->clock;
+        return APPLIED;
+    case EVENT_SNAPSHOT:
+        if (((const Snapshot *)payload)->size > control_run.log_size)
+            return STOP_DAMAGED;
+        if (guest_thread)
+            reader_advance(((const Snapshot *)payload)->size);
+        return APPLIED;
+    case EVENT_RESULT:
+    case EVENT_DESCRIPTOR:
+        return APPLIED;
+    default: {
+        GuestState *state = threads_find(event->thread);
+        return state ? apply_to_thread(event, state) : STOP_DAMAGED;
+    }
+    }
+}
+
+const Event *events_apply_due(void)
+{
+    for (;;) {
+        const Event *event = reader_peek();
+        if (!event || event->clock > clock_now ||
+            (event->clock == clock_now && event->kind == EVENT_FAULT))
+            return event;
+        UInt failure = event->clock < clock_now ? STOP_DAMAGED : apply(event);
+        if (failure) {
+            control_report.reason = failure;
+            return event;
+        }
+        reader_advance(sizeof *event + event->size);
+    }
+}

@@ -1,0 +1,12 @@
+/* Applies the log's events to the replayed program. */
+#ifndef BACKSLICE_REPLAY_EVENTS_H
+#define BACKSLICE_REPLAY_EVENTS_H
+
+#include "core.h"
+#include "format.h"
+
+/* Applies the events of the current clock, up to a fault, which takes a tick of its own. Returns
+   the next event, or NULL. One that cannot be applied asks for a stop, and stays the next. */
+const Event *events_apply_due(void);
+
+#endif

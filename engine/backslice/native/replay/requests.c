@@ -1,0 +1,53 @@
+#include "replay/requests.h"
+
+#include "guest.h"
+#include "replay/threads.h"
+
+static void send_registers(const ThreadQuery *query)
+{
+    const GuestState *state = threads_find(query->thread);
+    Registers registers;
+    if (state)
+        guest_registers(state, &registers);
+    control_reply(&registers, state ? sizeof registers : 0);
+}
+
+static void send_memory(const Span *span)
+{
+    control_reply((const void *)span->address,
+                  guest_accessible(span->address, span->size, VKI_PROT_READ));
+}
+
+/* The copy is Python's child, not ours, so that Python can reap it whichever of us ends first. */
+static void fork_copy(Int socket)
+{
+    ThreadId tid = VG_(get_running_tid)();
+    VG_(do_atfork_pre)(tid);
+    Long pid = host_syscall(__NR_clone, VKI_CLONE_PARENT | VKI_SIGCHLD, 0, 0, 0);
+    if (pid == 0) {
+        VG_(do_atfork_child)(tid);
+        control_open(socket);
+        return;
+    }
+    VG_(do_atfork_parent)(tid);
+    VG_(close)(socket);
+    Forked forked = {pid > 0 ? pid : 0};
+    control_reply(&forked, sizeof forked);
+}
+
+void requests_answer(const Header *header, const void *payload, Int fd)
+{
+    switch (header->kind) {
+    case REQUEST_REGISTERS:
+        send_registers(payload);
+        break;
+    case REQUEST_READ:
+        send_memory(payload);
+        break;
+    case REQUEST_FORK:
+        fork_copy(fd);
+        break;
+    default:
+        tl_assert2(False, "unknown request %llu", header->kind);
+    }
+}

@@ -1,0 +1,117 @@
+#include "stops/trail.h"
+
+#include "control.h"
+
+/* 1 + a clock, or 0 for none. */
+typedef struct {
+    ULong outside;
+    ULong inside;
+} Candidate;
+
+/* It is open while the stack pointer is above `low` and below `base`. */
+typedef struct {
+    Addr low;
+    Addr base;
+    Candidate caller;
+} Frame;
+
+static Frame *frames;
+static SizeT depth, capacity;
+static Candidate best;
+static Addr earlier_base; /* of the outermost frame that ended but began before the interval */
+static ULong latest;      /* 1 + the clock of the thread's latest instruction */
+static Addr interrupted_sp, trampoline_sp;
+
+void trail_begin(void)
+{
+    depth = earlier_base = latest = interrupted_sp = trampoline_sp = 0;
+    best = (Candidate){0, 0};
+}
+
+static void open_frame(Addr low, Addr base, ULong opened_by)
+{
+    if (depth == capacity) {
+        capacity = 2 * capacity + 64;
+        frames = VG_(realloc)("frames", frames, capacity * sizeof *frames);
+    }
+    frames[depth++] = (Frame){low, base, best};
+    best = (Candidate){opened_by, 0};
+}
+
+static Bool is_open(const Frame *frame, Addr sp) { return sp > frame->low && sp < frame->base; }
+
+/* Some frame has ended, and the stack pointer is now `sp`. It was that frame's `base`. */
+static void close_frames(Addr sp, Addr base)
+{
+    Addr closed = 0;
+    while (depth && !is_open(&frames[depth - 1], sp)) {
+        closed = frames[--depth].base;
+        best = frames[depth].caller;
+    }
+    if (depth == 0 && closed < base) {
+        best = (Candidate){0, 0};
+        earlier_base = base;
+    }
+}
+
+/* Notices what happened between blocks, other than a call or a return. */
+static void arrive(Addr sp)
+{
+    if (trampoline_sp) {
+        close_frames(sp, trampoline_sp + 8);
+        trampoline_sp = 0;
+    }
+    if (interrupted_sp) {
+        /* A handler returns to a trampoline, so there are two frames. */
+        Addr low = sp > interrupted_sp ? interrupted_sp : 0;
+        open_frame(low, sp + 16, latest);
+        open_frame(low, sp + 8, latest);
+        interrupted_sp = 0;
+    }
+    if (depth && !is_open(&frames[depth - 1], sp))
+        close_frames(sp, sp); /* longjmp, or an exception */
+}
+
+void trail_visit(const Block *block, UInt count, ULong clock, Addr sp, Ranges within)
+{
+    arrive(sp);
+    latest = clock + count;
+    UInt first_inside = count;
+    if (!(control_run.flags & RUN_ANY_INSTRUCTION))
+        while (first_inside && ranges_contain(within, block_address(block, first_inside - 1)))
+            first_inside--;
+    if (first_inside)
+        best = (Candidate){clock + first_inside, 0};
+    if (first_inside < count && !best.inside)
+        best.inside = clock + first_inside + 1;
+}
+
+void trail_call(ULong clock, Addr sp) { open_frame(0, sp + 8, clock + 1); }
+
+void trail_return(ULong clock, Addr sp, Bool entered)
+{
+    close_frames(sp, sp);
+    if (entered)
+        best = (Candidate){clock + 1, 0};
+}
+
+void trail_signal(Addr sp)
+{
+    if (trampoline_sp)
+        arrive(sp);
+    if (!interrupted_sp)
+        interrupted_sp = sp;
+}
+
+void trail_signal_return(Addr sp) { trampoline_sp = sp; }
+
+void trail_end(Addr sp, Addr frame_base, Stopped *report)
+{
+    if (sp)
+        arrive(sp);
+    if (frame_base)
+        close_frames(frame_base, frame_base);
+    report->outside = best.outside;
+    report->inside = best.inside;
+    report->frame_base = earlier_base;
+}
