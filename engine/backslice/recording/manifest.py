@@ -1,0 +1,114 @@
+"""`manifest.json`: what a recording's folder holds. docs/format.md describes it."""
+
+import json
+import zlib
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from backslice.errors import RecordingError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+FILES = "files"
+MAX_MANIFEST_SIZE = 64 << 20
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
+_FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*\Z", max_length=100)]
+
+
+class Ending(msgspec.Struct, frozen=True):
+    complete: bool
+    log_size: _Count
+    exit: int | None = None
+    signal: int | None = None
+    messages: tuple[str, ...] = ()
+    """What Valgrind warned of."""
+
+
+class Segment(msgspec.Struct):
+    """One program's part of a process: there is a new one at each `exec`."""
+
+    log: _FileName
+    argv: list[bytes]
+    cwd: bytes
+    start: _Count = 0
+    ending: Ending | None = None
+    """None while it is being recorded, and for ever if the recorder was killed."""
+
+
+class ProcessEntry(msgspec.Struct):
+    id: int
+    segments: Annotated[list[Segment], msgspec.Meta(min_length=1)]
+    parent: int | None = None
+
+
+class Parent(msgspec.Struct, frozen=True):
+    """The recording that this one was derived from, and the clock at which they part."""
+
+    id: str
+    process: int
+    clock: _Count
+
+
+class StoredFile(msgspec.Struct, frozen=True):
+    size: _Count
+    crc32: int
+
+    @classmethod
+    def of(cls, path: Path) -> "StoredFile":
+        size = checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                size, checksum = size + len(block), zlib.crc32(block, checksum)
+        return cls(size, checksum)
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    id: str
+    valgrind: str
+    processes: Annotated[list[ProcessEntry], msgspec.Meta(min_length=1)]
+    files: dict[int, StoredFile] = {}
+    parent: Parent | None = None
+
+    def save(self, folder: Path) -> None:
+        draft = folder / f"{MANIFEST}.new"
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        draft.replace(folder / MANIFEST)
+
+
+def damaged(folder: Path, cause: object) -> RecordingError:
+    return RecordingError(
+        f"The recording {folder} is damaged: {cause}. Use another copy of it, or record again."
+    )
+
+
+def load_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        if not path.is_file():
+            raise RecordingError(
+                f"{folder} is not a recording: "
+                + (f"it has no {MANIFEST}" if folder.exists() else "there is no such folder")
+                + ". Name a folder that `backslice record` made."
+            )
+        if path.stat().st_size > MAX_MANIFEST_SIZE:
+            raise damaged(folder, f"{MANIFEST} is larger than {MAX_MANIFEST_SIZE >> 20} MB")
+        document = json.loads(path.read_bytes())
+        version = document.get("format") if isinstance(document, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise RecordingError(
+                f"The recording {folder} has format {version}, which is newer than this "
+                f"Backslice can read ({FORMAT}): upgrade Backslice."
+            )
+        if version != FORMAT:
+            raise damaged(folder, f"{MANIFEST} names no known format")
+        return msgspec.convert(document, Manifest, str_keys=True)
+    except OSError as error:
+        raise RecordingError(
+            f"Cannot read the recording {folder} ({error.strerror}): check its permissions."
+        ) from error
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise damaged(folder, f"{MANIFEST} cannot be read ({error})") from error

@@ -1,0 +1,215 @@
+"""One process of a recording, opened for reading. It may still be growing."""
+
+import os
+import struct
+import threading
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from backslice.errors import RecordingError
+from backslice.model import Module, Output, Signal, Thread, ThreadId, Time
+from backslice.recording.chunks import NOTHING, DamagedChunk, Frontier, read_chunks
+from backslice.recording.events import Event
+from backslice.recording.layout import C
+from backslice.recording.manifest import FILES, Manifest, StoredFile, damaged, load_manifest
+from backslice.recording.notes import Notes
+from backslice.recording.spool import Spool
+
+_MALFORMED_NOTE = (ValueError, TypeError, KeyError, StopIteration, struct.error)
+
+
+@dataclass(frozen=True)
+class Process:
+    id: int
+    argv: list[str]
+
+
+class Recording:
+    def __init__(self, folder: Path, manifest: Manifest, process: int | None = None) -> None:
+        """An empty recording, for the recorder to fill. To read one, use `open`."""
+        entries = {entry.id: entry for entry in manifest.processes}
+        self.process = manifest.processes[0].id if process is None else process
+        if self.process not in entries:
+            raise RecordingError(
+                f"The recording {folder} has no process {process}: "
+                f"choose from {', '.join(map(str, entries))}."
+            )
+        self.folder = folder.absolute()
+        self.manifest = manifest
+        self.segment = entries[self.process].segments[-1]
+        self.id = manifest.id
+        self.format = manifest.format
+        self.processes = [
+            Process(entry.id, [os.fsdecode(word) for word in entry.segments[-1].argv])
+            for entry in manifest.processes
+        ]
+        self.argv = [os.fsdecode(word) for word in self.segment.argv]
+        self.cwd = os.fsdecode(self.segment.cwd)
+        self.start = Time(self.segment.start)
+        self.frontier = NOTHING
+        self.notices: list[str] = []
+        """Warnings from the recorder that are not stored."""
+        self.notes = Notes(self.folder / FILES, Path(self.argv[0]).name if self.argv else "")
+        self._spools: dict[int, Spool] = {}
+        self._lock = threading.RLock()
+        self._output_clocks = array("Q")
+        self._output_offsets = array("Q", [0])
+
+    @classmethod
+    def open(cls, folder: Path, process: int | None = None) -> Self:
+        """Checks every checksum, so that damage is refused here and not met later."""
+        recording = cls(folder, load_manifest(folder), process)
+        try:
+            recording._read_index()
+        except DamagedChunk as error:
+            raise damaged(folder, f"in {recording.segment.log}, {error}") from error
+        except OSError as error:
+            raise damaged(folder, f"{error.filename} cannot be read ({error.strerror})") from error
+        except _MALFORMED_NOTE as error:
+            raise damaged(folder, "its index is malformed") from error
+        return recording
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            while self._spools:
+                self._spools.popitem()[1].close()
+
+    @property
+    def end(self) -> Time:
+        return self.frontier.clock
+
+    @property
+    def complete(self) -> bool:
+        return self.segment.ending is not None and self.segment.ending.complete
+
+    @property
+    def exit_code(self) -> int | None:
+        return self.segment.ending.exit if self.segment.ending else None
+
+    @property
+    def fatal_signal(self) -> Signal | None:
+        number = self.segment.ending.signal if self.segment.ending else None
+        if number is None:
+            return None
+        if self.notes.end is not None and self.notes.end.number == number:
+            return self.notes.end
+        # The tool sees neither SIGKILL nor what happens after an `exec`.
+        alive = self.threads_at(self.end)
+        return Signal(self.end, alive[0].id if alive else ThreadId(1), number, 0, None)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [*self.notices, *filter(None, [self.notes.unsupported])]
+        if self.notes.exec_path is not None and self.segment.ending:
+            found.append(
+                f"The recording ends where the program replaced itself with "
+                f"`{self.notes.exec_path}`, which ran unrecorded: record that program directly."
+            )
+        return found + list(self.segment.ending.messages if self.segment.ending else ())
+
+    @property
+    def auxv(self) -> bytes:
+        return self.notes.auxv
+
+    @property
+    def thread_count(self) -> int:
+        return self.notes.thread_count
+
+    def threads_at(self, clock: Time) -> list[Thread]:
+        return self.notes.threads_at(clock)
+
+    def thread_start(self, thread: ThreadId) -> Time:
+        return self.notes.thread_start(thread)
+
+    def modules_at(self, clock: Time) -> list[Module]:
+        return self.notes.modules(clock)
+
+    def modules(self) -> list[Module]:
+        """Every module that was ever mapped."""
+        return self.notes.modules()
+
+    def module_changes(self) -> list[Time]:
+        """The clocks at which `modules_at` changes."""
+        return self.notes.module_changes()
+
+    def signals(self) -> list[Signal]:
+        """Those that reached a handler."""
+        return self.notes.signals()
+
+    def output(self, start: int = 0, end: int | None = None) -> list[Output]:
+        """What was written to stdout and stderr after `start`, up to and including `end`."""
+        with self._lock:
+            spool, clocks = self.spool(C.STREAM_OUTPUT), self._output_clocks
+            offsets = self._output_offsets
+            for offset, event in spool.events(offsets[-1], self.frontier.sizes[C.STREAM_OUTPUT]):
+                clocks.append(event.clock)
+                offsets.append(offset)
+            last = len(clocks) if end is None else bisect_right(clocks, end)
+            events = spool.events(offsets[bisect_right(clocks, start)], offsets[last])
+            size = C["Output"].size
+            return [
+                Output(event.clock, int.from_bytes(payload[:size], "little"), payload[size:])
+                for _, event in events
+                for payload in [event.payload]
+            ]
+
+    def events(self) -> Iterator[Event]:
+        """Every event, as native/format.h defines them. This reads the whole log."""
+        return (event for _, event in self.spool(C.STREAM_EVENTS).events(0, self.frontier.events))
+
+    def spool(self, stream: int) -> Spool:
+        """The stream, unpacked on first use."""
+        with self._lock:
+            if stream not in self._spools:
+                self._spools[stream] = self._unpack(stream)
+            return self._spools[stream]
+
+    def extend(self, frontier: Frontier, streams: Sequence[bytes]) -> None:
+        """For the recorder: the next bytes of each stream."""
+        with self._lock:
+            for stream, spool in self._spools.items():
+                spool.append(streams[stream])
+            self.notes.add(streams[C.STREAM_NOTES], frontier.sizes[C.STREAM_NOTES])
+            self.frontier = frontier
+
+    def _unpack(self, stream: int) -> Spool:
+        spool = Spool()
+        try:
+            for chunk in read_chunks(self.folder / self.segment.log):
+                spool.append(chunk.stream(stream))
+            if spool.size < self.frontier.sizes[stream]:
+                raise DamagedChunk("some of it is missing")
+        except (DamagedChunk, OSError) as error:
+            spool.close()
+            raise damaged(self.folder, f"in {self.segment.log}, {error}") from error
+        return spool
+
+    def _read_index(self) -> None:
+        names = [self.segment.log, *(f"{FILES}/{number}" for number in self.manifest.files)]
+        for name in names:
+            if not (self.folder / name).is_file():
+                raise damaged(self.folder, f"{name} is missing")
+        for number, expected in self.manifest.files.items():
+            if StoredFile.of(self.folder / FILES / str(number)) != expected:
+                raise damaged(self.folder, f"{FILES}/{number} fails its checksum")
+        size = 0
+        for chunk in read_chunks(self.folder / self.segment.log):
+            self.notes.add(chunk.stream(C.STREAM_NOTES), chunk.frontier.sizes[C.STREAM_NOTES])
+            self.frontier, size = chunk.frontier, chunk.end_offset
+        if self.segment.ending and size != self.segment.ending.log_size:
+            raise DamagedChunk(f"{size} of {self.segment.ending.log_size} bytes are whole chunks")
+        if not self.thread_count or self.end < self.start:
+            raise RecordingError(
+                f"The recording {self.folder} is incomplete, and was cut short before it held "
+                "anything: record again."
+            )

@@ -1,0 +1,80 @@
+"""Writes a recording's folder as the run goes, so that it opens however the run ends."""
+
+import os
+import time
+from collections.abc import Sequence
+
+from backslice.recording.chunks import NOTHING, encode_chunk
+from backslice.recording.layout import C
+from backslice.recording.manifest import FILES, Ending, StoredFile
+from backslice.recording.recording import Recording
+
+CHUNK_SIZE = 2 << 20
+CHUNK_SECONDS = 0.25
+"""At most this much of a run is lost when the recorder is killed."""
+
+
+class Writer:
+    """After the first failure it writes nothing more, and `error` says why."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._log = (recording.folder / recording.segment.log).open("xb", buffering=0)
+        self._pending: list[list[bytes]] = [[] for _ in range(C.STREAM_COUNT)]
+        self._pending_size = 0
+        self._saved = NOTHING
+        self._saved_at = float("-inf")
+        self._size = 0
+        self.error: str | None = None
+        recording.manifest.save(recording.folder)
+
+    def add(self, streams: Sequence[bytes]) -> None:
+        """Takes bytes that the recording has been extended with."""
+        if self.error:
+            return
+        for parts, data in zip(self._pending, streams, strict=True):
+            if data:
+                parts.append(data)
+                self._pending_size += len(data)
+        if self._pending_size >= CHUNK_SIZE or time.monotonic() >= self._saved_at + CHUNK_SECONDS:
+            self._write_chunk()
+
+    def finish(
+        self, *, complete: bool, exit: int | None, signal: int | None, messages: Sequence[str]
+    ) -> None:
+        self._write_chunk()
+        self._log.close()
+        if self.error:  # How the program ended is not how this recording ends.
+            complete, exit, signal = False, None, None
+        self._recording.segment.ending = Ending(complete, self._size, exit, signal, tuple(messages))
+        try:
+            self._recording.manifest.save(self._recording.folder)
+        except OSError as error:
+            self.error = self.error or error.strerror
+
+    def _write_chunk(self) -> None:
+        frontier = self._recording.frontier
+        if self.error or (frontier == self._saved and self._pending_size < CHUNK_SIZE):
+            return
+        chunk = memoryview(encode_chunk(frontier, [b"".join(parts) for parts in self._pending]))
+        try:
+            self._list_new_files()
+            written = 0
+            while written < len(chunk):
+                written += self._log.write(chunk[written:])
+        except OSError as error:
+            self.error = error.strerror
+            return
+        self._size += len(chunk)
+        self._pending, self._pending_size = [[] for _ in self._pending], 0
+        self._saved, self._saved_at = frontier, time.monotonic()
+
+    def _list_new_files(self) -> None:
+        notes, manifest = self._recording.notes, self._recording.manifest
+        if notes.file_error:
+            raise OSError(notes.file_error, os.strerror(notes.file_error))
+        new = notes.file_paths.keys() - manifest.files.keys()
+        for number in sorted(new):
+            manifest.files[number] = StoredFile.of(self._recording.folder / FILES / str(number))
+        if new:
+            manifest.save(self._recording.folder)
