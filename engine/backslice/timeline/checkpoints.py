@@ -1,0 +1,91 @@
+"""Which stopped replays to keep: many near the cursor, few far from it, within a memory budget."""
+
+import re
+import time
+from bisect import bisect_right
+from collections import Counter
+from pathlib import Path
+
+from backslice.model import Time
+from backslice.timeline.replay import Replay
+
+DEFAULT_BUDGET = 2 << 30
+
+_SECTIONS = 16
+"""However far from the cursor, no gap is widened beyond this fraction of the run."""
+
+_MEASURING_SHARE = 0.05
+"""Measuring memory walks page tables, so it gets only this share of our time."""
+
+
+class Checkpoints:
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._replays: dict[Time, Replay] = {}
+        self._next_measurement = 0.0
+        self.pins: Counter[Time] = Counter()
+
+    def clocks(self) -> list[Time]:
+        self._replays = {c: replay for c, replay in self._replays.items() if not replay.closed}
+        return sorted(self._replays)
+
+    def at_or_before(self, clock: int) -> Replay | None:
+        clocks = self.clocks()
+        index = bisect_right(clocks, clock)
+        return self._replays[clocks[index - 1]] if index else None
+
+    def add(self, replay: Replay) -> None:
+        """Takes the process over."""
+        if replaced := self._replays.get(replay.clock):
+            replaced.close()
+        self._replays[replay.clock] = replay
+
+    def thin(self, focus: int) -> None:
+        """Leaves gaps about as wide as their distance from `focus`."""
+        while (found := self._least_useful(focus)) and found[0] <= 1:
+            self._replays.pop(found[1]).close()
+        self._keep_to_budget(focus)
+
+    def _least_useful(self, focus: int) -> tuple[float, Time] | None:
+        """The one whose loss leaves the smallest gap, relative to what is allowed there."""
+        clocks = self.clocks()
+        widest = (clocks[-1] - clocks[0]) / _SECTIONS if clocks else 0
+        scores = [
+            ((after - before) / max(min(max(before - focus, focus - after), widest), 1), clock)
+            for before, clock, after in zip(clocks, clocks[1:], clocks[2:], strict=False)
+            if not self.pins[clock]
+        ]
+        return min(scores, default=None)
+
+    def _keep_to_budget(self, focus: int) -> None:
+        if time.monotonic() < self._next_measurement:
+            return
+        started = time.process_time()
+        sizes = {clock: _resident_size(self._replays[clock].pid) for clock in self.clocks()}
+        if sum(sizes.values()) > self._budget:  # They share most of it, so look closer.
+            sizes = {clock: _share_of_memory(self._replays[clock].pid) for clock in sizes}
+        over_budget = sum(sizes.values()) > self._budget
+        while sum(sizes.values()) > self._budget:
+            # Pinned ones and the outermost go last. A named checkpoint stays valid without one.
+            found = self._least_useful(focus)
+            victim = found[1] if found else max(sizes, key=lambda clock: abs(clock - focus))
+            self._replays.pop(victim).close()
+            del sizes[victim]
+        if not over_budget:  # Otherwise the survivors now own more: look again next time.
+            spent = time.process_time() - started
+            self._next_measurement = time.monotonic() + spent / _MEASURING_SHARE
+
+
+def _resident_size(pid: int) -> int:
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096
+    except OSError:
+        return 0
+
+
+def _share_of_memory(pid: int) -> int:
+    try:
+        found = re.search(r"^Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+    except OSError:
+        return _resident_size(pid)
+    return int(found[1]) * 1024 if found else 0

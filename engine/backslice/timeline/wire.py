@@ -1,0 +1,159 @@
+"""Probes, runs and their reports, as the tool's protocol has them (native/protocol.h)."""
+
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from backslice.errors import BacksliceError
+from backslice.model import Address, Range, ThreadId, Time
+from backslice.recording.layout import C
+from backslice.timeline.probes import Access, CodeProbe, Hit, LineProbe, Probe, Step, WatchProbe
+
+_ADDRESS_LIMIT = (1 << 64) - 1
+_STEP_WORDS = C["StepState"].size // 8
+_ACCESSES = (None, Access.READ, Access.WRITE, Access.READ | Access.WRITE)
+
+
+@dataclass(frozen=True)
+class Search:
+    """What a run looks for. One search may take many runs, even in several processes."""
+
+    probes: Sequence[Probe] = ()
+    probes_from: int = 0
+    max_hits: int = 0
+    flags: int = 0
+    step: Step | None = None
+
+
+PLAIN = Search()
+
+
+@dataclass(frozen=True)
+class Report:
+    reason: int
+    clock: Time
+    thread: ThreadId
+    checked: Time
+    last_syscall: int | None
+    outside: Time | None
+    inside: Time | None
+    frame_base: int
+    step_state: tuple[int, ...]
+    hits: tuple[Hit, ...]
+
+
+def first_step_state(step: Step | None) -> tuple[int, ...]:
+    layout = C["StepState"]
+    return layout.words(layout.pack(frame_base=(step and step.frame_base) or 0))
+
+
+def encode_run(
+    search: Search,
+    until: int,
+    *,
+    log_size: int = 0,
+    flags: int = 0,
+    step_state: Sequence[int] = (),
+    frame_base: int = 0,
+) -> bytes:
+    step = search.step
+    within, enter = (_disjoint(step.within), _disjoint(step.enter)) if step else ([], [])
+    if step and step.any_instruction:
+        flags |= C.RUN_ANY_INSTRUCTION
+    run = C["Run"].pack(
+        until=until,
+        log_size=log_size,
+        probes_from=search.probes_from,
+        max_hits=search.max_hits,
+        flags=search.flags | flags,
+        thread=step.thread if step else 0,
+        within_count=len(within),
+        enter_count=len(enter),
+        frame_base=frame_base,
+        step=step_state,
+    )
+    return run + _encode_ranges([*within, *enter])
+
+
+def encode_probes(probes: Sequence[Probe]) -> bytes:
+    return b"".join(map(_encode_probe, probes))
+
+
+def decode_report(data: bytes, probes: Sequence[Probe]) -> Report:
+    layout = C["Stopped"]
+    fields = layout.unpack(data)
+    return Report(
+        reason=fields["reason"],
+        clock=Time(fields["clock"]),
+        thread=ThreadId(fields["thread"]),
+        checked=Time(fields["checked"]),
+        last_syscall=fields["last_syscall"] - 1 if fields["last_syscall"] else None,
+        outside=Time(fields["outside"] - 1) if fields["outside"] else None,
+        inside=Time(fields["inside"] - 1) if fields["inside"] else None,
+        frame_base=fields["frame_base"],
+        step_state=layout.array(data, "step", _STEP_WORDS),
+        hits=tuple(_decode_hits(data, layout.size, probes)),
+    )
+
+
+def _decode_hits(data: bytes, offset: int, probes: Sequence[Probe]) -> Iterator[Hit]:
+    layout = C["HitRecord"]
+    while offset < len(data):
+        index, clock, thread, address, flags, failed = layout.words(data, offset)
+        probe = probes[index]
+        count = 0 if isinstance(probe, WatchProbe) else len(probe.collect)
+        values: tuple[int | None, ...] = struct.unpack_from(
+            f"<{count}Q", data, offset + layout.size
+        )
+        if failed:
+            values = tuple(None if failed >> i & 1 else value for i, value in enumerate(values))
+        offset += layout.size + 8 * count
+        yield Hit(
+            probe,
+            Time(clock),
+            ThreadId(thread),
+            Address(address),
+            _ACCESSES[flags & (C.ACCESS_READ | C.ACCESS_WRITE)],
+            bool(flags & C.HIT_BY_SYSCALL),
+            values,
+            bool(flags & C.HIT_CONDITION_FAILED),
+        )
+
+
+def _encode_probe(probe: Probe) -> bytes:
+    thread = access = 0
+    match probe:
+        case CodeProbe():
+            kind, ranges = C.PROBE_CODE, [Range(probe.address, probe.address)]
+            programs, thread = [probe.condition, *probe.collect], probe.thread or 0
+        case WatchProbe():
+            kind, ranges, programs = C.PROBE_WATCH, _disjoint([probe.span]), [b""]
+            access = probe.access.value
+        case LineProbe():
+            kind, ranges, programs = C.PROBE_LINE, _disjoint(probe.ranges), [b"", *probe.collect]
+    if len(programs) - 1 > C.MAX_COLLECTED:
+        raise BacksliceError(f"A probe can collect at most {C.MAX_COLLECTED} values.")
+    spec = C["ProbeSpec"].pack(
+        kind=kind,
+        thread=thread,
+        access=access,
+        range_count=len(ranges),
+        program_count=len(programs),
+    )
+    code = b"".join(len(program).to_bytes(8, "little") + program for program in programs)
+    return spec + _encode_ranges(ranges) + code
+
+
+def _disjoint(ranges: Iterable[Range]) -> list[Range]:
+    merged: list[Range] = []
+    for start, end in sorted(ranges):
+        if merged and start <= merged[-1].end:
+            merged[-1] = Range(merged[-1].start, max(end, merged[-1].end))
+        elif start < end:
+            merged.append(Range(start, end))
+    return merged
+
+
+def _encode_ranges(ranges: Sequence[Range]) -> bytes:
+    edges = [min(max(edge, 0), _ADDRESS_LIMIT) for each in ranges for edge in each]
+    return struct.pack(f"<{len(edges)}Q", *edges)
