@@ -4,6 +4,7 @@
 #include "control.h"
 #include "guest.h"
 #include "replay/memory.h"
+#include "replay/passes.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
 #include "stops/step.h"
@@ -75,6 +76,7 @@ static UInt apply(const Event *event)
 {
     const void *payload = event_payload(event);
     const Span *span = payload;
+    passes_before_event(event);
     switch (event->kind) {
     case EVENT_THREAD_START:
         return threads_start(event->thread) ? APPLIED : STOP_DAMAGED;

@@ -6,6 +6,7 @@
 #include "mode.h"
 #include "replay/events.h"
 #include "replay/memory.h"
+#include "replay/passes.h"
 #include "replay/reader.h"
 #include "replay/requests.h"
 #include "replay/threads.h"
@@ -35,6 +36,7 @@ static void take_fault(const Event *event)
     probes_visit_instruction(state);
     if (control_report.reason)
         return;
+    passes_before_event(event);
     clock_now++;
     probes_thread_interrupted(state);
     reader_advance(sizeof *event + event->size);

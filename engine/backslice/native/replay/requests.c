@@ -1,6 +1,7 @@
 #include "replay/requests.h"
 
 #include "guest.h"
+#include "replay/passes.h"
 #include "replay/threads.h"
 
 static void send_registers(const ThreadQuery *query)
@@ -48,6 +49,7 @@ void requests_answer(const Header *header, const void *payload, Int fd)
         fork_copy(fd);
         break;
     default:
-        tl_assert2(False, "unknown request %llu", header->kind);
+        if (!passes_answer(header, payload, fd))
+            VG_(tool_panic)("unknown request");
     }
 }

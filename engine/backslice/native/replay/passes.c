@@ -1,0 +1,20 @@
+#include "replay/passes.h"
+
+static const Pass *const passes[] = {
+    NULL,
+};
+
+Bool passes_answer(const Header *header, const void *payload, Int fd)
+{
+    for (const Pass *const *each = passes; *each; each++)
+        if ((*each)->answer && (*each)->answer(header, payload, fd))
+            return True;
+    return False;
+}
+
+void passes_before_event(const Event *event)
+{
+    for (const Pass *const *each = passes; *each; each++)
+        if ((*each)->before_event)
+            (*each)->before_event(event);
+}
