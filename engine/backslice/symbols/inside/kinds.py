@@ -20,7 +20,7 @@ def is_signed(kind: gdb.Type) -> bool:
 
 def array_length(kind: gdb.Type) -> int:
     low, high = kind.range()
-    return max(0, high - low + 1)
+    return max(0, high - low + 1) if kind.sizeof else 0  # a flexible member claims one element
 
 
 def type_of(field: gdb.Field) -> gdb.Type:

@@ -6,25 +6,34 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_TICK_SECONDS = 0.01
+
 
 class TooSlow(Exception):
     def __init__(self) -> None:
         super().__init__("it takes too long to read, and may be corrupt or not yet constructed")
 
 
-def _expire(*_: object) -> None:
-    raise TooSlow
-
-
 @contextmanager
-def processor_time(seconds: float) -> Iterator[None]:
-    # The timer repeats, because gdb swallows what a printer raises while gdb is formatting.
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.05)
+def python_time(seconds: float) -> Iterator[None]:
+    """Raises `TooSlow` in the block once Python code has run that long.
+
+    However long gdb takes over one call, as when it reads in a large unit, that is one tick.
+    """
+    left = seconds
+
+    def tick(*_: object) -> None:
+        nonlocal left
+        left -= _TICK_SECONDS
+        if left < 0:
+            # It is raised again and again, because gdb swallows what a printer raises.
+            raise TooSlow
+
+    signal.signal(signal.SIGVTALRM, tick)
+    signal.siginterrupt(signal.SIGVTALRM, False)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _TICK_SECONDS, _TICK_SECONDS)
     try:
         yield
     finally:
+        left = float("inf")
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-
-
-signal.signal(signal.SIGVTALRM, _expire)
-signal.siginterrupt(signal.SIGVTALRM, False)

@@ -36,6 +36,8 @@ def summary(node: Node, hexadecimal: bool, depth: int = 0) -> str:
         return _braces(node, hexadecimal, depth)
     expandable = node.expandable  # raises if the container is corrupt
     heading = _heading(node, hexadecimal, depth, limit)
+    if depth and node.length == 0:
+        return "{}"
     if not expandable or depth >= _DEPTH:
         return heading or "{...}"
     inner = _braces(node, hexadecimal, depth)
@@ -76,6 +78,7 @@ def _braces(node: Node, hexadecimal: bool, depth: int) -> str:
         return "{...}"
     parts: list[str] = []
     width = 0
+    is_sequence = node.hint == "array" or (node.length is not None and node.hint != "map")
     while True:
         page = node.children(len(parts), _PAGE)
         for child in page:
@@ -85,8 +88,7 @@ def _braces(node: Node, hexadecimal: bool, depth: int) -> str:
                 text = summary(child, hexadecimal, depth + 1)
             except (gdb.error, Corrupt):
                 text = "<unreadable>"
-            unnamed = child.name == f"[{len(parts)}]" and node.hint != "map"
-            parts.append(text if unnamed or child.prefix else f"{child.name} = {text}")
+            parts.append(text if is_sequence or child.prefix else f"{child.name} = {text}")
             width += len(parts[-1]) + 2
         if len(page) < _PAGE:
             return "{" + ", ".join(parts) + "}"

@@ -14,12 +14,12 @@ import gdb
 from . import frames
 from .code import completions, execute, file_name
 from .kinds import INTEGERS
-from .limits import processor_time
+from .limits import python_time
 from .nodes import Node
 from .returns import return_value
 from .summary import OPTIMISED_OUT, summary
 
-_SUMMARY_SECONDS = 0.5
+_SUMMARY_SECONDS = 0.3
 _PAGE_SECONDS = 10.0
 _MAX_VARIABLES = 1000
 _ERRNO = re.compile(r""""(?:\\.|[^"\\])*"|(?<![\w.:$'])(?<!->)(errno)\b""")
@@ -55,6 +55,8 @@ def _blocks(frame: gdb.Frame) -> Iterator[gdb.Block]:
 
 
 def _is_data(symbol: gdb.Symbol) -> bool:
+    if symbol.type is not None and symbol.type.name == "__CORE_ADDR":
+        return False  # a label, perhaps one that was optimised out
     if symbol.is_constant and symbol.type is not None:
         # The constants are enumerators, and variables whose value the compiler worked out.
         kind = symbol.type.strip_typedefs()
@@ -95,7 +97,8 @@ def _read(frame: gdb.Frame, label: str, symbol: gdb.Symbol, visible: bool) -> No
 
 def _root(frame: gdb.Frame, kind: str, which: Any) -> Node | None:
     if kind == "expression":
-        node = Node(which, gdb.parse_and_eval(with_errno(which)), which)
+        with python_time(_PAGE_SECONDS):
+            node = Node(which, gdb.parse_and_eval(with_errno(which)), which)
         node.bits = _bit_field(node, which)
         return node
     if kind == "registers":
@@ -129,7 +132,7 @@ def _find(level: int, path: tuple[Any, ...]) -> Node | None:
             node = _root(frame, *path)
         else:
             parent = _find(level, path[:-1])
-            with processor_time(_PAGE_SECONDS):
+            with python_time(_PAGE_SECONDS):
                 node = next(iter(parent.children(path[-1], 1)), None) if parent else None
         if node is None:
             return None
@@ -157,7 +160,7 @@ def _record(name: str, declared: gdb.Type | None, text: str = "") -> dict[str, A
 def _describe(node: Node, hexadecimal: bool, strict: bool = False) -> dict[str, Any]:
     record = _record(node.name, node.declared)
     try:
-        with processor_time(_SUMMARY_SECONDS):
+        with python_time(_SUMMARY_SECONDS):
             record["address"], record["size"] = node.bits or (node.address, node.type.sizeof)
             record["expression"] = node.expression
             record["is_pointer"] = node.type.code == gdb.TYPE_CODE_PTR
@@ -221,14 +224,14 @@ def children(
     level: int, path: list[Any], start: int, count: int, hexadecimal: bool
 ) -> list[dict[str, Any]]:
     node = _find(level, tuple(path))
-    with processor_time(_PAGE_SECONDS):
+    with python_time(_PAGE_SECONDS):
         page = node.children(start, count) if node else []
     return [_describe(child, hexadecimal) for child in page]
 
 
 def format_expression(level: int, expression: str, letter: str) -> str:
     frames.select(level)
-    with processor_time(_PAGE_SECONDS):
+    with python_time(_PAGE_SECONDS):
         return execute(f"output{letter and '/'}{letter} ({with_errno(expression)})")
 
 
