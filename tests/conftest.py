@@ -5,7 +5,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.replay.checks")
 
 from tests.support import debian  # noqa: E402
 from tests.support.recordings import SHARED_FOLDER_VARIABLE  # noqa: E402

@@ -2,15 +2,20 @@
 #include "report.h"
 #include <pthread.h>
 
+static volatile int inner_ran;
+
 static void inner(int number, siginfo_t *info, void *context)
 {
     say("inner %d", info->si_value.sival_int);
+    inner_ran = 1;
 }
 
 static void outer(int number, siginfo_t *info, void *context)
 {
     say("outer begins");
     sigqueue(getpid(), SIGUSR2, (union sigval){.sival_int = 42});
+    while (!inner_ran) {
+    }
     say("outer ends");
 }
 

@@ -23,7 +23,10 @@ void recorded_thread_log_registers(ThreadId tid, ULong forced)
     log_check(); /* it may be waiting to hash thread->replayed */
     Registers before, after;
     guest_registers(&thread->replayed, &before);
-    guest_load(tid, &thread->replayed);
+    if (thread->gone)
+        thread->replayed = thread->last;
+    else
+        guest_load(tid, &thread->replayed);
     guest_registers(&thread->replayed, &after);
     thread->disturbed = False;
 
@@ -82,6 +85,45 @@ static void clear_thread_id(const RecordedThread *thread)
     host_syscall(__NR_futex, (UWord)word, VKI_FUTEX_WAKE, 1, 0);
 }
 
+static Bool is_writable(const void *address, SizeT size)
+{
+    return guest_accessible((Addr)address, size, VKI_PROT_READ | VKI_PROT_WRITE) == size;
+}
+
+static void mark_owner_dead(const RecordedThread *thread, UInt *word)
+{
+    const UInt waiters = 1u << 31, owner_died = 1u << 30;
+    if (!is_writable(word, sizeof *word))
+        return;
+    UInt old = *word; /* a waiter in another process may be changing it */
+    do {
+        if ((old & ~(waiters | owner_died)) != (UInt)VG_(gettid)())
+            return;
+    } while (!__atomic_compare_exchange_n(word, &old, (old & waiters) | owner_died, False,
+                                          __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
+    log_bytes(thread->number, CAUSE_SYSCALL, (Addr)word, word, sizeof *word);
+    host_syscall(__NR_futex, (UWord)word, VKI_FUTEX_WAKE, 1, 0);
+}
+
+/* Likewise for the robust mutexes that the thread still holds. */
+static void release_robust_mutexes(const RecordedThread *thread)
+{
+    enum { KERNEL_LIST_LIMIT = 2048, PRIORITY_INHERITING = 1 };
+    struct vki_robust_list_head *head = NULL;
+    SizeT size;
+    host_syscall(__NR_get_robust_list, 0, (UWord)&head, (UWord)&size, 0);
+    if (!is_writable(head, sizeof *head))
+        return;
+    const struct vki_robust_list *entry = &head->list;
+    for (Int i = 0; i < KERNEL_LIST_LIMIT; i++) {
+        entry = (const void *)((Addr)entry->next & ~(Addr)PRIORITY_INHERITING);
+        if (entry == &head->list || !is_writable(entry, sizeof *entry))
+            break;
+        mark_owner_dead(thread, (UInt *)((Addr)entry + head->futex_offset));
+    }
+    host_syscall(__NR_set_robust_list, 0, sizeof *head, 0, 0);
+}
+
 static void thread_ending(ThreadId tid)
 {
     if (tid == being_cloned) { /* the clone failed */
@@ -89,9 +131,13 @@ static void thread_ending(ThreadId tid)
         return;
     }
     /* Threads that end with the process stay, to be looked at. */
-    const RecordedThread *thread = recorded_thread(tid);
-    if (!log_is_open() || thread->syscall.number != __NR_exit || VG_(count_living_threads)() == 1)
+    RecordedThread *thread = recorded_thread(tid);
+    if (!log_is_open() || thread->syscall.number != __NR_exit || VG_(count_living_threads)() == 1) {
+        guest_load(tid, &thread->last);
+        thread->gone = True;
         return;
+    }
+    release_robust_mutexes(thread);
     clear_thread_id(thread);
     log_event(EVENT_THREAD_EXIT, thread->number, NULL, 0);
     log_note(EVENT_THREAD_EXIT, thread->number, NULL, 0);

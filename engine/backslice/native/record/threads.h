@@ -11,6 +11,8 @@ typedef struct {
     Bool disturbed;      /* the real ones may differ from those */
     Syscall syscall;     /* the latest */
     Addr clear_on_exit;  /* where the kernel writes 0 when it ends */
+    Bool gone;           /* the core has dropped it, as the process ends */
+    GuestState last;     /* its real registers at that moment */
 } RecordedThread;
 
 void recorded_threads_init(void);
