@@ -156,7 +156,9 @@ def test_conditions_and_values_are_computed_in_the_tool(run):
 
 def test_a_watch_stops_after_the_write_forward_and_before_it_backward(run):
     timeline, probes = run.timeline, [WatchProbe(run.symbols["total"])]
-    changes = [a.clock for a, b in zip(run.model, run.model[1:], strict=False) if a.total != b.total]
+    changes = [
+        a.clock for a, b in zip(run.model, run.model[1:], strict=False) if a.total != b.total
+    ]
     timeline.seek(run.model[0].clock)
     forward = [stop.clock - 1 for stop in visits(timeline, timeline.forward, probes)]
     backward = [stop.clock for stop in visits(timeline, timeline.backward, probes)]

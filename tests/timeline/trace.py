@@ -35,7 +35,7 @@ def is_call(code):
 def trace(timeline, first, last, total):
     """Visits each clock by plain replay, which uses none of the stepping code."""
     handlers = {signal.clock: signal.thread for signal in timeline.recording.signals()}
-    stacks, called, instructions = {}, {}, []
+    stacks, called, previous, instructions = {}, {}, {}, []
     timeline.seek(first)
     for clock in range(first, last):
         timeline.forward(until=clock)
@@ -45,7 +45,10 @@ def trace(timeline, first, last, total):
             stack.append((clock, registers.sp))
         if handlers.get(clock) == thread:  # the trampoline's frame, then the handler's
             stack += [(clock, registers.sp + 8), (clock, registers.sp)]
-        while stack and stack[-1][1] < registers.sp:
+        # longjmp restores the stack pointer a few instructions before it leaves.
+        jumped = not 0 < registers.pc - previous.get(thread, 0) < 4
+        previous[thread] = registers.pc
+        while jumped and stack and stack[-1][1] < registers.sp:
             stack.pop()
         code = timeline.read_memory(registers.pc, 8)
         called[thread] = is_call(code)

@@ -21,7 +21,13 @@ enum {
 
 /* Exact while no generated code runs. */
 extern ULong clock_now;
+
+/* Where the mode wants to be stopped. The deadline is this, unless a step has brought it nearer
+   since the thread entered generated code. */
+extern ULong clock_limit;
 extern ULong clock_deadline;
+
+void clock_set_limit(ULong clock);
 
 ULong slot_get(ThreadId tid, Int slot);
 void slot_set(ThreadId tid, Int slot, ULong value);

@@ -61,10 +61,7 @@ static void starting(ThreadId tid)
         return;
     if (log_hold_requested())
         control_request_stop(STOP_HELD);
-    if (control_report.reason || control_run.until <= clock_now)
-        clock_deadline = clock_now;
-    else if (clock_deadline <= clock_now)
-        clock_deadline = control_run.until;
+    clock_set_limit(control_report.reason ? clock_now : max_of(control_run.until, clock_now));
 }
 
 static void obey_python(const GuestState *state, Bool before_syscall)
@@ -74,7 +71,7 @@ static void obey_python(const GuestState *state, Bool before_syscall)
     if (!before_syscall && control_should_stop(state)) {
         log_commit();
         control_stop(state, NULL);
-        clock_deadline = max_of(control_run.until, clock_now);
+        clock_set_limit(max_of(control_run.until, clock_now));
     }
     blocks_prepare(state->guest_RIP);
 }
@@ -132,7 +129,7 @@ static void leave_child_alone(ThreadId tid UNUSED)
     log_close();
     control_close();
     live = False;
-    clock_deadline = NEVER;
+    clock_set_limit(NEVER);
     control_run = (Run){0};
     control_report.reason = 0;
     instrument_options.stoppable = False;

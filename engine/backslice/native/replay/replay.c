@@ -15,9 +15,6 @@
 
 static enum { STUB_STARTING, STUB_DONE, REPLAYING } phase;
 
-/* The next event or the run's end, whichever is first. A step can bring the deadline nearer. */
-static ULong next_due;
-
 static GuestState *running_state(void)
 {
     static GuestState nobody;
@@ -57,7 +54,7 @@ static void advance(void)
         } else if (!threads_find(guest_thread)) {
             control_request_stop(STOP_DAMAGED);
         } else {
-            next_due = min_of(control_run.until, event ? event->clock : NEVER);
+            clock_set_limit(min_of(control_run.until, event ? event->clock : NEVER));
             return;
         }
     }
@@ -68,7 +65,7 @@ static void replace_stub(void)
     memory_unmap_all();
     instrument_options.real_syscalls = False;
     blocks_discard_all();
-    clock_now = next_due = 0;
+    clock_now = clock_limit = 0;
     phase = REPLAYING;
 }
 
@@ -80,11 +77,10 @@ static Bool stopped(ThreadId tid)
         replace_stub();
     step_thread_stopped(VG_(get_SP)(tid));
     Addr pc = VG_(get_IP)(tid);
-    if (clock_now == next_due || control_report.reason) {
+    if (clock_now == clock_limit || control_report.reason) {
         guest_load(tid, running_state());
         advance();
         guest_store(tid, running_state());
-        clock_deadline = next_due;
     }
     blocks_prepare(VG_(get_IP)(tid));
     return pc != VG_(get_IP)(tid);
