@@ -112,6 +112,8 @@ def _original_environment() -> dict[str, str]:
 def _summarise(recording: "Recording", folder: Path) -> None:
     for warning in collect_warnings(recording):
         report_warning(warning)
+    if not recording.complete:
+        report_warning("The recording is incomplete: it may lack the run's last moments.")
     with suppress(ValueError, OSError):
         folder = folder.relative_to(Path.cwd())
     report(

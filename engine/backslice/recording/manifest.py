@@ -75,8 +75,14 @@ class Manifest(msgspec.Struct):
 
     def save(self, folder: Path) -> None:
         draft = folder / f"{MANIFEST}.new"
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        document = json.loads(msgspec.json.encode(self))
+        draft.write_text(json.dumps({**document, "crc32": _checksum(document)}, indent=2) + "\n")
         draft.replace(folder / MANIFEST)
+
+
+def _checksum(document: object) -> int:
+    """Of the contents alone, so that the file may be reformatted."""
+    return zlib.crc32(json.dumps(document, sort_keys=True).encode())
 
 
 def damaged(folder: Path, cause: object) -> RecordingError:
@@ -105,6 +111,8 @@ def load_manifest(folder: Path) -> Manifest:
             )
         if version != FORMAT:
             raise damaged(folder, f"{MANIFEST} names no known format")
+        if document.pop("crc32", None) != _checksum(document):
+            raise damaged(folder, f"{MANIFEST} does not match its checksum")
         return msgspec.convert(document, Manifest, str_keys=True)
     except OSError as error:
         raise RecordingError(

@@ -15,6 +15,7 @@ from backslice.recording.messages import last_words
 from backslice.recording.recording import Recording
 from backslice.recording.spawn import Command
 from backslice.recording.toolchain import build_tool
+from backslice.timeline.lifeline import Lifeline
 from backslice.timeline.syscall_names import syscall_name
 from backslice.timeline.wire import PLAIN, Report, Search, decode_report, encode_probes, encode_run
 
@@ -24,7 +25,7 @@ _READ_SIZE = 1 << 20
 class Replays:
     """The replay processes of one recording. They are all our children, and end with `close`.
 
-    They also end by themselves when their sockets close, so none outlives us.
+    Each started process and its copies share a lifeline, so none outlives us.
     """
 
     def __init__(self, recording: Recording) -> None:
@@ -36,6 +37,7 @@ class Replays:
         self._messages = os.memfd_create("valgrind-messages")
         self._living: set[Replay] = set()
         self._dying: list[int] = []
+        self._lifelines: list[Lifeline] = []
         self._started: dict[int, subprocess.Popen[bytes]] = {}
 
     def start(self) -> "Replay":
@@ -48,6 +50,7 @@ class Replays:
             raise damaged(self.recording.folder, f"{FILES} cannot be opened") from error
         descriptors = [self._messages, channel.far_end.fileno(), events, files]
         argv = [*tool_argv(tool, "replay"), "--max-threads=2", str(tool.stub)]
+        self._lifelines.append(lifeline := Lifeline())
         try:
             process = subprocess.Popen(
                 Command(argv, {}, None, descriptors, (None, None, None)).full_argv(),
@@ -56,7 +59,7 @@ class Replays:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=self._messages,
-                pass_fds=descriptors,
+                pass_fds=[*descriptors, lifeline.far_end],
                 start_new_session=True,  # Ctrl-C is for the debugger.
             )
         except OSError as error:
@@ -64,6 +67,7 @@ class Replays:
         finally:
             os.close(files)
             channel.far_end.close()
+        lifeline.attach(process.pid)
         self._started[process.pid] = process
         replay = Replay(self, process.pid, channel)
         channel.receive()
@@ -77,6 +81,8 @@ class Replays:
         for replay in list(self._living):
             replay.close()
         self._reap(0)
+        while self._lifelines:
+            self._lifelines.pop().close()
 
     def close(self) -> None:
         self.end_all()
