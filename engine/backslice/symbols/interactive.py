@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from backslice.timeline.timeline import Timeline
 
 _SETTINGS = (
-    # Only then does gdb say which thread a reverse step is for.
-    "set scheduler-locking step",
     "set print thread-events off",
     "set may-write-memory off",
     "set may-write-registers off",
@@ -40,6 +38,7 @@ def run_gdb(timeline: "Timeline", arguments: Sequence[str] = ()) -> int:
         setup = [
             *_SETTINGS,
             f"target remote {listener.address}",
+            "set scheduler-locking step",  # only then does gdb say which thread steps backward
             *_source_commands(timeline, sysroot),
         ]
         argv = [f"--se={sysroot.path_of(program)}", *(f"--eval-command={each}" for each in setup)]

@@ -63,7 +63,8 @@ class Files:
 
     def read_memory(self, address: Address, size: int) -> bytes:
         """What the files hold. Elsewhere any value will do: it serves to find a type."""
-        data = bytearray(b"\1" * size)
+        # Ones make no division by zero. Behind a pointer made of them are zeros, to end any list.
+        data = bytearray(b"\1" * size if address < 1 << 48 else size)
         for module in self.layout:
             if overlap(module.span, Range(address, address + size)):
                 start = address - module.bias

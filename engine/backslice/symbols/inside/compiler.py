@@ -16,11 +16,12 @@ _ABOUT_VALUES = re.compile(
     r"Cannot access memory|optimized out|Division by zero|thread-local|DW_OP_|no such vector"
     r"|not available|synthetic pointer|may-call-functions|may be inlined"
 )
+_CHARACTER = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'([ -&(-\[\]-~]|\\.\w{0,2})'""")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w*")
 
 
 def compile_expression(expression: str, condition: bool) -> dict[str, Any] | None:
-    expression = with_errno(expression)
+    expression = _CHARACTER.sub(_as_number, with_errno(expression))
     try:
         execute(f"whatis ({expression})")
     except gdb.error as error:
@@ -38,6 +39,11 @@ def compile_expression(expression: str, condition: bool) -> dict[str, Any] | Non
     except gdb.error:
         return None
     return {"listing": listing, **description}
+
+
+def _as_number(literal: re.Match[str]) -> str:
+    """gdb does not compile character constants."""
+    return f"((char) {int(gdb.parse_and_eval(literal[0]))})" if literal[1] else literal[0]
 
 
 def _describe(declared: gdb.Type) -> dict[str, Any] | None:

@@ -15,6 +15,7 @@ _KINDS = {
     gdb.TAILCALL_FRAME: "tail-call",
 }
 _STACK_ADDRESS = re.compile(r"stack=(0x[0-9a-f]+)")
+_ENTRY_POINTS = ("_start", "_dl_start_user")
 _unwound: list[gdb.Frame] = []
 
 
@@ -29,7 +30,8 @@ def _find(level: int) -> gdb.Frame | None:
         _unwound.append(gdb.newest_frame())
     while len(_unwound) <= level:
         try:
-            older = _unwound[-1].older()
+            # The loader's entry point does not say that it has no caller.
+            older = None if _unwound[-1].name() in _ENTRY_POINTS else _unwound[-1].older()
         except gdb.error:  # the stack is corrupt from here on
             older = None
         if older is None:
