@@ -1,0 +1,33 @@
+"""The engine's commands. The console and the debug adapter are thin views of this one table.
+
+A module adds its commands with `@command` and `@info_topic`, and is named in the import below.
+"""
+
+from backslice.commands import breaking, general, inspecting, listing, moments, moving, stack
+from backslice.commands.table import (
+    Command,
+    Completions,
+    Result,
+    all_commands,
+    command,
+    complete,
+    execute,
+    find,
+    info_topic,
+)
+
+MODULES = (moving, moments, breaking, stack, inspecting, listing, general)
+"""In the order of `help`, which heads each one's commands with its docstring."""
+
+__all__ = [
+    "MODULES",
+    "Command",
+    "Completions",
+    "Result",
+    "all_commands",
+    "command",
+    "complete",
+    "execute",
+    "find",
+    "info_topic",
+]

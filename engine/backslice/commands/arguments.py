@@ -1,0 +1,77 @@
+"""Parsing and completion of the arguments that several commands share."""
+
+import re
+from pathlib import PurePath
+
+from backslice.commands.table import Completions
+from backslice.debugger import Debugger
+from backslice.debugger.cursor import project_frame
+from backslice.errors import BacksliceError
+from backslice.symbols.records import Place
+
+_LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
+
+
+def parse_number(text: str, what: str, default: int | None = None, least: int = 0) -> int:
+    if not text and default is not None:
+        return default
+    digits = text.replace(",", "").replace("_", "")
+    if not re.fullmatch(r"-?[0-9]{1,19}", digits) or int(digits) < least:
+        limit = f", {least} or more" if least > 0 else ""
+        raise BacksliceError(f"`{text}` is not {what}: give a whole number{limit}.")
+    return int(digits)
+
+
+def current_place(debugger: Debugger) -> Place:
+    """The selected frame's line; in a library, that of the project's innermost frame."""
+    frame = debugger.frame
+    if frame.place is None:
+        frame = project_frame(debugger.symbols, debugger.thread) or frame
+    if frame.place is None:
+        raise BacksliceError("There is no current source line here. Give FILE:LINE.")
+    return frame.place
+
+
+def default_file(debugger: Debugger) -> str:
+    """The file that a bare line number refers to: the current one, or else that of `main`."""
+    try:
+        return current_place(debugger).file
+    except BacksliceError:
+        place = debugger.symbols.code.resolve_function("main")[0].place
+        if place is None:
+            raise
+        return place.file
+
+
+def with_file(debugger: Debugger, text: str) -> str:
+    """Turns `LINE` into `FILE:LINE`, and leaves anything else."""
+    return f"{default_file(debugger)}:{text}" if _LINE_ALONE.fullmatch(text) else text
+
+
+def words(text: str, candidates: list[str]) -> Completions:
+    start = text.rfind(" ") + 1
+    return Completions(start, sorted({w for w in candidates if w.startswith(text[start:])}))
+
+
+def expressions(debugger: Debugger, text: str) -> Completions:
+    option = re.match(r"([/-]\w+\s+)?", text)
+    assert option is not None
+    expression = text[option.end() :]
+    name = re.search(r"\w*$", expression)
+    assert name is not None
+    found = debugger.symbols.complete(expression, debugger.frame) if expression else []
+    return Completions(option.end() + name.start(), [each[name.start() :] for each in found])
+
+
+def files(debugger: Debugger, text: str) -> Completions:
+    names = [f"{PurePath(file).name}:" for file in debugger.symbols.code.files()]
+    return words(text, names)
+
+
+def files_and_functions(debugger: Debugger, text: str) -> Completions:
+    if " " in text:
+        start = text.rfind(" ") + 1
+        found = expressions(debugger, text[start:])
+        return Completions(start + found.start, found.words)
+    functions = debugger.symbols.code.complete_function(text) if text else []
+    return Completions(0, files(debugger, text).words + functions)

@@ -1,0 +1,186 @@
+"""Frames, source lines and stops, as text for people and as JSON."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from rich.text import Text
+
+from backslice.commands.table import Result
+from backslice.debugger import Cause, Change, Debugger, Stopped
+from backslice.debugger.cursor import in_project, project_frame
+from backslice.debugger.statements import source_lines
+from backslice.symbols.records import Frame, FrameKind, Place, Value
+from backslice.terminal import printable, printable_line
+from backslice.timeline.probes import Access
+
+FUNCTION, FILE, NAME, ADDRESS, FAINT = "yellow", "green", "cyan", "blue", "dim"
+_LONGEST_ARGUMENT = 60
+_LONGEST_SOURCE_LINE = 500
+
+Part = str | tuple[str, str] | Text
+
+
+def text(*parts: Part) -> Text:
+    """Strings, or strings with a style. None is read as markup, and controls are spelled out."""
+    result = Text()
+    for part in parts:
+        if isinstance(part, Text):
+            result.append_text(part)
+        elif isinstance(part, str):
+            result.append(printable(part))
+        else:
+            result.append(printable(part[0]), part[1])
+    return result
+
+
+def lines(rows: Iterable[Part]) -> Text:
+    return Text("\n").join(text(row) for row in rows)
+
+
+def columns(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> Text:
+    table = [heading, *([printable_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    first, *rest = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in table)
+    return lines([(first, "bold"), *rest])
+
+
+def short_place(place: Place) -> str:
+    return f"{printable_line(PurePath(place.file).name)}:{place.line}"
+
+
+def place_data(place: Place | None) -> dict[str, Any] | None:
+    return None if place is None else {"file": place.file, "line": place.line}
+
+
+def value_data(value: Value) -> dict[str, Any]:
+    return {"name": value.name, "type": value.type, "value": value.text}
+
+
+def frame_data(frame: Frame, level: int) -> dict[str, Any]:
+    return {
+        "level": level,
+        "function": frame.function,
+        "pc": frame.pc,
+        "place": place_data(frame.place),
+        "module": frame.module.path if frame.module else None,
+    }
+
+
+def frame_text(debugger: Debugger, frame: Frame, level: int | None = None) -> Text:
+    result = text("" if level is None else f"#{level:<2} ")
+    if frame.kind is FrameKind.SIGNAL:
+        return text(result, ("<signal handler called>", FAINT))
+    if frame.place is None:
+        result = text(result, (f"{frame.pc:#x}", ADDRESS), " in ")
+    arguments = (
+        text((value.name, NAME), "=", _clipped(value.text, _LONGEST_ARGUMENT))
+        for value in (debugger.symbols.arguments(frame) if frame.place else ())
+    )
+    name = printable_line(frame.function or "??")
+    result = text(result, (name, FUNCTION), " (", Text(", ").join(arguments), ")")
+    if frame.place is not None:
+        return text(result, " at ", (short_place(frame.place), FILE))
+    if frame.module is not None:
+        return text(result, " from ", (printable_line(PurePath(frame.module.path).name), FILE))
+    return result
+
+
+def source_text(number: int, line: bytes, marker: str = "") -> Text:
+    shown = _clipped(printable(line), _LONGEST_SOURCE_LINE)
+    return text(marker, (f"{number:<7} ", FAINT), shown.expandtabs())
+
+
+def frame_with_source(debugger: Debugger, frame: Frame, level: int | None = None) -> list[Text]:
+    rows = [frame_text(debugger, frame, level)]
+    source = source_lines(debugger.symbols.code, frame.place.file) if frame.place else None
+    if frame.place and source and frame.place.line <= len(source):
+        rows.append(source_text(frame.place.line, source[frame.place.line - 1]))
+    return rows
+
+
+def instruction_text(debugger: Debugger, address: int) -> Text:
+    [instruction] = debugger.symbols.disassemble(address, 1)
+    return text(address_text(debugger, address), ": ", instruction.text)
+
+
+def address_text(debugger: Debugger, address: int) -> Text:
+    symbol = debugger.symbols.symbol_at(address)
+    if symbol is None:
+        return text((f"{address:#x}", ADDRESS))
+    offset = f"+{symbol.offset}" if symbol.offset else ""
+    return text((f"{address:#x}", ADDRESS), " <", (symbol.name, FUNCTION), f"{offset}>")
+
+
+def stop_result(
+    debugger: Debugger, stopped: Stopped, before: Frame | None = None, instruction: bool = False
+) -> Result:
+    """The result of a motion. A step within the frame `before` shows only the new line."""
+    # The motion is over, and the user should see where an interrupt left the cursor.
+    debugger.clear_interrupt()
+    frame = debugger.frame
+    rows: list[Part] = []
+    if stopped.description:
+        rows.append((stopped.description, "bold red" if stopped.signal else "bold"))
+    for change in stopped.changes:
+        rows += _change_rows(change)
+    if before is not None and before.thread != frame.thread:
+        rows.append((f"[In thread {frame.thread}]", FAINT))
+    here = frame_with_source(debugger, frame)
+    is_same_frame = before is not None and _identity(before) == _identity(frame)
+    rows += here[-1:] if is_same_frame and stopped.cause is Cause.STEP else here
+    if instruction:
+        rows.append(text("=> ", instruction_text(debugger, frame.pc)))
+    elif not in_project(debugger.symbols, frame) and (
+        caller := project_frame(debugger.symbols, frame.thread)
+    ):
+        rows += frame_with_source(debugger, caller, caller.level)
+    if stopped.returned is not None:
+        rows.append(f"Value returned: {stopped.returned}")
+    return Result(lines(rows), {"stop": _stop_data(stopped, frame)}, stopped)
+
+
+def _stop_data(stopped: Stopped, frame: Frame) -> dict[str, Any]:
+    return {
+        "cause": stopped.cause.value,
+        "clock": stopped.clock,
+        "thread": stopped.thread,
+        "description": stopped.description,
+        "function": frame.function,
+        "place": place_data(frame.place),
+        "breakpoints": list(stopped.breakpoints),
+        "changes": [
+            {
+                "watchpoint": change.watchpoint,
+                "expression": change.expression,
+                "access": "write" if Access.WRITE in change.access else "read",
+                "old": change.old,
+                "new": change.new,
+                "by_syscall": change.by_syscall,
+                "place": place_data(change.place),
+            }
+            for change in stopped.changes
+        ],
+        "signal": stopped.signal.number if stopped.signal else None,
+        "returned": stopped.returned,
+    }
+
+
+def _change_rows(change: Change) -> list[Part]:
+    is_write = Access.WRITE in change.access
+    sentence = text((change.expression, NAME), " is written" if is_write else " is read")
+    if change.by_syscall:
+        sentence = text(sentence, " by a system call")
+    if change.place is not None:
+        sentence = text(sentence, " at ", (short_place(change.place), FILE))
+    if not is_write:
+        return [sentence, f"Value = {change.new}"]
+    return [sentence, f"Old value = {change.old}", f"New value = {change.new}"]
+
+
+def _identity(frame: Frame) -> tuple[object, ...]:
+    return frame.thread, frame.cfa, frame.function
+
+
+def _clipped(value: str, limit: int) -> str:
+    return value if len(value) <= limit else value[: limit - 3] + "..."

@@ -1,0 +1,139 @@
+"""The user's breakpoints and watchpoints, under one numbering."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from backslice.debugger import watches
+from backslice.debugger.records import Breakpoint, Watched, Where
+from backslice.debugger.tally import Tally
+from backslice.debugger.traps import CodeTrap, Trap
+from backslice.errors import BacksliceError
+from backslice.symbols.errors import EvaluationError
+from backslice.symbols.records import Frame
+from backslice.symbols.symbols import Symbols
+from backslice.timeline.probes import Access
+from backslice.timeline.timeline import Timeline
+
+
+class Breakpoints:
+    def __init__(
+        self,
+        timeline: Timeline,
+        symbols: Symbols,
+        selected_frame: Callable[[], Frame],
+        changed: Callable[[Breakpoint], None],
+    ) -> None:
+        self._timeline = timeline
+        self._symbols = symbols
+        self._selected_frame = selected_frame
+        self._changed = changed
+        self._traps: dict[int, Trap] = {}
+        self._tallies: dict[int, Tally] = {}
+        self._last_id = 0
+        self._modules_seen = len(timeline.recording.modules())
+
+    def __iter__(self) -> Iterator[Breakpoint]:
+        return iter([trap.breakpoint for trap in self._traps.values()])
+
+    def __getitem__(self, id: int) -> Breakpoint:
+        if id not in self._traps:
+            raise BacksliceError(f"There is no breakpoint {id}. `info breakpoints` lists them.")
+        return self._traps[id].breakpoint
+
+    def add(
+        self,
+        where: Where,
+        *,
+        condition: str | None = None,
+        hit_condition: str | None = None,
+        log: str | None = None,
+        temporary: bool = False,
+    ) -> Breakpoint:
+        """If `where` names no code yet, the breakpoint is pending and its message says why."""
+        return self._install(
+            Breakpoint(self._last_id + 1, where, None, condition, hit_condition, log, temporary)
+        )
+
+    def watch(
+        self,
+        target: str | Watched,
+        access: Access = Access.WRITE,
+        *,
+        condition: str | None = None,
+        hit_condition: str | None = None,
+    ) -> Breakpoint:
+        watched = self.locate(target) if isinstance(target, str) else target
+        if not 0 <= watched.span.start < watched.span.end < 2**64:
+            raise BacksliceError(f"`{watched}` is not a range of addresses that can be watched.")
+        return self._install(
+            Breakpoint(self._last_id + 1, watched, access, condition, hit_condition)
+        )
+
+    def locate(self, expression: str, frame: Frame | None = None) -> Watched:
+        """The bytes that `expression` stands for now."""
+        frame = frame or self._selected_frame()
+        return watches.locate(self._timeline, self._symbols, expression, frame)
+
+    def change(self, id: int, **fields: Any) -> Breakpoint:
+        changed = replace(self[id], **fields)
+        if fields.keys() == {"enabled"}:
+            self._traps[id].breakpoint = changed
+            return changed
+        return self._install(changed)
+
+    def delete(self, id: int) -> None:
+        del self._traps[self[id].id], self._tallies[id]
+
+    def hits_passed(self, id: int) -> int:
+        """How often the breakpoint was hit, from the start of the run to the cursor."""
+        return self._tallies[self[id].id].passed()
+
+    def armed(self) -> list[tuple[Trap, Tally]]:
+        """For motions: the enabled breakpoints, resolved in every library loaded so far."""
+        if (count := len(self._timeline.recording.modules())) != self._modules_seen:
+            for trap in list(self._traps.values()):
+                if isinstance(trap, CodeTrap):
+                    self._resolve_again(trap)
+            self._modules_seen = count
+        traps = self._traps.items()
+        return [(trap, self._tallies[id]) for id, trap in traps if trap.breakpoint.enabled]
+
+    def use_up(self, breakpoint: Breakpoint) -> None:
+        """For motions: the cursor stopped at this breakpoint."""
+        if breakpoint.temporary:
+            self.delete(breakpoint.id)
+            self._changed(replace(breakpoint, deleted=True))
+
+    def _resolve_again(self, trap: CodeTrap) -> None:
+        before = trap.breakpoint
+        try:
+            fresh = CodeTrap(self._timeline, self._symbols, before)
+        except EvaluationError as error:
+            trap.breakpoint = replace(before, message=str(error))
+        else:
+            if fresh.breakpoint.sites != before.sites:
+                self._keep(fresh)
+        if self[before.id] != before:
+            self._changed(self[before.id])
+
+    def _install(self, breakpoint: Breakpoint) -> Breakpoint:
+        condition, hit_condition = breakpoint.condition or "", breakpoint.hit_condition or ""
+        breakpoint = replace(
+            breakpoint,
+            condition=condition.strip() or None,
+            hit_condition=hit_condition.strip() or None,
+            log=breakpoint.log or None,
+        )
+        if isinstance(breakpoint.where, Watched):
+            if breakpoint.condition:
+                frame = self._selected_frame()
+                self._symbols.code.compile(breakpoint.condition, frame.pc, frame.module)
+            return self._keep(watches.WatchTrap(self._timeline, self._symbols, breakpoint))
+        return self._keep(CodeTrap(self._timeline, self._symbols, breakpoint))
+
+    def _keep(self, trap: Trap) -> Breakpoint:
+        id = trap.breakpoint.id
+        self._traps[id], self._tallies[id] = trap, Tally(self._timeline, trap)
+        self._last_id = max(self._last_id, id)
+        return trap.breakpoint

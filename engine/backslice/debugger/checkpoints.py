@@ -1,0 +1,67 @@
+"""Moments that the user has named. Each keeps a replay waiting, so that going back is instant."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from backslice.debugger.debugger import Debugger
+from backslice.debugger.records import Stopped
+from backslice.errors import BacksliceError
+from backslice.model import ThreadId, Time
+from backslice.symbols.records import Place
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    id: int
+    name: str | None
+    clock: Time
+    thread: ThreadId
+    hidden_frames: int
+    place: Place | None
+
+
+class Checkpoints:
+    """Get the session's own with `debugger.state(Checkpoints)`."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._checkpoints: list[Checkpoint] = []
+        self._last_id = 0
+
+    def __iter__(self) -> Iterator[Checkpoint]:
+        return iter(self._checkpoints)
+
+    def add(self, name: str | None = None) -> Checkpoint:
+        debugger = self._debugger
+        if name is not None and name.isdecimal():
+            raise BacksliceError("A checkpoint's name cannot be a number: it gets one anyway.")
+        if name is not None and any(each.name == name for each in self):
+            raise BacksliceError(f"There is a checkpoint `{name}` already. `cdelete` deletes it.")
+        thread, place = debugger.thread, debugger.frames(limit=1)[0].place
+        if not self._is_pinned(debugger.clock):
+            debugger.timeline.pin()
+        self._last_id += 1
+        hidden = debugger.hidden_frames(thread)
+        checkpoint = Checkpoint(self._last_id, name, debugger.clock, thread, hidden, place)
+        self._checkpoints.append(checkpoint)
+        return checkpoint
+
+    def find(self, key: str | None) -> Checkpoint:
+        """By number or name. None means the newest."""
+        for checkpoint in reversed(self._checkpoints):
+            if key in (None, str(checkpoint.id)) or key == checkpoint.name:
+                return checkpoint
+        if key is None:
+            raise BacksliceError("There are no checkpoints. `checkpoint` makes one.")
+        raise BacksliceError(f"There is no checkpoint `{key}`. `info checkpoints` lists them.")
+
+    def rollback(self, checkpoint: Checkpoint) -> Stopped:
+        return self._debugger.goto(checkpoint.clock, checkpoint.thread, checkpoint.hidden_frames)
+
+    def delete(self, checkpoint: Checkpoint) -> None:
+        self._checkpoints.remove(checkpoint)
+        if not self._is_pinned(checkpoint.clock):
+            self._debugger.timeline.unpin(checkpoint.clock)
+
+    def _is_pinned(self, clock: Time) -> bool:
+        return any(each.clock == clock for each in self)

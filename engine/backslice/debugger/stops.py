@@ -1,0 +1,58 @@
+"""Puts into words why the cursor stopped."""
+
+import signal
+
+from backslice.debugger.records import Cause, Stopped
+from backslice.debugger.travel import Arrival
+from backslice.debugger.watches import WatchTrap
+from backslice.model import Signal
+from backslice.timeline.timeline import Timeline
+
+
+def describe_end(timeline: Timeline) -> Stopped:
+    recording, clock = timeline.recording, timeline.clock
+    fatal = recording.fatal_signal
+    if fatal is not None:
+        description = f"The program was ended by {describe_signal(fatal)}."
+        return Stopped(Cause.SIGNAL, clock, fatal.thread, description, signal=fatal)
+    if recording.exit_code is not None:
+        description = f"The program exited with status {recording.exit_code}."
+    elif timeline.live:
+        description = "The program has run no further yet."
+    else:
+        description = "The recording ends here, before the program did."
+    return Stopped(
+        Cause.END, clock, timeline.current_thread, f"{description} This is the end of history."
+    )
+
+
+def describe_signal(event: Signal) -> str:
+    try:
+        text = f"{signal.Signals(event.number).name} ({signal.strsignal(event.number)})"
+    except ValueError:
+        text = f"signal {event.number}"
+    return text if event.address is None else f"{text} at address {event.address:#x}"
+
+
+def describe_hits(arrival: Arrival) -> Stopped:
+    sentences, changes = [], arrival.changes
+    for trap, _ in arrival.sprung:
+        breakpoint = trap.breakpoint
+        if isinstance(trap, WatchTrap):
+            sentence = f"Watchpoint {breakpoint.id}: {breakpoint.where}"
+        else:
+            kind = "Temporary breakpoint" if breakpoint.temporary else "Breakpoint"
+            sentence = f"{kind} {breakpoint.id}"
+        if trap.problem:
+            sentence += f" (its condition could not be tested. {trap.problem})"
+        sentences.append(sentence)
+    sentences += [mark.description for mark in arrival.marks]
+    if changes:
+        cause = Cause.WATCHPOINT
+        thread = next(hit.thread for trap, hit in arrival.sprung if isinstance(trap, WatchTrap))
+    elif arrival.sprung:
+        cause, thread = Cause.BREAKPOINT, arrival.sprung[0][1].thread
+    else:
+        cause, thread = Cause.FINDING, arrival.marks[0].thread
+    ids = tuple(trap.breakpoint.id for trap, _ in arrival.sprung)
+    return Stopped(cause, arrival.stop.clock, thread, "; ".join(sentences), ids, changes)

@@ -1,0 +1,89 @@
+"""Counts a breakpoint's hits from the start of the run.
+
+A hit's number is thus a function of its clock, and means the same in both directions.
+"""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
+
+from backslice.debugger.records import Direction
+from backslice.debugger.traps import Trap
+from backslice.debugger.watches import WatchTrap
+from backslice.model import Time
+from backslice.timeline.probes import Hit
+from backslice.timeline.timeline import Timeline
+
+# Judging a hit may move the cursor, which must not happen in the middle of a scan.
+_HITS_PER_SCAN = 256
+
+
+class Tally:
+    def __init__(self, timeline: Timeline, trap: Trap) -> None:
+        self._timeline = timeline
+        self._trap = trap
+        self._clocks = array("q")
+        self._horizon: int = timeline.recording.start
+        """Every hit before this clock is in `_clocks`."""
+
+    def passed(self) -> int:
+        """How many hits lie behind the cursor. A breakpoint at the cursor has been hit."""
+        return self._before(self._timeline.clock + (not isinstance(self._trap, WatchTrap)))
+
+    def nearest(self, direction: Direction) -> Time | None:
+        """The clock of the nearest recorded hit that meets the hit condition."""
+        condition = self._trap.hit_condition
+        assert condition is not None
+        if direction is Direction.BACKWARD:
+            self._extend(self._timeline.clock, enough=condition.last)
+            number = condition.up_to(bisect_left(self._clocks, self._timeline.clock))
+        else:
+            number = condition.after(self.passed())
+            if number is not None:
+                self._extend(self._timeline.recording.end + 1, enough=number)
+        if number is None or number > len(self._clocks):
+            return None
+        return Time(self._clocks[number - 1])
+
+    def hit_at(self, clock: Time) -> Hit:
+        return next(iter(self._timeline.scan(self._trap.probes, clock, Time(clock + 1))))
+
+    def watched_live(self, start: Time, end: Time, hit: Hit | None) -> bool:
+        """Takes in what a live motion found, which saves a scan. True if `hit` is a stop."""
+        assert self._trap.hit_condition is not None
+        lag = isinstance(self._trap, WatchTrap)
+        self._extend(start + 1 - lag)
+        if hit is not None and hit.clock >= self._horizon:
+            self._clocks.append(hit.clock)
+        self._horizon = max(self._horizon, end + 1 - lag)
+        count = len(self._clocks)
+        return hit is not None and self._trap.hit_condition.up_to(count) == count
+
+    def _before(self, clock: int) -> int:
+        self._extend(clock)
+        return bisect_left(self._clocks, clock)
+
+    def _extend(self, end: int, enough: int | None = None) -> None:
+        if enough is not None and len(self._clocks) >= enough:
+            return
+        for hit in self._hits(end):
+            # One instruction may read and write, and still counts once.
+            if hit.clock >= self._horizon and self._trap.accepts(hit):
+                self._clocks.append(hit.clock)
+            self._horizon = hit.clock + 1
+            if len(self._clocks) == enough:
+                return
+        self._horizon = max(self._horizon, end)
+
+    def _hits(self, end: int) -> Iterator[Hit]:
+        while self._horizon < end and self._trap.probes:
+            hits = self._timeline.scan(self._trap.probes, Time(self._horizon), Time(end))
+            if self._trap.is_native():
+                yield from hits
+                return
+            batch = list(islice(hits, _HITS_PER_SCAN))
+            del hits
+            yield from batch
+            if len(batch) < _HITS_PER_SCAN:
+                return

@@ -1,0 +1,60 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from backslice.debugger import Debugger
+from backslice.recording.recorder import Launch
+
+from tests.debugger.sessions import Heard, Session
+from tests.support import compile_program, record
+
+
+@pytest.fixture
+def debug():
+    """Opens a recording of a program."""
+    with ExitStack() as stack:
+
+        def start(program, *args, **options):
+            folder = record(program, *args, **options).folder
+            return Session(stack.enter_context(Debugger.open(folder, listener=Heard())), program)
+
+        yield start
+
+
+@pytest.fixture
+def debug_live(tmp_path):
+    """Starts a program under the debugger."""
+    with ExitStack() as stack:
+
+        def start(program, *args):
+            null = os.open(os.devnull, os.O_RDWR)
+            stack.callback(os.close, null)
+            launch = Launch([str(program.path), *map(str, args)], stdin=null, stdout=null)
+            debugger = Debugger.launch(launch, tmp_path / "live", listener=Heard())
+            return Session(stack.enter_context(debugger), program)
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def ledger_recording():
+    return record(compile_program("debugger/ledger.c"), stdin=b"hello")
+
+
+@pytest.fixture(scope="module")
+def _shared_ledger(ledger_recording):
+    with Debugger.open(ledger_recording.folder) as debugger:
+        yield debugger
+
+
+@pytest.fixture
+def ledger(_shared_ledger, ledger_recording):
+    """One session for a whole module, since starting gdb is most of a test's cost."""
+    debugger = _shared_ledger
+    debugger.clear_interrupt()
+    debugger.stop_sources.clear()
+    for breakpoint in debugger.breakpoints:
+        debugger.breakpoints.delete(breakpoint.id)
+    debugger.goto_start()
+    debugger.listener = Heard()
+    return Session(debugger, ledger_recording.program)

@@ -1,0 +1,75 @@
+"""What the debugger's tests share."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from backslice import commands
+from backslice.debugger import Debugger, Listener
+
+
+class Heard(Listener):
+    def __init__(self):
+        self.messages, self.logs, self.changed, self.printed = [], [], [], b""
+
+    def message(self, text):
+        self.messages.append(text)
+
+    def log(self, text):
+        self.logs.append(text)
+
+    def output(self, output):
+        self.printed += output.data
+
+    def breakpoint_changed(self, breakpoint):
+        self.changed.append(breakpoint)
+
+
+class Session:
+    """Types commands as a user would. `{mark}` in one stands for the mark's FILE:LINE."""
+
+    def __init__(self, debugger: Debugger, program):
+        self.debugger, self.program, self.heard = debugger, program, debugger.listener
+
+    def __getitem__(self, mark):
+        return self.program.location(mark)
+
+    def run(self, *lines):
+        for line in lines:
+            result = commands.execute(self.debugger, line.format_map(self))
+            json.dumps(result.data)
+        return result
+
+    def text(self, *lines):
+        return self.run(*lines).text.plain
+
+    def stop(self, *lines):
+        return self.run(*lines).stopped
+
+    def value(self, expression):
+        return self.debugger.symbols.evaluate(expression, self.debugger.frame).number
+
+    @property
+    def line(self):
+        place = self.debugger.frame.place
+        return place.line if place else None
+
+    def is_at(self, mark):
+        return self.line == self.program.line(mark)
+
+
+def live_gdb_stops(program, commands):
+    """Where gdb stops in the real program, which sees no debug information for libraries."""
+    request = {"commands": commands, "last_line": program.line("last")}
+    script = Path(__file__).with_name("live_gdb_script.py")
+    quiet = ["-iex", "set debug-file-directory /nonexistent", "-iex", "set debuginfod enabled off"]
+    done = subprocess.run(
+        ["gdb", "-nx", "-batch", *quiet, "-x", script, program.path],
+        env={**os.environ, "REQUEST": json.dumps(request)},
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert "STOPS " in done.stdout, done.stderr
+    return json.loads(done.stdout.rpartition("STOPS ")[2].partition("\n")[0])

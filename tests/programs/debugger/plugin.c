@@ -1,0 +1,4 @@
+int run(int turn)
+{
+    return turn * 10; /* @run */
+}
