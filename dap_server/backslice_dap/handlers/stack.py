@@ -1,0 +1,74 @@
+"""Threads, their stacks, and the reason for an exception stop."""
+
+from backslice.debugger import Cause
+from backslice.errors import BacksliceError
+from backslice.model import ThreadId
+from backslice.symbols.records import Frame, FrameKind
+from backslice.terminal import printable_line
+
+from backslice_dap.adapter import Adapter
+from backslice_dap.handlers.table import handles
+from backslice_dap.protocol.dispatcher import Lane
+from backslice_dap.protocol.framing import Json
+from backslice_dap.protocol.request import Arguments, Count, Request
+from backslice_dap.stops import module_id, signal_name
+
+# A client that does not page would otherwise wait for every frame of a stack overflow.
+MAX_UNPAGED_FRAMES = 1000
+
+_SUFFIXES = {FrameKind.INLINED: " [inlined]", FrameKind.TAIL_CALL: " [tail call]"}
+
+
+class StackArguments(Arguments, frozen=True):
+    thread_id: ThreadId
+    start_frame: Count = 0
+    levels: Count = 0
+
+
+@handles("threads", lane=Lane.READER)
+def threads(adapter: Adapter, request: Request) -> Json:
+    """As of the last stop. An editor needs one thread to offer `pause` before the first."""
+    known = adapter.threads or ({ThreadId(1): "Thread 1"} if adapter.configuration else {})
+    return {"threads": [{"id": number, "name": name} for number, name in known.items()]}
+
+
+@handles("stackTrace")
+def stack_trace(adapter: Adapter, request: Request) -> Json:
+    arguments = request.parse(StackArguments)
+    debugger, thread = adapter.debugger, arguments.thread_id
+    if thread not in adapter.threads:
+        raise BacksliceError(f"There is no thread {thread} at this stop.")
+    start, count = arguments.start_frame, arguments.levels or MAX_UNPAGED_FRAMES
+    frames = debugger.frames(thread, count + 1, start)
+    shown = [_describe(adapter, level, frame) for level, frame in enumerate(frames, start)]
+    if len(frames) <= count:
+        return {"stackFrames": shown} | ({"totalFrames": start + len(shown)} if shown else {})
+    deeper = shown.pop()
+    if not arguments.levels:
+        label = {"name": "Deeper frames: use `backtrace` or `frame N`", "presentationHint": "label"}
+        shown.append(deeper | label)
+    return {"stackFrames": shown}
+
+
+@handles("exceptionInfo")
+def exception_info(adapter: Adapter, request: Request) -> Json:
+    stopped = adapter.debugger.stopped
+    if stopped.cause not in (Cause.SIGNAL, Cause.FINDING):
+        raise BacksliceError("The program is not stopped at a signal.")
+    name = signal_name(stopped.signal.number) if stopped.signal else "finding"
+    return {"exceptionId": name, "description": stopped.description, "breakMode": "always"}
+
+
+def _describe(adapter: Adapter, level: int, frame: Frame) -> Json:
+    name = frame.function or hex(frame.pc)
+    if frame.kind is FrameKind.SIGNAL:
+        name = "<signal handler called>"
+    description: Json = {
+        "id": adapter.frames.add((level, frame)),
+        "name": printable_line(name) + _SUFFIXES.get(frame.kind, ""),
+        "instructionPointerReference": hex(frame.pc),
+    }
+    if frame.module:
+        description["moduleId"] = module_id(frame.module)
+    sourceless = {"line": 0, "column": 0, "presentationHint": "subtle"}
+    return description | (adapter.locate(frame.place) or sourceless)

@@ -1,0 +1,1 @@
+"""A live program's process, terminal and output."""

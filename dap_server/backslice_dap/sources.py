@@ -1,0 +1,54 @@
+"""The protocol's `Source` for each file that the debug information names."""
+
+from pathlib import Path
+
+from backslice.errors import BacksliceError
+from backslice.recording.sources import is_system_source
+from backslice.symbols.records import Place
+from backslice.symbols.sources import Sources
+from backslice.terminal import printable_line
+
+from backslice_dap.paths import Spellings
+from backslice_dap.protocol.framing import Json
+
+
+class SourceCatalog:
+    """A file that is gone or has changed is shown as it was recorded, through a reference."""
+
+    def __init__(self, spellings: Spellings) -> None:
+        self._spellings = spellings
+        self._references: dict[str, int] = {}
+
+    def describe(self, sources: Sources, place: Place | None) -> Json | None:
+        """None if there is no text to show."""
+        if place is None or place.line < 1:
+            return None
+        found = sources.find(place.file)
+        if found.path is None:
+            return None
+        source: Json = {"name": printable_line(Path(place.file).name)}
+        if found.saved and (found.changed or found.path == found.saved):
+            reference = self._references.setdefault(place.file, len(self._references) + 1)
+            source |= {"path": place.file, "sourceReference": reference, "origin": "as recorded"}
+        else:
+            source["path"] = self._spellings.spell(found.path)
+        if is_system_source(place.file):
+            source["origin"] = "system header"
+        return source
+
+    def file_of(self, reference: int) -> str:
+        for file, number in self._references.items():
+            if number == reference:
+                return file
+        raise BacksliceError(f"There is no source with the reference {reference}.")
+
+
+def read_source(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise BacksliceError(f"Cannot read {path}: {error.strerror}.") from None
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("latin-1")
