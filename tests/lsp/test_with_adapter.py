@@ -1,0 +1,33 @@
+"""Both servers at once, on a real recording."""
+
+import pytest
+from backslice.findings.link import find_adapter, has_adapter
+from backslice.findings.records import Action, Mark, Place
+
+from tests.lsp.editor import LINE, PROGRAM, stale_lines, until
+from tests.support import compile_source, record
+from tests.support.dap_client import DapClient
+
+pytestmark = pytest.mark.asyncio(loop_scope="session")
+
+
+async def test_a_lens_moves_the_debugger(editor):
+    program = compile_source(PROGRAM, "main.c", folder=editor.root)
+    recorded = record(program, folder=editor.root / "run")
+    path = program.source
+    with DapClient(cwd=editor.root) as debugger:
+        debugger.start({"recording": str(recorded.folder)})
+        await until(lambda: has_adapter(editor.root))
+        adapter = find_adapter(editor.root)
+        editor.run, editor.copy_of = adapter.run, adapter.recorded_copy
+        go = Action("Go there", f"goto {program.location('copy')}")
+        editor.open(path, "\n" + PROGRAM)
+        editor.publish(Mark(Place(str(path), LINE["copy"]), "here", actions=(go,)))
+        assert stale_lines(await editor.diagnostics(path)) == []
+        lens = (await editor.lenses(path))[LINE["copy"] + 1, "Go there"]
+        await editor.click(lens)
+        debugger.stop()
+        assert debugger.top()["line"] == LINE["copy"]
+        assert debugger.evaluate("seed") == "7"
+    await editor.click(lens)
+    assert "No debugger has this recording open" in await editor.message()
