@@ -38,6 +38,9 @@ def break_(debugger: Debugger, argument: str) -> Result:
     current line. COUNT is N, >=N, >N, <=N, <N, or %N for every N-th. Hits are counted from the
     start of the run, so they are the same in both directions; only those that meet the
     condition count.
+
+    On a function, also one without source, CONDITION may be `argN == V`, `ret == V`, or
+    `read|write|access ADDR [SIZE]`. The cursor then stops at the call site, before the call.
     """
     target, options = _split_clauses(argument)
     return _add(debugger, target, **options)

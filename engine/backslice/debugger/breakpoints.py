@@ -1,11 +1,14 @@
 """The user's breakpoints and watchpoints, under one numbering."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from backslice.debugger import watches
-from backslice.debugger.records import Breakpoint, Watched, Where
+from backslice.debugger.call_conditions import is_call_condition, parse_call_condition
+from backslice.debugger.calls import CallTrap
+from backslice.debugger.records import AtFunction, Breakpoint, Watched, Where
 from backslice.debugger.tally import Tally
 from backslice.debugger.traps import CodeTrap, Trap
 from backslice.errors import BacksliceError
@@ -87,13 +90,14 @@ class Breakpoints:
 
     def hits_passed(self, id: int) -> int:
         """How often the breakpoint was hit, from the start of the run to the cursor."""
-        return self._tallies[self[id].id].passed()
+        trap = self._traps[self[id].id]
+        return trap.calls_passed() if isinstance(trap, CallTrap) else self._tallies[id].passed()
 
     def armed(self) -> list[tuple[Trap, Tally]]:
         """For motions: the enabled breakpoints, resolved in every library loaded so far."""
         if (count := len(self._timeline.recording.modules())) != self._modules_seen:
             for trap in list(self._traps.values()):
-                if isinstance(trap, CodeTrap):
+                if isinstance(trap, CodeTrap | CallTrap):
                     self._resolve_again(trap)
             self._modules_seen = count
         traps = self._traps.items()
@@ -105,10 +109,14 @@ class Breakpoints:
             self.delete(breakpoint.id)
             self._changed(replace(breakpoint, deleted=True))
 
-    def _resolve_again(self, trap: CodeTrap) -> None:
+    def _resolve_again(self, trap: CodeTrap | CallTrap) -> None:
         before = trap.breakpoint
         try:
-            fresh = CodeTrap(self._timeline, self._symbols, before)
+            fresh = (
+                CallTrap(self._timeline, self._symbols, before, trap.condition)
+                if isinstance(trap, CallTrap)
+                else CodeTrap(self._timeline, self._symbols, before)
+            )
         except EvaluationError as error:
             trap.breakpoint = replace(before, message=str(error))
         else:
@@ -130,7 +138,21 @@ class Breakpoints:
                 frame = self._selected_frame()
                 self._symbols.code.compile(breakpoint.condition, frame.pc, frame.module)
             return self._keep(watches.WatchTrap(self._timeline, self._symbols, breakpoint))
-        return self._keep(CodeTrap(self._timeline, self._symbols, breakpoint))
+        return self._keep(self._code_trap(breakpoint))
+
+    def _code_trap(self, breakpoint: Breakpoint) -> Trap:
+        timeline, symbols, text = self._timeline, self._symbols, breakpoint.condition or ""
+        if not isinstance(breakpoint.where, AtFunction) or not is_call_condition(text):
+            return CodeTrap(timeline, symbols, breakpoint)
+        if text.startswith("arg"):  # The function may have a parameter of that very name.
+            with suppress(EvaluationError):
+                trap = CodeTrap(timeline, symbols, breakpoint)
+                if any(site.file for site in trap.breakpoint.sites):
+                    return trap
+        if breakpoint.log is not None:
+            raise BacksliceError("A condition on a call cannot have a log message.")
+        condition = parse_call_condition(text, symbols, self._selected_frame())
+        return CallTrap(timeline, symbols, breakpoint, condition)
 
     def _keep(self, trap: Trap) -> Breakpoint:
         id = trap.breakpoint.id

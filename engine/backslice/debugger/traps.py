@@ -185,11 +185,11 @@ def _resolve(code: Code, where: Where) -> list[tuple[Site, Module | None]]:
         address = Address(where.address)
         scope = code.scopes_at(address)[0]
         return [(_site(address, scope.place, scope.function), code.module_at(address))]
-    sites = _function_sites(code, where) if isinstance(where, AtFunction) else _lines(code, where)
+    sites = function_sites(code, where) if isinstance(where, AtFunction) else _lines(code, where)
     return [(_site(site.address, site.place, site.function), site.module) for site in sites]
 
 
-def _function_sites(code: Code, where: AtFunction) -> list[symbolic.Site]:
+def function_sites(code: Code, where: AtFunction) -> list[symbolic.Site]:
     sites = code.resolve_function(where.name)
     if where.file is not None:
         file = code.resolve_file(where.file)

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from backslice.debugger.breakpoints import Breakpoints
+from backslice.debugger.calls import CallTrap
 from backslice.debugger.cursor import callee_base, excursion, force_seek, seek, walk_stack
 from backslice.debugger.ranges import covers
 from backslice.debugger.records import Change, Direction, Listener
@@ -24,6 +25,9 @@ from backslice.timeline.timeline import Timeline
 
 # Log messages appear after each leg. This is about half a second of replay.
 _LOGGING_LEG = 200_000_000
+
+# Some stops can be found only in what is recorded, so a live program runs this long between looks.
+_LIVE_LEG_SECONDS = 0.2
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,11 @@ class _Leg:
     due: list[tuple[Time, Trap, Tally, Time]] = field(default_factory=list)
     """Where to stop for a counted hit, and the clock of that hit."""
     marks: list[Mark] = field(default_factory=list)
+    calls: list[tuple[CallTrap, Hit]] = field(default_factory=list)
     limits: list[Time] = field(default_factory=list)
+
+    def foreseen(self) -> list[Time]:
+        return [mark.clock for mark in self.marks] + [hit.clock for _, hit in self.calls]
 
 
 class Travel:
@@ -82,6 +90,7 @@ class Travel:
             leg = self._plan(direction)
             stop = self._move(direction, leg, step, until, goals)
             try:
+                stop = self._look_back(leg, stop)
                 self._tell_passed(direction, leg, stop.clock)
                 sprung = tuple(self._judge(leg, stop))
                 changes = tuple(t.change(hit) for t, hit in sprung if isinstance(t, WatchTrap))
@@ -102,7 +111,8 @@ class Travel:
         """Whether going back from `origin` to the cursor could have met a breakpoint."""
         clock = self._timeline.clock
         marks = (source.nearest(origin, Direction.BACKWARD) for source in self._stop_sources)
-        if any(mark is not None and mark.clock >= clock for mark in marks):
+        calls = (trap.nearest(origin, Direction.BACKWARD) for trap in self._call_traps())
+        if any(each is not None and each.clock >= clock for each in (*marks, *calls)):
             return True
         probes = {probe: None for trap, _ in self._breakpoints.armed() for probe in trap.probes}
         return bool(probes) and any(True for _ in self._timeline.scan(list(probes), clock, origin))
@@ -132,10 +142,29 @@ class Travel:
         reach = leg.start + _LOGGING_LEG * direction.value
         if leg.logging and timeline.recording.start < reach < leg.recorded_end:
             leg.limits.append(Time(reach))
+        self._foresee(leg, direction)
+        leg.limits += leg.foreseen() + [due[0] for due in leg.due]
+        return leg
+
+    def _call_traps(self) -> list[CallTrap]:
+        return [trap for trap, _ in self._breakpoints.armed() if isinstance(trap, CallTrap)]
+
+    def _foresee(self, leg: _Leg, direction: Direction) -> None:
         marks = (source.nearest(leg.start, direction) for source in self._stop_sources)
         leg.marks = [mark for mark in marks if mark is not None]
-        leg.limits += [mark.clock for mark in leg.marks] + [due[0] for due in leg.due]
-        return leg
+        calls = ((trap, trap.nearest(leg.start, direction)) for trap in self._call_traps())
+        leg.calls = [(trap, hit) for trap, hit in calls if hit is not None]
+
+    def _look_back(self, leg: _Leg, stop: Stop) -> Stop:
+        """A live program may have run past a stop that could not be foreseen."""
+        if self._timeline.recording.end == leg.recorded_end or stop.clock <= leg.start:
+            return stop
+        self._foresee(leg, Direction.FORWARD)
+        first = min(leg.foreseen(), default=stop.clock)
+        if first >= stop.clock:
+            return stop
+        seek(self._timeline, first)
+        return Stop(Reason.LIMIT, first, self._timeline.current_thread)
 
     def _move(
         self,
@@ -150,9 +179,14 @@ class Travel:
         limits = leg.limits if until is None else [*leg.limits, until]
         if direction is Direction.BACKWARD:
             return self._timeline.backward(probes, step, max(limits, default=None))
-        new_sites = any(isinstance(trap, CodeTrap) for trap, _ in self._breakpoints.armed())
+        new_sites = any(
+            isinstance(trap, CodeTrap | CallTrap) for trap, _ in self._breakpoints.armed()
+        )
+        patience = _LIVE_LEG_SECONDS if self._stop_sources or self._call_traps() else None
         limit = min(limits, default=None)
-        return self._timeline.forward(probes, step, limit, stop_at_modules=new_sites)
+        return self._timeline.forward(
+            probes, step, limit, stop_at_modules=new_sites, patience=patience
+        )
 
     def _judge(self, leg: _Leg, stop: Stop) -> Iterator[tuple[Trap, Hit]]:
         found = [(trap, _accepted_hit(trap, stop)) for trap in leg.probed]
@@ -161,6 +195,7 @@ class Travel:
             if tally.watched_live(leg.start, stop.clock, hit):
                 found.append((trap, hit))
         found += [(trap, tally.hit_at(at)) for due, trap, tally, at in leg.due if due == stop.clock]
+        found += [(trap, hit) for trap, hit in leg.calls if hit.clock == stop.clock]
         for trap, hit in sorted(found, key=lambda pair: pair[0].breakpoint.id):
             if hit is None:
                 continue

@@ -1,5 +1,6 @@
 """Runs the cursor's replay forward, and the live program ahead of it when the log runs out."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -45,16 +46,17 @@ class ForwardMotion:
         self._step_state = first_step_state(step)
         self._origin = replay.clock
 
-    def run(self, until: Time, stop_at_modules: bool) -> Stop:
+    def run(self, until: Time, stop_at_modules: bool, patience: float | None) -> Stop:
         try:
-            return self._run(until, stop_at_modules)
+            return self._run(until, stop_at_modules, patience)
         finally:
             if self._program:
                 self._program.hold()
 
-    def _run(self, until: Time, stop_at_modules: bool) -> Stop:
+    def _run(self, until: Time, stop_at_modules: bool, patience: float | None) -> Stop:
         program, replay = self._program, self._replay
         known = len(self._recording.module_changes()) if stop_at_modules else 0
+        first_end, started = self._recording.end, time.monotonic()
         while not self._driver.interrupted:
             # In this order, so that a program seen to be at rest has nothing more to log.
             ended = program is None or program.ended
@@ -62,7 +64,9 @@ class ForwardMotion:
             end = self._recording.end
             if stop_at_modules:
                 until = min([until, *self._recording.module_changes()[known:]])
-            last_flags = C.RUN_INCLUSIVE if at_rest or until < end else 0
+            if patience is not None and end > first_end and time.monotonic() > started + patience:
+                until = min(until, end)
+            last_flags = C.RUN_INCLUSIVE if at_rest or until <= end else 0
             if stop := self._leg(min(until, end), last_flags | end_flags(self._recording)):
                 return stop
             if replay.clock == end and ended:

@@ -99,10 +99,13 @@ class Timeline:
         until: Time | None = None,
         *,
         stop_at_modules: bool = False,
+        patience: float | None = None,
     ) -> Stop:
         """Runs to the first hit after the cursor, the step's goal, `until` or the end.
 
         With `stop_at_modules`, also stops when the live program maps or unmaps a module.
+        With `patience`, also once the live program has added to the log and that many seconds
+        have passed.
         """
 
         def move() -> Stop:
@@ -111,7 +114,7 @@ class Timeline:
             try:
                 motion = ForwardMotion(self.driver, replay, self._program, probes, step)
                 stop = motion.run(
-                    NEVER if until is None else max(until, self.clock), stop_at_modules
+                    NEVER if until is None else max(until, self.clock), stop_at_modules, patience
                 )
             except BaseException:
                 replay.close()
