@@ -5,7 +5,7 @@ set -eu
 
 examples=$(cd "$(dirname "$0")" && pwd)
 folder=${1:-$examples/../build/demo}
-mkdir -p "$folder"
+mkdir -p "$folder/.backslice"  # A workspace of its own, so that it replaces no latest recording.
 cd "$folder"
 
 say() { printf '\n== %s\n' "$1"; }

@@ -7,9 +7,11 @@ from backslice.recording.recorder import Launch
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure
-from benchmarks.meters import cost_of
+from benchmarks.meters import Cost, cost_of
+from tests.support import Program
 
 _FALSE_CONDITIONS = 1_000_000
+_SHARE_TIMED_IN_GDB = 0.05  # Each costs gdb the same, and all of them would take ten minutes.
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -46,9 +48,14 @@ def _false_condition(bench: Bench) -> Iterator[Figure]:
             if debugger.symbols.evaluate("index").text != str(last):
                 raise RuntimeError(f"the search ended in {debugger.stopped}")
 
-    commands = [f"break {program.location('visit')} if {condition}", "run"]
-    gdb = cost_of(lambda: bench.gdb(commands, argv, expect=f"visit (index={last})"))
-    yield Figure(f"condition false {last:,} times: live gdb", gdb, "s")
+    sampled = max(1, round(last * _SHARE_TIMED_IN_GDB))
+    start_up, sample = _in_live_gdb(bench, program, 0), _in_live_gdb(bench, program, sampled)
+    gdb = Cost(
+        start_up.wall + (sample.wall - start_up.wall) * last / sampled,
+        start_up.cpu + (sample.cpu - start_up.cpu) * last / sampled,
+    )
+    yield Figure(f"condition false {sampled:,} times: live gdb", sample, "s")
+    yield Figure(f"condition false {last:,} times: live gdb, extrapolated", gdb, "s")
 
     folder = bench.fresh_path()
     bench.record(argv, folder)
@@ -56,5 +63,13 @@ def _false_condition(bench: Bench) -> Iterator[Figure]:
         lambda: run_to_hit(lambda: Debugger.launch(Launch(argv), bench.fresh_path()))
     )
     recorded = bench.fastest(lambda: run_to_hit(lambda: Debugger.open(folder)))
+    yield Figure(f"condition false {last:,} times: live program", live, "s")
+    yield Figure(f"condition false {last:,} times: recording", recorded, "s")
     yield Figure("false condition: live gdb / live program", gdb / live, at_least=10)
     yield Figure("false condition: live gdb / recording", gdb / recorded, at_least=10)
+
+
+def _in_live_gdb(bench: Bench, program: Program, last: int) -> Cost:
+    commands = [f"break {program.location('visit')} if index == {last}", "run"]
+    argv = [str(program.path), str(last)]
+    return cost_of(lambda: bench.gdb(commands, argv, expect=f"visit (index={last})"))

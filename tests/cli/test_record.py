@@ -17,7 +17,6 @@ def info(folder):
 
 
 def test_the_program_keeps_its_streams_arguments_and_status(tmp_path):
-    (tmp_path / ".git").mkdir()
     (tmp_path / "below").mkdir()
     argv = [str(compile_program("replay/standard_input.c").path), "-o", "--help", "\x1b[2J"]
     done = backslice(
@@ -75,7 +74,7 @@ def test_the_program_inherits_descriptors_and_the_environment_unchanged(tmp_path
 )
 def test_our_own_failures_exit_with_125_and_leave_nothing(tmp_path, arguments, words):
     assert words in backslice("record", *arguments, cwd=tmp_path, status=125).stderr
-    assert list(tmp_path.iterdir()) == []
+    assert os.listdir(tmp_path) == [".git"]
 
 
 def test_warnings_about_the_build(tmp_path):

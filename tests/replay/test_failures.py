@@ -118,6 +118,7 @@ def test_an_unsupported_instruction_is_named_as_the_cause(tmp_path):
     program = compile_source(
         'int main(void) { __asm__(".byte 0x62, 0xf1, 0x7d, 0x48, 0xef, 0xc0"); }  // vpxord zmm0\n'
     )
+    (tmp_path / ".backslice").mkdir()
     done = backslice("record", "--", program.path, cwd=tmp_path, status=128 + signal.SIGILL)
     assert "AVX-512" in done.stderr
     assert "AVX-512" in backslice("info", cwd=tmp_path).stdout
