@@ -17,7 +17,8 @@ class SourceCatalog:
 
     def __init__(self, spellings: Spellings) -> None:
         self._spellings = spellings
-        self._references: dict[str, int] = {}
+        self._references: dict[tuple[str, Path], int] = {}
+        """By file and copy: editors keep a reference's text, which a restart may change."""
 
     def describe(self, sources: Sources, place: Place | None) -> Json | None:
         """None if there is no text to show."""
@@ -28,7 +29,9 @@ class SourceCatalog:
             return None
         source: Json = {"name": printable_line(Path(place.file).name)}
         if found.saved and (found.changed or found.path == found.saved):
-            reference = self._references.setdefault(place.file, len(self._references) + 1)
+            reference = self._references.setdefault(
+                (place.file, found.saved), len(self._references) + 1
+            )
             source |= {"path": place.file, "sourceReference": reference, "origin": "as recorded"}
         else:
             source["path"] = self._spellings.spell(found.path)
@@ -37,7 +40,7 @@ class SourceCatalog:
         return source
 
     def file_of(self, reference: int) -> str:
-        for file, number in self._references.items():
+        for (file, _), number in self._references.items():
             if number == reference:
                 return file
         raise BacksliceError(f"There is no source with the reference {reference}.")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support import compile_source, record
+
 
 def test_a_breakpoint_moves_to_the_line_that_has_code(tour):
     tour.go("first")
@@ -63,6 +65,17 @@ def test_one_bad_breakpoint_does_not_spoil_the_others(tour):
     assert "often" in bad_count["message"]
     assert "9000" in beyond["message"]
     assert good["verified"]
+
+
+def test_a_column_in_utf16_units_picks_a_statement(client):
+    line = '  const char *s = "😀😀😀😀😀😀"; n = 1; n = 2; n = 3;'
+    program = compile_source(f"int n;\nint main(void) {{\n{line}\n  return !s;\n}}\n")
+    column = len(line.partition("n = 2")[0].encode("utf-16-le")) // 2 + 1
+    client.start({"recording": str(record(program).folder)})
+    [breakpoint] = client.set_breakpoints(program.source, {"line": 3, "column": column})
+    assert (breakpoint["verified"], breakpoint["column"]) == (True, column)
+    client.move("reverseContinue")
+    assert client.evaluate("n") == "1"
 
 
 def test_function_breakpoints(tour):

@@ -87,9 +87,9 @@ def test_cancel_reaches_waiting_and_working_requests_but_no_others(bench):
     for number, command in enumerate(["work", "look", "look"], 1):
         bench.send(number, command)
     assert bench.next() == "working"
-    bench.worker.cancel(lambda job: job.request_number == 2)
+    bench.worker.cancel(lambda job: job.owes_answer_to(2))
     assert bench.next() == (2, "cancelled")
-    bench.worker.cancel(lambda job: job.request_number == 1)
+    bench.worker.cancel(lambda job: job.owes_answer_to(1))
     assert [bench.next(), bench.next()] == [(1, "cancelled"), (3, "ok")]
 
 
@@ -109,7 +109,7 @@ def test_a_pause_that_overtakes_its_motion_is_not_lost(bench):
     bench.send(2, "run")
     assert bench.next() == "working"
     bench.worker.pause()
-    bench.worker.cancel(lambda job: job.request_number == 1)
+    bench.worker.cancel(lambda job: job.owes_answer_to(1))
     assert [bench.next() for _ in range(3)] == [(1, "cancelled"), (2, "ok"), "stopped"]
 
 

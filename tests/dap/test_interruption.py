@@ -59,6 +59,14 @@ def test_a_cancelled_request_says_so(slow):
     assert slow.stop()["reason"] == "pause"
 
 
+def test_cancelling_an_answered_request_does_nothing(slow):
+    number = slow.send("reverseContinue", threadId=1)
+    slow.result(number)
+    slow.request("cancel", requestId=number)
+    slow.break_at("raise")
+    assert slow.stop()["reason"] == "breakpoint"
+
+
 def test_cancel_can_be_typed(slow):
     assert slow.console("cancel") == "There is nothing to cancel."
     number = slow.send("evaluate", expression="reverse-continue", context="repl")

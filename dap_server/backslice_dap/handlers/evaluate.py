@@ -28,7 +28,7 @@ _FIRST_WORD = re.compile(r"([A-Za-z][\w-]*)(?:/\w*)?(?:\s|$)")
 class EvaluateArguments(Arguments, frozen=True):
     expression: str
     frame_id: int | None = None
-    context: str = "repl"
+    context: str = "watch"
     format: Format = Format()
 
 
@@ -108,7 +108,7 @@ def is_typed_cancel(request: Request) -> bool:
 
 def cancel_from_console(adapter: Adapter, request: Request) -> None:
     request.respond(_plain("Cancelling."))
-    adapter.worker.cancel(lambda job: job.needs_stop or job is adapter.worker.current)
+    adapter.worker.cancel_work()
 
 
 def _command_line(debugger: Debugger, text: str) -> str | None:

@@ -132,10 +132,9 @@ def cancel(adapter: Adapter, request: Request) -> None:
     arguments = request.parse(CancelArguments)
     request.respond()
     worker = adapter.worker
-    if arguments.request_id is not None:
-        worker.cancel(lambda job: job.request_number == arguments.request_id)
-    if arguments.progress_id is not None:
-        shown = arguments.progress_id
+    if (number := arguments.request_id) is not None:
+        worker.cancel(lambda job: job.owes_answer_to(number))
+    if (shown := arguments.progress_id) is not None:
         worker.cancel(lambda job: job is worker.current and adapter.progress.shown == shown)
 
 

@@ -26,7 +26,7 @@ from multiprocessing.connection import Connection
 from backslice.errors import BacksliceError
 from backslice.recording.spawn import Child, Command, spawn_here
 
-from backslice_dap.processes import adopt_orphans, end_descendants
+from backslice_dap.processes import adopt_orphans, end_descendants, inherited_environment
 
 KILL = "kill"
 
@@ -67,7 +67,7 @@ def main(name: str) -> int:
 
 def _serve(adapter: socket.socket) -> None:
     channel = Connection(os.dup(adapter.fileno()))
-    channel.send(dict(os.environ))
+    channel.send(inherited_environment())
     command: Command = channel.recv()
     theirs = descriptors_of(command)
     ours = socket.recv_fds(adapter, 1, len(theirs))[1]

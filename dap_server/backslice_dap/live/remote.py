@@ -17,6 +17,7 @@ from backslice.errors import BacksliceError
 from backslice.recording.spawn import Child, Command
 
 from backslice_dap.live import launcher
+from backslice_dap.processes import inherited_environment
 
 # A shell may take long to start, and may first ask the user something.
 _CALL_BACK_SECONDS = 60
@@ -41,7 +42,9 @@ class RemoteLauncher:
 
     def start_here(self) -> None:
         """Start the launcher out of reach of the editor's own terminal and its signals."""
-        self._process = subprocess.Popen(self.argv, start_new_session=True)
+        self._process = subprocess.Popen(
+            self.argv, env=inherited_environment(), start_new_session=True
+        )
 
     def accept(self, check: Callable[[], None]) -> dict[str, str]:
         """Wait for the launcher, and return its environment. `check` raises to give up."""

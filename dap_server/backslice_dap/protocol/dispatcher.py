@@ -91,9 +91,9 @@ class Dispatcher:
             run()
             return
         if route.lane is Lane.OVERRIDING:
-            self._worker.pause()
-            self._worker.cancel(lambda job: job.needs_stop)
-        self._worker.submit(Job(run, request.fail, request.number, route.lane is Lane.STOPPED))
+            self._worker.pause()  # The first motion may still be waiting, inside `launch`.
+            self._worker.cancel_work()
+        self._worker.submit(Job(run, request.fail, request, route.lane is Lane.STOPPED))
 
     def _handle(self, route: Route, request: Request) -> None:
         try:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from backslice.errors import BacksliceError, Cancelled
 
-from backslice_dap.protocol.request import NotStopped
+from backslice_dap.protocol.request import NotStopped, Request
 
 
 class Interruptible(Protocol):
@@ -25,11 +25,15 @@ class Job:
     """Reports its own outcome, and raises nothing."""
     refuse: Callable[[BacksliceError], None]
     """Called if the job never starts, or is abandoned."""
-    request_number: int | None = None
+    request: Request | None = None
     needs_stop: bool = True
     cancelled: bool = False
     paused: bool = False
     """A pause came after this job, so a motion that it starts must end at once."""
+
+    def owes_answer_to(self, number: int) -> bool:
+        request = self.request
+        return request is not None and request.number == number and not request.answered
 
 
 class Worker:
@@ -84,6 +88,10 @@ class Worker:
             if self.current and matches(self.current):
                 self.current.cancelled = True
                 self._work.interrupt()
+
+    def cancel_work(self) -> None:
+        """Cancel the job in hand and the motions and queries behind it, but not the settings."""
+        self.cancel(lambda job: job.needs_stop or job is self.current)
 
     def close(self) -> None:
         """Cancel everything, and make `serve` return."""

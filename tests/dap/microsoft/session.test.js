@@ -19,7 +19,8 @@ test("break, crash, and go back to the cause", async (context) => {
 
   await client.hitBreakpoint({ program, args: ["crash"] }, at("print"));
   await Promise.all([client.assertOutput("stdout", "total 55\n"), move("next", "step", "done")]);
-  await move("stepBack", "step", "print");
+  await move("next", "step", "check");
+  await move("stepBack", "step", "done");
 
   const frameId = await move("continue", "exception", "last");
   const pointer = await client.evaluateRequest({ expression: "target", frameId, context: "hover" });

@@ -45,11 +45,11 @@ int main(int argc, char **argv)
         int part = square(i); /* @call */
         total += part;        /* @add */
     }
-    fill();                      /* @fill */
-    box.corner.y = descend(1200); /* @deep */
+    fill(); /* @fill */
+    box.corner.y = descend(1200);
     printf("total %d\n", total); /* @print */
     fputs("done\n", stderr);     /* @done */
-    if (argc > 1 && argv[1])
+    if (argc > 1 && argv[1])     /* @check */
         target = NULL; /* @corrupt */
     return target->x;  /* @last */
 }
