@@ -1,16 +1,19 @@
 import re
+import shutil
 import subprocess
 from itertools import pairwise
 
 import pytest
+from backslice.recording.recorder import Launch, Recorder
 from backslice.symbols.code import Code
 from backslice.symbols.errors import AmbiguousFile, EvaluationError, LocationError
 from backslice.symbols.ranges import holds, merged
 from backslice.symbols.records import Place, Scope
 from backslice.timeline.probes import CodeProbe
+from backslice.timeline.timeline import Timeline
 
-from tests.support import compile_program, compile_source, record
-from tests.symbols.cursor import cursor_on
+from tests.support import compile_program, compile_source, debian, record
+from tests.symbols.cursor import cursor_on, plugin
 
 
 def output(*command):
@@ -153,6 +156,21 @@ def test_without_debug_information():
         assert code.project_ranges() == ()
 
 
+def test_a_live_program_adds_modules(tmp_path):
+    launch = Launch([str(compile_program("symbols/host.c").path), str(plugin(1).path)])
+    with (
+        Recorder(launch, tmp_path / "recording", paused=True) as recorder,
+        Timeline(recorder.recording, recorder=recorder) as timeline,
+        Code(recorder.recording) as code,
+    ):
+        with pytest.raises(LocationError):
+            code.resolve_function("plugin_entry")
+        timeline.forward()
+        assert code.complete_function("plugin_e") == ["plugin_entry"]
+        (site,) = code.resolve_function("plugin_entry")
+        assert code.function_at(site.address).name == "plugin_entry"
+
+
 def test_separate_debug_information(tmp_path):
     program = compile_program("symbols/values.c", folder=tmp_path)
     debug = tmp_path / "values.debug"
@@ -189,18 +207,50 @@ EXPRESSIONS = [
 ]
 
 
+def check_bytecode(cursor, expressions):
+    """Compares the tool's results with gdb's at the cursor. Returns what could be compiled."""
+    address, clock = cursor.timeline.registers().pc, cursor.timeline.clock
+    compiled = {text: code for text in expressions if (code := cursor.code.compile(text, address))}
+    probe = CodeProbe(address, collect=tuple(each.code for each in compiled.values()))
+    (hit,) = cursor.timeline.scan([probe], clock, clock + 1)
+    for (text, code), value in zip(compiled.items(), hit.values, strict=True):
+        assert value is not None, text
+        assert code.number(value) == cursor.symbols.evaluate(text).number, text
+    return list(compiled)
+
+
 def test_bytecode_gives_what_gdb_evaluates(values):
-    symbols = values.go("inspect")
-    address, clock = symbols.frame().pc, values.timeline.clock
-    compiled = [values.code.compile(text, address) for text in EXPRESSIONS]
-    assert [text for text, each in zip(EXPRESSIONS, compiled, strict=True) if not each] == []
-    probe = CodeProbe(address, collect=tuple(each.code for each in compiled))
-    (hit,) = values.timeline.scan([probe], clock, clock + 1)
-    assert {
-        text: each.number(value)
-        for text, each, value in zip(EXPRESSIONS, compiled, hit.values, strict=True)
-    } == {text: symbols.evaluate(text).number for text in EXPRESSIONS}
+    address = values.go("inspect").frame().pc
+    assert check_bytecode(values, EXPRESSIONS) == EXPRESSIONS
     assert values.code.compile("colour", address).show(5) == "GREEN"
+
+
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+@pytest.mark.parametrize("flags", [(), ("-fomit-frame-pointer",)])
+@pytest.mark.full
+def test_bytecode_where_the_frame_base_is_a_register(flags):
+    program = compile_program("symbols/values.c", compiler="clang", flags=flags)
+    with cursor_on(record(program)) as cursor:
+        cursor.go("inspect")
+        assert {"count", "byte + 100", "list->next->at.y"} <= set(
+            check_bytecode(cursor, EXPRESSIONS)
+        )
+
+
+@pytest.mark.full
+def test_bytecode_for_the_variables_of_optimised_lua():
+    chunk = "local t = {} for i = 1, 300 do t[i] = ('%d'):format(i * i) end table.sort(t)"
+    with cursor_on(record(debian.build("lua5.4", "-O2"), "-e", chunk)) as cursor:
+        symbols, end, checked = cursor.symbols, cursor.timeline.recording.end, 0
+        for clock in range(end // 4, end, end // 80):
+            cursor.timeline.seek(clock)
+            found = [*symbols.arguments(), *symbols.locals()]
+            names = [
+                each.name for each in found if each.number is not None and "@" not in each.name
+            ]
+            if names:
+                checked += len(check_bytecode(cursor, names))
+        assert checked > 50
 
 
 def test_a_compiled_condition_stops_when_it_holds(values):

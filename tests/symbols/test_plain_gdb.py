@@ -83,17 +83,19 @@ def test_threads_and_the_fatal_signal():
         ("info threads", r"Thread 1 .*\* \d+ +Thread 2 .*worker"),
         ("print mine", "= 2\n"),
         "delete",
-        ("reverse-next", r"shared \+= 1"),
-        ("reverse-next", "@worker"),
-        ("next", r"shared \+= 1"),
+        ("next", "return argument"),
         "thread 1",
         ("print mine", "= 1\n"),
-        ("continue", "SIGSEGV"),
-        ("reverse-next", "@crash"),
+        "python [t.switch() for t in gdb.selected_inferior().threads() if t.ptid[1] == 2]",
+        ("reverse-next", r"shared \+= 1"),
+        ("reverse-next", "@worker"),
+        f"break {program.location('crash')}",
+        ("continue", "@crash"),
         ("reverse-next", "@joined"),
     )
 
 
+@pytest.mark.full
 def test_libraries_that_come_and_go():
     one, two = plugin(1), plugin(2)
     check(

@@ -99,7 +99,9 @@ def test_libraries_come_and_go_with_the_cursor():
                 cursor.go(mark).evaluate("plugin_global")
 
 
-@pytest.mark.parametrize("flags", [("-static",), ("-no-pie",)])
+@pytest.mark.parametrize(
+    "flags", [("-static",), pytest.param(("-no-pie",), marks=pytest.mark.full)]
+)
 def test_after_the_program_is_deleted_and_the_folder_moved(tmp_path, flags):
     build = tmp_path / 'a "b" é, $c'
     program = compile_program("symbols/values.c", flags=flags, folder=build)

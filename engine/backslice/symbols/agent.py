@@ -39,6 +39,9 @@ _OPCODES = {
     "rot": (0x33, 0),
 }
 _LAST_SHARED_REGISTER = REGISTER_NAMES.index("eflags")
+_RBP, _RSP = REGISTER_NAMES.index("rbp"), REGISTER_NAMES.index("rsp")
+_EXTENSIONS = ("ext", "zero_ext")
+_ADDRESS_SUM = re.compile(r"const\d+ (ext )?add (?!ext|zero_ext)")
 _LINE = re.compile(r"^ *(\d+) +(\S+) *(-?\d+)?", re.MULTILINE)
 
 
@@ -46,12 +49,28 @@ def assemble(listing: str) -> bytes | None:
     """None if it uses an operation or a register that the tool lacks."""
     code = bytearray()
     name = None
-    for offset, name, digits in _LINE.findall(listing):
+    lines = _LINE.findall(listing)
+    for index, (offset, name, digits) in enumerate(lines):
         if name not in _OPCODES or int(offset) != len(code):
             return None
         opcode, size = _OPCODES[name]
         operand = int(digits or 0) % (1 << 8 * size)
         if name == "reg" and operand > _LAST_SHARED_REGISTER:
             return None
+        if name in _EXTENSIONS and index and _is_frame_base(lines[index - 1 : index + 5]):
+            operand = 64
         code += bytes([opcode]) + operand.to_bytes(size, "big")
     return bytes(code) if name == "end" else None
+
+
+def _is_frame_base(lines: list[tuple[str, str, str]]) -> bool:
+    """Whether these start with a register from which a variable's address is computed.
+
+    Where the frame base is a register, as clang has it, gdb cuts it to the variable's own size. A
+    sum with a variable that lives in rbp looks alike, but gdb extends that again afterwards.
+    """
+    (_, first, number), _, *rest = lines
+    if first != "reg" or int(number) not in (_RBP, _RSP):
+        return False
+    following = " ".join(name for _, name, _ in rest)
+    return int(number) == _RSP or _ADDRESS_SUM.match(following) is not None

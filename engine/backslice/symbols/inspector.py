@@ -52,8 +52,7 @@ class Inspector:
 
         def work(gdb: Gdb) -> Any:
             stale, self._state = state != self._state, None
-            if stale:
-                self._follow_modules(gdb)
+            self._follow_modules(gdb)
             answer = self._query(gdb, query, arguments, stale)
             self._state = state
             return answer

@@ -121,7 +121,12 @@ class MovingStub(Stub):
         changes = timeline.recording.module_changes()
         earlier = [clock for clock in changes if timeline.recording.start < clock <= timeline.clock]
         until = Time(earlier[-1] - 1) if earlier else None
-        return self._report(timeline.backward(self._probes, until=until))
+        # In a reverse step, gdb loses its way if another thread meets one of its own breakpoints.
+        probes = [
+            replace(probe, thread=self._resumed) if isinstance(probe, CodeProbe) else probe
+            for probe in self._probes
+        ]
+        return self._report(timeline.backward(probes, until=until))
 
     def _single_step(self, thread: ThreadId, backward: bool) -> str:
         """gdb counts on hearing from this thread only, as it may have lifted a breakpoint."""

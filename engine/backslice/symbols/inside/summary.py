@@ -27,6 +27,8 @@ def summary(node: Node, hexadecimal: bool, depth: int = 0) -> str:
         if hexadecimal and kind.code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR):
             return value.format_string(format="x")
         return value.format_string(max_elements=limit)
+    if kind.code in RECORDS and not kind.sizeof and "incomplete" in value.format_string(raw=True):
+        raise gdb.GdbError("its type is not described; with clang, add -fstandalone-debug")
     if node.address is None and value.is_optimized_out:
         if value.format_string(raw=True, max_depth=1, max_elements=1) == OPTIMISED_OUT:
             return OPTIMISED_OUT
@@ -86,7 +88,7 @@ def _braces(node: Node, hexadecimal: bool, depth: int) -> str:
                 return "{" + ", ".join([*parts, "..."]) + "}"
             try:
                 text = summary(child, hexadecimal, depth + 1)
-            except (gdb.error, Corrupt):
+            except (gdb.error, gdb.GdbError, Corrupt):
                 text = "<unreadable>"
             parts.append(text if is_sequence or child.prefix else f"{child.name} = {text}")
             width += len(parts[-1]) + 2
