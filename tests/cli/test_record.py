@@ -74,7 +74,7 @@ def test_the_program_inherits_descriptors_and_the_environment_unchanged(tmp_path
 )
 def test_our_own_failures_exit_with_125_and_leave_nothing(tmp_path, arguments, words):
     assert words in backslice("record", *arguments, cwd=tmp_path, status=125).stderr
-    assert os.listdir(tmp_path) == [".git"]
+    assert list(tmp_path.iterdir()) == [tmp_path / ".git"]
 
 
 def test_warnings_about_the_build(tmp_path):
