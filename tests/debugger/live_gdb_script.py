@@ -36,7 +36,7 @@ def walk(commands, last_line):
         if command == "finish" and stops[-1]["depth"] == 1:
             command = "step"
         gdb.execute(command)
-        # gdb loses the program at a longjmp, unless the C library was built with its probes.
+        # gdb loses the program at a longjmp or a throw, unless the libraries have its probes.
         if not gdb.selected_inferior().pid or gdb.newest_frame().find_sal().symtab is None:
             break
         stops.append({"command": command, **describe()})

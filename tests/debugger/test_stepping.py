@@ -185,6 +185,21 @@ def test_a_step_out_of_a_signal_handler_returns_to_the_project(debug):
     assert session.is_at("raise")
 
 
+@pytest.mark.parametrize(
+    ("name", "start", "landing"),
+    [("jumps.c", "{longjmp}", "escaped"), ("objects.cpp", "{throw}", "caught")],
+)
+def test_next_follows_a_longjmp_or_an_exception(debug, name, start, landing):
+    session = debug(compile_program(f"debugger/{name}"))
+    session.run(f"goto {start}")
+    assert session.run("finish").stopped.returned is None
+    session.run(f"goto {start}", "next")
+    while session.debugger.frame.function != "main":
+        session.run("next")
+    session.run("next")
+    assert session.is_at(landing)
+
+
 def test_steps_follow_their_thread(debug):
     session = debug(compile_program("debugger/workers.c"))
     thread = session.stop("goto {begin}#1").thread

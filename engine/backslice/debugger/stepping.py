@@ -6,6 +6,7 @@ instruction after which the state of a forward step is certain, and applies the 
 from there. So both directions visit the same stops.
 """
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +28,9 @@ from backslice.timeline.timeline import Timeline
 # Going back over more instructions than this takes longer than a few more motions do.
 _LONG_CALL = 2_000_000
 _CALLS_EXAMINED = 8
+# A long jump leaves the old stack within this many instructions of its end.
+_STACK_SWITCH = 8
+_JUMP_TO_REGISTER = re.compile(rb"\x3e?\x41?\xff[\xe0-\xe7]")
 _RETURN_INSTRUCTIONS = (b"\xc3", b"\xf3\xc3", b"\xf2\xc3")
 
 
@@ -205,6 +209,8 @@ class BackwardStep(_LineStep):
         point = self._origin.point
         may_stop_at_limit = point is not None and self._hidden < point.entering
         self._back(Step(self._thread, (), self._callees(self._origin)))
+        if point is not None:
+            self._undo_long_jump(limit.clock)
         last = self._origin
         while True:
             last = self._adopt(last, self._terrain.position(self._thread))
@@ -257,7 +263,38 @@ class BackwardStep(_LineStep):
                 return run
             seek(self._timeline, clock)
             stop = self._back(step)
-        return _Run(stop.entered or clock, self._terrain.position(self._thread), stop.clock)
+        first = stop.entered or clock
+        if last.point is not None:
+            self._undo_long_jump(first)
+        return _Run(first, self._terrain.position(self._thread), self._timeline.clock)
+
+    def _undo_long_jump(self, landed: Time) -> None:
+        """The cursor has just gone back from `landed`, where a `longjmp` or `throw` may have come.
+
+        A call that ends so has no `ret` at which to enter it, or by which to know it for a call.
+        """
+        timeline, thread = self._timeline, self._thread
+        cursor = timeline.clock
+        if not self._is_at_library_jump() and not (self._into and landed - cursor > 1):
+            return
+        seek(timeline, landed)
+        here = self._terrain.position(thread)
+        if here.point is None or here.point.pc == here.point.outline.function.entry:
+            seek(timeline, cursor)
+        elif not self._into:
+            self._back(Step(thread, frame_base=here.sp))
+        elif self._back(Step(thread, any_instruction=True)) and self._is_at_library_jump():
+            seek(timeline, Time(timeline.clock - _STACK_SWITCH))
+            while self._terrain.position(thread).point is None:
+                self._back(Step(thread, self._libraries()))
+        else:
+            seek(timeline, cursor)
+
+    def _is_at_library_jump(self) -> bool:
+        pc = self._timeline.registers(self._thread).pc
+        if covers(self._project, pc):
+            return False
+        return _JUMP_TO_REGISTER.match(self._timeline.read_memory(pc, 4)) is not None
 
     def _run_that_follows_a_call(self, within: tuple[Range, ...]) -> _Run | None:
         """If the previous line ends in a call, its return address tells all that we need of it."""
