@@ -49,7 +49,7 @@ class Terminal:
     def type(self, keys, expected):
         os.write(self.descriptor, keys.encode())
         while expected not in self.unread:
-            assert select.select([self.descriptor], [], [], 120)[0], self.unread
+            assert select.select([self.descriptor], [], [], 60)[0], self.unread
             self.unread += os.read(self.descriptor, 65536).decode(errors="replace")
         self.unread = self.unread.partition(expected)[2]
 
@@ -72,8 +72,8 @@ def test_at_a_terminal(tmp_path):
             terminal.type("", "(backslice)")
             terminal.enter("step", "@spin")
             terminal.enter("", "while (rounds")
-            terminal.type("print rou\t", "nds")
-            terminal.enter("", " = 0")
+            terminal.type("info loc\t", "als")
+            terminal.enter("", "No locals.")
             terminal.enter(f"logpoint {program.location('round')} at {{rounds + 0.5}}", "Logpoint")
             terminal.type("continue\r", "at 2.5")
             terminal.type("\x03", "Interrupted.")

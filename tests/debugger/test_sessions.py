@@ -5,9 +5,10 @@ import signal
 from pathlib import Path
 
 import pytest
-from backslice.debugger import Cause, Listener
+from backslice.debugger import Cause, Debugger, Listener
 from backslice.errors import BacksliceError
 
+from tests.debugger.sessions import Heard
 from tests.support import compile_program
 from tests.support.processes import descendants
 
@@ -21,8 +22,9 @@ def test_a_live_program_runs_only_as_far_as_the_cursor(debug_live):
     assert session.run("instance").data["total"] == 3
     session.run("reverse-next", "reverse-finish")
     assert session.is_at("loop")
-    amounts = [session.run("continue") and session.value("amount") for _ in range(3)]
-    assert amounts == [20, 50, 80]
+    for amount in (20, 50, 80):
+        session.run("continue")
+        assert session.value("amount") == amount
     [change] = session.stop("delete", "watch history[700]", "continue").changes
     assert (change.old, change.new) == ("0", "5")
     assert session.stop("continue").signal.number == signal.SIGSEGV
@@ -74,7 +76,7 @@ def test_the_session_survives_the_death_of_its_processes(debug, is_gdb):
         os.kill(victim, signal.SIGKILL)
     assert session.text("print n") == "n = 2"
     assert session.debugger.clock == clock
-    session.run("continue", "reverse-next")
+    session.run("continue", "delete", "reverse-next")
     assert session.is_at("recurse") and session.value("n") == 3
 
 
@@ -84,7 +86,16 @@ def test_a_program_without_debug_information_is_said_so(debug):
     assert session.stop("break factorial", "continue").cause is Cause.BREAKPOINT
     with pytest.raises(BacksliceError, match="stepi"):
         session.run("next")
-    assert "in main ()" in session.text("stepi", "finish")
+    assert "in main ()" in session.text("delete", "stepi", "finish")
+
+
+def test_an_incomplete_recording_is_said_so(debug_live, tmp_path):
+    session = debug_live(compile_program("debugger/spin.c"))
+    session.run("break {round} hits 3", "continue")
+    session.debugger.close()
+    with Debugger.open(tmp_path / "live", listener=Heard()) as debugger:
+        assert any("incomplete" in message for message in debugger.listener.messages)
+        assert "ends here, before the program did" in debugger.goto_end().description
 
 
 def test_a_feature_s_state_is_made_once_and_closed(debug):

@@ -68,6 +68,10 @@ class Debugger:
         self.listener = listener or Listener()
         timeline.progress = lambda done, total: self.listener.progress(done, total)
         self._tell_problems()
+        program = next((each for each in self.recording.modules() if each.is_program), None)
+        if program is not None and not self.symbols.code.has_debug_info(program):
+            name = Path(program.path).name
+            self.listener.message(f"`{name}` has no debug information: rebuild it with `-g`.")
         self._resources = resources.pop_all()
 
     @classmethod
@@ -386,12 +390,6 @@ class Debugger:
             problems.append(self._recorder.problem)
         elif not recording.complete and not self.timeline.live:
             problems.append("The recording is incomplete: it ends before the program did.")
-        if not self._told:
-            self._told.add("")
-            program = next((each for each in recording.modules() if each.is_program), None)
-            if program is not None and not self.symbols.code.has_debug_info(program):
-                name = Path(program.path).name
-                problems.append(f"`{name}` has no debug information: rebuild it with `-g`.")
         for problem in problems:
             if problem not in self._told:
                 self._told.add(problem)

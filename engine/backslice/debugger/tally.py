@@ -23,13 +23,17 @@ class Tally:
     def __init__(self, timeline: Timeline, trap: Trap) -> None:
         self._timeline = timeline
         self._trap = trap
+        self._sees_ahead = not isinstance(trap, WatchTrap)
+        """A breakpoint at the cursor has been hit. An access at the cursor is yet to happen."""
         self._clocks = array("q")
         self._horizon: int = timeline.recording.start
         """Every hit before this clock is in `_clocks`."""
 
     def passed(self) -> int:
-        """How many hits lie behind the cursor. A breakpoint at the cursor has been hit."""
-        return self._before(self._timeline.clock + (not isinstance(self._trap, WatchTrap)))
+        """How many hits lie behind the cursor."""
+        end = self._timeline.clock + self._sees_ahead
+        self._extend(end)
+        return bisect_left(self._clocks, end)
 
     def nearest(self, direction: Direction) -> Time | None:
         """The clock of the nearest recorded hit that meets the hit condition."""
@@ -41,7 +45,7 @@ class Tally:
         else:
             number = condition.after(self.passed())
             if number is not None:
-                self._extend(self._timeline.recording.end + 1, enough=number)
+                self._extend(self._timeline.recording.end + self._sees_ahead, enough=number)
         if number is None or number > len(self._clocks):
             return None
         return Time(self._clocks[number - 1])
@@ -52,17 +56,12 @@ class Tally:
     def watched_live(self, start: Time, end: Time, hit: Hit | None) -> bool:
         """Takes in what a live motion found, which saves a scan. True if `hit` is a stop."""
         assert self._trap.hit_condition is not None
-        lag = isinstance(self._trap, WatchTrap)
-        self._extend(start + 1 - lag)
+        self._extend(start + self._sees_ahead)
         if hit is not None and hit.clock >= self._horizon:
             self._clocks.append(hit.clock)
-        self._horizon = max(self._horizon, end + 1 - lag)
+        self._horizon = max(self._horizon, end + self._sees_ahead)
         count = len(self._clocks)
         return hit is not None and self._trap.hit_condition.up_to(count) == count
-
-    def _before(self, clock: int) -> int:
-        self._extend(clock)
-        return bisect_left(self._clocks, clock)
 
     def _extend(self, end: int, enough: int | None = None) -> None:
         if enough is not None and len(self._clocks) >= enough:

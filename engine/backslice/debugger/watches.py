@@ -9,7 +9,7 @@ from backslice.debugger.traps import Trap
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Range, Time
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Frame
+from backslice.symbols.records import Frame, FrameKind
 from backslice.symbols.symbols import Symbols
 from backslice.timeline.probes import Access, Hit, Reason, Step, WatchProbe
 from backslice.timeline.timeline import Timeline
@@ -29,11 +29,11 @@ def locate(timeline: Timeline, symbols: Symbols, expression: str, frame: Frame) 
             "kept in a register. Watch a variable or `*POINTER`, or build with -O0."
         )
     span = Range(value.address, value.address + max(value.size, 1))
-    path = _MEMBER_PATH.fullmatch(expression)
     cfa = _owning_frame(timeline, symbols, frame, span.start)
-    if cfa and path and any(path[1] == each.name for each in symbols.arguments(frame)):
+    if cfa and (path := _MEMBER_PATH.fullmatch(expression)):
         # An argument passed on the stack lies in the caller's frame, but lasts only for this call.
-        cfa = cfa if value.type.endswith("&") or path[2] else frame.cfa
+        by_value = [each.name for each in symbols.arguments(frame) if not each.type.endswith("&")]
+        cfa = frame.cfa if path[1] in by_value else cfa
     scope = None if cfa is None else Activation(frame.thread, cfa, timeline.clock)
     return Watched(expression, span, value.type, scope)
 
@@ -42,7 +42,9 @@ def _owning_frame(timeline: Timeline, symbols: Symbols, frame: Frame, at: int) -
     if at < timeline.registers(frame.thread).sp - _RED_ZONE:
         return None
     stack = walk_stack(symbols, frame.thread)
-    return next((each.cfa for each in stack if each.cfa is not None and at < each.cfa), None)
+    owner = next((each for each in stack if each.cfa is not None and at < each.cfa), None)
+    # A signal's frame spans all the memory between a handler's own stack and the usual one.
+    return None if owner is None or owner.kind is FrameKind.SIGNAL else owner.cfa
 
 
 class _Lifetime:

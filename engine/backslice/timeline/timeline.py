@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 from backslice.errors import BacksliceError, Divergence
 from backslice.model import Module, Progress, Registers, Thread, ThreadId, Time
 from backslice.recording.channel import ToolGone
+from backslice.recording.layout import C
 from backslice.recording.recorder import Recorder
 from backslice.recording.recording import Recording
 from backslice.timeline.backward import search_backward
@@ -148,6 +149,8 @@ class Timeline:
         has_lines = any(isinstance(probe, LineProbe) for probe in probes)
         origin = self.recording.start if has_lines else first
         flags = end_flags(self.recording) if whole else 0
+        if whole and self.live:
+            flags |= C.RUN_INCLUSIVE  # the instruction at the end is only waiting to run
         delivered = 0
         for deaths in count(1):
             if first > last:
