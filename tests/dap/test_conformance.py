@@ -133,6 +133,7 @@ def test_a_message_may_arrive_byte_by_byte(stopped):
     assert stopped.result(90001)["result"] == "2"
 
 
+@pytest.mark.full
 def test_a_whole_session(client, subject):
     program = subject.program
     client.start(subject.launch, subject.breakpoint("call", hitCondition="== 2"))

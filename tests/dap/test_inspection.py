@@ -4,6 +4,8 @@ import base64
 import struct
 import subprocess
 
+import pytest
+
 from tests.dap.editing import refused
 from tests.support import compile_program, record
 
@@ -19,6 +21,7 @@ def test_a_deep_stack_comes_in_pages(tour):
     assert last["totalFrames"] == 1202
 
 
+@pytest.mark.full
 def test_an_unpaged_stack_says_where_it_was_cut(tour):
     tour.go("bottom")
     *frames, label = tour.frames()
@@ -63,6 +66,7 @@ def test_an_array_comes_in_pages(tour):
     assert [int(each["value"]) for each in page.values()] == [i * i for i in range(1700, 3000)]
 
 
+@pytest.mark.full
 def test_a_client_that_does_not_page_is_led_on_in_lots(tour):
     tour.go("print")
     rest, values = tour.inspect("squares"), []
@@ -140,6 +144,7 @@ def test_modules_come_in_pages_and_frames_name_theirs(tour):
     assert page == {"modules": modules[1:2], "totalModules": len(modules)}
 
 
+@pytest.mark.full
 def test_standard_containers_show_their_elements(client):
     program = compile_program("dap/containers.cpp")
     launch = {"recording": str(record(program).folder)}

@@ -78,11 +78,13 @@ def test_the_program_gets_its_arguments_and_its_output_stays_text(client, tmp_pa
     assert client.output("stderr") == "Content-Length: 2\n\n{}"
 
 
+@pytest.mark.full
 def test_recorded_output_stays_text_too(client):
     client.start({"recording": str(record(compile_program("dap/chatter.c")).folder)})
     assert AWKWARD_OUTPUT in client.output("stdout")
 
 
+@pytest.mark.full
 def test_without_debugging_it_runs_through_and_reads_none_of_the_protocol(client):
     program = compile_program("dap/chatter.c")
     launch = {"program": str(program.path), "noDebug": True}
@@ -116,6 +118,7 @@ def test_threads_and_libraries_come_and_go(client):
     assert [reason for name, reason in modules if name == "plugin"] == ["new", "removed"]
 
 
+@pytest.mark.full
 def test_restart_runs_the_rebuilt_program_with_the_same_breakpoints(client, tmp_path):
     text = "int answer;\nint main(void) {\n  answer = 1;\n  return 0; /* @end */\n}\n"
     program = compile_source(text, folder=tmp_path)
@@ -133,6 +136,7 @@ def test_restart_runs_the_rebuilt_program_with_the_same_breakpoints(client, tmp_
     assert (lost["id"], lost["verified"]) == (watch["id"], False)
 
 
+@pytest.mark.full
 def test_a_program_without_debug_information_says_so(client):
     program = compile_program("dap/tour.c", flags=["-g0"])
     client.start({"program": str(program.path), "args": ["crash"]})
@@ -163,7 +167,14 @@ def test_a_running_program_takes_breakpoints_and_pauses(client, endless):
     assert len(client.events("stopped")) == 2
 
 
-@pytest.mark.parametrize("ending", ["disconnect", "end of input", "SIGTERM", "SIGKILL"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "disconnect",
+        "SIGKILL",
+        *(pytest.param(each, marks=pytest.mark.full) for each in ("end of input", "SIGTERM")),
+    ],
+)
 def test_no_process_is_left(client, endless, ending):
     client.move("pause")
     client.frames()
@@ -180,6 +191,7 @@ def test_no_process_is_left(client, endless, ending):
     assert_all_end({client.process.pid, *processes})
 
 
+@pytest.mark.full
 def test_disconnect_does_not_wait_for_a_stuck_helper(client, crash):
     client.start({"recording": str(crash.folder)})
     client.frames()

@@ -30,6 +30,7 @@ def test_a_path_through_a_link_matches_and_is_answered_in_kind(client, built, tm
     assert client.move("continue")["reason"] == "exception"
 
 
+@pytest.mark.full
 def test_a_client_may_count_from_zero_and_use_uris(client, built):
     source, launch, line = built
     client.initialize(linesStartAt1=False, columnsStartAt1=False, pathFormat="uri")
@@ -48,7 +49,7 @@ def test_a_source_map_finds_a_moved_tree(client, built, tmp_path):
     assert client.top()["source"] == {"name": "tour.c", "path": str(moved)}
 
 
-@pytest.mark.parametrize("fate", ["deleted", "edited"])
+@pytest.mark.parametrize("fate", ["deleted", pytest.param("edited", marks=pytest.mark.full)])
 def test_the_recording_supplies_a_source_that_is_no_longer_there(client, built, fate):
     source, launch, line = built
     text = source.read_text()

@@ -95,6 +95,7 @@ def test_the_program_has_the_terminal(client, terminal, interactive):
     terminal.expect("prompt")
 
 
+@pytest.mark.full
 def test_a_program_that_waits_for_input_pauses_and_dies_with_the_adapter(
     client, terminal, interactive
 ):
@@ -123,6 +124,7 @@ def test_waiting_for_the_terminal_can_be_cancelled(client, program):
     assert client.event("terminated") == {}
 
 
+@pytest.mark.full
 def test_an_editor_without_terminals_gets_the_output_in_its_console(client, program):
     client.initialize(supportsRunInTerminalRequest=False, supportsProgressReporting=False)
     client.start(in_terminal(program))
