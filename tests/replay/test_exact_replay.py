@@ -57,6 +57,19 @@ FATAL = {
 }
 
 
+# These cases of the lists run only in the full suite.
+RARER = {
+    *("coroutines.c", "growing_stack.c", "main_thread_leaves.c", "mapped_files.c"),
+    *("robust_mutex.c", "nested_signals.c", "client_requests.c", "fault_in_rep.c"),
+    *("jump", "constant", "recursion", "division", "trap", "bus", "pipe", "alarm"),
+    *("-static-pie -fPIE", "-pie -fPIE -O2"),
+}
+
+
+def cases(names):
+    return [pytest.param(name, marks=[pytest.mark.full] * (name in RARER)) for name in names]
+
+
 def build(name, *flags, **options):
     flags = ["-lm", f"-I{find_valgrind().headers.parent}", *flags]
     return compile_program(f"replay/{name}", flags=flags, **options)
@@ -75,23 +88,25 @@ def check_against_native(tmp_path, program, *args, stdin=b"", env=None):
     return native.returncode
 
 
-@pytest.mark.parametrize("name", DETERMINISTIC)
+@pytest.mark.parametrize("name", cases(DETERMINISTIC))
 def test_runs_as_it_does_natively_and_replays(name, tmp_path):
     assert check_against_native(tmp_path, build(name)) >= 0
 
 
-@pytest.mark.parametrize("name", UNLIKE_A_NATIVE_RUN)
+@pytest.mark.parametrize("name", cases(UNLIKE_A_NATIVE_RUN))
 def test_replays_the_run_that_was_recorded(name):
     run = record(build(name))
     check_replay(run.folder, run.stdout)
 
 
-@pytest.mark.parametrize("way", FATAL)
+@pytest.mark.parametrize("way", cases(FATAL))
 def test_replays_up_to_a_fatal_signal(way, tmp_path):
     assert check_against_native(tmp_path, build("fatal.c"), way) == -FATAL[way]
 
 
-@pytest.mark.parametrize("flags", ["-static", "-static-pie -fPIE", "-no-pie", "-pie -fPIE -O2"])
+@pytest.mark.parametrize(
+    "flags", cases(["-static", "-static-pie -fPIE", "-no-pie", "-pie -fPIE -O2"])
+)
 def test_each_way_of_linking(flags, tmp_path):
     check_against_native(tmp_path, build("pipes.c", *flags.split()))
 

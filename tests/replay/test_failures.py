@@ -9,7 +9,9 @@ import subprocess
 import sys
 
 import pytest
-from backslice.errors import Divergence
+from backslice.errors import Divergence, RecordingError
+from backslice.recording.recording import Recording
+from backslice.recording.toolchain import build_tool
 from backslice.timeline.lifeline import Lifeline
 from backslice.timeline.timeline import Timeline
 
@@ -35,11 +37,10 @@ def size_of(folder):
 
 
 def check_incomplete_but_usable(folder):
-    info = json.loads(backslice("info", folder, "--json").stdout)
-    assert not info["complete"]
-    assert info["instructions"] > 0
-    verified = backslice("verify", folder)
-    assert "exact" in verified.stdout
+    verified = backslice("verify", folder, "--json")
+    verdict = json.loads(verified.stdout)
+    assert (verdict["exact"], verdict["complete"]) == (True, False)
+    assert verdict["instructions"] > 0
     assert "incomplete" in verified.stderr
 
 
@@ -66,7 +67,7 @@ def test_a_full_disk_is_reported_and_leaves_a_usable_recording(tmp_path):
         "char noise[1 << 16];\n"
         "int main(void) { for (int i = 0; i < 400; i++) getrandom(noise, sizeof noise, 0); }\n"
     )
-    record(noisy)  # The tool is built without the limit.
+    build_tool()  # Without the limit.
     done = subprocess.run(
         [script("backslice"), "record", "-o", "recording", "--", noisy.path],
         cwd=tmp_path,
@@ -103,7 +104,8 @@ def test_a_damaged_recording_is_refused_by_name(eventful, part, damage, tmp_path
     }
     files[part].chmod(0o600)
     damage(files[part])
-    assert "spoiled" in backslice("verify", folder, status=2).stderr
+    with pytest.raises(RecordingError, match="spoiled"):
+        Recording.open(folder)
 
 
 def test_a_newer_recording_is_refused_by_name(eventful, tmp_path):

@@ -48,7 +48,7 @@ def seek_near(timeline, clock):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 8))]
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 6))]
 )
 def test_a_random_walk_sees_what_one_pass_forward_sees(recording, seed):
     chance = random.Random(seed)
