@@ -11,6 +11,7 @@ Run control_run;
 Stopped control_report;
 
 static Int socket_fd = -1;
+static Bool resumed;
 
 enum { MSG_NO_SIGPIPE = 0x4000 };
 
@@ -110,10 +111,18 @@ static void report_stop(const GuestState *state)
     control_report.reason = 0;
 }
 
+void control_resume(void) { resumed = True; }
+
 void control_stop(const GuestState *state, RequestHandler handler)
 {
     report_stop(state);
-    for (Header header = {0}; header.kind != REQUEST_RUN;) {
+    control_serve(handler);
+}
+
+void control_serve(RequestHandler handler)
+{
+    resumed = False;
+    for (Header header = {0}; header.kind != REQUEST_RUN && !resumed;) {
         Int fd = -1;
         receive_all(&header, sizeof header, &fd);
         void *payload = VG_(malloc)("request", header.size + 1);

@@ -24,6 +24,10 @@ void control_reply(const void *payload, SizeT size);
 /* Whether the run is over. `state` is that of the thread about to run, after all events. */
 Bool control_should_stop(const GuestState *state);
 
+/* Answers requests until the next run, or until a handler calls `control_resume`. */
+void control_serve(RequestHandler handler);
+void control_resume(void);
+
 /* Reports the stop, and answers requests until the next run. Exits when Python is gone. */
 void control_stop(const GuestState *state, RequestHandler handler);
 

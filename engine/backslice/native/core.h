@@ -36,6 +36,9 @@ extern SysRes VG_(am_munmap_client)(Bool *need_discard, Addr start, SizeT length
 extern Bool VG_(am_notify_mprotect)(Addr start, SizeT length, UInt prot);
 extern Bool VG_(am_create_reservation)(Addr start, SizeT length, ShrinkMode mode, SSizeT extra);
 extern void VG_(discard_translations)(Addr start, ULong range, const HChar *who);
+extern Bool VG_(translate)(ThreadId tid, Addr start, Bool debugging, Int verbosity, ULong blocks_done,
+                           Bool allow_redirection);
+extern Bool VG_(search_transtab)(Addr *code, UShort *sector, UShort *entry, Addr start, Bool cache);
 extern void VG_(do_atfork_pre)(ThreadId tid);
 extern void VG_(do_atfork_parent)(ThreadId tid);
 extern void VG_(do_atfork_child)(ThreadId tid);

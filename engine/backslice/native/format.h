@@ -16,7 +16,7 @@ typedef struct {
     UInt size; /* of the payload that follows */
 } Event;
 
-enum Limits { MAX_EVENT_BYTES = 65536, MAX_PAYLOAD = 65600 };
+enum Limits { MAX_EVENT_BYTES = 65536, MAX_PAYLOAD = 65600, MAX_ARGUMENT_BYTES = 4096 };
 
 enum EventKind {
     EVENT_CHECK = 1,        /* Check */
@@ -30,13 +30,15 @@ enum EventKind {
     EVENT_PROTECT = 9,      /* Protection */
     EVENT_MOVE = 10,        /* Move */
     EVENT_SYSCALL = 11,     /* Syscall */
-    EVENT_READ = 12,        /* Span that the system call reads */
+    EVENT_READ = 12,        /* Span that the system call reads, then the bytes if few */
     EVENT_RESULT = 13,      /* SyscallResult */
     EVENT_DESCRIPTOR = 14,  /* Descriptor, then its path */
     EVENT_SIGNAL = 15,      /* SignalInfo: a handler starts; also a note */
     EVENT_FAULT = 16,       /* Fault: this instruction takes its tick but does not complete */
     EVENT_SKIP = 17,        /* Skip */
     EVENT_SNAPSHOT = 18,    /* Snapshot */
+    EVENT_ALTERATION = 24,  /* JSON: what the user changes here. They are numbered from 0 */
+    EVENT_INSTANCE = 25,    /* Instance: a redirect has matched */
 
     NOTE_FILE = 64,        /* StoredFile, then its path */
     NOTE_AUXV = 65,        /* the auxiliary vector */
@@ -46,7 +48,8 @@ enum EventKind {
     NOTE_UNSUPPORTED = 69, /* Fault, then the instruction's first bytes */
     NOTE_SHARED = 70,      /* Span that another process could write */
     NOTE_END = 71,         /* SignalInfo of the last signal, or zeros after an exit */
-    NOTE_OUTPUT = 72       /* Output, then the bytes */
+    NOTE_OUTPUT = 72,      /* Output, then the bytes */
+    NOTE_OUTCOME = 80      /* JSON: how a branch ended */
 };
 
 /* Our own layout, because VEX's changes between versions. gdb numbers the first 18 alike. */
@@ -89,7 +92,8 @@ typedef struct {
 enum WriteCause {
     CAUSE_MAPPING = 0, /* the contents of the initial memory, or of a mapping */
     CAUSE_SYSCALL = 1,
-    CAUSE_SIGNAL = 2 /* a handler's frame */
+    CAUSE_SIGNAL = 2, /* a handler's frame */
+    CAUSE_ALTERATION = 3
 };
 
 typedef struct {
@@ -159,6 +163,11 @@ typedef struct {
 typedef struct {
     ULong size;
 } Snapshot;
+
+typedef struct {
+    ULong alteration;
+    ULong number; /* counted from 1 */
+} Instance;
 
 typedef struct {
     ULong file;

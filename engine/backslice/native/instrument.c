@@ -1,5 +1,7 @@
 #include "instrument.h"
 
+#include "branch/confine.h"
+#include "branch/redirect.h"
 #include "clock.h"
 #include "guest.h"
 #include "ir.h"
@@ -11,6 +13,7 @@
 InstrumentOptions instrument_options;
 
 static const Instrumenter *const instrumenters[] = {
+    &redirect_instrumenter,
     &watch_instrumenter,
     &probes_instrumenter,
     NULL,
@@ -137,7 +140,9 @@ static void copy_statement(Builder *builder, IRStmt *statement)
         store_budget(builder, builder->index + completes_instruction(statement->Ist.Exit.jk));
     else if (instrument_options.may_fault && ir_may_fault(builder->in, statement))
         ir_put(builder->out, SLOT_UNCOUNTED, ir_constant((Long)builder->index - builder->counted));
-    addStmtToIRSB(builder->out, statement);
+    addStmtToIRSB(builder->out, instrument_options.confined
+                                    ? confine_statement(builder->out, statement)
+                                    : statement);
 
     for (const Instrumenter *const *each = instrumenters; *each; each++)
         if ((*each)->after_statement)
@@ -177,6 +182,8 @@ IRSB *instrument_block(IRSB *in)
     out->jumpkind = our_jump_kind(in->jumpkind);
     if (out->jumpkind == Ijk_Sys_syscall)
         ir_put(out, SLOT_IN_SYSCALL, ir_constant(True));
+    if (instrument_options.confined)
+        confine_block_end(out, builder.block->start, in->jumpkind);
     puts_drop_unseen(out, instrument_options.may_fault);
     return out;
 }

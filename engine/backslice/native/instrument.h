@@ -9,6 +9,7 @@ typedef struct {
     Bool stoppable;     /* obey the deadline, probes and steps */
     Bool may_fault;     /* the code has not run before, so keep the state exact at each access */
     Bool real_syscalls; /* otherwise a `syscall` instruction does nothing */
+    Bool confined;      /* for a branch: see branch/confine.h */
 } InstrumentOptions;
 
 extern InstrumentOptions instrument_options;

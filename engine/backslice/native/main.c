@@ -1,4 +1,6 @@
 /* Backslice's Valgrind tool: options, and the core's callbacks. */
+#include "branch/branch.h"
+#include "branch/redirect.h"
 #include "clock.h"
 #include "guest.h"
 #include "instrument.h"
@@ -59,6 +61,7 @@ static IRSB *instrument(VgCallbackClosure *closure UNUSED, IRSB *in,
 static void start_client_code(ThreadId tid, ULong blocks_done UNUSED)
 {
     mode->starting(tid);
+    redirect_starting(tid);
     clock_start(tid);
     /* Our exits ask the scheduler to discard this many bytes of code. */
     ULong none = 0;
@@ -103,7 +106,7 @@ Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t *info, ThreadId tid)
     if (faulted)
         clock_stop_at_fault(tid);
     mode->signalled(tid, info, faulted);
-    return True;
+    return !(branch_begun && faulted); /* a branch's sandbox delivers its faults */
 }
 
 /* The core links the jump that left generated code to wherever the program counter now points. */

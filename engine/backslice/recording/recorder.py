@@ -129,8 +129,8 @@ class Recorder:
         self.recording = keep.enter_context(Recording(folder, manifest))
         self._writer = Writer(self.recording)
         if paused:  # A replay will trail the program.
-            self.recording.spool(C.STREAM_EVENTS)
-            self.recording.spool(C.STREAM_OUTPUT)
+            for stream in range(C.STREAM_COUNT):
+                self.recording.spool(stream)
         self._shared = SharedLog()
         keep.callback(self._shared.close)
         self.channel = Channel()

@@ -37,6 +37,13 @@ class LiveProgram:
                 C.REQUEST_RUN, encode_run(search, until, flags=flags, step_state=step_state)
             )
 
+    def ask(self, request: int, payload: bytes = b"") -> bytes:
+        """Only while it is at rest. Afterwards the recording is up to date."""
+        self._recorder.channel.send(request, payload)
+        reply = self._recorder.channel.receive()
+        self._recorder.drain()
+        return reply
+
     def hold(self) -> None:
         if self.running:
             self._recorder.hold(True)

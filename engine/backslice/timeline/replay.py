@@ -169,7 +169,8 @@ class Replay:
             raise _failure(family.recording, report)
         return report
 
-    def fork(self) -> "Replay":
+    def fork(self, family: Replays | None = None) -> "Replay":
+        """With `family`, the copy is that one's to end."""
         channel = Channel()
         try:
             (pid,) = C["Forked"].words(self.ask(C.REQUEST_FORK, b"", [channel.far_end.fileno()]))
@@ -182,7 +183,7 @@ class Replay:
             channel.close()
             raise
         channel.far_end.close()
-        copy = Replay(self._family, pid, channel)
+        copy = Replay(family or self._family, pid, channel)
         copy.clock, copy.thread = self.clock, self.thread
         copy._search = Search(self._search.probes)
         return copy

@@ -44,7 +44,7 @@ class Timeline:
     ) -> None:
         """`recorder`, which must have been started paused, lets the cursor run past the end."""
         self.recording = recording
-        self._program = LiveProgram(recorder) if recorder else None
+        self.program = LiveProgram(recorder) if recorder else None
         self.driver = Driver(recording, budget)
         self.clock = recording.start
         self._cursor: Replay | None = None
@@ -61,7 +61,7 @@ class Timeline:
     @property
     def live(self) -> bool:
         """Whether the program can still run further."""
-        return self._program is not None and not self._program.ended
+        return self.program is not None and not self.program.ended
 
     @property
     def replayed(self) -> int:
@@ -113,7 +113,7 @@ class Timeline:
             replay = self._here()
             self._cursor = None  # until it is known to have arrived
             try:
-                motion = ForwardMotion(self.driver, replay, self._program, probes, step)
+                motion = ForwardMotion(self.driver, replay, self.program, probes, step)
                 stop = motion.run(
                     NEVER if until is None else max(until, self.clock), stop_at_modules, patience
                 )
@@ -170,6 +170,10 @@ class Timeline:
             finally:
                 if replay:
                     replay.close()
+
+    def refresh(self) -> None:
+        """Applies the events that the live program has logged at the cursor since it arrived."""
+        self._persist(lambda: self._here().run(self.clock))
 
     def pin(self) -> None:
         """Keeps a checkpoint at the cursor."""

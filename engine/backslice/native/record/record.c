@@ -1,4 +1,5 @@
 /* Recording: runs the real program, and logs all that its own instructions did not do. */
+#include "branch/live.h"
 #include "clock.h"
 #include "control.h"
 #include "guest.h"
@@ -70,7 +71,7 @@ static void obey_python(const GuestState *state, Bool before_syscall)
     /* After a `syscall` instruction the moment is not complete. `starting` will stop us. */
     if (!before_syscall && control_should_stop(state)) {
         log_commit();
-        control_stop(state, NULL);
+        control_stop(state, live_answer);
         clock_set_limit(max_of(control_run.until, clock_now));
     }
     blocks_prepare(state->guest_RIP);
@@ -88,11 +89,13 @@ static Bool stopped(ThreadId tid)
         recorded_thread_log_registers(tid, unpredictable);
     }
     log_defer_check(thread->number, &thread->replayed);
+    Addr pc = thread->replayed.guest_RIP;
     if (live) {
+        live_redirect(tid, slot_get(tid, SLOT_IN_SYSCALL));
         obey_python(&thread->replayed, slot_get(tid, SLOT_IN_SYSCALL));
         slot_set(tid, SLOT_IN_SYSCALL, 0);
     }
-    return False;
+    return pc != thread->replayed.guest_RIP;
 }
 
 static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated_code)

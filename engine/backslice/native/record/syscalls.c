@@ -48,12 +48,23 @@ static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Ad
         suspects_add(tid, address, size);
 }
 
+/* A branch must know paths, signal actions and the like, and what was added to an eventfd. */
+static SizeT bytes_worth_logging(const Syscall *call, Span span)
+{
+    Bool is_data = call->number == __NR_write || call->number == __NR_writev ||
+                   call->number == __NR_pwrite64 || call->number == __NR_pwritev ||
+                   call->number == __NR_sendto || call->number == __NR_sendmsg;
+    SizeT most = is_data ? sizeof(ULong) : MAX_ARGUMENT_BYTES;
+    return span.size <= most ? guest_accessible(span.address, span.size, VKI_PROT_READ) : 0;
+}
+
 static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
 {
     if (part != Vg_CoreSysCall || !log_is_open() || !address || !size)
         return;
     Span span = {address, min_of(size, ~address)};
-    log_event(EVENT_READ, recorded_thread(tid)->number, &span, sizeof span);
+    log_write(STREAM_EVENTS, EVENT_READ, recorded_thread(tid)->number, &span, sizeof span,
+              (const void *)address, bytes_worth_logging(&recorded_thread(tid)->syscall, span));
     log_commit();
     suspects_add(tid, address, size);
     watch_syscall_access(recorded_thread(tid)->number, address, span.size, ACCESS_READ);

@@ -106,6 +106,8 @@ static UInt apply(const Event *event)
         if (guest_thread)
             reader_advance(((const Snapshot *)payload)->size);
         return APPLIED;
+    case EVENT_ALTERATION:
+    case EVENT_INSTANCE:
     case EVENT_RESULT:
     case EVENT_DESCRIPTOR:
         return APPLIED;
@@ -114,6 +116,13 @@ static UInt apply(const Event *event)
         return state ? apply_to_thread(event, state) : STOP_DAMAGED;
     }
     }
+}
+
+Bool events_apply(const Event *event) { return apply(event) == APPLIED; }
+
+Bool events_change_registers(GuestState *state, const RegisterChange *change, SizeT size)
+{
+    return change_registers(state, change, size) == APPLIED;
 }
 
 const Event *events_apply_due(void)

@@ -7,7 +7,12 @@ enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE };
 
 static Int files;
 
-void memory_init(Int files_fd) { files = VG_(safe_fd)(files_fd); }
+void memory_init(Int files_fd)
+{
+    if (files)
+        VG_(close)(files);
+    files = VG_(safe_fd)(files_fd);
+}
 
 void memory_unmap_all(void)
 {

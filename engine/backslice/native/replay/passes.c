@@ -1,6 +1,9 @@
 #include "replay/passes.h"
 
+#include "branch/branch.h"
+
 static const Pass *const passes[] = {
+    &branch_pass,
     NULL,
 };
 

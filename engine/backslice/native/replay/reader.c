@@ -7,7 +7,13 @@ static ULong position;
 static UChar buffer[2 * MAX_PAYLOAD];
 static ULong buffer_start, buffer_end;
 
-void reader_open(Int fd) { log_fd = VG_(safe_fd)(fd); }
+void reader_open(Int fd)
+{
+    if (log_fd)
+        VG_(close)(log_fd);
+    log_fd = VG_(safe_fd)(fd);
+    buffer_end = 0;
+}
 
 static Bool have(SizeT size)
 {

@@ -1,4 +1,5 @@
 /* Replay: runs the program's instructions from one event to the next, and no system call. */
+#include "branch/branch.h"
 #include "clock.h"
 #include "control.h"
 #include "guest.h"
@@ -49,6 +50,8 @@ static void advance(void)
         event = events_apply_due();
         if (control_should_stop(running_state())) {
             control_stop(running_state(), requests_answer);
+            if (branch_begun)
+                return;
         } else if (event && event->clock == clock_now) {
             take_fault(event);
         } else if (!threads_find(guest_thread)) {
@@ -77,9 +80,13 @@ static Bool stopped(ThreadId tid)
         replace_stub();
     step_thread_stopped(VG_(get_SP)(tid));
     Addr pc = VG_(get_IP)(tid);
-    if (clock_now == clock_limit || control_report.reason) {
+    if (branch_begun) {
+        branch_stopped(tid);
+    } else if (clock_now == clock_limit || control_report.reason) {
         guest_load(tid, running_state());
         advance();
+        if (branch_begun)
+            branch_enter(tid);
         guest_store(tid, running_state());
     }
     blocks_prepare(VG_(get_IP)(tid));
@@ -87,10 +94,14 @@ static Bool stopped(ThreadId tid)
 }
 
 /* Every fault of the recorded run is an event, which we stop before. */
-static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated_code UNUSED)
+static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated_code)
 {
     if (info->si_code <= 0 || phase != REPLAYING)
         return;
+    if (branch_begun) {
+        branch_faulted(tid, info, in_generated_code);
+        return;
+    }
     guest_load(tid, running_state());
     for (;;) {
         control_report.reason = STOP_DIVERGED;
