@@ -9,6 +9,7 @@ from backslice.recording.recording import Recording
 from backslice.timeline.probes import CodeProbe, Reason, Step, WatchProbe
 from backslice.timeline.timeline import Timeline
 from backslice.timeline.verify import verify
+
 from tests.support import compile_program
 from tests.timeline.trace import symbols_of
 

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from elftools.elf.elffile import ELFFile
-
 from backslice.model import Range
+from elftools.elf.elffile import ELFFile
 
 
 @dataclass(frozen=True)
