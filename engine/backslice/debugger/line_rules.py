@@ -77,13 +77,15 @@ def on_arrival(focus: Focus, point: Point, same_frame: bool, enters: Enters) -> 
     return Focus(row.place, shown)
 
 
-def quiet_ranges(focus: Focus, outline: Outline, enters: Enters) -> tuple[Range, ...]:
-    """The code in which `on_arrival` has nothing to say, which the tool can run through alone."""
+def quiet_ranges(focus: Focus, point: Point, enters: Enters) -> tuple[Range, ...]:
+    """The code that the tool can run through alone from `point`, as the rules have no say in it."""
+    outline = point.outline
     function = outline.function
     if focus.in_prologue:
         return without(function.ranges, [Range(function.body, function.body + 1)])
     depth = len(focus.path)
-    ranges = []
+    # gdb does not look again until it has left the row that it is in.
+    ranges = [point.stretch.row.span] if all(map(enters, point.stretch.path[depth:])) else []
     for stretch in outline.stretches:
         path, row = stretch.path, stretch.row
         if not _begins_with(path, focus.path):
@@ -109,7 +111,8 @@ def certain_focus(stretch: Stretch, at_start: bool, enters: Enters) -> Focus | N
         if not enters(call):
             is_call_site = entering == len(path) - depth
             return Focus(call.call, path[:depth]) if is_call_site else None
-    return Focus(row.place, path) if row.is_stmt and row.place and not entering else None
+    is_plain = row.is_stmt and row.place and row.span == stretch.span and not stretch.entering
+    return Focus(row.place, path) if is_plain else None
 
 
 def run_ranges(focus: Focus | None, outline: Outline, enters: Enters) -> tuple[Range, ...]:

@@ -115,7 +115,7 @@ class _LineStep:
     def _goal(self, focus: Focus, position: Position) -> Step:
         if position.point is None:
             return Step(self._thread, self._libraries(), self._callees(position))
-        quiet = rules.quiet_ranges(focus, position.point.outline, self._enters)
+        quiet = rules.quiet_ranges(focus, position.point, self._enters)
         return Step(self._thread, quiet, () if focus.in_prologue else self._callees(position))
 
     def _judge(self, focus: Focus, before: Position, now: Position) -> Focus | int:
