@@ -42,19 +42,26 @@ def ledger_recording():
 
 
 @pytest.fixture(scope="module")
-def _shared_ledger(ledger_recording):
-    with Debugger.open(ledger_recording.folder) as debugger:
-        yield debugger
+def reuse():
+    """Like `debug`, with one debugger for a whole module: starting gdb is most of a test's cost."""
+    debuggers = {}
+    with ExitStack() as stack:
+
+        def start(recorded):
+            if recorded.folder not in debuggers:
+                debuggers[recorded.folder] = stack.enter_context(Debugger.open(recorded.folder))
+            debugger = debuggers[recorded.folder]
+            debugger.clear_interrupt()
+            debugger.stop_sources.clear()
+            for breakpoint in debugger.breakpoints:
+                debugger.breakpoints.delete(breakpoint.id)
+            debugger.goto_start()
+            debugger.listener = Heard()
+            return Session(debugger, recorded.program)
+
+        yield start
 
 
 @pytest.fixture
-def ledger(_shared_ledger, ledger_recording):
-    """One session for a whole module, since starting gdb is most of a test's cost."""
-    debugger = _shared_ledger
-    debugger.clear_interrupt()
-    debugger.stop_sources.clear()
-    for breakpoint in debugger.breakpoints:
-        debugger.breakpoints.delete(breakpoint.id)
-    debugger.goto_start()
-    debugger.listener = Heard()
-    return Session(debugger, ledger_recording.program)
+def ledger(reuse, ledger_recording):
+    return reuse(ledger_recording)

@@ -9,7 +9,9 @@ import gdb
 def describe():
     frame = gdb.newest_frame()
     line = frame.find_sal().line
-    values = {"total": str(gdb.parse_and_eval("total"))}
+    values = (
+        {"total": str(gdb.parse_and_eval("total"))} if gdb.lookup_global_symbol("total") else {}
+    )
     block = frame.block()
     while block is not None:
         for symbol in block:
@@ -23,11 +25,11 @@ def describe():
     return {"line": line, "depth": depth, "values": values}
 
 
-def walk(commands, last_line):
+def walk(start, commands, last_line):
     for setting in ("confirm off", "print entry-values no", "startup-with-shell off"):
         gdb.execute(f"set {setting}")
     gdb.execute("handle SIGUSR1 nostop noprint pass")
-    gdb.execute("tbreak main")
+    gdb.execute(f"tbreak {start}")
     gdb.execute("run")
     stops = [describe()]
     for command in commands:
@@ -43,6 +45,4 @@ def walk(commands, last_line):
     return stops
 
 
-request = json.loads(os.environ["REQUEST"])
-result = walk(request["commands"], request["last_line"])
-print("STOPS", json.dumps(result))
+print("STOPS", json.dumps(walk(**json.loads(os.environ["REQUEST"]))))

@@ -8,6 +8,8 @@ from pathlib import Path
 from backslice import commands
 from backslice.debugger import Debugger, Listener
 
+from tests.support import find_marks
+
 
 class Heard(Listener):
     def __init__(self):
@@ -59,13 +61,14 @@ class Session:
         return self.line == self.program.line(mark)
 
 
-def live_gdb_stops(program, commands):
+def live_gdb_stops(program, commands, *args, start="main"):
     """Where gdb stops in the real program, which sees no debug information for libraries."""
-    request = {"commands": commands, "last_line": program.line("last")}
+    last_line = find_marks(program.source.read_text()).get("last")
+    request = {"start": start, "commands": commands, "last_line": last_line}
     script = Path(__file__).with_name("live_gdb_script.py")
     quiet = ["-iex", "set debug-file-directory /nonexistent", "-iex", "set debuginfod enabled off"]
     done = subprocess.run(
-        ["gdb", "-nx", "-batch", *quiet, "-x", script, program.path],
+        ["gdb", "-nx", "-batch", *quiet, "-x", script, "--args", program.path, *args],
         env={**os.environ, "REQUEST": json.dumps(request)},
         capture_output=True,
         text=True,

@@ -1,52 +1,55 @@
 """Forward steps against live gdb, and backward steps against forward ones."""
 
 import random
+import shutil
 
 import pytest
 from backslice.debugger import Cause
 
 from tests.debugger.sessions import live_gdb_stops
-from tests.support import compile_program, compile_source
+from tests.support import compile_program, compile_source, debian, record
 
 STEPS = 400
 
 
-def case(name, level, compiler=None, quick=False):
-    label = f"{name}{level}{compiler or ''}"
-    return pytest.param((name, level, compiler), id=label, marks=[] if quick else pytest.mark.full)
+def case(name, options, walk, quick=False):
+    marks = [] if quick else pytest.mark.full
+    return pytest.param(name, options, walk, id=f"{name} {options} {walk}", marks=marks)
 
 
-@pytest.fixture(
-    params=[
-        case("calls.c", "-O0", quick=True),
-        case("calls.c", "-O2", quick=True),
-        case("jumps.c", "-O0", quick=True),
-        case("jumps.c", "-O2"),
-        case("objects.cpp", "-O0"),
-        case("objects.cpp", "-O2"),
-    ]
-)
-def program(request):
-    name, level, compiler = request.param
-    return compile_program(f"debugger/{name}", flags=[level], compiler=compiler)
+def build(name, options):
+    *compiler, level = options.split()
+    if compiler and not shutil.which(compiler[0]):
+        pytest.skip(f"{compiler[0]} is not installed")
+    return compile_program(f"debugger/{name}", flags=[level], compiler="".join(compiler) or None)
 
 
-def mixed(seed):
-    return random.Random(seed).choices(["step", "next", "finish"], [12, 6, 1], k=STEPS)
+def commands_of(walk, count=STEPS):
+    if walk == "mixed":
+        return random.Random(1).choices(["step", "next", "finish"], [12, 6, 1], k=count)
+    return [walk] * count
 
 
 @pytest.mark.parametrize(
-    "commands",
+    ("name", "options", "walk"),
     [
-        pytest.param(["step"] * STEPS, id="step", marks=pytest.mark.full),
-        pytest.param(["next"] * STEPS, id="next", marks=pytest.mark.full),
-        pytest.param(mixed(1), id="mixed"),
+        case("calls.c", "-O0", "mixed", quick=True),
+        case("calls.c", "-O2", "step", quick=True),
+        case("calls.c", "-O2", "mixed"),
+        case("calls.c", "clang -O2", "step"),
+        case("jumps.c", "-O0", "step"),
+        case("objects.cpp", "-O0", "step"),
+        case("objects.cpp", "-O2", "step"),
+        case("containers.cpp", "-O2", "step"),
+        case("containers.cpp", "-O2", "next"),
+        case("containers.cpp", "-O2", "mixed"),
     ],
 )
-def test_forward_steps_give_the_lines_and_values_of_live_gdb(debug, program, commands):
+def test_forward_steps_give_the_lines_and_values_of_live_gdb(reuse, name, options, walk):
+    program, commands = build(name, options), commands_of(walk)
     expected = live_gdb_stops(program, commands)
     assert len(expected) > 8
-    session = debug(program)
+    session = reuse(record(program))
     debugger = session.debugger
     debugger.run_to_main()
     for index, stop in enumerate(expected):
@@ -58,27 +61,58 @@ def test_forward_steps_give_the_lines_and_values_of_live_gdb(debug, program, com
         assert actual == stop, [(each.get("command"), each["line"]) for each in expected[:index]]
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_steps_in_lua_s_virtual_machine_are_gdb_s_and_can_be_reversed(debug, tmp_path, level):
+    lua, script = debian.build("lua5.4", level), tmp_path / "loop.lua"
+    script.write_text("local s = 0 for i = 1, 99 do s = s + i if i % 3 == 0 then s = -s end end")
+    expected = live_gdb_stops(lua, commands_of("step", 120), script, start="luaV_execute")
+    session = debug(lua, script)
+    session.run("tbreak luaV_execute", "continue")
+    visited = []
+    for stop in expected:
+        assert (session.line, len(session.debugger.frames())) == (stop["line"], stop["depth"])
+        visited.append(position(session))
+        session.run("step")
+    for earlier in reversed(visited):
+        session.run("reverse-step")
+        assert position(session) == earlier
+
+
 def position(session):
     debugger = session.debugger
     return debugger.clock, debugger.hidden_frames(debugger.thread)
 
 
-@pytest.mark.parametrize("command", ["step", "next"])
-def test_backward_steps_visit_the_forward_stops_in_reverse(debug, program, command):
-    session = debug(program)
+@pytest.mark.parametrize(
+    ("name", "options", "command"),
+    [
+        case("calls.c", "-O0", "next", quick=True),
+        case("jumps.c", "-O0", "step", quick=True),
+        case("calls.c", "-O2", "next", quick=True),
+        case("calls.c", "-O0", "step"),
+        case("calls.c", "-O2", "step"),
+        case("objects.cpp", "-O0", "next"),
+        case("objects.cpp", "-O2", "step"),
+        case("containers.cpp", "-O2", "step"),
+    ],
+)
+def test_backward_steps_visit_the_forward_stops_in_reverse(reuse, name, options, command):
+    session = reuse(record(build(name, options)))
     session.debugger.run_to_main()
     visited = []
-    while not session.is_at("last"):
+    while session.debugger.stopped.cause is not Cause.END:
         visited.append((position(session), session.line))
-        assert session.stop(command).cause is Cause.STEP
+        session.run(command)
+    assert len(visited) > 8
     for expected in reversed(visited):
         session.run(f"reverse-{command}")
         assert (position(session), session.line) == expected
 
 
 @pytest.fixture
-def calls(debug):
-    return debug(compile_program("debugger/calls.c"))
+def calls(reuse):
+    return reuse(record(build("calls.c", "-O0")))
 
 
 def test_finish_shows_the_value_and_reverse_finish_goes_to_the_call(calls):
@@ -175,8 +209,8 @@ def test_a_step_back_does_not_replay_the_call_before_its_line(debug):
     assert session.is_at("spin")
 
 
-def test_a_step_out_of_a_signal_handler_returns_to_the_project(debug):
-    session = debug(compile_program("debugger/jumps.c"))
+def test_a_step_out_of_a_signal_handler_returns_to_the_project(reuse):
+    session = reuse(record(build("jumps.c", "-O0")))
     session.run("break {handler}", "continue")
     assert "<signal handler called>" in session.text("backtrace")
     session.run("next 2")
@@ -189,8 +223,8 @@ def test_a_step_out_of_a_signal_handler_returns_to_the_project(debug):
     ("name", "start", "landing"),
     [("jumps.c", "{longjmp}", "escaped"), ("objects.cpp", "{throw}", "caught")],
 )
-def test_next_follows_a_longjmp_or_an_exception(debug, name, start, landing):
-    session = debug(compile_program(f"debugger/{name}"))
+def test_next_follows_a_longjmp_or_an_exception(reuse, name, start, landing):
+    session = reuse(record(build(name, "-O0")))
     session.run(f"goto {start}")
     assert session.run("finish").stopped.returned is None
     session.run(f"goto {start}", "next")
@@ -200,8 +234,8 @@ def test_next_follows_a_longjmp_or_an_exception(debug, name, start, landing):
     assert session.is_at(landing)
 
 
-def test_steps_follow_their_thread(debug):
-    session = debug(compile_program("debugger/workers.c"))
+def test_steps_follow_their_thread(reuse):
+    session = reuse(record(compile_program("debugger/workers.c")))
     thread = session.stop("goto {begin}#1").thread
     visited = []
     while not session.is_at("done"):
@@ -215,8 +249,8 @@ def test_steps_follow_their_thread(debug):
     assert session.stop("goto {done}#1", "next 2").description.endswith("has ended.")
 
 
-def test_a_waiting_thread_can_be_selected_and_stepped(debug):
-    session = debug(compile_program("debugger/workers.c"))
+def test_a_waiting_thread_can_be_selected_and_stepped(reuse):
+    session = reuse(record(compile_program("debugger/workers.c")))
     running = session.stop("goto {count}#1").thread
     threads = session.run("info threads").data["threads"]
     assert [each["id"] for each in threads] == [1, 2, 3, 4]

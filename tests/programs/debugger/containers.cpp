@@ -15,5 +15,5 @@ int main(int argc, char **)
     for (int number : numbers)
         counts[number % 2] += number;
     total = counts.size();
-    return 0; /* @last */
+    return 0;
 }
