@@ -103,6 +103,19 @@ class Breakpoints:
         traps = self._traps.items()
         return [(trap, self._tallies[id]) for id, trap in traps if trap.breakpoint.enabled]
 
+    def follow(self, timeline: Timeline) -> None:
+        """Changes to another branch, in which hits have to be found and counted anew."""
+        self._timeline = timeline
+        self._modules_seen = -1
+        for trap in list(self._traps.values()):
+            breakpoint = trap.breakpoint
+            if isinstance(trap, CallTrap):
+                self._keep(CallTrap(timeline, self._symbols, breakpoint, trap.condition))
+            elif isinstance(trap, CodeTrap):
+                self._keep(trap.on(timeline))
+            else:
+                self._keep(watches.WatchTrap(timeline, self._symbols, breakpoint))
+
     def use_up(self, breakpoint: Breakpoint) -> None:
         """For motions: the cursor stopped at this breakpoint."""
         if breakpoint.temporary:

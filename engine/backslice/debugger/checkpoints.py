@@ -1,8 +1,9 @@
 """Moments that the user has named. Each keeps a replay waiting, so that going back is instant."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from backslice.debugger.course import Course
 from backslice.debugger.debugger import Debugger
 from backslice.debugger.records import Stopped
 from backslice.errors import BacksliceError
@@ -18,10 +19,14 @@ class Checkpoint:
     thread: ThreadId
     hidden_frames: int
     place: Place | None
+    course: Course
+    """The branch in which it was made."""
 
 
 class Checkpoints:
     """Get the session's own with `debugger.state(Checkpoints)`."""
+
+    spans_branches = True
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
@@ -38,11 +43,13 @@ class Checkpoints:
         if name is not None and any(each.name == name for each in self):
             raise BacksliceError(f"There is a checkpoint `{name}` already. `cdelete` deletes it.")
         thread, place = debugger.thread, debugger.frames(limit=1)[0].place
-        if not self._is_pinned(debugger.clock):
+        if not self._is_pinned(debugger.course, debugger.clock):
             debugger.timeline.pin()
         self._last_id += 1
         hidden = debugger.hidden_frames(thread)
-        checkpoint = Checkpoint(self._last_id, name, debugger.clock, thread, hidden, place)
+        checkpoint = Checkpoint(
+            self._last_id, name, debugger.clock, thread, hidden, place, debugger.course
+        )
         self._checkpoints.append(checkpoint)
         return checkpoint
 
@@ -56,12 +63,22 @@ class Checkpoints:
         raise BacksliceError(f"There is no checkpoint `{key}`. `info checkpoints` lists them.")
 
     def rollback(self, checkpoint: Checkpoint) -> Stopped:
+        if checkpoint.course is not self._debugger.course:
+            self._debugger.enter(checkpoint.course)
         return self._debugger.goto(checkpoint.clock, checkpoint.thread, checkpoint.hidden_frames)
 
     def delete(self, checkpoint: Checkpoint) -> None:
         self._checkpoints.remove(checkpoint)
-        if not self._is_pinned(checkpoint.clock):
-            self._debugger.timeline.unpin(checkpoint.clock)
+        if not self._is_pinned(checkpoint.course, checkpoint.clock):
+            checkpoint.course.timeline.unpin(checkpoint.clock)
 
-    def _is_pinned(self, clock: Time) -> bool:
-        return any(each.clock == clock for each in self)
+    def hand_over(self, branch: Course, parent: Course, parting: Time) -> None:
+        """The branch is being deleted. Its parent takes the moments that the two share."""
+        self._checkpoints = [
+            replace(each, course=parent) if each.course is branch else each
+            for each in self
+            if each.course is not branch or each.clock <= parting
+        ]
+
+    def _is_pinned(self, course: Course, clock: Time) -> bool:
+        return any(each.course is course and each.clock == clock for each in self)

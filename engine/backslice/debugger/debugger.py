@@ -5,19 +5,19 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 from backslice.debugger.breakpoints import Breakpoints
+from backslice.debugger.course import Course, States
 from backslice.debugger.cursor import callee_base, read_word, seek
-from backslice.debugger.executions import Executions
 from backslice.debugger.locations import Location, parse_location
 from backslice.debugger.records import Cause, Direction, Listener, Site, Stopped
 from backslice.debugger.stepping import BackwardStep, ForwardStep, Landing, Terrain
-from backslice.debugger.stop_sources import StopSource
 from backslice.debugger.stops import describe_end, describe_hits
 from backslice.debugger.traps import CodeTrap, shows
 from backslice.debugger.travel import Arrival, Travel
 from backslice.errors import BacksliceError, Cancelled
+from backslice.findings.records import Run
 from backslice.model import Address, ThreadId, Time
 from backslice.recording.recorder import Launch, Recorder
 from backslice.recording.recording import Recording
@@ -44,29 +44,28 @@ class Debugger:
         recorder: Recorder | None = None,
     ) -> None:
         """Use `open` or `launch`. Closing the debugger closes `resources`."""
-        self.timeline = timeline
-        self.recording = timeline.recording
         self.symbols = resources.enter_context(Symbols(timeline, source_map))
-        self.executions = Executions(timeline, self.symbols.code)
+        recording = timeline.recording
+        run = Run(recording.id, str(recording.folder), recording.process)
+        self.original = Course(timeline, self.symbols.code, run)
+        self._shared = States()
+        resources.callback(self.original.states.close)
+        resources.callback(self._shared.close)
         self.breakpoints = Breakpoints(
             timeline,
             self.symbols,
             lambda: self.frame,
             lambda breakpoint: self.listener.breakpoint_changed(breakpoint),
         )
-        self.stop_sources: list[StopSource] = []
+        self._follow(self.original)
         self.thread = timeline.current_thread
         self.frame_level = 0
         self.stopped = self._at_start()
         self._recorder = recorder
         self._hidden = 0
         """How many inlined frames of the stopped thread have not been stepped into yet."""
-        self._states: dict[Callable[..., Any], Any] = {}
         self._told: set[str] = set()
-        self._terrain = Terrain(timeline, self.symbols)
-        self._travel = Travel(timeline, self.symbols, self.breakpoints, self.stop_sources)
         self.listener = listener or Listener()
-        timeline.progress = lambda done, total: self.listener.progress(done, total)
         self._tell_problems()
         program = next((each for each in self.recording.modules() if each.is_program), None)
         if program is not None and not self.symbols.code.has_debug_info(program):
@@ -117,12 +116,37 @@ class Debugger:
         self._resources.close()
 
     def state(self, factory: Callable[["Debugger"], T]) -> T:
-        """A feature's own object for this session, made on first use and closed with it."""
-        if factory not in self._states:
-            self._states[factory] = state = factory(self)
-            if hasattr(state, "close"):
-                self._resources.callback(state.close)
-        return cast(T, self._states[factory])
+        """A feature's own object for the current branch, made on first use and closed with it.
+
+        A class that sets `spans_branches` has one object for the whole session.
+        """
+        states = self._shared if hasattr(factory, "spans_branches") else self.course.states
+        if factory not in states.made:
+            states.add(factory, factory(self))
+        return cast(T, states.made[factory])
+
+    def enter(self, course: Course) -> Stopped:
+        """Changes to another branch, at its own cursor. Breakpoints come along.
+
+        Each feature's object that has a method `inherit` is handed its predecessor.
+        """
+        left, listener = self.course, self.listener
+        self.symbols.follow(course.timeline)
+        self._follow(course)
+        self.listener, self._hidden = listener, 0
+        self.breakpoints.follow(course.timeline)
+        for factory, previous in [*left.states.made.items(), *self._shared.made.items()]:
+            if hasattr(previous, "inherit"):
+                self.state(factory).inherit(previous)
+        return self._settle(Stopped(Cause.GOTO, self.clock, self.timeline.current_thread))
+
+    def _follow(self, course: Course) -> None:
+        self.course, self.run, self.executions = course, course.run, course.executions
+        self.timeline, self.recording = course.timeline, course.timeline.recording
+        self.stop_sources = course.stop_sources
+        self._terrain = Terrain(self.timeline, self.symbols)
+        self._travel = Travel(self.timeline, self.symbols, self.breakpoints, self.stop_sources)
+        self.timeline.progress = lambda done, total: self.listener.progress(done, total)
 
     @property
     def listener(self) -> Listener:
@@ -138,10 +162,12 @@ class Debugger:
 
     def interrupt(self) -> None:
         """Safe from any thread and from a signal handler. It lasts until `clear_interrupt`."""
+        self.original.timeline.interrupt()  # A branch is compared with it.
         self.timeline.interrupt()
         self.symbols.interrupt()
 
     def clear_interrupt(self) -> None:
+        self.original.timeline.clear_interrupt()
         self.timeline.clear_interrupt()
 
     # The selection

@@ -1,6 +1,7 @@
 """A breakpoint as the timeline sees it: probes, and a judgement of each hit."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass, replace
 
 from backslice.debugger.conditions import parse_hit_condition, parse_log_message
@@ -91,6 +92,12 @@ class CodeTrap(Trap):
         self.breakpoint = replace(breakpoint, sites=tuple(a.site for a in armed), message=pending)
         self._natively_tested = all(each.tests_natively for each in armed)
         self._natively_logged = all(each.logged is not None for each in armed)
+
+    def on(self, timeline: Timeline) -> "CodeTrap":
+        """The same trap in another branch."""
+        trap = copy(self)
+        trap._timeline = timeline
+        return trap
 
     def is_native(self) -> bool:
         return self._natively_tested

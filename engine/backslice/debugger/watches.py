@@ -53,7 +53,8 @@ class _Lifetime:
     def __init__(self, timeline: Timeline, scope: Activation) -> None:
         self._timeline = timeline
         self._finish = Step(scope.thread, frame_base=scope.cfa)
-        self._known = (scope.clock, scope.clock)
+        seen = min(scope.clock, timeline.recording.end)  # Another branch may have been longer.
+        self._known = (seen, seen)
         self.called: Time | None = None
         self.returned: Time | None = None
 

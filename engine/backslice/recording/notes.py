@@ -87,6 +87,13 @@ class Notes:
         lives = (life for life in self._modules if clock is None or _lives_at(life, clock))
         return list(dict.fromkeys(life.module for life in lives))
 
+    def share_modules(self, parent: "Notes") -> None:
+        """Has a branch use its parent's records, so that what is known of a module still holds."""
+        known = {(m.copy.name, m.path, m.span): m for m in parent.modules()}
+        for life in self._modules:
+            module = life.module
+            life.module = known.get((module.copy.name, module.path, module.span), module)
+
     def module_changes(self) -> list[Time]:
         clocks = {clock for life in self._modules for clock in (life.start, life.end)}
         return sorted(clock for clock in clocks if clock is not None)

@@ -61,6 +61,10 @@ class Code:
     def close(self) -> None:
         self._layouts.close()
 
+    def follow(self, recording: "Recording") -> None:
+        """Changes to another branch of the same run, which may load other libraries."""
+        self._recording = self._layouts.recording = recording
+
     def interrupt(self) -> None:
         self._layouts.interrupt()
 

@@ -104,7 +104,8 @@ class Layouts:
     """Most runs need one layout. Another begins with each module that reused some addresses."""
 
     def __init__(self, recording: "Recording") -> None:
-        self._recording = recording
+        self._recording = self.recording = recording
+        """`recording` is the current branch, which may be deleted before gdb is done."""
         self._layouts: list[Layout] = []
         self._running: list[Layout] = []
         self._homes: dict[Module, Layout] = {}
@@ -118,7 +119,7 @@ class Layouts:
             layout.inspector.interrupt()
 
     def all(self) -> list[Layout]:
-        for module in self._recording.modules():
+        for module in self.recording.modules():
             if module not in self._homes:
                 self._homes[module] = self._admit(module)
         return self._layouts

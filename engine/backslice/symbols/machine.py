@@ -83,17 +83,17 @@ class OneThread:
     current_thread = _ONLY_THREAD.id
 
     def __init__(self, machine: Machine) -> None:
-        self._machine = machine
+        self.machine = machine
         self.shown: ThreadId | None = None
 
     def threads(self) -> list[Thread]:
         return [_ONLY_THREAD]
 
     def modules(self) -> list[Module]:
-        return self._machine.modules()
+        return self.machine.modules()
 
     def registers(self, thread: ThreadId | None = None) -> Registers:
-        return self._machine.registers(self.shown)
+        return self.machine.registers(self.shown)
 
     def read_memory(self, address: Address, size: int) -> bytes:
-        return self._machine.read_memory(address, size)
+        return self.machine.read_memory(address, size)

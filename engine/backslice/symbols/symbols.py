@@ -52,6 +52,12 @@ class Symbols:
         self._inspector.interrupt()
         self.code.interrupt()
 
+    def follow(self, timeline: "Timeline") -> None:
+        """Changes to another branch of the same run. gdb stays, with all that it has read."""
+        self._timeline = self._view.machine = timeline
+        self.code.follow(timeline.recording)
+        self.invalidate()
+
     def invalidate(self) -> None:
         """Says that the state has changed although the clock has not."""
         self._generation += 1
