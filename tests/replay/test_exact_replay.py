@@ -15,6 +15,7 @@ DETERMINISTIC = [
     "children.c",
     "coroutines.c",
     "exceptions.cpp",
+    "fault_in_rep.c",
     "files.c",
     "floating_point.c",
     "generated_code.c",
@@ -37,7 +38,6 @@ DETERMINISTIC = [
 ]
 UNLIKE_A_NATIVE_RUN = [
     "client_requests.c",
-    "fault_in_rep.c",
     "racy_threads.c",
     "time_and_chance.c",
     "timer_signals.c",
