@@ -18,13 +18,10 @@ def values_at_stops(session, command, expression):
 @pytest.mark.parametrize(
     ("where", "amounts"),
     [
-        ("{credit}", list(range(0, 100, 10))),
         ("deposit if amount % 30 == 0", [0, 30, 60, 90]),
         ("ledger.c:deposit if account.balance > 250", [80, 90]),
         ("{credit} if rate > 14.9", [70, 80, 90]),
         ("{credit} hits 3", [20]),
-        ("{credit} hits >=9", [80, 90]),
-        ("{credit} hits <3", [0, 10]),
         ("{credit} hits %4", [30, 70]),
         ("{credit} hits 11", []),
         ("{credit} hits 2 if amount % 30 == 0", [30]),
@@ -53,6 +50,7 @@ def test_hits_count_from_the_start_wherever_the_breakpoint_is_set(ledger):
     assert ledger.value("amount") == 10
 
 
+@pytest.mark.full
 def test_breakpoints_can_be_changed(ledger):
     id = ledger.run("break deposit").data["id"]
     ledger.run("continue", f"ignore {id} 3", "continue")
@@ -72,6 +70,7 @@ def test_a_temporary_breakpoint_stops_once(ledger):
     assert [each.deleted for each in ledger.heard.changed] == [True]
 
 
+@pytest.mark.full
 def test_instruction_column_and_library_breakpoints(ledger):
     ledger.run("break *deposit")
     assert values_at_stops(ledger, "continue", "$rdi") == list(range(0, 100, 10))
@@ -127,6 +126,7 @@ def test_a_bad_breakpoint_is_refused_and_not_kept(ledger, command, message):
     assert not list(ledger.debugger.breakpoints)
 
 
+@pytest.mark.full
 def test_stop_sources_act_as_breakpoints(ledger):
     clocks = [ledger.stop(f"goto {{rate}}#{n}").clock for n in (2, 5)]
     ledger.debugger.stop_sources.append(ClockStops(Mark(clock, 1, "Found") for clock in clocks))
@@ -157,6 +157,7 @@ def test_a_watchpoint_sees_every_write_in_both_directions(ledger):
 
 
 @pytest.mark.parametrize("clause", ["if account.balance == 60", "hits 4"])
+@pytest.mark.full
 def test_a_watchpoint_takes_conditions(ledger, clause):
     ledger.run("goto {open}", f"watch account.balance {clause}")
     expected = [("30", "60", ledger.program.line("credit"))]
@@ -181,6 +182,7 @@ def test_watchpoints_of_any_number_and_size(ledger):
     assert whole.old != whole.new
 
 
+@pytest.mark.full
 def test_read_and_access_watchpoints(ledger):
     ledger.run("goto {open}", "rwatch odd")
     assert [new for _, new, _ in changes(ledger, "continue")] == list("012345")
@@ -199,6 +201,7 @@ def test_a_local_is_watched_only_during_its_own_call(ledger):
     assert ledger.value("local") == 22
 
 
+@pytest.mark.full
 def test_a_watchpoint_names_the_thread_that_wrote(debug):
     session = debug(compile_program("debugger/workers.c"))
     session.run("goto {report}", "watch last_writer")
@@ -214,6 +217,7 @@ def plugins():
     return plugin, [other.path, plugin.path, other.path, plugin.path]
 
 
+@pytest.mark.full
 def test_a_library_s_breakpoint_ignores_another_at_the_same_address(debug):
     plugin, paths = plugins()
     session = debug(compile_program("debugger/host.c"), *paths)

@@ -61,6 +61,15 @@ def test_looking_at_values(ledger):
     assert "libc.so" in ledger.text("info modules")
 
 
+def test_in_a_library_variables_are_those_of_the_calling_frame(ledger):
+    assert ledger.text("goto end", "print nowhere") == "nowhere = 0x0"
+    assert "strlen" in ledger.text("print $pc")
+
+
+def test_a_stop_in_a_prologue_warns_of_its_variables(ledger):
+    assert "prologue" in ledger.text("goto {credit}#3", "watch amount", "reverse-continue")
+
+
 def test_the_stack_and_the_source(ledger):
     line = ledger.program.line("credit")
     frames = ledger.text("goto {credit}#3", "backtrace").splitlines()

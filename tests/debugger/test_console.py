@@ -26,6 +26,7 @@ def test_the_first_error_ends_the_commands(ledger_recording):
     assert "Did you mean `next`?" in done.stderr
 
 
+@pytest.mark.full
 def test_piped_commands_go_on_after_an_error_and_output_is_inert(ledger_recording):
     typed = "\ufeff# a comment\r\nnxet\r\n\r\nnext 2\n\nprint 6 * 7"
     done = backslice("debug", ledger_recording.folder, "--start", "--memory", "200M", stdin=typed)
@@ -58,6 +59,7 @@ class Terminal:
         self.type("", "(backslice)")
 
 
+@pytest.mark.full
 def test_at_a_terminal(tmp_path):
     program = compile_program("debugger/spin.c")
     ours, theirs = pty.openpty()

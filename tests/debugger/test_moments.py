@@ -59,6 +59,7 @@ def test_executions_are_numbered_over_all_threads(debug):
     assert sorted(stop.thread for stop in stops) == [2, 2, 2, 3, 3, 3, 4, 4, 4]
 
 
+@pytest.mark.full
 def test_goto_shows_the_frame_of_its_line(debug):
     session = debug(compile_program("debugger/calls.c"))
     for mark in ("inlined", "clamp", "twice"):
@@ -74,7 +75,7 @@ def test_goto_shows_the_frame_of_its_line(debug):
         ("{deposit}#11", "ran only 10 times"),
         ("{deposit}#-11", "ran only 10 times"),
         ("{never}", "never ran"),
-        ("{blank}", "no code of its own. The next line with code is"),
+        ("{blank}", "no code of its own. Try line"),
         ("{parity}:200", "no code at column 200"),
         ("missing.c:1", "missing.c"),
         ("999999999999", "the run spans"),

@@ -50,6 +50,7 @@ def test_an_endless_live_program_can_be_paused_and_stepped_back(debug_live):
     assert rounds - 3 <= session.value("rounds") < rounds
 
 
+@pytest.mark.full
 def test_an_interrupt_loses_no_log_message(ledger):
     class Interrupting(Listener):
         def log(self, text):

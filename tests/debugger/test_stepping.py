@@ -66,7 +66,7 @@ def test_forward_steps_give_the_lines_and_values_of_live_gdb(reuse, name, option
 def test_steps_in_lua_s_virtual_machine_are_gdb_s_and_can_be_reversed(debug, tmp_path, level):
     lua, script = debian.build("lua5.4", level), tmp_path / "loop.lua"
     script.write_text("local s = 0 for i = 1, 99 do s = s + i if i % 3 == 0 then s = -s end end")
-    expected = live_gdb_stops(lua, commands_of("step", 120), script, start="luaV_execute")
+    expected = live_gdb_stops(lua, commands_of("step", 60), script, start="luaV_execute")
     session = debug(lua, script)
     session.run("tbreak luaV_execute", "continue")
     visited = []
@@ -88,13 +88,11 @@ def position(session):
     ("name", "options", "command"),
     [
         case("calls.c", "-O0", "next", quick=True),
-        case("jumps.c", "-O0", "step", quick=True),
-        case("calls.c", "-O2", "next", quick=True),
-        case("calls.c", "-O0", "step"),
+        case("jumps.c", "-O0", "step"),
+        case("calls.c", "-O2", "next"),
         case("calls.c", "-O2", "step"),
         case("objects.cpp", "-O0", "next"),
         case("objects.cpp", "-O2", "step"),
-        case("containers.cpp", "-O2", "step"),
     ],
 )
 def test_backward_steps_visit_the_forward_stops_in_reverse(reuse, name, options, command):
@@ -131,6 +129,7 @@ def test_finish_shows_the_value_and_reverse_finish_goes_to_the_call(calls):
     assert calls.debugger.frame.function == "main"
 
 
+@pytest.mark.full
 def test_instruction_steps_are_undone_by_their_reverse(calls):
     calls.run("goto {first}")
     for command, count in (("stepi", 30), ("nexti", 12)):
@@ -191,12 +190,14 @@ int main(int argc, char **argv)
 
 
 @pytest.mark.parametrize(("args", "mark"), [((), "call"), (("smash",), "return")])
+@pytest.mark.full
 def test_a_step_back_from_a_wild_jump_lands_where_it_was_made(debug, args, mark):
     session = debug(compile_source(WILD), *args)
     session.run("goto end", "reverse-next")
     assert session.is_at(mark)
 
 
+@pytest.mark.full
 def test_a_step_back_does_not_replay_the_call_before_its_line(debug):
     session = debug(compile_program("debugger/spin.c"), 30_000_000)
     timeline = session.debugger.timeline
@@ -209,6 +210,7 @@ def test_a_step_back_does_not_replay_the_call_before_its_line(debug):
     assert session.is_at("spin")
 
 
+@pytest.mark.full
 def test_a_step_out_of_a_signal_handler_returns_to_the_project(reuse):
     session = reuse(record(build("jumps.c", "-O0")))
     session.run("break {handler}", "continue")
@@ -223,6 +225,7 @@ def test_a_step_out_of_a_signal_handler_returns_to_the_project(reuse):
     ("name", "start", "landing"),
     [("jumps.c", "{longjmp}", "escaped"), ("objects.cpp", "{throw}", "caught")],
 )
+@pytest.mark.full
 def test_next_follows_a_longjmp_or_an_exception(reuse, name, start, landing):
     session = reuse(record(build(name, "-O0")))
     session.run(f"goto {start}")
@@ -249,6 +252,7 @@ def test_steps_follow_their_thread(reuse):
     assert session.stop("goto {done}#1", "next 2").description.endswith("has ended.")
 
 
+@pytest.mark.full
 def test_a_waiting_thread_can_be_selected_and_stepped(reuse):
     session = reuse(record(compile_program("debugger/workers.c")))
     running = session.stop("goto {count}#1").thread

@@ -5,9 +5,9 @@ from pathlib import PurePath
 
 from backslice.commands.table import Completions
 from backslice.debugger import Debugger
-from backslice.debugger.cursor import project_frame
+from backslice.debugger.cursor import walk_stack
 from backslice.errors import BacksliceError
-from backslice.symbols.records import Place
+from backslice.symbols.records import Frame, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
 
@@ -15,6 +15,8 @@ _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
 def parse_number(text: str, what: str, default: int | None = None, least: int = 0) -> int:
     if not text and default is not None:
         return default
+    if not text:
+        raise BacksliceError(f"{what.capitalize()} is missing.")
     digits = text.replace(",", "").replace("_", "")
     if not re.fullmatch(r"-?[0-9]{1,19}", digits) or int(digits) < least:
         limit = f", {least} or more" if least > 0 else ""
@@ -22,11 +24,22 @@ def parse_number(text: str, what: str, default: int | None = None, least: int = 
     return int(digits)
 
 
-def current_place(debugger: Debugger) -> Place:
-    """The selected frame's line; in a library, that of the project's innermost frame."""
+def source_frame(debugger: Debugger) -> Frame:
+    """The selected frame; in a library, which has no variables, the project's frame above it."""
     frame = debugger.frame
-    if frame.place is None:
-        frame = project_frame(debugger.symbols, debugger.thread) or frame
+    if frame.place is not None:
+        return frame
+    stack = walk_stack(debugger.symbols, debugger.thread)
+    return next((each for each in stack if each.level > frame.level and each.place), frame)
+
+
+def frame_for(debugger: Debugger, expression: str) -> Frame:
+    """Where to evaluate an expression. Registers are always those of the selected frame."""
+    return debugger.frame if "$" in expression else source_frame(debugger)
+
+
+def current_place(debugger: Debugger) -> Place:
+    frame = source_frame(debugger)
     if frame.place is None:
         raise BacksliceError("There is no current source line here. Give FILE:LINE.")
     return frame.place
@@ -59,7 +72,7 @@ def expressions(debugger: Debugger, text: str) -> Completions:
     expression = text[option.end() :]
     name = re.search(r"\w*$", expression)
     assert name is not None
-    found = debugger.symbols.complete(expression, debugger.frame) if expression else []
+    found = debugger.symbols.complete(expression, source_frame(debugger)) if expression else []
     return Completions(option.end() + name.start(), [each[name.start() :] for each in found])
 
 

@@ -183,7 +183,7 @@ def _add(debugger: Debugger, target: str, **options: Any) -> Result:
 def _watch(debugger: Debugger, argument: str, access: Access) -> Result:
     target, options = _split_clauses(argument)
     expression = re.sub(r"^-l(ocation)?\s+", "", target)
-    watched = debugger.breakpoints.locate(expression)
+    watched = debugger.breakpoints.locate(expression, arguments.frame_for(debugger, expression))
     if expression != target:
         watched = replace(watched, scope=None)
     added = debugger.breakpoints.watch(watched, access, **options)

@@ -31,7 +31,7 @@ def print_(debugger: Debugger, argument: str) -> Result:
         raise BacksliceError(
             f"`/{letter}` is not a format. Use one of {', '.join(_PRINT_LETTERS)}."
         )
-    shown = debugger.symbols.format(expression, debugger.frame, letter)
+    shown = debugger.symbols.format(expression, arguments.frame_for(debugger, expression), letter)
     return Result(
         render.text((expression, render.NAME), " = ", shown),
         {"expression": expression, "value": shown},
@@ -41,7 +41,7 @@ def print_(debugger: Debugger, argument: str) -> Result:
 @command("whatis", "EXPR", complete=arguments.expressions)
 def whatis(debugger: Debugger, argument: str) -> Result:
     """Show the type of an expression."""
-    name = debugger.symbols.evaluate(argument, debugger.frame).type
+    name = debugger.symbols.evaluate(argument, arguments.frame_for(debugger, argument)).type
     return Result(render.text(f"type = {name}"), {"expression": argument, "type": name})
 
 
@@ -86,13 +86,13 @@ def examine(debugger: Debugger, argument: str) -> Result:
 @info_topic("locals")
 def info_locals(debugger: Debugger, argument: str) -> Result:
     """The local variables of the selected frame."""
-    return _values("locals", debugger.symbols.locals(debugger.frame))
+    return _values("locals", debugger.symbols.locals(arguments.source_frame(debugger)))
 
 
 @info_topic("args")
 def info_args(debugger: Debugger, argument: str) -> Result:
     """The arguments of the selected frame."""
-    return _values("arguments", debugger.symbols.arguments(debugger.frame))
+    return _values("arguments", debugger.symbols.arguments(arguments.source_frame(debugger)))
 
 
 @info_topic("registers", "[NAME]...", aliases=["r"])
@@ -127,7 +127,7 @@ def info_modules(debugger: Debugger, argument: str) -> Result:
 
 def address_of(debugger: Debugger, expression: str) -> Address:
     """A number or a pointer is an address; an array, a structure or a function has one."""
-    value = debugger.symbols.evaluate(expression, debugger.frame)
+    value = debugger.symbols.evaluate(expression, arguments.frame_for(debugger, expression))
     address = value.address if value.number is None else value.number
     if address is None:
         raise BacksliceError(f"`{expression}` is not an address: it is {value.text}.")

@@ -7,7 +7,7 @@ from backslice.commands import arguments, render
 from backslice.commands.table import Completions, Result, command, info_topic
 from backslice.debugger import Debugger, Location, parse_location
 from backslice.debugger.checkpoints import Checkpoint, Checkpoints
-from backslice.debugger.cursor import callee_base, project_frame
+from backslice.debugger.cursor import callee_base
 from backslice.debugger.executions import Execution
 from backslice.errors import BacksliceError
 from backslice.model import Time
@@ -83,9 +83,7 @@ def instance(debugger: Debugger, argument: str) -> Result:
 
 
 def _execution_of_frame(debugger: Debugger, location: Location) -> Execution | None:
-    symbols, thread, frame = debugger.symbols, debugger.thread, debugger.frame
-    if frame.place is None:
-        frame = project_frame(symbols, thread) or frame
+    symbols, thread, frame = debugger.symbols, debugger.thread, arguments.source_frame(debugger)
     base = callee_base(symbols, thread, frame.cfa) if frame.cfa else None
     sp = base or debugger.timeline.registers(thread).sp
     return debugger.executions.current(location, thread, sp)

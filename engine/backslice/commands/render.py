@@ -129,6 +129,9 @@ def stop_result(
     here = frame_with_source(debugger, frame)
     is_same_frame = before is not None and _identity(before) == _identity(frame)
     rows += here[-1:] if is_same_frame and stopped.cause is Cause.STEP else here
+    function = debugger.symbols.code.function_at(frame.pc, frame.module) if frame.place else None
+    if function is not None and function.entry <= frame.pc < function.body and not instruction:
+        rows.append(("This is the function's prologue: its variables may not be set yet.", FAINT))
     if instruction:
         rows.append(text("=> ", instruction_text(debugger, frame.pc)))
     elif not in_project(debugger.symbols, frame) and (

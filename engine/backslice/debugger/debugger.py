@@ -299,8 +299,8 @@ class Debugger:
                 self._hidden = self._frames_above(
                     thread, Site(point.pc, place.file, place.line, "")
                 )
-            description = f"{location.statement}#{execution.number}"
-            return Stopped(Cause.GOTO, self.clock, thread, description)
+            reached = replace(location, file=Path(place.file).name, instance=execution.number)
+            return Stopped(Cause.GOTO, self.clock, thread, str(reached))
 
         return self._move(run)
 

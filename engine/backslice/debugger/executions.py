@@ -37,8 +37,8 @@ class _History:
         self._place = place
         self._probe = LineProbe(ranges, (_STACK_POINTER,))
         self.horizon = timeline.recording.start
-        self.clocks = array("q")
-        self.threads = array("I")
+        self.clocks = array("Q")
+        self.threads = array("Q")
         self.stack_pointers = array("Q")
 
     def extend(self, end: int | None = None, enough: int | None = None) -> None:
@@ -47,12 +47,12 @@ class _History:
         end = recording.end + 1 if end is None else min(end, recording.end + 1)
         if end <= self.horizon or (enough is not None and len(self.clocks) >= enough):
             return
-        for hit in self._timeline.scan([self._probe], self.horizon, Time(end)):
-            self.clocks.append(hit.clock)
-            self.threads.append(hit.thread)
-            self.stack_pointers.append(hit.values[0] or 0)
-            self.horizon = Time(hit.clock + 1)
-            if len(self.clocks) == enough:
+        for table in self._timeline.scan_tables([self._probe], self.horizon, Time(end)):
+            self.clocks.extend(table.clocks)
+            self.threads.extend(table.threads)
+            self.stack_pointers.extend(table.values[0])
+            self.horizon = Time(self.clocks[-1] + 1)
+            if enough is not None and len(self.clocks) >= enough:
                 return
         self.horizon = Time(end)
 
@@ -113,7 +113,7 @@ class Executions:
             if nearest is None or nearest == place:
                 remedy = "The compiler merged it with another: use the next line, or build with -O0"
             else:
-                remedy = f"The next line with code is {nearest.line}"
+                remedy = f"Try line {nearest.line}"
             raise LocationError(f"{location.statement} has no code of its own. {remedy}.")
         if location.column is not None:
             parts = statement_code(self._code, place, location.column)

@@ -5,7 +5,7 @@ A hit's number is thus a function of its clock, and means the same in both direc
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from backslice.debugger.records import Direction
@@ -25,7 +25,7 @@ class Tally:
         self._trap = trap
         self._sees_ahead = not isinstance(trap, WatchTrap)
         """A breakpoint at the cursor has been hit. An access at the cursor is yet to happen."""
-        self._clocks = array("q")
+        self._clocks = array("Q")
         self._horizon: int = timeline.recording.start
         """Every hit before this clock is in `_clocks`."""
 
@@ -66,14 +66,25 @@ class Tally:
     def _extend(self, end: int, enough: int | None = None) -> None:
         if enough is not None and len(self._clocks) >= enough:
             return
+        for clocks in self._counted(end):
+            self._clocks.extend(clocks)
+            self._horizon = clocks[-1] + 1
+            if enough is not None and len(self._clocks) >= enough:
+                return
+        self._horizon = max(self._horizon, end)
+
+    def _counted(self, end: int) -> Iterator[Sequence[int]]:
+        """The clocks of the hits that count, in batches."""
+        probes = self._trap.plain_probes()
+        if probes and self._horizon < end:
+            for table in self._timeline.scan_tables(probes, Time(self._horizon), Time(end)):
+                yield table.clocks
+            return
         for hit in self._hits(end):
             # One instruction may read and write, and still counts once.
             if hit.clock >= self._horizon and self._trap.accepts(hit):
-                self._clocks.append(hit.clock)
+                yield [hit.clock]
             self._horizon = hit.clock + 1
-            if len(self._clocks) == enough:
-                return
-        self._horizon = max(self._horizon, end)
 
     def _hits(self, end: int) -> Iterator[Hit]:
         while self._horizon < end and self._trap.probes:

@@ -46,6 +46,10 @@ class Trap(ABC):
     def accepts(self, hit: Hit) -> bool:
         """Whether the hit counts. The hit condition is not judged here."""
 
+    def plain_probes(self) -> list[Probe]:
+        """Probes that collect nothing and whose every hit counts, if the trap can be put so."""
+        return []
+
     def is_active(self, direction: Direction) -> bool:
         """Whether anything just ahead of the cursor could be a hit."""
         return True
@@ -101,6 +105,11 @@ class CodeTrap(Trap):
 
     def is_native(self) -> bool:
         return self._natively_tested
+
+    def plain_probes(self) -> list[Probe]:
+        modules = [each.module for group in self._armed.values() for each in group]
+        is_plain = self.is_native() and self._message is None
+        return list(self.probes) if is_plain and all(m and m.is_program for m in modules) else []
 
     def logs_natively(self) -> bool:
         """Whether this only logs, and a scan collects all that the message needs."""

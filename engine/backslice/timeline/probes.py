@@ -1,5 +1,6 @@
 """What a motion looks for, and what it finds. The tool evaluates all of it natively."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
 
@@ -63,6 +64,16 @@ class Hit:
     """The results of the probe's `collect`; None where one could not be evaluated."""
     condition_failed: bool = False
     """The condition could not be evaluated, which counts as a hit."""
+
+
+@dataclass(frozen=True)
+class HitTable:
+    """Hits as columns, for when there are millions."""
+
+    clocks: Sequence[int]
+    threads: Sequence[int]
+    values: tuple[Sequence[int], ...]
+    """A column for each of the probes' `collect`, which must be ones that cannot fail."""
 
 
 @dataclass(frozen=True)

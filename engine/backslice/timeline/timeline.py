@@ -1,5 +1,6 @@
 """A cursor that moves freely through a recording, and shows the program's state where it is."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
@@ -16,9 +17,9 @@ from backslice.timeline.checkpoints import DEFAULT_BUDGET
 from backslice.timeline.driver import Driver
 from backslice.timeline.forward import NEVER, ForwardMotion, end_flags
 from backslice.timeline.live import LiveProgram
-from backslice.timeline.probes import Hit, LineProbe, Probe, Step, Stop
+from backslice.timeline.probes import Hit, HitTable, LineProbe, Probe, Step, Stop
 from backslice.timeline.replay import Replay
-from backslice.timeline.wire import Search
+from backslice.timeline.wire import Report, Search
 
 _Result = TypeVar("_Result")
 
@@ -143,6 +144,27 @@ class Timeline:
         self, probes: Sequence[Probe], start: Time | None = None, end: Time | None = None
     ) -> Iterator[Hit]:
         """The hits from `start` up to, but not including, `end`. The cursor stays."""
+        batches = self._scan(probes, start, end, lambda report: [h.clock for h in report.hits])
+        for report, wanted in batches:
+            yield from report.hits[wanted]
+
+    def scan_tables(
+        self, probes: Sequence[Probe], start: Time | None = None, end: Time | None = None
+    ) -> Iterator[HitTable]:
+        """Like `scan`, with no object per hit. All probes must collect equally many values."""
+        for report, wanted in self._scan(probes, start, end, lambda report: report.table.clocks):
+            table = report.table
+            values = tuple(column[wanted] for column in table.values)
+            yield HitTable(table.clocks[wanted], table.threads[wanted], values)
+
+    def _scan(
+        self,
+        probes: Sequence[Probe],
+        start: Time | None,
+        end: Time | None,
+        clocks_of: Callable[[Report], Sequence[int]],
+    ) -> Iterator[tuple[Report, slice]]:
+        """Each report, and which of its hits are in the interval and not yet delivered."""
         first = max(start or 0, self.recording.start)
         whole = end is None or end > self.recording.end
         last = self.recording.end if end is None or whole else end
@@ -159,11 +181,15 @@ class Timeline:
             try:
                 replay = self.driver.reach(origin, self._cursor, ladder=False)
                 reports = self.driver.scan(replay, last, Search(probes, origin, _BATCH), flags)
-                hits = (hit for report in reports for hit in report.hits if hit.clock >= first)
-                for number, hit in enumerate(hits):
-                    if number >= delivered and (hit.clock < last or flags):
-                        delivered += 1
-                        yield hit
+                seen = 0
+                for report in reports:
+                    clocks = clocks_of(report)
+                    low = bisect_left(clocks, first)
+                    high = len(clocks) if flags else bisect_left(clocks, last)
+                    seen += high - low
+                    if seen > delivered:
+                        wanted, delivered = slice(high - (seen - delivered), high), seen
+                        yield report, wanted
                 return
             except ToolGone:
                 self._survive(deaths)

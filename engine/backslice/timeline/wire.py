@@ -1,13 +1,24 @@
 """Probes, runs and their reports, as the tool's protocol has them (native/protocol.h)."""
 
 import struct
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from backslice.errors import BacksliceError
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.recording.layout import C
-from backslice.timeline.probes import Access, CodeProbe, Hit, LineProbe, Probe, Step, WatchProbe
+from backslice.timeline.probes import (
+    Access,
+    CodeProbe,
+    Hit,
+    HitTable,
+    LineProbe,
+    Probe,
+    Step,
+    WatchProbe,
+)
 
 _ADDRESS_LIMIT = (1 << 64) - 1
 _STEP_WORDS = C["StepState"].size // 8
@@ -39,7 +50,22 @@ class Report:
     inside: Time | None
     frame_base: int
     step_state: tuple[int, ...]
-    hits: tuple[Hit, ...]
+    probes: Sequence[Probe]
+    hit_records: bytes
+
+    @cached_property
+    def hits(self) -> tuple[Hit, ...]:
+        return tuple(_decode_hits(self.hit_records, self.probes))
+
+    @cached_property
+    def table(self) -> HitTable:
+        """Only if every probe collects the same number of values."""
+        probe = self.probes[0]
+        fixed = C["HitRecord"].size // 8
+        stride = fixed + (0 if isinstance(probe, WatchProbe) else len(probe.collect))
+        words = array("Q", self.hit_records)
+        values = tuple(words[column::stride] for column in range(fixed, stride))
+        return HitTable(words[1::stride], words[2::stride], values)
 
 
 def first_step_state(step: Step | None) -> tuple[int, ...]:
@@ -92,12 +118,13 @@ def decode_report(data: bytes, probes: Sequence[Probe]) -> Report:
         inside=Time(fields["inside"] - 1) if fields["inside"] else None,
         frame_base=fields["frame_base"],
         step_state=layout.array(data, "step", _STEP_WORDS),
-        hits=tuple(_decode_hits(data, layout.size, probes)),
+        probes=probes,
+        hit_records=bytes(data[layout.size :]),
     )
 
 
-def _decode_hits(data: bytes, offset: int, probes: Sequence[Probe]) -> Iterator[Hit]:
-    layout = C["HitRecord"]
+def _decode_hits(data: bytes, probes: Sequence[Probe]) -> Iterator[Hit]:
+    layout, offset = C["HitRecord"], 0
     while offset < len(data):
         index, clock, thread, address, flags, failed = layout.words(data, offset)
         probe = probes[index]
