@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import debug, doctor, gdb, info, record, verify
+from backslice.cli import check, debug, doctor, gdb, info, record, verify
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.errors import BacksliceError, Cancelled
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command(cls=record.RecordCommand)(record.record)
 app.command()(debug.debug)
+app.command()(check.check)
 app.command()(info.info)
 app.command()(verify.verify)
 app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)

@@ -18,6 +18,7 @@
 #include "pub_tool_machine.h"
 #include "pub_tool_mallocfree.h"
 #include "pub_tool_options.h"
+#include "pub_tool_rangemap.h"
 #include "pub_tool_threadstate.h"
 #include "pub_tool_tooliface.h"
 #include "pub_tool_vkiscnums.h"
@@ -47,6 +48,7 @@ extern Int VG_(count_living_threads)(void);
 extern Int VG_(fd_hard_limit);
 extern Addr VG_(clstk_end);
 extern UWord *VG_(client_auxv);
+extern VexControl vex_control;
 
 /* Calls between the core's own files that the linker sends to us (--wrap). main.c says why. */
 ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own_files, Int fd);

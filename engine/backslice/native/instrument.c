@@ -3,6 +3,7 @@
 #include "branch/confine.h"
 #include "branch/redirect.h"
 #include "clock.h"
+#include "detectors/pass.h"
 #include "guest.h"
 #include "ir.h"
 #include "puts.h"
@@ -16,6 +17,7 @@ static const Instrumenter *const instrumenters[] = {
     &redirect_instrumenter,
     &watch_instrumenter,
     &probes_instrumenter,
+    &detect_instrumenter,
     NULL,
 };
 

@@ -21,7 +21,8 @@ _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
 _SHF_EXECINSTR = 4
 _DT_DEBUG = 21
-_STT_TLS, _STT_GNU_IFUNC = 6, 10
+_STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 2, 6, 10
+_STB_LOCAL = 0
 _R_X86_64_DTPMOD64, _R_X86_64_TPOFF64 = 16, 18
 
 
@@ -126,19 +127,35 @@ def _symbols(elf: ELFFile, table: str) -> list[tuple[int, int, int, int, int, in
     return list(_SYMBOL.iter_unpack(section.data())) if section else []
 
 
-@lru_cache(maxsize=1024)
-def ifunc_resolvers(path: Path) -> dict[str, Range]:
-    """The code that picks the implementation of each indirect function."""
-    resolvers = {}
+@dataclass(frozen=True)
+class FunctionSymbol:
+    name: str
+    span: Range
+    is_public: bool
+    is_indirect: bool
+    """The code is a resolver, which returns the implementation to use."""
+
+
+@lru_cache(maxsize=64)
+def function_symbols(path: Path) -> tuple[FunctionSymbol, ...]:
+    """The functions that the file defines, from both of its tables."""
+    found = []
     with open_elf(path) as elf:
         for table, strings in ((".dynsym", ".dynstr"), (".symtab", ".strtab")):
             section = elf.get_section_by_name(strings)
             names = section.data() if section else b""
             for name, info, _, defined, value, size in _symbols(elf, table):
-                if info & 0xF == _STT_GNU_IFUNC and defined:
+                if info & 0xF in (_STT_FUNC, _STT_GNU_IFUNC) and defined:
                     text = os.fsdecode(names[name : names.index(b"\0", name)])
-                    resolvers[text] = Range(value, value + size)
-    return resolvers
+                    span, is_indirect = Range(value, value + size), info & 0xF == _STT_GNU_IFUNC
+                    found.append(FunctionSymbol(text, span, info >> 4 != _STB_LOCAL, is_indirect))
+    return tuple(found)
+
+
+@lru_cache(maxsize=1024)
+def ifunc_resolvers(path: Path) -> dict[str, Range]:
+    """The code that picks the implementation of each indirect function."""
+    return {each.name: each.span for each in function_symbols(path) if each.is_indirect}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,10 @@
 
 static const Pass *const passes[] = {
     &branch_pass,
+#include "detectors/pass.h"
+
+static const Pass *const passes[] = {
+    &detect_pass,
     NULL,
 };
 

@@ -1,0 +1,1 @@
+"""Runs rules over a recording, and explains their hits."""

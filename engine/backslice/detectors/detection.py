@@ -1,0 +1,173 @@
+"""One detector pass: a replay of its own, since its shadows must be built from the start."""
+
+import signal
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Self
+
+from backslice.detectors.hits import decode_hit
+from backslice.detectors.hooks import Hooks
+from backslice.detectors.operands import memory_operands
+from backslice.detectors.records import Group
+from backslice.detectors.trackers import Tracker, trackers_for
+from backslice.detectors.wire import D, encode_setup
+from backslice.errors import BacksliceError
+from backslice.model import REGISTER_NAMES, Address, Progress, Signal, Time
+from backslice.recording.channel import ToolGone
+from backslice.recording.recording import Recording
+from backslice.rules.records import RuleSet
+from backslice.timeline.replay import Replay, Replays
+
+_LEG = 1 << 24
+
+_PROBLEMS = {
+    D.PROBLEM_NO_ROOM: "The detectors could not reserve address space for their shadow memory: "
+    "lift `ulimit -v`, and do not set `vm.overcommit_memory` to 2.",
+    D.PROBLEM_HIGH_MAPPING: "The program maps memory above address 2^44, where the detectors keep "
+    "their shadow memory: check a build without a sanitizer, and without such fixed mappings.",
+    D.PROBLEM_TOO_MANY_BLOCKS: "The program has more than 2^28 heap blocks at once, which is more "
+    "than the detectors can follow: check a smaller run.",
+}
+
+
+class Detection:
+    def __init__(self, recording: Recording, rules: RuleSet) -> None:
+        self.recording = recording
+        self.rules = rules
+        self.trackers = trackers_for(rules.clauses)
+        self.groups: list[Group] = []
+        self.clock = recording.start
+        self.block_records = 0
+        """How many the tool holds. Those of freed blocks that no pointer names are reused."""
+        self._midway = recording.start > 0
+        self._hooks = Hooks(rules, heap=Tracker.HEAP in self.trackers, midway=self._midway)
+        self._replays = Replays(recording)
+        self._replay: Replay | None = None
+        self._stacks: dict[int, tuple[Address, ...]] = {}
+        self._latest_hit = -1
+        self._last_fault = -1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._replays.close()
+
+    @property
+    def warnings(self) -> list[str]:
+        found = self._hooks.warnings() if self.recording.complete else []
+        if self._midway:
+            found.append(
+                "The recording starts midway, so older blocks and the C library are not checked."
+            )
+        return found
+
+    def advance(
+        self,
+        until: Time | None = None,
+        *,
+        progress: Progress | None = None,
+        check_interrupt: Callable[[], None] | None = None,
+        stop_after: Time | None = None,
+    ) -> None:
+        """Finds the hits up to `until`, or to the first that is later than `stop_after`.
+
+        It can be called again, also after an interruption or once the recording has grown.
+        """
+        recording = self.recording
+        goal = recording.end if until is None else min(until, recording.end)
+        try:
+            replay = self._replay or self._start()
+            changes, faults = recording.module_changes(), self._faults()
+            stops = sorted({*changes, *faults, goal})
+            while True:
+                if self.clock in faults and self.clock > self._last_fault:
+                    self._judge_fault(replay, faults[self.clock])
+                if self.clock >= goal or (stop_after is not None and self._latest_hit > stop_after):
+                    return
+                if check_interrupt:
+                    check_interrupt()
+                stop = stops[bisect_right(stops, self.clock)]
+                self.clock = replay.run(min(self.clock + _LEG, stop)).clock
+                self._take(replay)
+                if self.clock in changes:
+                    self._describe_code(replay)
+                if progress:
+                    progress(self.clock - recording.start, goal - recording.start)
+        except ToolGone:
+            raise BacksliceError(
+                "The detectors' replay process died: try again with more free memory, or with "
+                f"fewer rules. Valgrind said: {self._replays.last_words() or 'nothing'}"
+            ) from None
+
+    def _start(self) -> Replay:
+        replay = self._replays.start()
+        setup = encode_setup(self.rules.clauses, self.trackers, midway=self._midway)
+        self._check(replay.ask(D.REQUEST_DETECT_START, setup))
+        self._describe_code(replay)
+        self._replay = replay
+        return replay
+
+    def _describe_code(self, replay: Replay) -> None:
+        modules = self.recording.modules_at(self.clock)
+        replay.ask(D.REQUEST_DETECT_CODE, self._hooks.request(modules))
+
+    def _check(self, reply: bytes) -> None:
+        problem, self.block_records = D["DetectStatus"].words(reply)
+        if problem:
+            raise BacksliceError(_PROBLEMS[problem])
+
+    def _take(self, replay: Replay) -> None:
+        def stack_of(number: int) -> tuple[Address, ...]:
+            if number not in self._stacks:
+                reply = replay.ask(D.REQUEST_DETECT_STACK, D["StackQuery"].pack(stack=number))
+                self._stacks[number] = tuple(map(Address, array("Q", reply)))
+            return self._stacks[number]
+
+        reply, layout = replay.ask(D.REQUEST_DETECT_TAKE), D["DetectHit"]
+        self._check(reply)
+        for offset in range(D["DetectStatus"].size, len(reply), layout.size):
+            data = reply[offset : offset + layout.size]
+            number, count = layout.words(data)[:2]
+            if number == len(self.groups):
+                self.groups.append(Group())
+            hit = decode_hit(data, self.rules, self._hooks.names, stack_of)
+            self.groups[number].hits.append(hit)
+            self.groups[number].count = count
+            self._latest_hit = max(self._latest_hit, hit.clock)
+
+    def _faults(self) -> dict[int, Signal]:
+        """By the clock of the instruction. One whose fault is handled takes a tick."""
+        fatal = self.recording.fatal_signal
+        found = {each.clock - 1: each for each in self.recording.signals()}
+        return {
+            clock: each
+            for clock, each in (found | ({fatal.clock: fatal} if fatal else {})).items()
+            if each.number in (signal.SIGSEGV, signal.SIGBUS) and each.code > 0
+        }
+
+    def _judge_fault(self, replay: Replay, fault: Signal) -> None:
+        """An instruction that faults is never replayed, so its checks never run."""
+        self._last_fault = self.clock
+        registers = replay.registers(replay.thread)
+        for operand in memory_operands(registers, replay.read_memory):
+            readable = len(replay.read_memory(operand.address, operand.width)) == operand.width
+            if readable and (fault.address or 0) - operand.address not in range(operand.width):
+                continue
+            base, index = (
+                REGISTER_NAMES.index(name) + 1 if name else 0
+                for name in (operand.base, operand.index)
+            )
+            access = D["FaultingAccess"].pack(
+                address=operand.address,
+                width=operand.width,
+                point=D.POINT_DEREF_W if operand.writes else D.POINT_DEREF_R,
+                base=base,
+                index=index,
+            )
+            replay.ask(D.REQUEST_DETECT_FAULT, access)
+        self._take(replay)

@@ -1,0 +1,104 @@
+"""Hits as the pass finds them, and as they are reported."""
+
+from dataclasses import dataclass, field
+
+from backslice.findings.records import Chain, Place
+from backslice.model import Address, ThreadId, Time
+from backslice.rules.records import Clause
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """An allocation or a free, at the first instruction of the allocator's function."""
+
+    clock: Time
+    thread: ThreadId
+    stack: tuple[Address, ...]
+    argument: int
+    """The one that held the size, or the pointer: from 1, or 0 for none."""
+
+
+@dataclass(frozen=True)
+class Block:
+    start: Address
+    size: int
+    allocated: Occasion
+    freed: Occasion | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the point's pointer or value was (`Source` in native/detectors/wire.h)."""
+
+    kind: int
+    where: int
+    clock: Time
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A rule holds just before the instruction at `clock`."""
+
+    clause: Clause
+    message: str
+    clock: Time
+    thread: ThreadId
+    stack: tuple[Address, ...]
+    """The instruction, then an address within each call that led to it."""
+    in_callee: bool
+    """The instruction is the first of a function, and the fault is its caller's."""
+    pointer: int
+    block: Block | None
+    source: Source
+    called_at: Time
+
+
+@dataclass
+class Group:
+    """The hits of one clause with one call stack."""
+
+    hits: list[Hit] = field(default_factory=list)
+    """In order. Of very many, only the first thousand and some later ones, with the last."""
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class Site:
+    """A frame of a stack."""
+
+    place: Place
+    """Its line is 0 without debug information."""
+    library: str
+    is_own: bool
+    """It has source, which is not a system header."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """All the hits of one rule at one line, told by the first."""
+
+    rule: str
+    message: str
+    place: Place
+    clock: Time
+    thread: ThreadId
+    count: int
+    stack: tuple[Site, ...]
+    allocated: tuple[Site, ...] = ()
+    freed: tuple[Site, ...] = ()
+    chains: tuple[Chain, ...] = ()
+    hit: Hit | None = None
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        """The same in a run and in its branches."""
+        return self.rule, self.place.file, self.place.line
+
+
+@dataclass(frozen=True)
+class Checked:
+    rules: dict[str, str]
+    """Those that ran, with their summaries."""
+    reports: tuple[Report, ...]
+    suppressed: int
+    warnings: tuple[str, ...]

@@ -1,0 +1,106 @@
+"""Gives hits their places, applies suppressions, and merges those of one line."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from backslice.detectors.records import Group, Hit, Occasion, Report, Site
+from backslice.findings.records import Place
+from backslice.model import Address
+from backslice.recording.sources import is_system_source
+from backslice.rules.records import RuleSet, Suppression
+from backslice.symbols.code import Code
+
+
+class Reporter:
+    def __init__(self, code: Code, rules: RuleSet) -> None:
+        self._code = code
+        self._suppressions = rules.suppressions
+        self._sites: dict[int, list[Site]] = {}
+
+    def report(self, hit: Hit, count: int = 1) -> Report:
+        block = hit.block
+        allocated = self._stack_of(block.allocated if block else None)
+        stack = self._stack(hit.stack)
+        if hit.clause.each:  # it is about a block, whichever line notices
+            culprit = allocated[1:]
+        else:
+            culprit = stack[1:] if hit.in_callee else stack
+        return Report(
+            rule=hit.clause.rule,
+            message=hit.message,
+            place=first_own(culprit or stack).place,
+            clock=hit.clock,
+            thread=hit.thread,
+            count=count,
+            stack=stack,
+            allocated=allocated,
+            freed=self._stack_of(block.freed if block else None),
+            hit=hit,
+        )
+
+    def is_suppressed(self, report: Report) -> bool:
+        about_block = report.hit is not None and report.hit.clause.each is not None
+        sites = report.allocated if about_block else report.stack
+        return any(_matches(each, report.rule, sites) for each in self._suppressions)
+
+    def _stack_of(self, occasion: Occasion | None) -> tuple[Site, ...]:
+        return self._stack(occasion.stack) if occasion else ()
+
+    def _stack(self, addresses: Sequence[Address]) -> tuple[Site, ...]:
+        sites = [site for address in addresses for site in self._sites_at(address)]
+        mains = [index for index, site in enumerate(sites) if site.place.function == "main"]
+        return tuple(sites[: mains[-1] + 1] if mains else sites)
+
+    def _sites_at(self, address: Address) -> list[Site]:
+        if address not in self._sites:
+            module = self._code.module_at(address)
+            library = module.path if module else ""
+            self._sites[address] = sites = []
+            for scope in self._code.scopes_at(address):
+                function = scope.function or f"{address - (module.bias if module else 0):#x}"
+                if scope.place:
+                    shown = self._code.sources.find(scope.place.file)
+                    local = shown.path if shown.path != shown.saved else None
+                    place = Place(str(local or scope.place.file), scope.place.line, function=function)
+                    sites.append(Site(place, library, not is_system_source(scope.place.file)))
+                else:
+                    sites.append(Site(Place(library, 0, function=function), library, False))
+        return self._sites[address]
+
+
+def first_own(sites: Sequence[Site]) -> Site:
+    """The innermost frame that the programmer wrote, or else the nearest thing to one."""
+    own = (site for site in sites if site.is_own)
+    return next(own, None) or next((site for site in sites if site.place.line), sites[0])
+
+
+def _matches(suppression: Suppression, rule: str, sites: Iterable[Site]) -> bool:
+    def path_matches(path: str, pattern: str) -> bool:
+        return fnmatchcase(path, pattern) or fnmatchcase(path, f"*/{pattern}")
+
+    return fnmatchcase(rule, suppression.rule) and any(
+        fnmatchcase(site.place.function, suppression.function)
+        and path_matches(site.library, suppression.library)
+        and any(
+            path_matches(path, suppression.file)
+            for path in (site.place.file, f"{site.place.file}:{site.place.line}")
+        )
+        for site in sites
+    )
+
+
+def summarize(groups: Iterable[Group], rules: RuleSet, code: Code) -> tuple[list[Report], int]:
+    """A report for each rule and line, in the order of the run; and how many hits are suppressed."""
+    reporter = Reporter(code, rules)
+    merged: dict[object, Report] = {}
+    suppressed = 0
+    for group in sorted(groups, key=lambda group: group.hits[0].clock):
+        report = reporter.report(group.hits[0], group.count)
+        if reporter.is_suppressed(report):
+            suppressed += group.count
+            continue
+        key = report.key, "" if report.place.line else report.place.function
+        first = merged.get(key)
+        merged[key] = replace(first, count=first.count + report.count) if first else report
+    return list(merged.values()), suppressed

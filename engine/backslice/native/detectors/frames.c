@@ -1,0 +1,225 @@
+#include "detectors/frames.h"
+
+#include "detectors/stacks.h"
+#include "replay/threads.h"
+
+#define ABOVE_ALL (~0ULL)
+
+enum { FIRST_CAPACITY = 16, LARGEST_SIGNAL_FRAME = 1 << 16 };
+
+Track *track;
+Addr frames_top_slot = ABOVE_ALL;
+
+static VgHashTable *tracks;
+
+Track *frames_of(UInt number)
+{
+    if (track && track->thread == number)
+        return track;
+    if (!tracks)
+        tracks = VG_(HT_construct)("tracks");
+    Track *thread = VG_(HT_lookup)(tracks, number);
+    if (thread)
+        return thread;
+    thread = VG_(calloc)("track", 1, sizeof *thread);
+    thread->thread = number;
+    thread->top = thread->frames = VG_(calloc)("frames", FIRST_CAPACITY, sizeof(CallFrame));
+    thread->last = thread->frames + FIRST_CAPACITY - 1;
+    thread->active = thread->activations = VG_(calloc)("active", FIRST_CAPACITY, sizeof(Activation));
+    thread->last_activation = thread->activations + FIRST_CAPACITY - 1;
+    thread->top->slot = thread->active->slot = thread->lowest = ABOVE_ALL;
+    VG_(HT_add_node)(tracks, thread);
+    return thread;
+}
+
+/* The clock has its slots among the shadows of fields that are no registers. */
+static void exchange_shadows(SavedShadows *shadows, Bool load)
+{
+    static const Int spans[][2] = {{GUEST_OFFSET(guest_RAX), GUEST_OFFSET(guest_CC_NDEP)},
+                                   {GUEST_OFFSET(guest_YMM0), GUEST_OFFSET(guest_FTOP)}};
+    ThreadId tid = VG_(get_running_tid)();
+    for (Int area = 1; area <= 2; area++)
+        for (Int i = 0; i < 2; i++) {
+            Int offset = spans[i][0], size = spans[i][1] - offset;
+            UChar *saved = (UChar *)(area == 1 ? &shadows->undefined : &shadows->tags) + offset;
+            if (load)
+                VG_(set_shadow_regs_area)(tid, area, offset, size, saved);
+            else
+                VG_(get_shadow_regs_area)(tid, saved, area, offset, size);
+        }
+}
+
+void frames_switch_to(UInt thread)
+{
+    if (track)
+        exchange_shadows(&track->shadows, False);
+    track = frames_of(thread);
+    exchange_shadows(&track->shadows, True);
+    frames_top_slot = track->top->slot;
+}
+
+void frames_define_registers(UInt number)
+{
+    Track *thread = frames_of(number);
+    VG_(memset)(&thread->shadows, 0, sizeof thread->shadows);
+    if (thread == track)
+        exchange_shadows(&thread->shadows, True);
+}
+
+static void forget_stack_below(const Track *thread, Addr sp)
+{
+    if (!thread->changed_stacks && thread->lowest < sp && sp <= thread->highest + RED_ZONE)
+        shadow_set_undefined(thread->lowest - RED_ZONE, sp - thread->lowest);
+}
+
+void frames_thread_exits(UInt number)
+{
+    Track *thread = frames_of(number);
+    if (threads_find(number))
+        forget_stack_below(thread, threads_find(number)->guest_RSP);
+    VG_(HT_remove)(tracks, number);
+    if (thread == track)
+        track = NULL;
+    VG_(free)(thread->frames);
+    VG_(free)(thread->activations);
+    VG_(free)(thread);
+}
+
+static void unwind(Track *thread, Addr sp)
+{
+    for (; thread->top->slot < sp; thread->top--)
+        if (tracking(TRACK_RETURN_SLOTS) && *tag_at(thread->top->slot) == RETURN_SLOT_TAG)
+            *tag_at(thread->top->slot) = 0;
+    while (thread->active->slot < sp)
+        thread->active--;
+}
+
+void frames_unwind(Addr sp)
+{
+    unwind(track, sp);
+    frames_top_slot = track->top->slot;
+}
+
+static void push(Track *thread, Addr slot, Addr return_address)
+{
+    if (thread->top == thread->last) {
+        SizeT used = thread->top + 1 - thread->frames;
+        thread->frames = VG_(realloc)("frames", thread->frames, 2 * used * sizeof(CallFrame));
+        thread->top = thread->frames + used - 1;
+        thread->last = thread->top + used;
+    }
+    *++thread->top = (CallFrame){slot, return_address, 0};
+    if (slot < thread->lowest) {
+        thread->lowest = slot;
+        thread->highest = max_of(thread->highest, slot);
+    }
+}
+
+void frames_call(Addr slot, Addr return_address)
+{
+    if (track->top->slot <= slot)
+        unwind(track, slot + 1);
+    push(track, slot, return_address);
+    frames_top_slot = slot;
+    if (tracking(TRACK_RETURN_SLOTS))
+        *tag_at(slot) = RETURN_SLOT_TAG;
+}
+
+void frames_tail_call(Addr pc)
+{
+    if (!track->top->tail_call)
+        track->top->tail_call = pc;
+}
+
+/* Lower down there can only be another stack, such as a coroutine's. We cannot tell when the
+   frames that it leaves will die, so we forget them. */
+void frames_stack_moved(Addr old_sp, Addr sp)
+{
+    track->changed_stacks |= sp < old_sp || sp > track->highest + RED_ZONE;
+    frames_unwind(sp < old_sp ? ABOVE_ALL : sp);
+}
+
+static Activation *activate(Track *thread, Addr slot)
+{
+    if (thread->active == thread->last_activation) {
+        SizeT used = thread->active + 1 - thread->activations;
+        thread->activations =
+            VG_(realloc)("active", thread->activations, 2 * used * sizeof(Activation));
+        thread->active = thread->activations + used - 1;
+        thread->last_activation = thread->active + used;
+    }
+    Activation *activation = ++thread->active;
+    activation->slot = slot;
+    activation->within = activation[-1].within;
+    return activation;
+}
+
+Activation *frames_activate(Addr slot) { return activate(track, slot); }
+
+void frames_handler_starts(UInt number, Addr old_sp, Addr sp)
+{
+    Track *thread = frames_of(number);
+    thread->changed_stacks |= old_sp - sp > LARGEST_SIGNAL_FRAME;
+    push(thread, sp, threads_find(number)->guest_RIP + 1);
+    *activate(thread, sp) = (Activation){.slot = sp};
+    if (thread == track)
+        frames_top_slot = sp;
+}
+
+UInt frames_stack(const Track *thread, Addr pc, UInt depth)
+{
+    Addr addresses[HIT_DEPTH + 1] = {pc};
+    UInt count = 1;
+    for (const CallFrame *frame = thread->top; frame > thread->frames && count < depth; frame--) {
+        if (frame->tail_call)
+            addresses[count++] = frame->tail_call;
+        addresses[count++] = frame->return_address - 1;
+    }
+    return stacks_intern(addresses, count);
+}
+
+Bool frames_hit_return_slot(const Track *thread, Addr address, SizeT size)
+{
+    if (address > thread->highest + 8 && !thread->changed_stacks)
+        return False;
+    if (address + size <= thread->top->slot)
+        return False;
+    const CallFrame *low = thread->frames, *high = thread->top;
+    while (low < high) { /* the innermost frame whose slot ends after the address */
+        const CallFrame *middle = high - (high - low) / 2;
+        if (middle->slot + 8 > address)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low > thread->frames && low->slot < address + size &&
+           *tag_at(low->slot) == RETURN_SLOT_TAG;
+}
+
+static const GuestState *state_of(const Track *thread)
+{
+    static GuestState running;
+    if (thread != track)
+        return threads_find(thread->thread);
+    guest_load(VG_(get_running_tid)(), &running);
+    return &running;
+}
+
+void frames_forget_dead_stacks(void)
+{
+    VG_(HT_ResetIter)(tracks);
+    for (const Track *thread; (thread = VG_(HT_Next)(tracks));)
+        if (state_of(thread))
+            forget_stack_below(thread, state_of(thread)->guest_RSP);
+}
+
+void frames_visit_registers(void (*visit)(const SavedShadows *, const GuestState *))
+{
+    exchange_shadows(&track->shadows, False);
+    VG_(HT_ResetIter)(tracks);
+    for (const Track *thread; (thread = VG_(HT_Next)(tracks));)
+        if (state_of(thread))
+            visit(&thread->shadows, state_of(thread));
+}
+
+const SavedShadows *frames_own_shadows(void) { return &track->shadows; }

@@ -1,0 +1,241 @@
+/* The requests of the detector pass. Python reads the enums and structs (detectors/wire.py). */
+#ifndef BACKSLICE_DETECTORS_WIRE_H
+#define BACKSLICE_DETECTORS_WIRE_H
+
+#include "pub_tool_basics.h"
+
+enum DetectRequest {
+    REQUEST_DETECT_START = 200, /* DetectSetup, its ClauseSpecs and Nodes; DetectStatus */
+    REQUEST_DETECT_CODE = 201,  /* CodeSetup, its CodeRanges and HookSpecs; DetectStatus */
+    REQUEST_DETECT_TAKE = 202,  /* DetectStatus, then the DetectHits since the last time */
+    REQUEST_DETECT_STACK = 203, /* StackQuery; its addresses, innermost first */
+    REQUEST_DETECT_FAULT = 204  /* FaultingAccess; DetectStatus */
+};
+
+enum Tracker {
+    TRACK_HEAP = 1,
+    TRACK_PROVENANCE = 2,
+    TRACK_DEFINEDNESS = 4,
+    TRACK_RETURN_SLOTS = 8,
+    /* An access that has no block, or lies within a live one, is judged only with these. */
+    TRACK_EVERY_BLOCK_ACCESS = 16,
+    TRACK_EVERY_OTHER_ACCESS = 32
+};
+
+typedef struct {
+    ULong trackers;
+    ULong midway; /* the recording starts after the program did, so not every block is known */
+    ULong function_count;
+    ULong clause_count;
+    ULong node_count;
+} DetectSetup;
+
+enum DetectProblem { PROBLEM_NO_ROOM = 1, PROBLEM_HIGH_MAPPING = 2, PROBLEM_TOO_MANY_BLOCKS = 3 };
+
+typedef struct {
+    ULong problem;
+    ULong records; /* how many block records exist, in use or not */
+} DetectStatus;
+
+enum PointKind {
+    POINT_DEREF_R = 1,
+    POINT_DEREF_W = 2,
+    POINT_FREE = 4,
+    POINT_CALL = 8,
+    POINT_RET = 16,
+    POINT_USE = 32,
+    POINT_EXIT = 64
+};
+
+/* The numbers other than `points` and `function` are those of nodes. */
+typedef struct {
+    ULong points;
+    ULong function;
+    ULong condition;
+    ULong each; /* 0, or an OP_EXISTS that gives a hit for each block that satisfies it */
+    ULong block;
+    ULong values[8];
+} ClauseSpec;
+
+/* Node 0 is the number 0. A block is its record's number, and 0 is no block. */
+typedef struct {
+    ULong op;
+    ULong left;
+    ULong right;
+    ULong value;
+} Node;
+
+enum Op {
+    OP_NUMBER = 0,
+    OP_NOT = 1,
+    OP_AND = 2,
+    OP_OR = 3,
+    OP_EQUAL = 4,
+    OP_LESS = 5,
+    OP_ADD = 6,
+    OP_SUBTRACT = 7,
+    OP_MULTIPLY = 8,
+    OP_DIVIDE = 9,
+    OP_REMAINDER = 10,
+    OP_BIT_AND = 11,
+    OP_BIT_OR = 12,
+    OP_INT = 13,
+    OP_EXISTS = 14, /* value: whether it ranges over the freed blocks */
+    OP_EACH = 15,   /* the block that OP_EXISTS is trying */
+
+    OP_POINTER = 20,
+    OP_POINTER_BLOCK = 21,
+    OP_WIDTH = 22,
+    OP_ARGUMENT = 23, /* value: which; 6 is the result */
+    OP_ARGUMENT_BLOCK = 24,
+    OP_NOW = 25,
+    OP_THREAD = 26,
+    OP_UNDEFINED = 27,
+    OP_RETURN_SLOT = 28,
+    OP_LOAD = 29, /* value: how many bytes */
+    OP_INITIALIZED = 30,
+    OP_LAST_CALL = 31, /* value: the function. 0 if there has been none */
+    OP_LAST_ARGUMENT = 32,
+    OP_LAST_RETURN = 33,
+    OP_LAST_RESULT = 34,
+
+    OP_BEGIN = 40,
+    OP_SIZE = 41,
+    OP_BORN = 42,
+    OP_DIED = 43, /* 0 while it lives */
+    OP_FREED_WITH = 44,
+    OP_OWNER = 45,
+    OP_CUSTOM = 46,
+    OP_REACHABLE = 47,
+    OP_HELD_BY_LOST = 48,
+    OP_LIBRARY_OWNED = 49
+};
+
+typedef struct {
+    ULong range_count;
+    ULong hook_count;
+} CodeSetup;
+
+enum CodeKind {
+    CODE_TRUSTED = 1, /* never judged: the loader, malloc's internals, the unwinder */
+    CODE_SYSTEM = 2,  /* a system library, with its data */
+    CODE_PROGRAM = 4  /* any other module, with its data */
+};
+
+typedef struct {
+    ULong start;
+    ULong end;
+    ULong kind;
+} CodeRange;
+
+enum HookKind {
+    HOOK_ALLOCATE = 1,
+    HOOK_FREE = 2,
+    HOOK_USABLE_SIZE = 3,
+    HOOK_CONTRACT = 4,
+    HOOK_FUNCTION = 5 /* one that a rule names */
+};
+
+enum HookFlags {
+    HOOK_INDIRECT = 1, /* the address is that of an ifunc's resolver */
+    HOOK_CUSTOM = 2,
+    HOOK_ZEROES = 4,
+    HOOK_RESULT_IN_MEMORY = 8, /* at the first argument */
+    HOOK_WHOLE_PAGES = 16,
+    HOOK_WIDE = 32,
+    HOOK_BOUNDED = 64, /* the last argument limits the length */
+    HOOK_RETURNS_POINTER = 128
+};
+
+/* Arguments are numbered from 1, and 0 is none. */
+typedef struct {
+    ULong address;
+    ULong kind;
+    ULong flags;
+    ULong name;   /* Python's number for it */
+    ULong detail; /* a Contract, a rule's function, or the size that the arguments multiply */
+    ULong size_argument;
+    ULong count_argument;
+    ULong pointer_argument;
+} HookSpec;
+
+enum Contract {
+    CONTRACT_NONE = 0,
+    CONTRACT_LENGTH = 1,
+    CONTRACT_FIND_IN_STRING = 2,
+    CONTRACT_FIND_IN_MEMORY = 3,
+    CONTRACT_COMPARE_STRINGS = 4,
+    CONTRACT_COMPARE_MEMORY = 5,
+    CONTRACT_COPY_STRING = 6,
+    CONTRACT_APPEND = 7,
+    CONTRACT_COPY_MEMORY = 8,
+    CONTRACT_FILL = 9,
+    CONTRACT_SPAN = 10,
+    CONTRACT_SPAN_UNTIL = 11,
+    CONTRACT_FIND_STRING = 12,
+    CONTRACT_FIND_LAST = 13,
+    CONTRACT_COMPARE_FOLDED = 14
+};
+
+/* What touched the memory, or used the value. */
+enum Agent {
+    BY_INSTRUCTION = 0,
+    BY_FUNCTION = 1, /* detail: its name */
+    BY_SYSCALL = 2,  /* detail: its number */
+    BY_BRANCH = 3,
+    BY_ADDRESS = 4,
+    BY_JUMP = 5
+};
+
+/* Where the value was, just before the instruction at `source_clock`. */
+enum Source {
+    SOURCE_NONE = 0,
+    SOURCE_REGISTER = 1,       /* source: its RegisterWord */
+    SOURCE_MEMORY = 2,         /* source: its address */
+    SOURCE_MEMORY_OPERAND = 3, /* what that instruction loads */
+    SOURCE_BASE_REGISTER = 4   /* what that instruction's address comes from */
+};
+
+typedef struct {
+    ULong group;
+    ULong count; /* of the group's hits so far */
+    ULong clause;
+    ULong clock;
+    ULong thread;
+    ULong stack;
+    ULong point;
+    ULong agent;
+    ULong detail;
+    ULong pointer;
+    ULong width;
+    ULong source_kind;
+    ULong source;
+    ULong source_clock;
+    ULong called_at;
+    ULong block_start; /* 0 when there is no block */
+    ULong block_size;
+    ULong born;
+    ULong born_thread;
+    ULong born_stack;
+    ULong size_argument;
+    ULong died;
+    ULong died_thread;
+    ULong died_stack;
+    ULong pointer_argument;
+    ULong values[8];
+} DetectHit;
+
+typedef struct {
+    ULong stack;
+} StackQuery;
+
+/* An access of the next instruction, which faults and so is never replayed. */
+typedef struct {
+    ULong address;
+    ULong width;
+    ULong point;
+    ULong base; /* 1 + a RegisterWord, or 0 */
+    ULong index;
+} FaultingAccess;
+
+#endif
