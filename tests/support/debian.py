@@ -46,6 +46,23 @@ RECIPES = {
             "src/lua5.4-deb-multiarch.h": '#define DEB_HOST_MULTIARCH "x86_64-linux-gnu"\n'
         },
     ),
+    "bzip2": Recipe(
+        main="bzip2.c",
+        sources=("*.c",),
+        exclude=("bzip2recover.c", "dlltest.c", "mk251.c", "spewG.c", "unzcrash.c"),
+    ),
+    "original-awk": Recipe(
+        main="main.c",
+        sources=("*.c",),
+        exclude=("maketab.c",),
+        libraries=("-lm",),
+        prepare=(
+            *("sh", "-c"),
+            "bison -d awkgram.y && gcc maketab.c -o maketab && ./maketab awkgram.tab.h > proctab.c",
+        ),
+    ),
+    "cjson": Recipe(main="test.c", sources=("cJSON.c", "test.c"), libraries=("-lm",)),
+    "tinyxml2": Recipe(main="xmltest.cpp", sources=("*.cpp",), compiler="g++"),
 }
 
 

@@ -8,9 +8,7 @@ from backslice.detectors.detection import Detection
 from backslice.detectors.records import Checked
 from backslice.detectors.reports import summarize
 from backslice.detectors.views import as_finding
-from backslice.findings.records import Run
 from backslice.findings.store import FindingError, publish, withdraw
-from backslice.recording.sources import saved_source
 from backslice.rules.records import RuleSet
 
 
@@ -31,12 +29,11 @@ def conclude(debugger: Debugger, detection: Detection, *, chains: bool = True) -
 
 def show_in_editors(debugger: Debugger, checked: Checked, workspace: Path) -> Checked:
     """A failure to do so becomes one more warning."""
-    recording = debugger.recording
-    run = Run(recording.id, str(recording.folder), recording.process)
+    run, sources = debugger.run, debugger.symbols.sources
     try:
         if checked.reports:
             finding = as_finding(checked, run)
-            publish(workspace, finding, recorded=lambda file: saved_source(recording.folder, file))
+            publish(workspace, finding, recorded=lambda file: sources.find(file).saved)
         else:
             withdraw(workspace, run, "check", "check")
     except FindingError as error:

@@ -1,19 +1,18 @@
 """One detector pass: a replay of its own, since its shadows must be built from the start."""
 
-import signal
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Self
 
+from backslice.detectors.faults import Fault, faults_of
 from backslice.detectors.hits import decode_hit
 from backslice.detectors.hooks import Hooks
-from backslice.detectors.operands import memory_operands
 from backslice.detectors.records import Group
 from backslice.detectors.trackers import Tracker, trackers_for
 from backslice.detectors.wire import D, encode_setup
 from backslice.errors import BacksliceError
-from backslice.model import REGISTER_NAMES, Address, Progress, Signal, Time
+from backslice.model import Address, Progress, Time
 from backslice.recording.channel import ToolGone
 from backslice.recording.recording import Recording
 from backslice.rules.records import RuleSet
@@ -82,7 +81,7 @@ class Detection:
         goal = recording.end if until is None else min(until, recording.end)
         try:
             replay = self._replay or self._start()
-            changes, faults = recording.module_changes(), self._faults()
+            changes, faults = recording.module_changes(), faults_of(recording)
             stops = sorted({*changes, *faults, goal})
             while True:
                 if self.clock in faults and self.clock > self._last_fault:
@@ -140,34 +139,8 @@ class Detection:
             self.groups[number].count = count
             self._latest_hit = max(self._latest_hit, hit.clock)
 
-    def _faults(self) -> dict[int, Signal]:
-        """By the clock of the instruction. One whose fault is handled takes a tick."""
-        fatal = self.recording.fatal_signal
-        found = {each.clock - 1: each for each in self.recording.signals()}
-        return {
-            clock: each
-            for clock, each in (found | ({fatal.clock: fatal} if fatal else {})).items()
-            if each.number in (signal.SIGSEGV, signal.SIGBUS) and each.code > 0
-        }
-
-    def _judge_fault(self, replay: Replay, fault: Signal) -> None:
-        """An instruction that faults is never replayed, so its checks never run."""
+    def _judge_fault(self, replay: Replay, fault: Fault) -> None:
         self._last_fault = self.clock
-        registers = replay.registers(replay.thread)
-        for operand in memory_operands(registers, replay.read_memory):
-            readable = len(replay.read_memory(operand.address, operand.width)) == operand.width
-            if readable and (fault.address or 0) - operand.address not in range(operand.width):
-                continue
-            base, index = (
-                REGISTER_NAMES.index(name) + 1 if name else 0
-                for name in (operand.base, operand.index)
-            )
-            access = D["FaultingAccess"].pack(
-                address=operand.address,
-                width=operand.width,
-                point=D.POINT_DEREF_W if operand.writes else D.POINT_DEREF_R,
-                base=base,
-                index=index,
-            )
+        for access in fault.accesses(replay):
             replay.ask(D.REQUEST_DETECT_FAULT, access)
         self._take(replay)

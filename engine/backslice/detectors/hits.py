@@ -66,5 +66,7 @@ def _access(raw: dict[str, int], names: list[str]) -> str:
         agent = f"The system call `{syscall_name(raw['detail'])}`"
     if raw["point"] not in (D.POINT_DEREF_R, D.POINT_DEREF_W):
         return agent
+    if raw["agent"] == D.BY_JUMP:
+        return "A call"
     access = f"A {'read' if raw['point'] == D.POINT_DEREF_R else 'write'} of {_bytes(raw['width'])}"
     return f"{access} by {agent[0].lower()}{agent[1:]}" if agent else access

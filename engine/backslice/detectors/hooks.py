@@ -77,7 +77,11 @@ class Hooks:
         )
 
     def _hooks(
-        self, symbols: Sequence[FunctionSymbol], public: dict[str, FunctionSymbol], *, has_libc: bool
+        self,
+        symbols: Sequence[FunctionSymbol],
+        public: dict[str, FunctionSymbol],
+        *,
+        has_libc: bool,
     ) -> Iterator[tuple[str, FunctionSymbol, Hook]]:
         """At one address, the tool keeps the first hook of each kind."""
         for name, hook in self._wanted:

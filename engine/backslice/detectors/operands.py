@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from backslice.model import REGISTER_NAMES, Registers
+
+if TYPE_CHECKING:
+    from iced_x86 import Instruction
 
 _LONGEST_INSTRUCTION = 15
 
@@ -20,15 +24,37 @@ class Operand:
     scale: int
 
 
+def _decode(registers: Registers, read: Reader) -> "Instruction":
+    from iced_x86 import Decoder
+
+    return Decoder(64, read(registers.pc, _LONGEST_INSTRUCTION), ip=registers.pc).decode()
+
+
+def _general_registers() -> dict[object, str]:
+    from iced_x86 import Register
+
+    return {getattr(Register, name.upper()): name for name in REGISTER_NAMES[:16]}
+
+
+def jump_target(registers: Registers, read: Reader) -> tuple[int, str | None] | None:
+    """Where an indirect call or jump is about to go, and the register that says so, if one does."""
+    instruction = _decode(registers, read)
+    if not (instruction.is_call_near_indirect or instruction.is_jmp_near_indirect):
+        return None
+    if name := _general_registers().get(instruction.op0_register):
+        return registers[name], name
+    loads = (each for each in memory_operands(registers, read) if not each.writes)
+    return next(((int.from_bytes(read(each.address, 8), "little"), None) for each in loads), None)
+
+
 def memory_operands(registers: Registers, read: Reader) -> list[Operand]:
     """Those of the instruction that is about to run, implicit ones too."""
     import iced_x86 as x86
 
-    names = {getattr(x86.Register, name.upper()): name for name in REGISTER_NAMES[:16]}
+    names = _general_registers()
     segments = {x86.Register.FS: "fs_base", x86.Register.GS: "gs_base"}
     reads = (x86.OpAccess.READ, x86.OpAccess.COND_READ)
-    code = read(registers.pc, _LONGEST_INSTRUCTION)
-    instruction = x86.Decoder(64, code, ip=registers.pc).decode()
+    instruction = _decode(registers, read)
     operands = []
     for used in x86.InstructionInfoFactory().info(instruction).used_memory():
         base, index = names.get(used.base), names.get(used.index)

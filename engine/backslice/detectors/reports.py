@@ -22,10 +22,9 @@ class Reporter:
         block = hit.block
         allocated = self._stack_of(block.allocated if block else None)
         stack = self._stack(hit.stack)
+        culprit = stack[1:] if hit.in_callee else stack
         if hit.clause.each:  # it is about a block, whichever line notices
             culprit = allocated[1:]
-        else:
-            culprit = stack[1:] if hit.in_callee else stack
         return Report(
             rule=hit.clause.rule,
             message=hit.message,
@@ -62,7 +61,9 @@ class Reporter:
                 if scope.place:
                     shown = self._code.sources.find(scope.place.file)
                     local = shown.path if shown.path != shown.saved else None
-                    place = Place(str(local or scope.place.file), scope.place.line, function=function)
+                    place = Place(
+                        str(local or scope.place.file), scope.place.line, function=function
+                    )
                     sites.append(Site(place, library, not is_system_source(scope.place.file)))
                 else:
                     sites.append(Site(Place(library, 0, function=function), library, False))
@@ -91,7 +92,7 @@ def _matches(suppression: Suppression, rule: str, sites: Iterable[Site]) -> bool
 
 
 def summarize(groups: Iterable[Group], rules: RuleSet, code: Code) -> tuple[list[Report], int]:
-    """A report for each rule and line, in the order of the run; and how many hits are suppressed."""
+    """A report for each rule and line, in the order of the run; and the suppressed hits' count."""
     reporter = Reporter(code, rules)
     merged: dict[object, Report] = {}
     suppressed = 0

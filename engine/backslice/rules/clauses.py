@@ -8,7 +8,15 @@ from lark import Token
 
 from backslice.rules import vocabulary as words
 from backslice.rules.expressions import Expander, Scope, children
-from backslice.rules.records import ABOUT_BLOCK, Clause, Locator, Placeholder, Subject, Term, suggestion
+from backslice.rules.records import (
+    ABOUT_BLOCK,
+    Clause,
+    Locator,
+    Placeholder,
+    Subject,
+    Term,
+    suggestion,
+)
 from backslice.rules.syntax import Node, parse_expression, position_of
 from backslice.rules.vocabulary import EACH, FALSE, RESULT, TRUE, Meaning
 
@@ -136,7 +144,9 @@ def _message(text: Token, expander: Expander, scope: Scope) -> Iterator[str | Pl
         if part[0] in "{}" or (part[1] is not None and not part[1].strip()):
             raise scope.error(text, "In a message, braces enclose a value, as in `{Size(r)}`.")
         if style not in _STYLES:
-            raise scope.error(text, f"There is no style `{style}`. {suggestion(style, _STYLES[1:])}")
+            raise scope.error(
+                text, f"There is no style `{style}`. {suggestion(style, _STYLES[1:])}"
+            )
         if part[1] is None:
             yield part[0]
         elif part[1] == "access":

@@ -112,7 +112,9 @@ class Expander:
                 return Meaning(self._quantifier(node, scope))
             case "call":
                 return self._call(first, rest, scope)
-        raise scope.error(node, "A quoted text is no value: it can only name a function or follow `say`.")
+        raise scope.error(
+            node, "A quoted text is no value: it can only name a function or follow `say`."
+        )
 
     def _name(self, name: Token, scope: Scope) -> Meaning:
         if name in scope.names:
@@ -188,7 +190,9 @@ class Expander:
         self, name: Token, definition: Definition, arguments: list[Node], scope: Scope
     ) -> Meaning:
         pairs = list(zip(definition.parameters, arguments, strict=True))
-        given = {key: self.meaning(node, scope) for key, node in pairs if not scope.is_unbound(node)}
+        given = {
+            key: self.meaning(node, scope) for key, node in pairs if not scope.is_unbound(node)
+        }
         inner = Scope(definition.file, definition.visible, dict(given))
         try:
             meaning = self.meaning(definition.body, inner)
@@ -207,7 +211,12 @@ class Expander:
     def _quantifier(self, node: Node, scope: Scope) -> Term:
         keyword, variable, fields, domain, body = children(node)
         if domain == "Trace":
-            if keyword != "exists" or variable != "event" or not fields or len(fields.children) != 4:
+            if (
+                keyword != "exists"
+                or variable != "event"
+                or not fields
+                or len(fields.children) != 4
+            ):
                 raise scope.error(
                     keyword, "Search the trace with `exists event(TIME, KIND, A, B) in Trace`."
                 )
@@ -216,7 +225,9 @@ class Expander:
             hint = suggestion(domain, ["Trace", "Heap", "Released"])
             raise scope.error(domain, f"There is no set `{domain}`. {hint}")
         if fields:
-            raise scope.error(variable, f"`{domain}` holds blocks: write `{keyword} b in {domain}`.")
+            raise scope.error(
+                variable, f"`{domain}` holds blocks: write `{keyword} b in {domain}`."
+            )
         self._require_rare_point(keyword, f"`{keyword}` visits every block", scope)
         if self._in_quantifier:
             raise scope.error(
@@ -275,7 +286,9 @@ class Expander:
                         return self.meaning(other, scope.inner()).block
         return None
 
-    def _block_event(self, kind: Token, fields: list[Node], block: Term | None, scope: Scope) -> Term:
+    def _block_event(
+        self, kind: Token, fields: list[Node], block: Term | None, scope: Scope
+    ) -> Term:
         if not block:
             raise scope.error(
                 kind,

@@ -75,7 +75,7 @@ _KINDS = {
 }
 
 _STRAY = {
-    '"': "This text is not closed on its line: end it with a `\"`.",
+    '"': 'This text is not closed on its line: end it with a `"`.',
     "'": "Put text between double quotes.",
     "[": "A rule's name is letters, digits, `-` and `_` between brackets, as in `[my-rule]`.",
 }
@@ -141,7 +141,9 @@ def _unexpected(error: UnexpectedToken, file: str) -> RuleError:
     if "TIMES" in accepted:  # an expression is complete, so any operator could follow
         operators = {"OR", "AND", "COMPARE", "LESS", "MORE", "BIT_AND", "BIT_OR", "PLUS", "MINUS"}
         accepted = accepted - operators - {"TIMES", "DIVIDE", "MODULO"} | {"an operator"}
-    words = sorted(_KINDS.get(name, f"`{spelled[name]}`" if name in spelled else name) for name in accepted)
+    words = sorted(
+        _KINDS.get(name, f"`{spelled[name]}`" if name in spelled else name) for name in accepted
+    )
     expected = words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
     if token.type == "$END":
         where = Position(file, token.end_line or 1, token.end_column or 1)

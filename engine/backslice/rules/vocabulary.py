@@ -55,7 +55,13 @@ class Meaning:
     """How to explain it, if a chain can."""
 
 
-CONSTANTS = {"NULL": FALSE, "false": FALSE, "true": TRUE, "Now": Term("NOW"), "Self": Term("THREAD")}
+CONSTANTS = {
+    "NULL": FALSE,
+    "false": FALSE,
+    "true": TRUE,
+    "Now": Term("NOW"),
+    "Self": Term("THREAD"),
+}
 
 
 def _fact(op: str) -> Callable[[Term], Meaning]:

@@ -17,6 +17,11 @@
     if (strcmp(argv[1], #name) == 0 || strcmp(argv[1], "all") == 0)                                \
     name(argc > 2)
 
+/* Its bug ends the program, so `all` leaves that out. */
+#define RUN_FATAL(name)                                                                            \
+    if (strcmp(argv[1], #name) == 0 || strcmp(argv[1], "all") == 0)                                \
+    name(argc > 2 && strcmp(argv[1], #name) == 0)
+
 static volatile long sink;
 
 /* Keeps the call before it from becoming a jump. */

@@ -12,8 +12,8 @@ static char *fresh(size_t size) { return hide((char *)malloc(hide(size))); }
 
 CASE(write_past_end)
 {
-    int *numbers = (int *)fresh(10 * sizeof(int));
-    numbers[hide(9 + bad)] = 1; /* @write_past_end */
+    int *numbers = (int *)fresh(9 * sizeof(int));
+    numbers[hide(8 + bad)] = 1; /* @write_past_end */
     free(hide(numbers));
 }
 
@@ -354,12 +354,12 @@ int main(int argc, char **argv)
     RUN(after_reuse);
     RUN(after_much_reuse);
     RUN(after_realloc);
-    RUN(freed_twice);
-    RUN(freed_inside);
-    RUN(freed_static);
-    RUN(null_member);
-    RUN(null_string);
-    RUN(null_function);
+    RUN_FATAL(freed_twice);
+    RUN_FATAL(freed_inside);
+    RUN_FATAL(freed_static);
+    RUN_FATAL(null_member);
+    RUN_FATAL(null_string);
+    RUN_FATAL(null_function);
     RUN(null_handled);
     RUN(unset_heap);
     RUN(unset_local);
@@ -369,8 +369,8 @@ int main(int argc, char **argv)
     RUN(unset_double);
     RUN(unset_written);
     RUN(unset_growth);
-    RUN(smash_by_loop);
-    RUN(smash_by_string);
+    RUN_FATAL(smash_by_loop);
+    RUN_FATAL(smash_by_string);
     RUN(lost_list);
     RUN(lost_cycle);
     RUN(in_thread);

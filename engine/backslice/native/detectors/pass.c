@@ -54,7 +54,11 @@ static void judge_fault(const FaultingAccess *access)
     }
     if (!frames_are_judged(track) || code_is(point.pc, CODE_TRUSTED))
         return;
-    if (undefined) {
+    if (access->is_jump) {
+        point.agent = BY_JUMP;
+        point.source_kind = access->base ? SOURCE_REGISTER : SOURCE_MEMORY_OPERAND;
+        point.source = access->base - 1;
+    } else if (undefined) {
         point.kind = POINT_USE;
         point.agent = BY_ADDRESS;
         point.source_kind = SOURCE_REGISTER;

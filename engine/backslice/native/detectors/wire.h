@@ -236,6 +236,7 @@ typedef struct {
     ULong point;
     ULong base; /* 1 + a RegisterWord, or 0 */
     ULong index;
+    ULong is_jump; /* the address is its target, which it has from `base` or else from memory */
 } FaultingAccess;
 
 #endif

@@ -1,12 +1,10 @@
 #include "replay/passes.h"
 
 #include "branch/branch.h"
-
-static const Pass *const passes[] = {
-    &branch_pass,
 #include "detectors/pass.h"
 
 static const Pass *const passes[] = {
+    &branch_pass,
     &detect_pass,
     NULL,
 };
