@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import check, debug, doctor, gdb, info, record, verify
+from backslice.cli import check, debug, doctor, gdb, info, record, verify, why
 from backslice.cli.output import EXIT_ERROR, report_error
+from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
 
 app = typer.Typer(
@@ -21,6 +22,8 @@ app = typer.Typer(
 )
 app.command(cls=record.RecordCommand)(record.record)
 app.command()(debug.debug)
+app.command("slice")(slice_)
+app.command()(why.why)
 app.command()(check.check)
 app.command()(info.info)
 app.command()(verify.verify)

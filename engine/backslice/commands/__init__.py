@@ -3,7 +3,16 @@
 A module adds its commands with `@command` and `@info_topic`, and is named in the import below.
 """
 
-from backslice.commands import breaking, general, inspecting, listing, moments, moving, stack
+from backslice.commands import (
+    breaking,
+    general,
+    inspecting,
+    listing,
+    moments,
+    moving,
+    slices,
+    stack,
+)
 from backslice.commands.table import (
     Command,
     Completions,
@@ -16,7 +25,7 @@ from backslice.commands.table import (
     info_topic,
 )
 
-MODULES = (moving, moments, breaking, stack, inspecting, listing, general)
+MODULES = (moving, moments, breaking, stack, inspecting, listing, slices, general)
 """In the order of `help`, which heads each one's commands with its docstring."""
 
 __all__ = [

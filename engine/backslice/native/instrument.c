@@ -7,6 +7,7 @@
 #include "guest.h"
 #include "ir.h"
 #include "puts.h"
+#include "slicing/trace.h"
 #include "stops/probes.h"
 #include "stops/step.h"
 #include "stops/watch.h"
@@ -18,6 +19,7 @@ static const Instrumenter *const instrumenters[] = {
     &watch_instrumenter,
     &probes_instrumenter,
     &detect_instrumenter,
+    &trace_instrumenter,
     NULL,
 };
 

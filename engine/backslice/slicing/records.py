@@ -105,6 +105,12 @@ class Criterion:
     """Also everything that the line at this clock uses, from then until `clock`."""
     addressing: tuple[Storage, ...] = ()
     """What chose `storage`, as `i` does in `a[i]`."""
+    place: Place | None = None
+    """The line to show for it. None: that of the thread's innermost frame in the project."""
+    function: str = ""
+    value: str | None = None
+    computed: bool = False
+    """The value is not in `storage` as it is, but is worked out from it."""
 
 
 @dataclass(frozen=True)
@@ -173,7 +179,7 @@ class Slice:
     lines: tuple[SliceLine, ...]
     """Nearest to the criterion first."""
     edges: tuple[Edge, ...]
-    """Those of the latest instances, and of each line's nearest. They have no names yet."""
+    """Those of the latest instances, and of each line's nearest. Few, if any, have names."""
     branches: tuple[Branch, ...]
     uses: tuple[Use, ...]
     """What each instruction of the slice read, at one of its executions."""
@@ -185,6 +191,8 @@ class Slice:
     """How far back the walk went."""
     partial: bool = False
     pruned: tuple[str, ...] = ()
+    cut: tuple[Use, ...] = ()
+    """The reads that pruning those names has removed."""
     regions: tuple[Range, ...] = ()
 
     @property

@@ -137,6 +137,10 @@ class Symbols:
     def is_variable(self, name: str, frame: Frame | None = None) -> bool:
         return name.isidentifier() and bool(self._ask_in(frame, "is_variable", name=name))
 
+    def location(self, name: str, frame: Frame | None = None) -> str:
+        """Where the compiler keeps a variable, as gdb's `info address` says."""
+        return str(self._ask_in(frame, "location", name=name)) if name.isidentifier() else ""
+
     def complete(self, text: str, frame: Frame | None = None) -> list[str]:
         """Each way to finish the name at the end of `text`, as the whole text."""
         if not text.isprintable() or len(text) > MAX_LENGTH or re.search(r"\$_|^\s*/", text):

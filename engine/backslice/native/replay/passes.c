@@ -2,10 +2,13 @@
 
 #include "branch/branch.h"
 #include "detectors/pass.h"
+#include "slicing/trace.h"
 
 static const Pass *const passes[] = {
     &branch_pass,
     &detect_pass,
+    &trace_pass,
+    &walk_pass,
     NULL,
 };
 

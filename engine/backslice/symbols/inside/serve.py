@@ -50,6 +50,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "describe": variables.describe,
     "format": variables.format_expression,
     "is_variable": variables.is_variable,
+    "location": variables.location,
     "complete": variables.complete,
     "disassemble": disassembly.disassemble,
     "addresses_taken": disassembly.addresses_taken,

@@ -235,6 +235,11 @@ def format_expression(level: int, expression: str, letter: str) -> str:
         return execute(f"output{letter and '/'}{letter} ({with_errno(expression)})")
 
 
+def location(level: int, name: str) -> str:
+    frames.select(level)
+    return execute(f"info address {name}")
+
+
 def is_variable(level: int, name: str) -> bool:
     frame = frames.select(level)
     block = next(_blocks(frame), None)

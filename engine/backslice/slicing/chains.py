@@ -1,0 +1,116 @@
+"""Turns what a walk along copies found into a chain, with a name and a value at each hop."""
+
+from dataclasses import replace
+
+from backslice.debugger.cursor import seek
+from backslice.model import ThreadId, Time
+from backslice.slicing.atlas import Atlas
+from backslice.slicing.naming import Namer, show_bytes
+from backslice.slicing.records import Chain, Criterion, End, Hop, Storage
+from backslice.slicing.walk import Walked, read_storage, storage_at
+from backslice.slicing.wire import W, records
+from backslice.symbols.ranges import holds
+from backslice.timeline.syscall_names import syscall_name
+from backslice.timeline.timeline import Timeline
+
+_ENDS = {
+    W.END_CONSTANT: (End.CONSTANT, ""),
+    W.END_READ_ONLY: (End.CONSTANT, ""),
+    W.END_COMPUTED: (End.COMPUTED, ""),
+    W.END_STACK_ADDRESS: (End.COMPUTED, "an address on the stack"),
+    W.END_ALLOCATED: (End.ALLOCATED, ""),
+    W.END_SYSCALL: (End.INPUT, "from the kernel"),
+    W.END_PROCESSOR: (End.INPUT, "from the processor"),
+    W.END_SIGNAL: (End.INPUT, "delivered with a signal"),
+    W.END_FILE: (End.INPUT, "from a mapped file"),
+    W.END_FRESH_MEMORY: (End.NEVER_WRITTEN, "zero since its memory was mapped"),
+    W.END_MUTED: (End.OUTSIDE, ""),
+}
+_INITIAL_VALUE = (End.NEVER_WRITTEN, "its initial value")
+
+
+def use_of(criterion: Criterion) -> Hop:
+    return Hop(
+        criterion.place,
+        criterion.function,
+        criterion.clock,
+        criterion.thread,
+        criterion.text,
+        criterion.value,
+        criterion.storage[0] if criterion.storage else None,
+    )
+
+
+def build_chain(
+    timeline: Timeline, atlas: Atlas, namer: Namer | None, criterion: Criterion, walked: Walked
+) -> Chain:
+    """Moves the cursor, if there is a namer."""
+    use = use_of(criterion)
+    original = b""
+    if namer and use.storage:
+        seek(timeline, criterion.clock)
+        original = read_storage(
+            timeline, use.thread, replace(use.storage, size=min(use.storage.size, 64))
+        )
+        use = replace(use, value=use.value or show_bytes(original))
+    hops = [use]
+    for _, line, thread, _, clock, written, space, address, size, *_ in records(
+        "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
+    ):
+        if not line:
+            continue
+        where = atlas.line(line)
+        storage = storage_at(space, address, size)
+        hop = Hop(where.place, where.function, Time(clock), ThreadId(thread), storage=storage)
+        if namer and not timeline.driver.interrupted:
+            hop = _named(timeline, namer, hop, storage, written, {original: use.value})
+        hops.append(hop)
+    # The use's own line fetching the value is no hop.
+    in_register = use.storage is not None and use.storage.in_register
+    if in_register and len(hops) > 2 and hops[1].place == use.place:
+        del hops[1]
+    return Chain(tuple(hops), *_end(timeline, criterion, walked), walked.state.get("omitted", 0))
+
+
+def _named(
+    timeline: Timeline,
+    namer: Namer,
+    hop: Hop,
+    storage: Storage,
+    written: int,
+    known: dict[bytes, str | None],
+) -> Hop:
+    name = namer.name(written + 1, hop.thread, hop.place, storage)
+    data = read_storage(timeline, hop.thread, storage)
+    if not name.variable and not storage.in_register and written == hop.clock:
+        # The write may have changed what its own left side means, as in `*p++ = x`.
+        name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)
+    variable = name.variable or str(storage)
+    if not name.variable and storage.in_register and "return" in namer.text_of(hop.place):
+        variable = "(returned)" if variable in ("$rax", "$xmm0", "$st0") else variable
+    same = next((value for whole, value in known.items() if whole and data.startswith(whole)), None)
+    return replace(hop, variable=variable, value=name.value or same or show_bytes(data))
+
+
+def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End, str]:
+    state, recording = walked.state, timeline.recording
+    end = state.get("end", W.END_NONE)
+    if end == W.END_NONE and walked.cancelled:
+        return End.CANCELLED, ""
+    if end == W.END_NONE and walked.reached > recording.start:
+        return End.OUTSIDE, ""
+    if end == W.END_SYSCALL and state["syscall"]:
+        return End.INPUT, f"from the system call `{syscall_name(state['syscall'] - 1)}`"
+    last = storage_at(state["space"], state["start"], 1) if state.get("start") else None
+    last = last or next(iter(criterion.storage), None)
+    address = last.start if last and not last.in_register else 0
+    if end in (W.END_NONE, W.END_FILE, W.END_FRESH_MEMORY) and any(
+        holds(module.span, address) for module in recording.modules()
+    ):
+        return _INITIAL_VALUE
+    if end != W.END_NONE:
+        return _ENDS[end]
+    seek(timeline, recording.start)
+    if address >= timeline.registers().sp:
+        return End.INPUT, "from the arguments or the environment"
+    return End.NEVER_WRITTEN, ""

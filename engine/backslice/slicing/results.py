@@ -1,0 +1,116 @@
+"""Turns the walker's tables into slices."""
+
+from dataclasses import replace
+
+from backslice.model import Address, ThreadId, Time
+from backslice.slicing.atlas import Atlas
+from backslice.slicing.records import (
+    Branch,
+    Criterion,
+    Edge,
+    EdgeKind,
+    Instance,
+    Kind,
+    Slice,
+    SliceLine,
+    Use,
+)
+from backslice.slicing.rules import Step
+from backslice.slicing.walk import Walked, storage_at
+from backslice.slicing.wire import W, records
+
+_NEAREST = 255
+_EDGE_KINDS = {
+    Step.COPY: EdgeKind.COPY,
+    Step.ADDRESS: EdgeKind.ADDRESS,
+    Step.CONTROL: EdgeKind.CONTROL,
+}
+
+
+def build_slice(atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked) -> Slice:
+    instances = _instances(atlas, criterion, walked)
+    totals = records("LineRecord", walked.tables[W.TABLE_LINES])[1:]
+    lines = {
+        found.place: SliceLine(
+            found.place, found.function, _NEAREST - nearness, count, found.clock, found.thread
+        )
+        for _, count, nearness, record in totals
+        if count and record and (found := instances[record - 1])
+    }
+    if own := instances[0] if instances else None:
+        before = lines.pop(own.place, None)
+        # A line whose uses are the criterion has been counted.
+        count = max(before.count + (criterion.since is None) if before else 0, 1)
+        lines[own.place] = SliceLine(own.place, own.function, 0, count, own.clock, own.thread)
+        walked.starts.singles.add(own.clock)
+    return Slice(
+        criterion=criterion,
+        kind=kind,
+        lines=tuple(sorted(lines.values(), key=lambda line: (line.distance, -line.clock))),
+        edges=_edges(walked, instances),
+        branches=tuple(branches(atlas, walked)),
+        uses=tuple(
+            _use(words, atlas) for words in records("UseRecord", walked.tables[W.TABLE_USES])
+        ),
+        marks=walked.starts,
+        executed_lines=max(sum(executed for executed, *_ in totals), len(lines)),
+        reached=walked.reached,
+        partial=walked.cancelled,
+    )
+
+
+def branches(atlas: Atlas, walked: Walked) -> list[Branch]:
+    found = (
+        Branch(
+            Time(clock),
+            ThreadId(thread),
+            Address(pc),
+            atlas.line(line).place,
+            _NEAREST - nearness,
+            bool(taken),
+        )
+        for pc, clock, thread, line, nearness, taken in records(
+            "BranchRecord", walked.tables[W.TABLE_BRANCHES]
+        )
+    )
+    return sorted(found, key=lambda branch: (branch.distance, -branch.clock))
+
+
+def _instances(atlas: Atlas, criterion: Criterion, walked: Walked) -> list[Instance | None]:
+    """The first stands for the criterion. Library code that no line called has none."""
+    found = [
+        Instance(atlas.line(line).place, atlas.line(line).function, Time(start), ThreadId(thread))
+        if line
+        else None
+        for _, line, thread, start, *_ in records(
+            "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
+        )
+    ]
+    if criterion.place:
+        clock = criterion.clock if criterion.since is None else criterion.since
+        found[:1] = [Instance(criterion.place, criterion.function, clock, criterion.thread)]
+    return found
+
+
+def _use(words: tuple[int, ...], atlas: Atlas | None = None) -> Use:
+    pc, clock, thread, line, space, start, size = words
+    storage = None if space == W.IN_CONTROL else storage_at(space, start, size)
+    place = atlas.line(line).place if atlas and line else None
+    return Use(place, Address(pc), Time(clock), ThreadId(thread), storage)
+
+
+def _edges(walked: Walked, instances: list[Instance | None]) -> tuple[Edge, ...]:
+    edges: dict[object, Edge] = {}
+    for user_record, source_record, step, *words in records(
+        "EdgeRecord", walked.tables[W.TABLE_EDGES]
+    ):
+        user, source = instances[user_record - 1], instances[source_record - 1]
+        if user is None or source is None or user == source:
+            continue
+        kind = _EDGE_KINDS.get(Step(step), EdgeKind.COMPUTE)
+        use = replace(_use(tuple(words)), place=user.place)
+        # What a library reads of one line's work is one edge, however many words it has.
+        in_library = not words[3] and use.address
+        key = (user, source, kind, None if in_library else use.storage)
+        edges.setdefault(key, Edge(kind, user, source, use))
+    return tuple(edges.values())

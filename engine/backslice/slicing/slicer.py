@@ -1,0 +1,252 @@
+"""The questions that a backward walk answers."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Self
+
+from backslice.debugger.cursor import excursion, project_frame, seek
+from backslice.errors import BacksliceError, Cancelled
+from backslice.model import Address, Range, ThreadId, Time
+from backslice.slicing import chains, results
+from backslice.slicing.atlas import Atlas
+from backslice.slicing.criteria import Criteria, thread_pc
+from backslice.slicing.naming import Namer
+from backslice.slicing.operands import target_operand
+from backslice.slicing.records import (
+    Branch,
+    Chain,
+    Criterion,
+    Edge,
+    End,
+    Instance,
+    Kind,
+    Slice,
+    Use,
+)
+from backslice.slicing.rules import Rules, following, only_control, only_copies
+from backslice.slicing.walk import Walk, Walked
+from backslice.slicing.wire import W
+from backslice.symbols.ranges import holds
+from backslice.symbols.records import Frame, Place
+from backslice.symbols.symbols import Symbols
+from backslice.timeline.probes import CodeProbe, Step
+from backslice.timeline.timeline import Timeline
+
+if TYPE_CHECKING:
+    from backslice.debugger import Debugger
+
+Partial = Callable[[Callable[[], Slice]], None]
+"""Told after each interval. Calling its argument gives the slice so far, which takes some work."""
+
+
+class Slicer:
+    """Its methods may move the cursor, and put it back. `Timeline.interrupt` cancels them."""
+
+    def __init__(self, timeline: Timeline, symbols: Symbols) -> None:
+        self._timeline = timeline
+        self._symbols = symbols
+        self._atlas = Atlas(timeline.recording, symbols.code)
+        self._criteria = Criteria(timeline, symbols)
+        self._namer = Namer(timeline, symbols)
+
+    @classmethod
+    def of(cls, debugger: "Debugger") -> Self:
+        """For `Debugger.state`."""
+        return cls(debugger.timeline, debugger.symbols)
+
+    def expression(self, text: str, frame: Frame | None = None) -> Criterion:
+        """An expression, a register (`$rax`) or memory (`ADDRESS,SIZE`), at the cursor."""
+        return self._criteria.expression(text, frame)
+
+    def line(self, thread: ThreadId | None = None, frame: Frame | None = None) -> Criterion:
+        """Everything that the line which starts at the cursor uses."""
+        thread = thread or self._timeline.current_thread
+        frame = frame or project_frame(self._symbols, thread) or self._symbols.frame(thread)
+        return self._criteria.line(frame)
+
+    def crash(self) -> Criterion:
+        return self._criteria.crash()
+
+    def walk(self, criterion: Criterion, rules: Rules) -> Walked:
+        return self._prepare(criterion, rules)[1].run()
+
+    def slice(
+        self,
+        criterion: Criterion,
+        kind: Kind = Kind.FULL,
+        *,
+        regions: Sequence[Range] = (),
+        pruned: Iterable[Use] = (),
+        partial: Partial | None = None,
+    ) -> Slice:
+        """A slice that is cancelled has what was found by then, and is marked partial."""
+        rules = Rules(following(kind), inputs=False, pruned=tuple(pruned), regions=tuple(regions))
+        criterion, walk = self._prepare(criterion, rules)
+
+        def build(walked: Walked) -> Slice:
+            found = results.build_slice(self._atlas, criterion, kind, walked)
+            return replace(found, regions=rules.regions)
+
+        def tell(walk: Walk) -> None:
+            if partial:
+                partial(lambda: replace(build(walk.so_far()), partial=True))
+
+        return build(walk.run(tell))
+
+    def uses_of(self, found: Slice, name: str) -> list[Use]:
+        """Where the slice reads a variable, a member or a register, for pruning."""
+        if name.startswith("$"):
+            return [use for use in found.uses if str(use.storage) == name]
+        mentioned = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
+        is_it = re.compile(rf"{re.escape(name)}([.\[].*)?|.*(\.|->){re.escape(name)}(\[.*)?")
+        with excursion(self._timeline):
+            return [
+                use
+                for use in sorted(found.uses, key=lambda use: use.clock)
+                if use.storage
+                and mentioned.search(self._namer.text_of(use.place))
+                and is_it.fullmatch(
+                    self._namer.name(use.clock, use.thread, use.place, use.storage).variable
+                )
+            ]
+
+    def instances(
+        self, found: Slice, before: int | None = None, count: int = 100
+    ) -> list[Instance]:
+        """A page of the slice's instances, latest first."""
+        limit = found.criterion.clock + 1 if before is None else before
+        clocks = list(islice(found.marks.descending(limit), count))
+        with excursion(self._timeline):
+            page = [self._instance_at(found, clock) for clock in reversed(clocks)]
+        return [each for each in reversed(page) if each]
+
+    def neighbour(
+        self, found: Slice, clock: Time, forward: bool, places: Collection[Place] | None = None
+    ) -> Instance | None:
+        """The slice's nearest instance beyond `clock`; with `places`, of one of those lines."""
+        beyond = found.marks.after if forward else found.marks.before
+        mark = beyond(clock)
+        with excursion(self._timeline):
+            while mark is not None:
+                instance = self._instance_at(found, mark)
+                if instance and (places is None or instance.place in places):
+                    return instance
+                mark = beyond(mark)
+                if mark is not None and places is not None:
+                    mark = self._next_run_of(found, places, mark, forward)
+        return None
+
+    def _next_run_of(
+        self, found: Slice, places: Collection[Place], mark: Time, forward: bool
+    ) -> Time | None:
+        """The first mark from `mark` on that these lines can have. It saves visiting each."""
+        timeline = self._timeline
+        probes = [
+            CodeProbe(Address(row.span.start))
+            for place in places
+            for code in self._symbols.code.line_code(place)
+            for row in code.function.rows
+            if any(holds(span, row.span.start) for span in code.ranges)
+        ]
+        seek(timeline, Time(max(mark - 1, 0) if forward else mark + 1))
+        if forward:
+            stop = timeline.forward(probes, until=found.criterion.clock)
+        else:
+            stop = timeline.backward(probes, until=found.marks.after(-1))
+        timeline.driver.check_interrupt()
+        if forward:
+            return found.marks.after(max(stop.clock, mark) - 1)
+        return found.marks.before(min(stop.clock, mark) + 1)
+
+    def _instance_at(self, found: Slice, clock: Time) -> Instance | None:
+        """Leaves the cursor at `clock`, which is one of the slice's marks."""
+        seek(self._timeline, clock)
+        if found.lines and (own := found.lines[0]).clock == clock:
+            return Instance(own.place, own.function, clock, own.thread)
+        line = self._atlas.line_at(self._timeline.registers().pc, clock)
+        thread = self._timeline.current_thread
+        if line is None and (frame := project_frame(self._symbols, thread)) and frame.place:
+            return Instance(frame.place, frame.function or "", clock, thread)
+        return Instance(line.place, line.function, clock, thread) if line else None
+
+    def edges(
+        self, clock: Time, thread: ThreadId | None = None, kind: Kind = Kind.FULL
+    ) -> list[Edge]:
+        """What the execution of a line that starts at `clock` depends on directly."""
+        with excursion(self._timeline):
+            seek(self._timeline, clock)
+            criterion = self.line(thread)
+        rules = Rules(following(kind), flags=W.WALK_NEIGHBOURS, inputs=False)
+        found = results.build_slice(self._atlas, criterion, kind, self._whole(criterion, rules))
+        return self.named(sorted(found.edges, key=lambda edge: -edge.source.clock))
+
+    def named(self, edges: Sequence[Edge]) -> list[Edge]:
+        """The edges with their variables and values."""
+        with excursion(self._timeline):
+            in_order = sorted(edges, key=lambda edge: edge.use.clock)
+            named = {
+                edge: edge if edge.variable else self._namer.name_edge(edge) for edge in in_order
+            }
+        unique = {(e.kind, e.user, e.source, e.variable): e for e in map(named.__getitem__, edges)}
+        return list(unique.values())
+
+    def with_names(self, found: Slice, most: int) -> Slice:
+        """Names the edges of the nearest lines."""
+        ranks = {(line.place, line.clock): rank for rank, line in enumerate(found.lines)}
+        edges = sorted(
+            found.edges, key=lambda edge: ranks.get((edge.user.place, edge.user.clock), len(ranks))
+        )
+        return replace(found, edges=(*self.named(edges[:most]), *edges[most:]))
+
+    def chain(
+        self,
+        criterion: Criterion,
+        *,
+        through_arithmetic: bool = False,
+        named: bool = True,
+        regions: Sequence[Range] = (),
+    ) -> Chain:
+        with excursion(self._timeline):
+            criterion = self._value_of_target(criterion) if criterion.target else criterion
+            flags = W.WALK_CHAIN | through_arithmetic * W.WALK_ARITHMETIC
+            rules = Rules(only_copies, flags=flags, inputs=False, regions=tuple(regions))
+            criterion, walk = self._prepare(criterion, rules)
+            if not criterion.storage:
+                return Chain((chains.use_of(criterion),), End.CONSTANT, "known to the compiler")
+            if criterion.computed and not through_arithmetic:
+                detail = "ask about one of its operands, or slice it"
+                return Chain((chains.use_of(criterion),), End.COMPUTED, detail)
+            namer = self._namer if named else None
+            return chains.build_chain(self._timeline, self._atlas, namer, criterion, walk.run())
+
+    def condition(self, clock: Time, thread: ThreadId) -> Branch | None:
+        """The project's branch that let the instruction at `clock` run, perhaps in a caller."""
+        rules = Rules(only_control, flags=W.WALK_TO_BRANCH, inputs=False)
+        walked = self._whole(Criterion(clock, thread, control=True), rules)
+        return next(iter(results.branches(self._atlas, walked)), None)
+
+    def _whole(self, criterion: Criterion, rules: Rules) -> Walked:
+        walked = self.walk(criterion, rules)
+        if walked.cancelled:
+            raise Cancelled
+        return walked
+
+    def _prepare(self, criterion: Criterion, rules: Rules) -> tuple[Criterion, Walk]:
+        if not self._atlas.has_project():
+            raise BacksliceError("The program has no debug information: rebuild it with `-g`.")
+        with excursion(self._timeline):
+            pc = thread_pc(self._timeline, criterion.clock, criterion.thread)
+            if criterion.place is None and pc:
+                if line := self._atlas.line_at(pc, criterion.clock):
+                    criterion = replace(criterion, place=line.place, function=line.function)
+                else:
+                    criterion = self._criteria.placed_here(criterion)
+        return criterion, Walk(self._timeline, self._atlas, criterion, pc, rules)
+
+    def _value_of_target(self, criterion: Criterion) -> Criterion:
+        seek(self._timeline, criterion.clock)
+        stop = self._timeline.backward(step=Step(criterion.thread, any_instruction=True))
+        storage = target_operand(self._timeline, criterion.thread)
+        return replace(criterion, clock=stop.clock, storage=storage, target=False)
