@@ -263,3 +263,17 @@ def test_a_waiting_thread_can_be_selected_and_stepped(reuse):
     assert session.is_at("count") and session.value("id") == waiting
     assert session.stop("goto {count}#1", f"thread {waiting}", "reverse-next").thread == waiting
     assert session.is_at("wait")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("command", ["next", "reverse-nexti"])
+def test_a_step_keeps_its_thread_across_hits_in_others_that_do_not_stop(reuse, command):
+    session = reuse(record(compile_program("debugger/workers.c")))
+
+    def walk():
+        session.run("goto {wait}#5")
+        return [session.stop(command) for _ in range(6)]
+
+    plain = walk()
+    session.run("break {count} if id * 1.5 < 0", "break {write} if id * 1.5 < 0")
+    assert walk() == plain
