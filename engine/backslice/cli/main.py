@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import check, debug, doctor, gdb, info, record, verify, why
+from backslice.cli import check, debug, doctor, gdb, info, record, report, verify, why
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
@@ -25,6 +25,7 @@ app.command()(debug.debug)
 app.command("slice")(slice_)
 app.command()(why.why)
 app.command()(check.check)
+app.command()(report.report)
 app.command()(info.info)
 app.command()(verify.verify)
 app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)

@@ -10,6 +10,7 @@ from backslice.commands import (
     listing,
     moments,
     moving,
+    projecting,
     slices,
     stack,
 )
@@ -25,7 +26,7 @@ from backslice.commands.table import (
     info_topic,
 )
 
-MODULES = (moving, moments, breaking, stack, inspecting, listing, slices, general)
+MODULES = (moving, moments, breaking, stack, inspecting, listing, slices, projecting, general)
 """In the order of `help`, which heads each one's commands with its docstring."""
 
 __all__ = [

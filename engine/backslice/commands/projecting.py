@@ -31,7 +31,9 @@ def project(debugger: Debugger, argument: str) -> Result:
     subject, output = _parse(argument)
     workspace = find_workspace()
     if not subject:
-        page = projecting.project_run(debugger, *projecting.stored_findings(workspace, debugger.run))
+        page = projecting.project_run(
+            debugger, *projecting.stored_findings(workspace, debugger.run)
+        )
     elif subject == ["stack"]:
         page = projecting.project_run(debugger)
     else:

@@ -72,7 +72,7 @@ class Excerpts:
                 return None
             self._every.append(Excerpt(place.file, place.line, [_plain(place.text)]))
             return len(self._every) - 1
-        unit = source.outline and source.outline.unit_at(place.line)
+        unit = source.outline.unit_at(place.line) if source.outline else None
         if unit is not None and _length(unit) <= MAX_UNIT_LINES:
             return self._cut(source, unit, depth=0)
         first = place.line - (place.line - 1) % _WINDOW
@@ -155,7 +155,7 @@ class Excerpts:
 
     @cached_property
     def _declared(self) -> dict[str, list[tuple[SourceFile, Declared]]]:
-        found = defaultdict(list)
+        found: dict[str, list[tuple[SourceFile, Declared]]] = defaultdict(list)
         for source in self._files.searched():
             for name, each in source.outline.declared.items() if source.outline else ():
                 found[name] += [(source, declared) for declared in each]

@@ -27,7 +27,11 @@ _OUTPUT_BYTES = 16_000
 
 def same_history(one: Run, other: Run) -> bool:
     """A recording may have moved since a finding was stored, so its folder does not count."""
-    return (one.recording, one.process, one.branch) == (other.recording, other.process, other.branch)
+    return (one.recording, one.process, one.branch) == (
+        other.recording,
+        other.process,
+        other.branch,
+    )
 
 
 def stored_findings(workspace: Path, run: Run) -> tuple[list[Finding], list[str]]:
@@ -55,7 +59,9 @@ def read_finding(path: Path) -> Finding:
 def project_finding(finding: Finding, rank: int = 0, debugger: Debugger | None = None) -> Page:
     """The page of one finding, open at its mark of that rank. The debugger may be another run's."""
     if rank and rank >= len(finding.marks):
-        raise BacksliceError(f"The finding has no mark {rank}: it has {len(finding.marks)}, from 0.")
+        raise BacksliceError(
+            f"The finding has no mark {rank}: it has {len(finding.marks)}, from 0."
+        )
     every = subjects(finding)
     selected = rank if len(every) > 1 else 0
     skipped = max(0, selected - MAX_VIEWS + 1)
@@ -66,7 +72,10 @@ def project_finding(finding: Finding, rank: int = 0, debugger: Debugger | None =
 
 
 def project_run(
-    debugger: Debugger, findings: Sequence[Finding] = (), notices: Sequence[str] = (), title: str = ""
+    debugger: Debugger,
+    findings: Sequence[Finding] = (),
+    notices: Sequence[str] = (),
+    title: str = "",
 ) -> Page:
     """The page of the stack at the cursor, and of some findings of the same run."""
     maker = _Maker(debugger)
@@ -101,7 +110,9 @@ class _Maker:
         viewer = Viewer(self._excerpts, {}, can_travel=True)
         if calls := self._stacks.at_cursor():
             moment = debugger.clock, debugger.thread
-            self._views.append(viewer.of_cursor(title, calls, moment, stopped.cause is Cause.SIGNAL))
+            self._views.append(
+                viewer.of_cursor(title, calls, moment, stopped.cause is Cause.SIGNAL)
+            )
 
     def add(self, wanted: list[Subject], first: int = 0, skipped: int = 0) -> None:
         """`first` is the one that is served first, should there be too many moments."""

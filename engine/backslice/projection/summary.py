@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from backslice.debugger import Debugger, Direction
 from backslice.debugger.cursor import project_frame
 from backslice.detectors import views
@@ -12,13 +14,16 @@ from backslice.findings.records import Finding
 from backslice.projection.projecting import project_run, stored_findings
 from backslice.projection.records import Page
 from backslice.rules import load_rules
+from backslice.slicing import publishing, wording
+from backslice.slicing.session import NAMED_EDGES
+from backslice.slicing.slicer import Slicer
 
 
 def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page:
     """Moves the cursor to the run's end. Nothing is stored, and no stored finding is replaced."""
     findings, notices = stored_findings(workspace, debugger.run)
     stopped = debugger.goto_end()
-    for analysis in (_detected,) if analyze else ():
+    for analysis in (_detected, _crash_explained) if analyze else ():
         try:
             findings += list(analysis(debugger, findings, notices))
         except (Cancelled, Divergence):
@@ -43,3 +48,29 @@ def _detected(debugger: Debugger, stored: list[Finding], notices: list[str]) -> 
         checked = check(debugger, load_rules().select())
         notices += checked.warnings
         yield views.as_finding(checked, debugger.run)
+
+
+def _crash_explained(
+    debugger: Debugger, stored: list[Finding], notices: list[str]
+) -> Iterator[Finding]:
+    if debugger.recording.fatal_signal is None:
+        return
+    slicer, run, sources = debugger.state(Slicer.of), debugger.run, debugger.symbols.sources
+    criterion = slicer.crash()
+    subject = wording.subject(criterion)
+    if criterion.storage or criterion.target:
+        chain = slicer.chain(criterion, through_arithmetic=True)
+        yield from _if_new(publishing.chain_finding(run, subject, chain, sources), stored)
+    found = slicer.with_names(slicer.slice(criterion), NAMED_EDGES)
+    title = f"Slice of {subject}: {wording.counted(len(found.lines), 'line')}"
+    finding = publishing.slice_finding(run, 0, found, sources)
+    yield from _if_new(replace(finding, title=title), stored)
+
+
+def _if_new(finding: Finding, stored: list[Finding]) -> Iterator[Finding]:
+    def content(each: Finding) -> object:
+        hops = [hop.clock for mark in each.marks for chain in mark.chains for hop in chain.hops]
+        return each.kind, [(mark.place.line, mark.clock) for mark in each.marks], hops
+
+    if finding.marks and content(finding) not in map(content, stored):
+        yield finding
