@@ -50,7 +50,7 @@ class Recorder:
     ) -> None:
         check_program(launch.argv[0], launch.cwd, launch.env)
         tool = build_tool()
-        _create_folder(folder)
+        create_folder(folder)
         self.problem: str | None = None
         """Why the recording is incomplete, for the user."""
         self.finished = threading.Event()
@@ -210,7 +210,7 @@ class Recorder:
             self.finished.wait(10 * _POLL_SECONDS)
 
 
-def _create_folder(folder: Path) -> None:
+def create_folder(folder: Path) -> None:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700)  # It will hold the program's environment and input.

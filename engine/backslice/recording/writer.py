@@ -52,6 +52,10 @@ class Writer:
         except OSError as error:
             self.error = self.error or error.strerror
 
+    def close(self) -> None:
+        """For a recording that is being thrown away."""
+        self._log.close()
+
     def _write_chunk(self) -> None:
         frontier = self._recording.frontier
         if self.error or (frontier == self._saved and self._pending_size < CHUNK_SIZE):

@@ -20,7 +20,7 @@ _MEASURING_SHARE = 0.05
 
 class Checkpoints:
     def __init__(self, budget: int) -> None:
-        self._budget = budget
+        self.budget = budget
         self._replays: dict[Time, Replay] = {}
         self._next_measurement = 0.0
         self.pins: Counter[Time] = Counter()
@@ -62,10 +62,10 @@ class Checkpoints:
             return
         started = time.process_time()
         sizes = {clock: _resident_size(self._replays[clock].pid) for clock in self.clocks()}
-        if sum(sizes.values()) > self._budget:  # They share most of it, so look closer.
+        if sum(sizes.values()) > self.budget:  # They share most of it, so look closer.
             sizes = {clock: _share_of_memory(self._replays[clock].pid) for clock in sizes}
-        over_budget = sum(sizes.values()) > self._budget
-        while sum(sizes.values()) > self._budget:
+        over_budget = sum(sizes.values()) > self.budget
+        while sum(sizes.values()) > self.budget:
             # Pinned ones and the outermost go last. A named checkpoint stays valid without one.
             found = self._least_useful(focus)
             victim = found[1] if found else max(sizes, key=lambda clock: abs(clock - focus))

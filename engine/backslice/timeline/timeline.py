@@ -84,13 +84,21 @@ class Timeline:
     def clear_interrupt(self) -> None:
         self.driver.interrupted = False
 
-    def seek(self, clock: int) -> None:
-        """Raises `Cancelled` if it is interrupted, and leaves the cursor where it was."""
+    def check_clock(self, clock: int) -> None:
         if not self.recording.start <= clock <= self.recording.end:
             raise BacksliceError(
                 f"There is no clock {clock}: the recording runs from {self.recording.start} "
                 f"to {self.recording.end}."
             )
+
+    def copy_at(self, clock: int) -> Replay:
+        """A process at the clock, with no probes, for the caller to close. The cursor stays."""
+        self.check_clock(clock)
+        return self._persist(lambda: self.driver.reach(clock, self._cursor, ladder=False))
+
+    def seek(self, clock: int) -> None:
+        """Raises `Cancelled` if it is interrupted, and leaves the cursor where it was."""
+        self.check_clock(clock)
         if clock != self.clock:
             self._persist(lambda: self._move_to(self.driver.reach(clock, self._cursor)))
 

@@ -1,0 +1,137 @@
+"""A branch that is kept: an ordinary recording, with a timeline of its own."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from backslice.branching.alterations import Alteration
+from backslice.branching.log import BranchLog, copy_recording
+from backslice.branching.machine import Machine
+from backslice.branching.outcome import Ending, Limits, Outcome
+from backslice.branching.past.history import descend, history_of
+from backslice.branching.sandbox.sandbox import Sandbox
+from backslice.branching.wire import B
+from backslice.errors import BacksliceError
+from backslice.model import Registers, ThreadId, Time
+from backslice.recording.channel import ToolGone
+from backslice.recording.layout import C
+from backslice.recording.manifest import FILES
+from backslice.recording.recording import Recording
+from backslice.timeline.driver import Driver
+from backslice.timeline.replay import Replay
+from backslice.timeline.timeline import Timeline
+
+_ALLOWANCE = 1_000_000_000
+"""Some seconds, so that a run which crashed at once can show what it was going to do."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    recording: Recording
+    timeline: Timeline
+    clock: Time
+    """Where it parts from its parent."""
+    outcome: Outcome
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def save(self, folder: Path) -> None:
+        """The copy needs nothing of the parent."""
+        copy_recording(self.recording, folder)
+
+    def close(self) -> None:
+        self.timeline.close()
+        self.recording.close()
+
+    def delete(self) -> None:
+        self.close()
+        shutil.rmtree(self.recording.folder, ignore_errors=True)
+
+
+def create_branch(
+    timeline: Timeline,
+    clock: Time,
+    alterations: Sequence[Alteration],
+    folder: Path,
+    *,
+    limits: Limits = Limits(),  # noqa: B008 (it is frozen)
+) -> Branch:
+    """Runs the branch to its end, with the timeline's progress and interruption."""
+    driver, parent = timeline.driver, timeline.recording
+    replay = timeline.copy_at(clock)
+    with ExitStack() as undo:
+        undo.callback(replay.close)
+        history = history_of(parent)
+        log = BranchLog(parent, history, clock, folder)
+        undo.callback(log.discard)
+        try:
+            start = replay.fork()
+            driver.checkpoints.add(start)
+            sandbox = Sandbox(Machine(replay, log), history, limits, _ALLOWANCE, Recall(driver))
+        except ToolGone:
+            raise died() from None
+
+        def between_legs(done: int, total: int) -> None:
+            driver.report_progress(done, total)
+            driver.check_interrupt()
+
+        outcome = sandbox.finish(alterations, between_legs)
+        if outcome.ending is Ending.LOST:
+            raise BacksliceError(outcome.message)
+        log.finish(outcome)
+        descend(log.recording, history)
+        own = undo.enter_context(Timeline(log.recording, budget=driver.checkpoints.budget))
+        _inherit_checkpoints(driver, own.driver, clock)
+        own.seek(clock)
+        undo.pop_all()
+    replay.close()
+    return Branch(log.recording, own, clock, outcome)
+
+
+class Recall:
+    """Looks up registers in the parent's past."""
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+
+    def __call__(self, clock: Time, thread: ThreadId) -> Registers:
+        replay = self._driver.reach(clock, ladder=False)
+        try:
+            return replay.registers(thread)
+        finally:
+            replay.close()
+
+
+def died() -> BacksliceError:
+    return BacksliceError(
+        "The process for the branch died as it started: try again, with more free memory."
+    )
+
+
+def _inherit_checkpoints(parent: Driver, child: Driver, clock: Time) -> None:
+    """Their past is the same, so the branch need not be replayed from the start."""
+    child.replays.verified = min(parent.replays.verified, clock)
+    for each in parent.checkpoints.clocks():
+        origin = parent.checkpoints.at_or_before(each)
+        if origin and each <= clock:
+            with suppress(ToolGone):
+                child.checkpoints.add(_move_to(origin.fork(child.replays), child.recording))
+    child.checkpoints.thin(clock)
+
+
+def _move_to(replay: Replay, recording: Recording) -> Replay:
+    replay.ask(B.BRANCH_USE_LOG, b"", [recording.spool(C.STREAM_EVENTS).fileno()])
+    files = os.open(recording.folder / FILES, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        replay.ask(B.BRANCH_USE_FILES, b"", [files])
+    finally:
+        os.close(files)
+    return replay

@@ -1,0 +1,1 @@
+"""What a recording knows that a branch will need: its system calls, files and schedule."""

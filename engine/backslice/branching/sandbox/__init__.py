@@ -1,0 +1,1 @@
+"""The kernel that a branch sees. It changes nothing outside the branch, and asks for no input."""

@@ -1,0 +1,205 @@
+"""Puts the sandbox's parts together, and finds the handler of each system call."""
+
+import errno
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+
+from backslice.branching.alterations import Substitute
+from backslice.branching.past.calls import as_int
+from backslice.branching.past.ledger import WRITES
+from backslice.branching.past.paths import absolute
+from backslice.branching.past.sources import Kind, Source
+from backslice.branching.sandbox.channels import Outside
+from backslice.branching.sandbox.clocks import Clocks
+from backslice.branching.sandbox.descriptors import Descriptors
+from backslice.branching.sandbox.dispositions import Dispositions
+from backslice.branching.sandbox.filesystem import FileSystem, SharedMap
+from backslice.branching.sandbox.memory import Memory
+from backslice.branching.sandbox.naming import Naming
+from backslice.branching.sandbox.polling import Polling
+from backslice.branching.sandbox.queries import Queries
+from backslice.branching.sandbox.signals import Pending, Recall, Signals
+from backslice.branching.sandbox.threads import Threads
+from backslice.branching.sandbox.timers import Timers
+from backslice.branching.sandbox.transfers import Transfers
+from backslice.branching.sandbox.world import Request, World
+from backslice.branching.wire import WORD, page_up
+from backslice.errors import BacksliceError
+from backslice.recording.layout import C
+
+_PARTS: dict[type, str] = {
+    Clocks: "clocks",
+    Descriptors: "descriptors",
+    Dispositions: "dispositions",
+    Memory: "memory",
+    Naming: "naming",
+    Polling: "polling",
+    Queries: "queries",
+    Signals: "signals",
+    Threads: "threads",
+    Timers: "timers",
+    Transfers: "transfers",
+}
+_OWNERS = {
+    name.removeprefix("sys_"): part
+    for kind, part in _PARTS.items()
+    for name in vars(kind)
+    if name.startswith("sys_")
+}
+_OTHERS_MAY_WAIT_FOR = ("futex", "close", "kill", "tkill", "tgkill", "shutdown", "rt_sigsuspend")
+_NEVER_RESTARTED = (
+    *("nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "rt_sigtimedwait"),
+    *("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait"),
+)
+_SYSCALL_LENGTH = 2
+
+
+class Kernel:
+    """Most branches need few of the parts, so each is made when it is first used."""
+
+    def __init__(self, world: World, recall: Recall) -> None:
+        self._world = world
+        self.clocks = Clocks(world)
+        self.signals = Signals(world, self.clocks, recall)
+        self.timers = self.signals.timers
+
+    @cached_property
+    def files(self) -> FileSystem:
+        world = self._world
+        files = FileSystem(world)
+        for call in world.history.ledger.shared_maps:
+            unmapped = (c for c in world.past("munmap") if c.entered > call.entered)
+            gone = any(each.args[0] == call.result for each in unmapped)
+            if call.source and call.result and call.done_by(world.start) and not gone:
+                place = SharedMap(call.result, call.args[5], page_up(call.args[1]), call.args[2])
+                files.file(call.source).maps.append(place)
+        return files
+
+    @cached_property
+    def descriptors(self) -> Descriptors:
+        return Descriptors(self._world, self.files)
+
+    @property
+    def dispositions(self) -> Dispositions:
+        return self.signals.dispositions
+
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self._world, self.files, self.descriptors)
+
+    @cached_property
+    def naming(self) -> Naming:
+        return Naming(self._world, self.files, self.descriptors)
+
+    @cached_property
+    def polling(self) -> Polling:
+        return Polling(self._world, self.descriptors, self.clocks)
+
+    @cached_property
+    def queries(self) -> Queries:
+        return Queries(self._world, self.files, self.descriptors)
+
+    @cached_property
+    def threads(self) -> Threads:
+        return Threads(self._world, self.clocks, self.signals)
+
+    @cached_property
+    def transfers(self) -> Transfers:
+        return Transfers(self._world, self.files, self.descriptors, self.signals)
+
+    def substitute(self, substitute: Substitute) -> None:
+        ledger = self._world.history.ledger
+        if substitute.path is None:
+            source = ledger.stdin
+        else:
+            path = absolute(ledger.directories[0][1], substitute.path)
+            source = self.files.find(path) or Source(Kind.FILE, path, 0o100644)
+            self.files.name(path, source)
+        if source and source.kind is Kind.FILE:
+            self.files.file(source).substitute(substitute.data)
+            self.files.substituted.add(source)
+        elif source and isinstance(channel := self.descriptors.channel(source), Outside):
+            channel.substitute(substitute.data)
+        else:
+            raise BacksliceError(
+                f"{substitute.path or 'stdin'} cannot be substituted: name a file that the program "
+                "read, or record it with its stdin open."
+            )
+
+    def enter(self, request: Request) -> None:
+        """What returned only after other threads had run is left until the thread's next turn."""
+        request.thread.request = request
+        hint = request.hint
+        if hint is None:
+            self.signals.release()
+        is_late = hint is not None and (hint.deferred or hint.interrupted)
+        if not is_late or self._matters_to_others(request):
+            self._attempt(request)
+
+    def resume(self, request: Request) -> bool:
+        """Returns whether the thread can run."""
+        hint, thread = request.hint, request.thread
+        if request.name == "rt_sigsuspend":
+            self._attempt(request)  # for its mask
+        if not (hint and hint.interrupted and self.signals.due(thread)) and self._attempt(request):
+            return True
+        if thread.request and (pending := self.signals.due(thread)):
+            self._interrupt(request, pending)
+        return thread.request is None
+
+    def _matters_to_others(self, request: Request) -> bool:
+        if request.hint and request.hint.interrupted:
+            return False
+        if request.name in WRITES:
+            description = self.descriptors.table.get(as_int(request.args[0]))
+            return description is not None and not description.stream
+        return request.name in _OTHERS_MAY_WAIT_FOR
+
+    def _handler(self, name: str) -> Callable[[Request], int | None]:
+        if name not in _OWNERS:
+            return self.queries.answer
+        handler: Callable[[Request], int | None] = getattr(
+            getattr(self, _OWNERS[name]), f"sys_{name}"
+        )
+        return handler
+
+    def _attempt(self, request: Request) -> bool:
+        request.attempts += 1
+        try:
+            result = self._handler(request.name)(request)
+        except OSError as error:
+            result = -(error.errno or errno.EIO)
+        if result is not None:
+            self._complete(request, result)
+        return result is not None
+
+    def _complete(self, request: Request, result: int) -> None:
+        machine, thread = self._world.machine, request.thread
+        thread.request = None
+        if machine.log:
+            logged = C["SyscallResult"].pack(number=request.number, result=result & WORD)
+            machine.record(C.EVENT_RESULT, thread.id, logged)
+            for payload in request.descriptors:
+                machine.record(C.EVENT_DESCRIPTOR, thread.id, payload)
+        if request.afterwards:
+            request.afterwards()
+        if request.returns:
+            machine.set_registers(thread.id, {C.REG_RAX: result & WORD})
+
+    def _interrupt(self, request: Request, pending: Pending) -> None:
+        machine, thread, hint = self._world.machine, request.thread, request.hint
+        if pending.recorded and pending.recorded.fatal:
+            self.signals.deliver(thread, pending)
+        if hint and hint.interrupted:
+            restarts = hint.result is None
+        else:
+            restarts = self.signals.restarts(pending) and request.name not in _NEVER_RESTARTED
+        if restarts:
+            thread.request = None
+            again = machine.registers(thread.id).pc - _SYSCALL_LENGTH
+            machine.set_registers(thread.id, {C.REG_RIP: again, C.REG_RAX: request.number})
+        else:
+            with suppress(OSError):
+                self.clocks.interrupt_sleep(request)
+            self._complete(request, -errno.EINTR)

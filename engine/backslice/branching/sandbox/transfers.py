@@ -1,0 +1,220 @@
+"""Reading and writing."""
+
+import errno
+import os
+import signal
+import socket
+import struct
+
+from backslice.branching.past.calls import Call, as_int
+from backslice.branching.past.ledger import explicit_offset, is_peek
+from backslice.branching.past.sources import Kind
+from backslice.branching.sandbox.channels import Outside, PipeEnd
+from backslice.branching.sandbox.descriptors import Description, Descriptors
+from backslice.branching.sandbox.filesystem import FileSystem
+from backslice.branching.sandbox.signals import FROM_USER, Pending, Signals
+from backslice.branching.sandbox.world import Request, World, fail
+from backslice.branching.wire import WRITE, accessible
+from backslice.recording.events import signed
+from backslice.recording.layout import C
+
+_MOST_AT_ONCE = 0x7FFFF000
+_LARGEST_FILE = 1 << 62
+_COPY_SIZE = 1 << 20
+_MESSAGE_FLAGS = {"recvfrom": 3, "sendto": 3, "recvmsg": 2, "sendmsg": 2}
+
+
+def _message_flags(request: Request) -> int:
+    return request.args[_MESSAGE_FLAGS[request.name]] if request.name in _MESSAGE_FLAGS else 0
+
+
+class Transfers:
+    def __init__(
+        self, world: World, files: FileSystem, descriptors: Descriptors, signals: Signals
+    ) -> None:
+        self._world = world
+        self._files = files
+        self._descriptors = descriptors
+        self._signals = signals
+
+    def _open_for(self, word: int, refused_mode: int) -> Description:
+        description = self._descriptors.get(word)
+        return (
+            fail(errno.EBADF) if description.flags & os.O_ACCMODE == refused_mode else description
+        )
+
+    def _hint(self, request: Request, description: Description) -> Call | None:
+        hint = request.same() if request.name.endswith("msg") else request.same(2)
+        return hint if hint and hint.source is description.source else None
+
+    def sys_read(self, request: Request) -> int | None:
+        description = self._open_for(request.args[0], os.O_WRONLY)
+        hint, kind = self._hint(request, description), description.source.kind
+        if kind is Kind.DIRECTORY:
+            fail(errno.EISDIR)
+        is_counter = kind is Kind.COUNTER
+        if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
+            return hint.result
+        buffers = self._writable(request.buffers())
+        size = min(sum(length for _, length in buffers), _MOST_AT_ONCE)
+        if kind is Kind.FILE:
+            data: bytes | None = self._read_file(request, description, size, hint)
+        elif not size and not is_counter:
+            return 0
+        else:
+            data = self._read_channel(request, description, size, hint)
+        if data is None:
+            waits = not (
+                description.flags & os.O_NONBLOCK or _message_flags(request) & socket.MSG_DONTWAIT
+            )
+            return None if waits else -errno.EAGAIN
+        done = 0
+        for address, length in buffers:
+            request.write(address, data[done : done + length])
+            done += length
+        return len(data)
+
+    sys_readv = sys_pread64 = sys_preadv = sys_preadv2 = sys_recvfrom = sys_recvmsg = sys_read
+
+    def _writable(self, buffers: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Cut short where the memory ends."""
+        segments, usable = self._world.machine.segments(), []
+        for address, size in buffers:
+            usable.append((address, accessible(segments, address, size, WRITE)))
+            if usable[-1][1] < size:
+                return usable if any(length for _, length in usable) else fail(errno.EFAULT)
+        return usable
+
+    def _read_file(
+        self, request: Request, description: Description, size: int, hint: Call | None
+    ) -> bytes:
+        file, given = (
+            self._files.file(description.source),
+            explicit_offset(request.name, request.args),
+        )
+        offset = description.offset if given is None else given
+        if hint and hint.offset == offset and not (file.dirty or file.maps):
+            data = hint.contents(hint.received())[:size]  # Something else may be changing the file.
+        else:
+            data = file.read(offset, size)
+        if given is None:
+            description.offset += len(data)
+        return data
+
+    def _read_channel(
+        self, request: Request, description: Description, size: int, hint: Call | None
+    ) -> bytes | None:
+        channel, peek = (
+            self._descriptors.channel(description.source),
+            is_peek(request.name, request.args),
+        )
+        if request.name.startswith("p"):
+            fail(errno.ESPIPE)
+        if hint and hint.result and hint.result > 0 and isinstance(channel, PipeEnd):
+            size = min(size, hint.result)  # The writer may have come further than it had then.
+        if hint and isinstance(channel, Outside) and (peek or channel.is_at(hint)):
+            if request.name == "recvfrom":
+                request.repeat(hint, 1, 4, 5)
+            elif request.name == "recvmsg" and hint.buffers() == request.buffers():
+                request.repeat_in_place(hint)
+            if peek:
+                return hint.contents(hint.received())[:size]
+        elif request.name == "recvfrom":
+            request.pack("<I", request.args[5], 0)
+        elif request.name == "recvmsg":
+            request.pack("<I", request.args[1] + 8, 0)
+            request.pack("<QI", request.args[1] + 40, 0, 0)
+        return channel.read(size, peek)
+
+    def sys_write(self, request: Request) -> int:
+        description = self._open_for(request.args[0], os.O_RDONLY)
+        hint = self._hint(request, description)
+        try:
+            if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
+                fail(-(hint.result or 0))
+            data = self._gather(request)
+            if hint and hint.result and hint.result > 0 and request.name in ("write", "sendto"):
+                data = data[: hint.result]
+            self._put(request, description, data, explicit_offset(request.name, request.args))
+        except BrokenPipeError:
+            if not _message_flags(request) & socket.MSG_NOSIGNAL:
+                broken = Pending(signal.SIGPIPE, FROM_USER, request.thread.id)
+                self._signals.send(broken, as_recorded=hint is not None)
+            raise
+        return len(data)
+
+    sys_writev = sys_pwrite64 = sys_pwritev = sys_pwritev2 = sys_sendto = sys_sendmsg = sys_write
+
+    def _gather(self, request: Request) -> bytes:
+        parts = []
+        for address, size in request.buffers():
+            parts.append(request.read_prefix(address, min(size, _MOST_AT_ONCE), logged=8))
+            if len(parts[-1]) < size:
+                return b"".join(parts) or fail(errno.EFAULT)
+        return b"".join(parts)
+
+    def _put(self, request: Request, description: Description, data: bytes, at: int | None) -> None:
+        world, source = self._world, description.source
+        world.count_written(len(data))
+        if description.stream:
+            world.output.append((description.stream, data))
+            for done in range(0, len(data) if world.machine.log else 0, C.MAX_EVENT_BYTES):
+                note = struct.pack("<Q", description.stream) + data[done : done + C.MAX_EVENT_BYTES]
+                world.machine.record(C.NOTE_OUTPUT, request.thread.id, note, C.STREAM_OUTPUT)
+        if source.kind is not Kind.FILE:
+            self._descriptors.channel(source).write(data)
+            return
+        offset = description.offset if at is None else at
+        if not description.stream:
+            file = self._files.file(source)
+            offset = file.size if description.flags & os.O_APPEND else offset
+            if offset + len(data) > _LARGEST_FILE:
+                fail(errno.EFBIG)
+            file.write(offset, data)
+        if at is None:
+            description.offset = offset + len(data)
+
+    def sys_lseek(self, request: Request) -> int:
+        description, hint = self._descriptors.get(request.args[0]), request.same(0, 1, 2)
+        distance, whence, source = (
+            signed(request.args[1]),
+            as_int(request.args[2]),
+            description.source,
+        )
+        if source.kind not in (Kind.FILE, Kind.DIRECTORY):
+            return request.repeat(hint) if hint else -errno.ESPIPE
+        if whence in (os.SEEK_SET, os.SEEK_CUR):
+            offset = distance + description.offset * whence
+        elif hint and hint.source is source and self._files.is_as_recorded(None, source):
+            offset = hint.result or 0
+        else:
+            size = self._files.file(source).size
+            offset = {os.SEEK_END: size + distance, os.SEEK_DATA: distance, os.SEEK_HOLE: size}.get(
+                whence, -1
+            )
+        if not 0 <= offset <= _LARGEST_FILE:
+            fail(errno.EINVAL)
+        description.offset = offset
+        return offset
+
+    def sys_sendfile(self, request: Request) -> int:
+        if request.name == "sendfile":
+            writer, reader, pointer, count = request.args[:4]
+        else:
+            reader, pointer, writer, target_pointer, count = request.args[:5]
+            if target_pointer:
+                fail(errno.EXDEV)  # Callers fall back on reading and writing.
+        if (hint := request.same(0, 1)) and (hint.result or 0) < 0:
+            return request.repeat(hint)
+        origin, target = self._open_for(reader, os.O_WRONLY), self._open_for(writer, os.O_RDONLY)
+        if origin.source.kind is not Kind.FILE:
+            fail(errno.EINVAL)
+        (offset,) = request.unpack("<Q", pointer) if pointer else (origin.offset,)
+        most = hint.result if hint and hint.result else _COPY_SIZE
+        data = self._files.file(origin.source).read(offset, min(count, most))
+        self._put(request, target, data, None)
+        request.pack("<Q", pointer, offset + len(data))
+        origin.offset += 0 if pointer else len(data)
+        return len(data)
+
+    sys_copy_file_range = sys_sendfile
