@@ -128,8 +128,8 @@ def _encode_rule(rule: Rule, read_memory: Callable[[int, int], bytes]) -> bytes:
     if not code:
         raise UnreadableMemory(Address(rule.at))
     instruction = Decoder(64, code, ip=rule.at).decode()
-    condition = int(instruction.condition_code)  # type: ignore[call-overload]
-    if condition == int(ConditionCode.NONE) or instruction.is_loopcc:  # type: ignore[call-overload]
+    condition = instruction.condition_code
+    if condition == ConditionCode.NONE or instruction.is_loopcc:
         raise BacksliceError(
             f"The instruction at {rule.at:#x} ({instruction}) is not a conditional jump, move or "
             "set, so it cannot be inverted."

@@ -170,7 +170,7 @@ class Script:
     deliveries: list[Delivery] = field(default_factory=list)
     surprises: list[Surprise] = field(default_factory=list)
     executed: int = 0
-    runs: list[tuple[int, int]] = field(default_factory=list)
+    runs: list[tuple[Time, int]] = field(default_factory=list)
     """For each turn: the clock at its start, and how much the thread had executed by then."""
 
     def position_at(self, clock: Time) -> Position:

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import mmap
 import os
+import posixpath
 import socket
 import stat
 import struct
@@ -31,7 +32,7 @@ _ON_DESCRIPTORS = frozenset(
         *("lseek", "fstat", "fstatfs", "ioctl", "fcntl", "ftruncate", "getdents64", "fchdir"),
         *("connect", "bind", "listen", "accept", "accept4", "shutdown", "getsockname"),
         *("getpeername", "getsockopt", "setsockopt", "epoll_ctl", "epoll_wait", "epoll_pwait"),
-        *("sendfile", "timerfd_settime", "timerfd_gettime", "inotify_add_watch"),
+        *("sendfile", "timerfd_settime", "timerfd_gettime", "inotify_add_watch", "mmap"),
     )
 )
 _NO_OFFSET = (1 << 64) - 1
@@ -69,6 +70,7 @@ class Ledger:
         self.bindings: list[Binding] = []
         self.namings: list[Naming] = []
         """The program's own changes to the file system."""
+        self.named_at: dict[str, list[Time]] = {}
         self.initial: dict[str, Source | None] = {}
         """What each path was before those. None: there was no such file."""
         self.directories = [(Time(0), cwd)]
@@ -90,6 +92,7 @@ class Ledger:
             **dict.fromkeys(("chdir", "fchdir"), self._chdir),
             **dict.fromkeys(("dup", "dup2", "dup3"), self._dup),
             **dict.fromkeys(("connect", "listen", "shutdown", "epoll_ctl"), self._control),
+            "symlink": self._symlink,
             "fcntl": self._fcntl,
             "lseek": self._seek,
             "getdents64": self._list,
@@ -140,9 +143,9 @@ class Ledger:
         if call.path:
             self._first_named.setdefault(call.path, call.entered)
             call.source = self._names.get(call.path)
-        elif call.name in _ON_DESCRIPTORS or call.name in PATH_ARGUMENT or call.name == "mmap":
-            if opening := self._table.get(as_int(call.args[4 if call.name == "mmap" else 0])):
-                call.source, call.offset = opening.source, opening.offset
+        elif call.name in _ON_DESCRIPTORS or call.name in PATH_ARGUMENT:
+            opening = self._opening(call, 4 if call.name == "mmap" else 0)
+            call.source, call.offset = (opening.source, opening.offset) if opening else (None, None)
         if call.source and call.source.first_use is None:
             call.source.first_use = call.entered
 
@@ -170,6 +173,7 @@ class Ledger:
     def _name(self, call: Call, path: str, source: Source | None) -> None:
         self._names[path] = source
         self.namings.append(Naming(_done(call), path, source))
+        self.named_at.setdefault(path, []).append(_done(call))
 
     def _existing(self, path: str, mode: int) -> Source:
         """What the path has turned out to name."""
@@ -182,7 +186,8 @@ class Ledger:
     def _learn(self, call: Call, source: Source, act: Act, extent: Extent) -> None:
         source.facts.append(Fact(_done(call), act, extent))
         source.size = size_after(source.size, act, extent)
-        source.changed = source.changed or act in (Act.WRITE, Act.TRUNCATE)
+        if act in (Act.WRITE, Act.TRUNCATE):
+            source.changes.append(_done(call))
 
     def _create(self, call: Call) -> None:
         kinds = {"pipe": Kind.PIPE, "pipe2": Kind.PIPE, "socketpair": Kind.PIPE}
@@ -328,10 +333,18 @@ class Ledger:
             if call.name.startswith("rename"):
                 self._name(call, call.path, None)
 
+    def _symlink(self, call: Call, _: int) -> None:
+        if path := path_of(call, self._directory, second=True):
+            self.initial.setdefault(path, None)
+            target = absolute(posixpath.dirname(path), call.string(call.args[0]))
+            self._name(call, path, self._names.get(target))
+
     def _mkdir(self, call: Call, _: int) -> None:
         if call.path:
             self.initial.setdefault(call.path, None)
-            call.created = (Source(Kind.DIRECTORY, call.path, stat.S_IFDIR | 0o755, changed=True),)
+            call.created = (
+                Source(Kind.DIRECTORY, call.path, stat.S_IFDIR | 0o755, changes=[call.entered]),
+            )
             self._name(call, call.path, call.created[0])
 
     def _chdir(self, call: Call, _: int) -> None:

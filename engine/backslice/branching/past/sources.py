@@ -49,7 +49,8 @@ class Source:
     status: bytes | None = None
     """A `struct stat`."""
     facts: list[Fact] = field(default_factory=list)
-    changed: bool = False
+    changes: list[Time] = field(default_factory=list)
+    """When the program wrote or truncated it, or made the directory."""
     size: int | None = None
     """While the log is being read: the size so far."""
     reads: list[Call] = field(default_factory=list)
@@ -64,7 +65,7 @@ class Source:
 
     def contents_at(self, clock: Time) -> tuple[Extents, int | None]:
         """What is known of a file's bytes and size. The extents must not be changed."""
-        if self.changed:
+        if self.changes:
             return self._work_out(clock)
         if self._unchanging is None:
             self._unchanging = self._work_out(Time(0))
@@ -103,7 +104,7 @@ class Opening:
     source: Source
     stream: int
     """1 or 2 if it is the program's stdout or stderr."""
-    states: list[tuple[int, int, int]]
+    states: list[tuple[Time, int, int]]
     """From each clock on: its offset and its flags."""
 
     @property

@@ -89,7 +89,7 @@ class Outside:
             return None
         name = "stdin" if self._source is self._world.history.ledger.stdin else path
         self._world.remark(
-            f"The branch read more from {name} than the recording has, and got the end of the input."
+            f"The branch read more from {name} than was recorded, and got the end of the input."
         )
         return b""
 

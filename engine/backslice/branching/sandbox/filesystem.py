@@ -8,16 +8,19 @@ import os
 import posixpath
 import stat
 import struct
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from backslice.branching.past.calls import Call
 from backslice.branching.past.extents import Extent, Extents
 from backslice.branching.past.ledger import kind_of
 from backslice.branching.past.sources import FAR, Kind, Source
 from backslice.branching.sandbox.world import World, fail
 from backslice.branching.wire import WRITE, forced_write
+from backslice.model import Time
 from backslice.recording.layout import C
 
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
@@ -117,7 +120,7 @@ class File:
         is_stdin = self.source is history.ledger.stdin
         for ancestor in history.lineage(None if is_stdin else path):
             source = ancestor.ledger.initial.get(path)
-            if source and source is not self.source and not (source.changed or self.source.changed):
+            if source and source is not self.source and not (source.changes or self.source.changes):
                 yield source.contents_at(self._world.start)
 
     def _size_elsewhere(self) -> int:
@@ -175,6 +178,8 @@ class FileSystem(Mapping[str, bytes | None]):
         self._files: dict[Source, File] = {}
         self.renamed: set[str] = set()
         """The paths that the branch has created, removed or substituted."""
+        self.links: dict[str, str] = {}
+        """What each symbolic link that the branch has made says."""
         self.substituted: set[Source] = set()
 
     def file(self, source: Source) -> File:
@@ -185,9 +190,16 @@ class FileSystem(Mapping[str, bytes | None]):
     def mapped_files(self) -> list[File]:
         return [file for file in self._files.values() if file.maps]
 
-    def is_as_recorded(self, path: str | None, source: Source | None) -> bool:
-        file = self._files.get(source) if source else None
-        return path not in self.renamed and not (file and file.dirty)
+    def is_as_recorded(self, call: Call) -> bool:
+        """Whether neither run has changed the call's file or path since the two parted."""
+        file = self._files.get(call.source) if call.source else None
+        if call.path in self.renamed or (file and (file.dirty or file.maps)):
+            return False
+        named_at = self._world.history.ledger.named_at.get(call.path or "", [])
+        return all(
+            bisect_right(clocks, self._world.start) >= bisect_right(clocks, Time(call.entered - 1))
+            for clocks in (named_at, call.source.changes if call.source else [])
+        )
 
     def find(self, path: str) -> Source | None:
         if path in self._names:
@@ -206,6 +218,7 @@ class FileSystem(Mapping[str, bytes | None]):
     def name(self, path: str, source: Source | None) -> None:
         self._names[path] = source
         self.renamed.add(path)
+        self.links.pop(path, None)
 
     def changes_in(self, directory: str) -> dict[str, Source | None]:
         return {
@@ -239,7 +252,7 @@ class FileSystem(Mapping[str, bytes | None]):
         paths = self.renamed | {source.path for source in changed}
         paths |= {path for path, source in self._names.items() if source in changed}
         return {
-            path: source and self.file(source)
+            path: self.file(source) if source else None
             for path in sorted(paths)
             for source in [self.find(path)]
             if source is None or (source.kind is Kind.FILE and source not in self.substituted)

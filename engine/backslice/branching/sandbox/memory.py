@@ -181,15 +181,15 @@ class Memory:
                     address = end
             if address + size <= limit:
                 return address
-        fail(errno.ENOMEM)
+        return fail(errno.ENOMEM)
 
     def _grow(self, size: int) -> None:
         self._extra += size
         if self._extra > self._world.limits.memory:
             raise Ended(
                 Ending.MEMORY,
-                f"The branch was stopped when it asked for over {self._world.limits.memory >> 20} MB "
-                "more memory than the original: its memory is probably running away.",
+                f"The branch was stopped when it asked for over {self._world.limits.memory >> 20} "
+                "MB more memory than the original: its memory is probably running away.",
             )
 
     def _map(self, request: Request, address: int, size: int, protection: int) -> None:

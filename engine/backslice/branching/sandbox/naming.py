@@ -11,7 +11,7 @@ from pathlib import Path
 
 from backslice.branching.past.calls import Call, as_int
 from backslice.branching.past.ledger import entries
-from backslice.branching.past.paths import after_path, open_flags, path_of
+from backslice.branching.past.paths import absolute, after_path, open_flags, path_of
 from backslice.branching.past.sources import Kind, Source
 from backslice.branching.sandbox.descriptors import Description, Descriptors
 from backslice.branching.sandbox.filesystem import FileSystem, real_status
@@ -49,7 +49,7 @@ class Naming:
     def _hint(self, request: Request, path: str) -> Call | None:
         """The recorded call, if nothing that the branch has done can have changed its answer."""
         hint = request.same()
-        if hint and hint.path == path and self._files.is_as_recorded(path, hint.source):
+        if hint and hint.path == path and self._files.is_as_recorded(hint):
             return hint
         return None
 
@@ -86,7 +86,7 @@ class Naming:
             source, flags = self._create(request, path, recorded), flags | os.O_TRUNC
             if not is_unnamed:
                 files.name(path, source)
-        source = source or (recorded if path not in files.renamed else None) or fail(errno.ENOENT)
+        source = source or fail(errno.ENOENT)
         if source.kind is Kind.DIRECTORY and flags & os.O_ACCMODE:
             fail(errno.EISDIR)
         if source.kind is not Kind.DIRECTORY and flags & os.O_DIRECTORY and not is_unnamed:
@@ -114,7 +114,7 @@ class Naming:
         hint = request.same()
         status = bytearray(files.status(source))
         if hint and hint.source is source and hint.result == 0:
-            if files.is_as_recorded(None, source):
+            if files.is_as_recorded(hint):
                 return request.repeat(hint, output)
             recorded = hint.contents(hint.writes)
             status = bytearray(recorded[:48]) + status[48:56] + recorded[56:]
@@ -142,14 +142,17 @@ class Naming:
                 target = call.contents(call.writes) if call.result >= 0 else fail(-call.result)
                 break
         else:
-            source = self._files.require(path)
-            if path in self._files.renamed or source.changed or not real_status(path):
-                fail(errno.EINVAL)
-            target = os.fsencode(Path(path).readlink())
+            target = os.fsencode(self._files.links.get(path) or self._real_link(path))
         request.write(address, target := target[: max(as_int(size), 0)])
         return len(target)
 
     sys_readlinkat = sys_readlink
+
+    def _real_link(self, path: str) -> Path:
+        self._files.require(path)
+        if path in self._files.renamed or not real_status(path):
+            fail(errno.EINVAL)
+        return Path(path).readlink()
 
     def sys_unlink(self, request: Request) -> int:
         path = self._path(request)
@@ -182,13 +185,26 @@ class Naming:
 
     sys_renameat = sys_renameat2 = sys_link = sys_linkat = sys_rename
 
+    def sys_symlink(self, request: Request) -> int:
+        """The link is another name for what it points to now."""
+        path, target = self._path(request, second=True), request.string(request.args[0])
+        if self._files.find(path):
+            fail(errno.EEXIST)
+        self._files.name(path, self._files.find(absolute(posixpath.dirname(path), target)))
+        self._files.links[path] = target
+        return 0
+
     def sys_mkdir(self, request: Request) -> int:
         path = self._path(request)
         self._repeat_failure(request, path)
         if self._files.find(path):
             fail(errno.EEXIST)
         self._require_parent(request, path)
-        self._files.name(path, Source(Kind.DIRECTORY, path, stat.S_IFDIR | 0o755, changed=True))
+        hint = request.same()
+        made = Source(Kind.DIRECTORY, path, stat.S_IFDIR | 0o755, changes=[self._world.start])
+        self._files.name(
+            path, hint.created[0] if hint and hint.path == path and hint.created else made
+        )
         return 0
 
     sys_mkdirat = sys_mkdir
@@ -235,7 +251,8 @@ class Naming:
         source = description.source
         if source.kind is not Kind.DIRECTORY:
             fail(errno.ENOTDIR)
-        untouched = not any(posixpath.dirname(path) == source.path for path in self._files.renamed)
+        changed = (*self._files.renamed, *self._world.history.ledger.named_at)
+        untouched = not any(posixpath.dirname(path) == source.path for path in changed)
         if hint and hint.source is source and hint.offset == description.offset and untouched:
             description.offset += len(entries(hint.contents(hint.received())))
             return request.repeat(hint, 1)
@@ -257,7 +274,7 @@ class Naming:
         found = {_entry_name(each): each for each in recorded}
         if not found:
             found = {name: _entry(name, True) for name in (".", "..")}
-            if not directory.changed and real_status(directory.path):
+            if not directory.changes and real_status(directory.path):
                 self._world.remark(f"The branch listed the real directory {directory.path}.")
                 with suppress(OSError), os.scandir(directory.path) as real:
                     found |= {each.name: _entry(each.name, each.is_dir()) for each in real}

@@ -98,7 +98,7 @@ class Queries:
                 return False
             if call.source and source and call.source is not source:
                 return False
-            if named and (call.path != path or not self._files.is_as_recorded(path, call.source)):
+            if named and (call.path != path or not self._files.is_as_recorded(call)):
                 return False
             return all(call.args[index] or not request.args[index] for index in query.outputs)
 

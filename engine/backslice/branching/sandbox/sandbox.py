@@ -116,7 +116,7 @@ class Sandbox:
         except (ToolGone, Ended):
             ended = Ended(
                 Ending.LOST,
-                "The process that ran the branch died. If the machine is short of memory, free some.",
+                "The process that ran the branch died: free some memory, and try again.",
             )
         return self._outcome(ended, fired)
 
@@ -222,7 +222,7 @@ class Sandbox:
         self._kernel.enter(Request(self._world, thread, number, name, args, hint))
 
     def _log_surprise(self, thread: Thread, stop: Stop) -> None:
-        """The processor has answered. The recorded answer is better, if it is to the same question."""
+        """The processor has answered. Prefers the recorded answer to the same question."""
         self._stops += 1
         surprises = thread.script.surprises if thread.script else []
         index = self._next_surprise.get(thread)

@@ -71,6 +71,10 @@ class Signals:
             past = (d for d in world.history.deliveries if d.clock <= world.start and not d.fatal)
             unhandled -= Counter(each.number for each in past)
             unhandled -= Counter(call.result or 0 for call in world.past("rt_sigtimedwait"))
+        for thread in world.threads.values():
+            last = thread.script.calls[thread.calls - 1] if thread.script and thread.calls else None
+            if last and last.result == -errno.EPIPE and not thread.distance:
+                unhandled[signal.SIGPIPE] += last.done_by(world.start)
         for number in unhandled.elements():
             if self._is_awaited(number):
                 self._pending.append(Pending(number, FROM_THREAD, None, held=True))
@@ -168,7 +172,7 @@ class Signals:
         deliveries = thread.script.deliveries
         if thread not in self._next:
             self._next[thread] = bisect_right(
-                deliveries, self._world.start, key=lambda each: each.clock + each.fatal
+                deliveries, self._world.start, key=lambda each: Time(each.clock + each.fatal)
             )
         return deliveries[self._next[thread]] if self._next[thread] < len(deliveries) else None
 

@@ -145,7 +145,7 @@ class Threads:
         return request.repeat(hint) if hint else min(woken, max(as_int(request.args[2]), 0))
 
     def _wait(self, request: Request, is_absolute: bool) -> int | None:
-        """A waiter may always be woken for nothing, so the recorded answer is always a right one."""
+        """A waiter may be woken for nothing, so the recorded answer is always a right one."""
         address, operation, expected, timeout = request.args[:4]
         hint = request.same(0, 1)
         if hint and (hint.result != -errno.ETIMEDOUT or timeout):

@@ -52,14 +52,13 @@ class Transfers:
         hint, kind = self._hint(request, description), description.source.kind
         if kind is Kind.DIRECTORY:
             fail(errno.EISDIR)
-        is_counter = kind is Kind.COUNTER
         if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
             return hint.result
         buffers = self._writable(request.buffers())
         size = min(sum(length for _, length in buffers), _MOST_AT_ONCE)
         if kind is Kind.FILE:
             data: bytes | None = self._read_file(request, description, size, hint)
-        elif not size and not is_counter:
+        elif not size:
             return 0
         else:
             data = self._read_channel(request, description, size, hint)
@@ -93,7 +92,7 @@ class Transfers:
             explicit_offset(request.name, request.args),
         )
         offset = description.offset if given is None else given
-        if hint and hint.offset == offset and not (file.dirty or file.maps):
+        if hint and hint.offset == offset and self._files.is_as_recorded(hint):
             data = hint.contents(hint.received())[:size]  # Something else may be changing the file.
         else:
             data = file.read(offset, size)
@@ -129,6 +128,9 @@ class Transfers:
     def sys_write(self, request: Request) -> int:
         description = self._open_for(request.args[0], os.O_RDONLY)
         hint = self._hint(request, description)
+        is_own_socket = request.name == "sendmsg" and description.source.peer
+        if is_own_socket and any(request.unpack("<Q", request.args[1] + 40)):
+            request.unsupported("a `sendmsg` that passes descriptors")
         try:
             if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
                 fail(-(hint.result or 0))
@@ -185,7 +187,7 @@ class Transfers:
             return request.repeat(hint) if hint else -errno.ESPIPE
         if whence in (os.SEEK_SET, os.SEEK_CUR):
             offset = distance + description.offset * whence
-        elif hint and hint.source is source and self._files.is_as_recorded(None, source):
+        elif hint and hint.source is source and self._files.is_as_recorded(hint):
             offset = hint.result or 0
         else:
             size = self._files.file(source).size

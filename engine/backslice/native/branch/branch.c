@@ -97,7 +97,7 @@ static Bool can_run(Addr pc)
 {
     if ((pc < TOOL_START || pc >= TOOL_END) && guest_accessible(pc, 1, VKI_PROT_EXEC))
         return True;
-    Bool mapped = guest_accessible(pc, 1, VKI_PROT_NONE);
+    Bool mapped = VG_(am_find_nsegment)(pc) != NULL; /* as the core judges it in a recording */
     note_fault(VKI_SIGSEGV, mapped ? VKI_SEGV_ACCERR : VKI_SEGV_MAPERR, pc);
     return False;
 }

@@ -251,9 +251,9 @@ static void log_initial_segment(const NSegment *segment)
     if (mapping.file) {
         log_stored(&mapping);
     } else if (segment->end == VG_(clstk_end)) {
-        /* The core grows the stack without telling us. */
+        /* The core grows the stack without telling us, into all but a page of its room. */
         const NSegment *room = VG_(am_find_nsegment)(segment->start - 1);
-        stack_limit = room && room->kind == SkResvn ? room->start : segment->start;
+        stack_limit = room && room->kind == SkResvn ? room->start + VKI_PAGE_SIZE : segment->start;
         log_zeroed(stack_limit, segment->end + 1 - stack_limit, mapping.protection);
         log_contents(mapping.address, mapping.size, CAUSE_MAPPING, True);
     } else {

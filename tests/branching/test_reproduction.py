@@ -1,0 +1,47 @@
+"""A branch with no alteration is the original run, to the instruction, wherever it starts."""
+
+import random
+
+import pytest
+from backslice.branching import Trials, outcome_of
+from backslice.recording.layout import C
+
+from tests.branching.checks import checked_branch, essence, opened
+from tests.replay.test_exact_replay import DETERMINISTIC, FATAL, UNLIKE_A_NATIVE_RUN, build
+from tests.support import record
+
+QUICK = {
+    *("files.c", "racy_threads.c", "timer_signals.c", "time_and_chance.c", "handled_segv.c"),
+    *("interrupted_calls.c", "pipes.c", "mappings.c", "null", "abort"),
+}
+STARTS = 6
+
+
+def cases(names):
+    return [pytest.param(name, marks=[pytest.mark.full] * (name not in QUICK)) for name in names]
+
+
+def check_reproduced(run, folder, starts=STARTS):
+    with opened(run) as timeline:
+        recording = timeline.recording
+        original = essence(outcome_of(recording))
+        with checked_branch(timeline, recording.start, [], folder / "branch") as branch:
+            assert essence(branch.outcome) == original
+            assert essence(outcome_of(branch.recording)) == original
+        # The clocks of events are the hard ones: threads are in system calls and handlers.
+        eventful = sorted({e.clock for e in recording.events() if e.kind != C.EVENT_CHECK})
+        later = eventful[len(eventful) // 3 :]
+        clocks = [*random.Random(1).sample(later, min(starts, len(later))), recording.end]
+        with Trials(timeline) as trials:
+            for clock in sorted(clocks):
+                assert essence(trials.run(clock)) == original, clock
+
+
+@pytest.mark.parametrize("name", cases([*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN]))
+def test_reproduces_a_run(name, tmp_path):
+    check_reproduced(record(build(name)), tmp_path)
+
+
+@pytest.mark.parametrize("way", cases(FATAL))
+def test_reproduces_a_fatal_signal(way, tmp_path):
+    check_reproduced(record(build("fatal.c"), way), tmp_path, starts=2)
