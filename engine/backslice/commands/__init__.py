@@ -10,6 +10,7 @@ from backslice.commands import (
     listing,
     moments,
     moving,
+    overview,
     projecting,
     slices,
     stack,
@@ -26,7 +27,18 @@ from backslice.commands.table import (
     info_topic,
 )
 
-MODULES = (moving, moments, breaking, stack, inspecting, listing, slices, projecting, general)
+MODULES = (
+    moving,
+    moments,
+    overview,
+    breaking,
+    stack,
+    inspecting,
+    listing,
+    slices,
+    projecting,
+    general,
+)
 """In the order of `help`, which heads each one's commands with its docstring."""
 
 __all__ = [

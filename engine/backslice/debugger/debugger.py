@@ -201,6 +201,10 @@ class Debugger:
     def resume(self, direction: Direction = Direction.FORWARD) -> Stopped:
         return self._move(lambda: self._land(Landing(self._travel.go(direction))))
 
+    def main_probes(self) -> list[CodeProbe]:
+        """They hit at the first line of `main`."""
+        return self._terrain.main_probes()
+
     def run_to_main(self) -> Stopped:
         """Stays where it is if the program has no symbol for `main`."""
 

@@ -80,6 +80,13 @@ class Notes:
             if _lives_at(life, clock)
         ]
 
+    def thread_lives(self) -> list[tuple[Thread, Time, Time | None]]:
+        """Every thread under its last name, with its start and, if it has ended, its end."""
+        return [
+            (Thread(t.id, t.system_id, self._name_at(t, Time(1 << 64))), t.start, t.end)
+            for t in self._threads
+        ]
+
     def thread_start(self, thread: ThreadId) -> Time:
         return next((life.start for life in self._threads if life.id == thread), Time(0))
 
