@@ -12,7 +12,8 @@ from backslice.findings.text import read_source
 
 from backslice_lsp.alignment import Alignment
 from backslice_lsp.documents import Document
-from backslice_lsp.shown import Shown
+from backslice_lsp.expressions import expressions_at
+from backslice_lsp.shown import Shown, indent
 
 # An editor's plug-in keeps `backslice.*` for its own commands: VS Code refuses a name twice.
 RUN = "backslice.lsp.run"
@@ -20,6 +21,7 @@ ASK = "backslice.lsp.ask"
 DESCRIBE = "backslice.lsp.describe"
 CLEAR = "backslice.lsp.clear"
 CLEAR_ALL = "backslice.lsp.clearAll"
+SUBJECT = "backslice.lsp.subject"
 
 
 def run(shown: Shown, line: str) -> str:
@@ -31,17 +33,41 @@ def ask(
 ) -> str:
     """Runs `slice` or `why` at the recorded line that the buffer's `line` is."""
     adapter = _any_adapter(workspaces)
-    recorded = read_source(adapter.recorded_copy(str(document.path)) or document.path)
-    if recorded is not None:
-        recorded_line = Alignment(recorded, document.lines or []).recorded_line(line)
-        if recorded_line is None:
-            raise BacksliceError(
-                f"Line {line + 1} of {document.path.name} has changed since the recording. "
-                "Rebuild the program and record it again."
-            )
-        line = recorded_line
-    location = shlex.quote(f"{document.path}:{line + 1}")
+    number, _ = _as_recorded(adapter, document, line, 0)
+    location = shlex.quote(f"{document.path}:{number}")
     return adapter.execute(f"{verb} {expression} --at {location}")
+
+
+def subject(
+    workspaces: Sequence[Path], document: Document, line: int, start: int, end: int
+) -> dict[str, object]:
+    """What a selection is in the recording: its file, line, byte column and expressions."""
+    start, end = document.from_client(line, start), document.from_client(line, end)
+    number, column = _as_recorded(_any_adapter(workspaces), document, line, start)
+    expressions = expressions_at(document.lines or [], line, start, end)
+    return {
+        "file": str(document.path),
+        "line": number,
+        "column": column,
+        "expressions": expressions,
+    }
+
+
+def _as_recorded(adapter: Adapter, document: Document, line: int, index: int) -> tuple[int, int]:
+    """The recorded line and byte column, both from 1, of an index into a line of the buffer."""
+    recorded = read_source(adapter.recorded_copy(str(document.path)) or document.path)
+    now = document.line(line)
+    if recorded is None:
+        return line + 1, len(now[:index].encode("utf-8", "replace")) + 1
+    recorded_line = Alignment(recorded, document.lines or []).recorded_line(line)
+    if recorded_line is None:
+        raise BacksliceError(
+            f"Line {line + 1} of {document.path.name} has changed since the recording. "
+            "Rebuild the program and record it again."
+        )
+    then = recorded.lines[recorded_line]
+    before = then[: max(0, index + indent(then) - indent(now))]
+    return recorded_line + 1, len(before.encode(recorded.encoding, "replace")) + 1
 
 
 def clear(findings: Sequence[Shown]) -> None:

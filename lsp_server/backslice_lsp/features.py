@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
 
 from backslice.errors import BacksliceError
 from backslice.findings.link import has_adapter
 from backslice.workspace import find_workspace
 from lsprotocol import types
 
-from backslice_lsp import commands, hints, hovers, lenses, wording
+from backslice_lsp import commands, hints, hovers, lenses, views, wording
 from backslice_lsp.documents import Document
 from backslice_lsp.expressions import expressions_at
 from backslice_lsp.server import Server
@@ -20,6 +22,7 @@ _QUESTIONS = {
     "why": "Why did `{}` have its value before this line last ran?",
 }
 _MAX_CODE_ACTIONS = 30
+_T = TypeVar("_T")
 
 # Not asyncio's own pool, for which it would wait at exit while a command is still running.
 _LINK_THREADS = ThreadPoolExecutor(max_workers=32)
@@ -46,6 +49,10 @@ def create_server() -> Server:
     server.command(commands.DESCRIBE)(_describe)
     server.command(commands.CLEAR)(_clear)
     server.command(commands.CLEAR_ALL)(_clear_all)
+    server.command(commands.SUBJECT)(_subject)
+    server.command(views.FINDINGS)(_findings)
+    server.command(views.MARKS)(_marks)
+    server.command(views.HIGHLIGHTS)(_highlights)
     return server
 
 
@@ -142,7 +149,7 @@ def _questions(document: Document, selection: types.Range) -> list[types.Command
     ]
 
 
-async def _in_background(ls: Server, work: Callable[[], str | None]) -> str | None:
+async def _in_background(ls: Server, work: Callable[[], _T]) -> _T | None:
     try:
         return await asyncio.get_running_loop().run_in_executor(_LINK_THREADS, work)
     except BacksliceError as error:
@@ -151,7 +158,7 @@ async def _in_background(ls: Server, work: Callable[[], str | None]) -> str | No
 
 
 def _shown(ls: Server, finding: str) -> Shown | None:
-    shown = next((s for path, s in ls.catalog.shown.items() if str(path) == finding), None)
+    shown = ls.catalog.shown.get(Path(finding))
     if shown is None:
         ls.warn("That result has been cleared. Ask for it again.")
     return shown
@@ -162,7 +169,9 @@ async def _run(ls: Server, finding: str, line: str) -> str | None:
     return await _in_background(ls, lambda: commands.run(shown, line)) if shown else None
 
 
-async def _ask(ls: Server, verb: str, expression: str, uri: str, line: int) -> str | None:
+async def _at_document(
+    ls: Server, uri: str, work: Callable[[list[Path], Document], _T]
+) -> _T | None:
     document = ls.documents.opened.get(uri)
     if document is None:
         ls.warn("That file has been closed. Open it and ask again.")
@@ -170,9 +179,33 @@ async def _ask(ls: Server, verb: str, expression: str, uri: str, line: int) -> s
     workspaces = list(
         dict.fromkeys((find_workspace(document.path.parent), *ls.catalog.workspaces()))
     )
-    return await _in_background(
-        ls, lambda: commands.ask(workspaces, verb, expression, document, line)
+    return await _in_background(ls, lambda: work(workspaces, document))
+
+
+async def _ask(ls: Server, verb: str, expression: str, uri: str, line: int) -> str | None:
+    return await _at_document(
+        ls, uri, lambda roots, document: commands.ask(roots, verb, expression, document, line)
     )
+
+
+async def _subject(ls: Server, uri: str, line: int, start: int, end: int) -> object:
+    return await _at_document(
+        ls, uri, lambda roots, document: commands.subject(roots, document, line, start, end)
+    )
+
+
+def _findings(ls: Server) -> list[views.Json]:
+    return views.findings(list(ls.catalog.shown.values()))
+
+
+def _marks(ls: Server, finding: str, start: int, count: int) -> list[views.Json]:
+    shown = ls.catalog.shown.get(Path(finding))
+    return views.marks(shown, start, count) if shown else []
+
+
+def _highlights(ls: Server, finding: str, uri: str) -> list[views.Json]:
+    shown, document = ls.catalog.shown.get(Path(finding)), ls.documents.opened.get(uri)
+    return views.highlights(shown, document) if shown and document else []
 
 
 def _describe(ls: Server, finding: str) -> None:

@@ -14,7 +14,7 @@ from backslice import __version__
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from backslice_lsp import wording
+from backslice_lsp import views, wording
 from backslice_lsp.catalog import Catalog
 from backslice_lsp.diagnostics import diagnose
 from backslice_lsp.documents import Documents
@@ -122,6 +122,9 @@ class Server(LanguageServer):
         self.text_changed(path)
 
     def _refresh(self) -> None:
+        experimental = self.capability("experimental")
+        if isinstance(experimental, dict) and experimental.get("backsliceViews"):
+            self.protocol.notify(views.CHANGED, {})
         if self.capability("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
         if self.capability("workspace.inlay_hint.refresh_support"):

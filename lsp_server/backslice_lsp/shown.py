@@ -59,12 +59,12 @@ class Shown:
     def file_of(self, place: Place) -> Path | None:
         return self._real_path(place.file) if place.line else None
 
-    def locate(self, place: Place, near: Document) -> Spot | None:
+    def locate(self, place: Place, near: Document | None = None) -> Spot | None:
         """Finds a place in any file, preferring `near`'s buffer if it is that file."""
         path = self.file_of(place)
         if path is None:
             return None
-        return self.spot(place, near if near.path == path else self._documents.of(path)[0])
+        return self.spot(place, near if near and near.path == path else self._documents.of(path)[0])
 
     def spot(self, place: Place, document: Document) -> Spot:
         if document.lines is None:
@@ -82,7 +82,7 @@ class Shown:
         """The place's span if it has one that still holds, else its line without the blanks."""
         document, first = spot.document, spot.line
         last, text = first, document.line(first)
-        start, end = _indent(text), len(text.rstrip(BLANKS))
+        start, end = indent(text), len(text.rstrip(BLANKS))
         if not spot.stale:
             if place.column:
                 start = self._index(document, place.line, place.column, first)
@@ -110,7 +110,7 @@ class Shown:
         then = baseline.lines[recorded_line - 1]
         before = then.encode(baseline.encoding, "replace")[: column - 1]
         index = len(before.decode(baseline.encoding, "ignore"))
-        return max(0, index + _indent(document.line(line)) - _indent(then))
+        return max(0, index + indent(document.line(line)) - indent(then))
 
     def _alignment(self, document: Document) -> Alignment:
         known = self._alignments.get(document.uri)
@@ -129,5 +129,5 @@ class Shown:
         return self._baselines[path]
 
 
-def _indent(line: str) -> int:
+def indent(line: str) -> int:
     return len(line) - len(line.lstrip(BLANKS))
