@@ -12,7 +12,7 @@ from backslice.branching.alterations import Alteration
 from backslice.branching.log import BranchLog, copy_recording
 from backslice.branching.machine import Machine
 from backslice.branching.outcome import Ending, Limits, Outcome
-from backslice.branching.past.history import descend, history_of
+from backslice.branching.past.history import History, descend, history_of
 from backslice.branching.sandbox.sandbox import Sandbox
 from backslice.branching.wire import B
 from backslice.errors import BacksliceError
@@ -63,13 +63,17 @@ def create_branch(
     folder: Path,
     *,
     limits: Limits = Limits(),  # noqa: B008 (it is frozen)
+    history: History | None = None,
 ) -> Branch:
-    """Runs the branch to its end, with the timeline's progress and interruption."""
+    """Runs the branch to its end, with the timeline's progress and interruption.
+
+    With `history`, it gets that past's input in place of the recording's.
+    """
     driver, parent = timeline.driver, timeline.recording
     replay = timeline.copy_at(clock)
     with ExitStack() as undo:
         undo.callback(replay.close)
-        history = history_of(parent)
+        history = history or history_of(parent)
         log = BranchLog(parent, history, clock, folder)
         undo.callback(log.discard)
         try:

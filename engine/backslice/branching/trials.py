@@ -13,7 +13,7 @@ from backslice.branching.alterations import Alteration, Substitute
 from backslice.branching.branch import Recall, died
 from backslice.branching.machine import Machine
 from backslice.branching.outcome import Limits, Outcome
-from backslice.branching.past.history import history_of
+from backslice.branching.past.history import History, history_of
 from backslice.branching.sandbox.sandbox import Sandbox
 from backslice.branching.wire import B
 from backslice.errors import Cancelled
@@ -70,9 +70,18 @@ class Trials:
             while self._bases:
                 self._bases.pop().replay.close()
 
-    def run(self, clock: Time | None, alterations: Sequence[Alteration] = ()) -> Outcome:
-        """Without a clock, starts just before the program first looks at a substituted input."""
-        return self._run(clock, alterations, threading.Event())
+    def run(
+        self,
+        clock: Time | None,
+        alterations: Sequence[Alteration] = (),
+        *,
+        history: History | None = None,
+    ) -> Outcome:
+        """Without a clock, starts just before the program first looks at a substituted input.
+
+        With `history`, it gets that past's input in place of the recording's.
+        """
+        return self._run(clock, alterations, threading.Event(), history)
 
     def map(self, plans: Iterable[tuple[Time | None, Sequence[Alteration]]]) -> Iterator[Outcome]:
         """In order, on all cores. Only a few trials run ahead of the outcomes that are taken."""
@@ -90,7 +99,11 @@ class Trials:
                 abandoned.set()
 
     def _run(
-        self, clock: Time | None, alterations: Sequence[Alteration], abandoned: threading.Event
+        self,
+        clock: Time | None,
+        alterations: Sequence[Alteration],
+        abandoned: threading.Event,
+        history: History | None = None,
     ) -> Outcome:
         def between_legs(_done: int = 0, _total: int = 0) -> None:
             self._timeline.driver.check_interrupt()
@@ -106,7 +119,9 @@ class Trials:
             try:
                 replay.run(clock)
                 machine = Machine(replay, None)
-                sandbox = Sandbox(machine, self._history, self._limits, _ALLOWANCE, self._recall)
+                sandbox = Sandbox(
+                    machine, history or self._history, self._limits, _ALLOWANCE, self._recall
+                )
             except ToolGone:
                 raise died() from None
             outcome = sandbox.finish(alterations, between_legs)

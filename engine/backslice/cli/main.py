@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import check, debug, doctor, gdb, info, record, report, verify, why
+from backslice.cli import check, debug, doctor, gdb, info, record, reduce, report, verify, why
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
@@ -26,6 +26,9 @@ app.command("slice")(slice_)
 app.command()(why.why)
 app.command()(check.check)
 app.command()(report.report)
+app.command()(reduce.fast_forward)
+app.command()(reduce.cut)
+app.command()(reduce.snapshot)
 app.command()(info.info)
 app.command()(verify.verify)
 app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)

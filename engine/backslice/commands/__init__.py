@@ -12,6 +12,7 @@ from backslice.commands import (
     moving,
     overview,
     projecting,
+    reducing,
     slices,
     stack,
 )
@@ -37,6 +38,7 @@ MODULES = (
     listing,
     slices,
     projecting,
+    reducing,
     general,
 )
 """In the order of `help`, which heads each one's commands with its docstring."""

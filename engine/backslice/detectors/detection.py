@@ -32,6 +32,11 @@ _PROBLEMS = {
 
 class Detection:
     def __init__(self, recording: Recording, rules: RuleSet) -> None:
+        if recording.segment.excerpt == "slice":
+            raise BacksliceError(
+                "This recording skips all code outside one slice, so its memory cannot be "
+                "checked. Check the recording that it was cut from."
+            )
         self.recording = recording
         self.rules = rules
         self.trackers = trackers_for(rules.clauses)

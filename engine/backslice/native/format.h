@@ -93,7 +93,8 @@ enum WriteCause {
     CAUSE_MAPPING = 0, /* the contents of the initial memory, or of a mapping */
     CAUSE_SYSCALL = 1,
     CAUSE_SIGNAL = 2, /* a handler's frame */
-    CAUSE_ALTERATION = 3
+    CAUSE_ALTERATION = 3,
+    CAUSE_SKIPPED_CODE = 4 /* in the recording of a slice */
 };
 
 typedef struct {

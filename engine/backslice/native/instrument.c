@@ -7,6 +7,7 @@
 #include "guest.h"
 #include "ir.h"
 #include "puts.h"
+#include "reduce/reduce.h"
 #include "slicing/trace.h"
 #include "stops/probes.h"
 #include "stops/step.h"
@@ -18,6 +19,8 @@ static const Instrumenter *const instrumenters[] = {
     &redirect_instrumenter,
     &watch_instrumenter,
     &probes_instrumenter,
+    &writes_instrumenter,
+    &contexts_instrumenter,
     &detect_instrumenter,
     &trace_instrumenter,
     NULL,

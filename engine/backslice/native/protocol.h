@@ -17,7 +17,8 @@ enum Request {
     REQUEST_RUN = 2,       /* Run, then its ranges; the reply is Stopped, then HitRecord... */
     REQUEST_REGISTERS = 3, /* ThreadQuery; Registers, or nothing for an unknown thread */
     REQUEST_READ = 4,      /* Span; the readable prefix */
-    REQUEST_FORK = 5       /* carries the copy's socket; Forked */
+    REQUEST_FORK = 5,      /* carries the copy's socket; Forked */
+    REQUEST_READ_FROM = 6  /* carries a stream of events, with a LogPosition; an empty reply */
 };
 
 enum ProbeKind { PROBE_CODE = 1, PROBE_WATCH = 2, PROBE_LINE = 3 };
@@ -116,6 +117,10 @@ typedef struct {
 typedef struct {
     ULong thread;
 } ThreadQuery;
+
+typedef struct {
+    ULong offset;
+} LogPosition;
 
 typedef struct {
     ULong pid; /* 0 on failure */

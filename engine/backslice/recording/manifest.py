@@ -3,7 +3,7 @@
 import json
 import zlib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -27,6 +27,28 @@ class Ending(msgspec.Struct, frozen=True):
     """What Valgrind warned of."""
 
 
+class StoredFile(msgspec.Struct, frozen=True):
+    size: _Count
+    crc32: int
+
+    @classmethod
+    def of(cls, path: Path) -> "StoredFile":
+        size = checksum = 0
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                size, checksum = size + len(block), zlib.crc32(block, checksum)
+        return cls(size, checksum)
+
+
+class SavedSnapshot(msgspec.Struct, frozen=True):
+    """Events that build the state at `clock`, from which a replay goes on at `offset`."""
+
+    file: _FileName
+    clock: _Count
+    offset: _Count
+    checksum: StoredFile
+
+
 class Segment(msgspec.Struct):
     """One program's part of a process: there is a new one at each `exec`."""
 
@@ -36,6 +58,9 @@ class Segment(msgspec.Struct):
     start: _Count = 0
     ending: Ending | None = None
     """None while it is being recorded, and for ever if the recorder was killed."""
+    excerpt: Literal["region", "slice"] | None = None
+    """Set if it holds only that much of a run."""
+    snapshots: list[SavedSnapshot] = []
 
 
 class ProcessEntry(msgspec.Struct):
@@ -50,19 +75,6 @@ class Parent(msgspec.Struct, frozen=True):
     id: str
     process: int
     clock: _Count
-
-
-class StoredFile(msgspec.Struct, frozen=True):
-    size: _Count
-    crc32: int
-
-    @classmethod
-    def of(cls, path: Path) -> "StoredFile":
-        size = checksum = 0
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                size, checksum = size + len(block), zlib.crc32(block, checksum)
-        return cls(size, checksum)
 
 
 class Manifest(msgspec.Struct):

@@ -210,16 +210,19 @@ class Recorder:
             self.finished.wait(10 * _POLL_SECONDS)
 
 
+def check_unused(folder: Path) -> None:
+    if os.path.lexists(folder):
+        raise RecordingError(f"{folder} already exists: remove it, or choose another name.")
+
+
 def create_folder(folder: Path) -> None:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         folder.mkdir(mode=0o700)  # It will hold the program's environment and input.
         (folder / FILES).mkdir()
     except OSError as error:
-        if os.path.lexists(folder) and isinstance(error, FileExistsError):
-            raise RecordingError(
-                f"{folder} already exists: remove it, or choose another name."
-            ) from error
+        if isinstance(error, FileExistsError):
+            check_unused(folder)
         raise RecordingError(
             f"Cannot create {folder} ({error.strerror}): choose a folder that you can write to."
         ) from error

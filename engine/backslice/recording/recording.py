@@ -6,6 +6,7 @@ import threading
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,14 @@ from backslice.model import Module, Output, Signal, Thread, ThreadId, Time
 from backslice.recording.chunks import NOTHING, DamagedChunk, Frontier, read_chunks
 from backslice.recording.events import Event
 from backslice.recording.layout import C
-from backslice.recording.manifest import FILES, Manifest, StoredFile, damaged, load_manifest
+from backslice.recording.manifest import (
+    FILES,
+    Manifest,
+    SavedSnapshot,
+    StoredFile,
+    damaged,
+    load_manifest,
+)
 from backslice.recording.notes import Notes
 from backslice.recording.spool import Spool
 
@@ -110,6 +118,11 @@ class Recording:
     @property
     def warnings(self) -> list[str]:
         found = [*self.notices, *filter(None, [self.notes.unsupported])]
+        if self.segment.excerpt == "slice":
+            found.append(
+                "This recording holds one slice of a run. It skips all other code, so the cursor "
+                "jumps, and executions are counted only where they were kept."
+            )
         if self.notes.exec_path is not None and self.segment.ending:
             found.append(
                 f"The recording ends where the program replaced itself with "
@@ -171,8 +184,17 @@ class Recording:
         """The stream, unpacked on first use."""
         with self._lock:
             if stream not in self._spools:
-                self._spools[stream] = self._unpack(stream)
+                self._spools[stream] = self._unpack(
+                    self.segment.log, stream, self.frontier.sizes[stream]
+                )
             return self._spools[stream]
+
+    def unpack_snapshot(self, saved: SavedSnapshot) -> Spool:
+        """For the caller to close."""
+        with suppress(OSError):  # `_unpack` reports it
+            if StoredFile.of(self.folder / saved.file) != saved.checksum:
+                raise damaged(self.folder, f"{saved.file} fails its checksum")
+        return self._unpack(saved.file, C.STREAM_EVENTS, 0)
 
     def extend(self, frontier: Frontier, streams: Sequence[bytes]) -> None:
         """For the recorder: the next bytes of each stream."""
@@ -182,16 +204,16 @@ class Recording:
             self.notes.add(streams[C.STREAM_NOTES], frontier.sizes[C.STREAM_NOTES])
             self.frontier = frontier
 
-    def _unpack(self, stream: int) -> Spool:
+    def _unpack(self, name: str, stream: int, size: int) -> Spool:
         spool = Spool()
         try:
-            for chunk in read_chunks(self.folder / self.segment.log):
+            for chunk in read_chunks(self.folder / name):
                 spool.append(chunk.stream(stream))
-            if spool.size < self.frontier.sizes[stream]:
+            if spool.size < size:
                 raise DamagedChunk("some of it is missing")
         except (DamagedChunk, OSError) as error:
             spool.close()
-            raise damaged(self.folder, f"in {self.segment.log}, {error}") from error
+            raise damaged(self.folder, f"in {name}, {error}") from error
         return spool
 
     def _read_index(self) -> None:

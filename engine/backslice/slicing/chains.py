@@ -99,6 +99,11 @@ def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End,
         return End.CANCELLED, ""
     if end == W.END_NONE and walked.reached > recording.start:
         return End.OUTSIDE, ""
+    if recording.segment.excerpt and end == W.END_NONE:
+        return End.OUTSIDE, "before this cut begins"
+    by_event = end in (W.END_SYSCALL, W.END_PROCESSOR, W.END_SIGNAL)
+    if recording.segment.excerpt == "slice" and by_event and state["space"] == W.IN_REGISTER:
+        return End.OUTSIDE, "by a system call or by code that this recording skips"
     if end == W.END_SYSCALL and state["syscall"]:
         return End.INPUT, f"from the system call `{syscall_name(state['syscall'] - 1)}`"
     last = storage_at(state["space"], state["start"], 1) if state.get("start") else None

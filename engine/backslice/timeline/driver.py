@@ -52,8 +52,10 @@ class Driver:
         usable = other is not None and not other.closed and other.clock <= clock
         if other and usable and (origin is None or origin.clock <= other.clock):
             origin = other
-        if origin is None:
-            origin = self.replays.start()
+        snapshots = (each for each in self.recording.segment.snapshots if each.clock <= clock)
+        saved = max(snapshots, key=lambda each: each.clock, default=None)
+        if origin is None or (saved and saved.clock > origin.clock + _SPACING):
+            origin = self.replays.start(saved)
             self.checkpoints.add(origin)
         return origin.fork()
 

@@ -4,16 +4,17 @@ import os
 import signal
 import subprocess
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from backslice.errors import BacksliceError, Divergence, SetupError
 from backslice.model import Registers, ThreadId, Time
 from backslice.recording.channel import Channel, ToolGone, tool_argv
 from backslice.recording.layout import C
-from backslice.recording.manifest import FILES, damaged
+from backslice.recording.manifest import FILES, SavedSnapshot, damaged
 from backslice.recording.messages import last_words
 from backslice.recording.recording import Recording
 from backslice.recording.spawn import Command
+from backslice.recording.spool import Spool
 from backslice.recording.toolchain import build_tool
 from backslice.timeline.lifeline import Lifeline
 from backslice.timeline.syscall_names import syscall_name
@@ -40,8 +41,8 @@ class Replays:
         self._lifelines: list[Lifeline] = []
         self._started: dict[int, subprocess.Popen[bytes]] = {}
 
-    def start(self) -> "Replay":
-        """A new process at the start of the recording."""
+    def start(self, snapshot: SavedSnapshot | None = None) -> "Replay":
+        """A new process at the start of the recording, or at one of its snapshots."""
         tool, channel = build_tool(), Channel()
         events = self.recording.spool(C.STREAM_EVENTS).fileno()
         try:
@@ -71,7 +72,11 @@ class Replays:
         self._started[process.pid] = process
         replay = Replay(self, process.pid, channel)
         channel.receive()
-        replay.run(self.recording.start)
+        if snapshot:
+            replay.restore(snapshot)
+        else:
+            replay.clock = self.recording.start
+            replay.run(replay.clock)
         return replay
 
     def last_words(self) -> str:
@@ -168,6 +173,22 @@ class Replay:
             self.close()
             raise _failure(family.recording, report)
         return report
+
+    def restore(self, snapshot: SavedSnapshot) -> None:
+        """Only in a process that has not run yet."""
+        recording = self._family.recording
+        with closing(recording.unpack_snapshot(snapshot)) as spool:
+            self._read_from(spool, 0)
+            run = encode_run(PLAIN, snapshot.clock, log_size=spool.size)
+            report = decode_report(self.ask(C.REQUEST_RUN, run), ())
+        if (report.reason, report.checked) != (C.STOP_LIMIT, snapshot.clock):
+            self.close()
+            raise damaged(recording.folder, f"{snapshot.file} cannot be restored")
+        self._read_from(recording.spool(C.STREAM_EVENTS), snapshot.offset)
+        self.clock, self.thread = report.clock, report.thread
+
+    def _read_from(self, spool: Spool, offset: int) -> None:
+        self.ask(C.REQUEST_READ_FROM, C["LogPosition"].pack(offset=offset), [spool.fileno()])
 
     def fork(self, family: Replays | None = None) -> "Replay":
         """With `family`, the copy is that one's to end."""

@@ -7,16 +7,17 @@ import struct
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from backslice.branching.alterations import Alteration, Applied, Redirect, Substitute, decode
 from backslice.branching.past.calls import Call, Delivery, Position, Script, Surprise, Turn, Written
 from backslice.branching.past.ledger import Ledger
 from backslice.branching.past.paths import absolute
-from backslice.model import ThreadId, Time
+from backslice.model import Range, ThreadId, Time
 from backslice.recording.events import HEADER_SIZE, signed
 from backslice.recording.layout import C
 from backslice.recording.manifest import FILES, damaged
@@ -42,10 +43,18 @@ class LoggedAlteration:
         return bisect_right(self.instances, clock)
 
 
+class _Gap(NamedTuple):
+    clocks: Range
+    offsets: Range
+
+
 class History:
     """It holds no reference to the recording, and points into the log for all bulky data."""
 
-    def __init__(self, recording: Recording, parent: "History | None") -> None:
+    def __init__(
+        self, recording: Recording, parent: "History | None", gaps: Sequence[_Gap] = ()
+    ) -> None:
+        self.is_excerpt = recording.segment.excerpt is not None
         self.frontier = recording.frontier
         self.start, self.end = recording.start, self.frontier.clock
         spool = recording.spool(C.STREAM_EVENTS)
@@ -65,7 +74,7 @@ class History:
         self.ledger = Ledger(recording.cwd, self.data)
         self._clocks, self._offsets = array("Q"), array("Q")
         try:
-            _Reader(self).read()
+            _Reader(self).read(gaps)
         except (KeyError, IndexError, OSError, struct.error) as error:
             raise damaged(recording.folder, "its events contradict each other") from error
         if (fatal := recording.fatal_signal) and fatal.address is None:
@@ -73,6 +82,17 @@ class History:
             last = Delivery(fatal.thread, self.end, script.position(), fatal.number, fatal.code)
             last.fatal = True
             script.deliveries.append(last)
+
+    def without(self, recording: Recording, stretches: Sequence[Range]) -> "History":
+        """As if the run had gone from the start of each stretch of clocks straight to its end.
+
+        Each edge is the clock of a system call. The later call takes the earlier's place.
+        """
+        gaps = [
+            _Gap(each, Range(*(self.size_at(Time(edge - 1)) for edge in each)))
+            for each in stretches
+        ]
+        return History(recording, None, gaps)
 
     def mark(self, clock: int, offset: int) -> None:
         """The events from `offset` on are not yet applied before `clock`."""
@@ -144,10 +164,15 @@ class _Reader:
         self._returned: Call | None = None
         """The latest, until the ledger has seen it with all its effects."""
 
-    def read(self) -> None:
+    def read(self, gaps: Sequence[_Gap]) -> None:
         history, data = self._history, self._history.data
         offset, end, marked = 0, history.frontier.events, -1
+        ahead = {gap.offsets.start: gap for gap in gaps}
         while offset < end:
+            while offset in ahead:
+                clocks, (_, offset) = ahead.pop(offset)
+                self._advance(Time(clocks.start))
+                self._skip_to(Time(clocks.end))
             clock, kind_and_thread, size = _HEADER.unpack_from(data, offset)
             kind = kind_and_thread & 0xFF
             if (applied := clock + (kind == C.EVENT_FAULT)) > marked:
@@ -178,6 +203,11 @@ class _Reader:
             self._running.executed += clock - self._clock
             self._open.pop(self._running.thread, None)
         self._clock = clock
+
+    def _skip_to(self, clock: Time) -> None:
+        self._clock = clock
+        if self._running:
+            self._running.runs.append((clock, self._running.executed))
 
     def _settle(self) -> None:
         if self._returned:
@@ -249,9 +279,7 @@ class _Reader:
             case C.EVENT_INSTANCE:
                 history.alterations[_PAIR.unpack_from(payload)[0]].instances.append(clock)
             case C.EVENT_SKIP:
-                self._clock = Time(C["Skip"].words(payload)[0])
-                if self._running:
-                    self._running.runs.append((self._clock, self._running.executed))
+                self._skip_to(Time(C["Skip"].words(payload)[0]))
             case _ if call and kind in _MAPPING_EVENTS and call.registers is None:
                 call.mappings.append((kind, payload))
 

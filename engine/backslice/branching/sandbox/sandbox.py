@@ -16,6 +16,7 @@ from backslice.branching.sandbox.schedule import Permit, Schedule, align
 from backslice.branching.sandbox.signals import FROM_KERNEL, Recall
 from backslice.branching.sandbox.world import Request, Thread, World
 from backslice.branching.wire import B
+from backslice.errors import BacksliceError
 from backslice.model import REGISTER_NAMES, Progress, Registers, ThreadId
 from backslice.recording.channel import ToolGone
 from backslice.recording.events import signed
@@ -39,6 +40,11 @@ class Sandbox:
         self, machine: Machine, history: History, limits: Limits, allowance: int, recall: Recall
     ) -> None:
         """`allowance` is added to the default limit on instructions."""
+        if history.is_excerpt:
+            raise BacksliceError(
+                "A cut does not know the files and memory that the program set up before it, so "
+                "it cannot be altered. Use the recording that it was cut from."
+            )
         self._machine = machine
         self._world = world = World(machine, history, limits, machine.clock)
         self.output = world.output

@@ -3,12 +3,16 @@
 #include "branch/branch.h"
 #include "detectors/pass.h"
 #include "slicing/trace.h"
+#include "reduce/reduce.h"
 
 static const Pass *const passes[] = {
     &branch_pass,
     &detect_pass,
     &trace_pass,
     &walk_pass,
+    &image_pass,
+    &writes_pass,
+    &contexts_pass,
     NULL,
 };
 

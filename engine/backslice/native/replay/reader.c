@@ -57,4 +57,10 @@ const Event *reader_peek(void)
     return NULL;
 }
 
+void reader_seek(ULong offset)
+{
+    position = offset;
+    buffer_end = 0;
+}
+
 void reader_advance(ULong bytes) { position += bytes; }

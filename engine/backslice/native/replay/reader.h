@@ -12,6 +12,7 @@ void reader_open(Int fd);
 const Event *reader_peek(void);
 
 void reader_advance(ULong bytes);
+void reader_seek(ULong offset);
 
 static inline const void *event_payload(const Event *event) { return event + 1; }
 

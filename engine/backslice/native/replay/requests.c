@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "replay/passes.h"
+#include "replay/reader.h"
 #include "replay/threads.h"
 
 static void send_registers(const ThreadQuery *query)
@@ -47,6 +48,11 @@ void requests_answer(const Header *header, const void *payload, Int fd)
         break;
     case REQUEST_FORK:
         fork_copy(fd);
+        break;
+    case REQUEST_READ_FROM:
+        reader_open(fd);
+        reader_seek(((const LogPosition *)payload)->offset);
+        control_reply(NULL, 0);
         break;
     default:
         if (!passes_answer(header, payload, fd))

@@ -15,6 +15,8 @@ static UInt end_for(const TracedEvent *event)
 {
     if (walker.interval.muted)
         return END_MUTED;
+    if (event->kind == EVENT_MEMORY && event->word[2] == CAUSE_SKIPPED_CODE)
+        return END_MUTED;
     if (event->kind == EVENT_MAP)
         return event->word[2] ? END_FILE : END_FRESH_MEMORY;
     return event->word[2] == CAUSE_SYSCALL ? END_SYSCALL : event->word[2] == CAUSE_SIGNAL ? END_SIGNAL : END_FILE;

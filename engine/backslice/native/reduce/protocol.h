@@ -1,0 +1,31 @@
+/* The requests with which Python makes shorter recordings. It reads them from here. */
+#ifndef BACKSLICE_REDUCE_PROTOCOL_H
+#define BACKSLICE_REDUCE_PROTOCOL_H
+
+#include "pub_tool_basics.h"
+
+enum ReduceRequest {
+    /* ImageRequest; ImageProgress, then events that build the next part of the address space */
+    REDUCE_IMAGE = 500,
+    REDUCE_HASH = 501,         /* nothing; the running thread's Check */
+    REDUCE_TRACK_WRITES = 502, /* nothing; nothing. Forgets those tracked so far */
+    REDUCE_TAKE_WRITES = 503,  /* ImageRequest; events that repeat them. Ends the tracking */
+    REDUCE_TRACK_CONTEXTS = 504,
+    REDUCE_TAKE_CONTEXTS = 505 /* nothing; a CallContext for each system call since the last time */
+};
+
+typedef struct {
+    ULong clock; /* to stamp the events with */
+    ULong first; /* the address to start from */
+} ImageRequest;
+
+typedef struct {
+    ULong next; /* the address to go on from, or 0 when the image is whole */
+} ImageProgress;
+
+typedef struct {
+    ULong clock;
+    ULong context; /* a hash of the call's number and address, and of the stack of calls */
+} CallContext;
+
+#endif
