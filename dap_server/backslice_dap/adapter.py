@@ -14,6 +14,7 @@ from backslice_dap.breakpoints import EditorBreakpoints
 from backslice_dap.configuration import Configuration
 from backslice_dap.containers import Container
 from backslice_dap.editor import Editor
+from backslice_dap.filters import Filters
 from backslice_dap.handles import Handles
 from backslice_dap.paths import Spellings
 from backslice_dap.protocol.connection import Connection
@@ -35,6 +36,7 @@ class Adapter:
         self.spellings = Spellings()
         self.sources = SourceCatalog(self.spellings)
         self.breakpoints = EditorBreakpoints(connection, self.locate)
+        self.filters = Filters()
 
         self.initialized = False
         self.configured = False

@@ -9,6 +9,7 @@ from typing import Literal
 from backslice.errors import BacksliceError, ProgramError
 from backslice.recording.program import check_program
 from backslice.recording.recording import Recording
+from backslice.rules import load_rules
 from backslice.workspace import find_workspace
 
 from backslice_dap.protocol.request import Arguments
@@ -30,6 +31,7 @@ class LaunchArguments(Arguments, frozen=True):
     process: int | None = None
     source_map: dict[str, str] | None = None
     workspace: str = ""
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Configuration:
     source_map: Mapping[str, str]
     stop_on_entry: bool
     no_debug: bool
+    rule_files: tuple[Path, ...]
 
 
 def configure(arguments: LaunchArguments, base: Path) -> Configuration:
@@ -70,6 +73,9 @@ def configure(arguments: LaunchArguments, base: Path) -> Configuration:
     from_start = arguments.stop_on_entry
     if arguments.recording and arguments.start_at:
         from_start = arguments.start_at == "start"
+    rule_files = tuple(cwd / name for name in arguments.rules)
+    if rule_files:
+        load_rules(rule_files)
     return Configuration(
         target=_program(arguments, cwd) if arguments.program else _recording(arguments, cwd),
         cwd=cwd,
@@ -77,6 +83,7 @@ def configure(arguments: LaunchArguments, base: Path) -> Configuration:
         source_map={old: str(cwd / new) for old, new in (arguments.source_map or {}).items()},
         stop_on_entry=from_start,
         no_debug=arguments.no_debug and bool(arguments.program),
+        rule_files=rule_files,
     )
 
 
@@ -111,7 +118,7 @@ def _folder(path: Path, key: str) -> Path:
 
 def _check_strings(arguments: LaunchArguments) -> None:
     env = arguments.env or {}
-    paths = (arguments.program, arguments.recording, arguments.stdin)
+    paths = (arguments.program, arguments.recording, arguments.stdin, *arguments.rules)
     for text in (*paths, *arguments.args, *env, *filter(None, env.values())):
         if "\0" in text:
             raise BacksliceError(f"Remove the NUL character from {text[:80]!r}.")

@@ -18,6 +18,7 @@ from backslice_lsp import views, wording
 from backslice_lsp.catalog import Catalog
 from backslice_lsp.diagnostics import diagnose
 from backslice_lsp.documents import Documents
+from backslice_lsp.rule_files import is_rule_file, rule_errors
 
 POLL_SECONDS = 0.25
 """Also how long edits are gathered before their diagnostics are sent."""
@@ -104,6 +105,9 @@ class Server(LanguageServer):
         for document in self.documents.of(path) if entries else ():
             now[document.uri], mentioned = diagnose(document, entries, with_related=related)
             self._mentions.setdefault(path, set()).update(mentioned)
+        for document in self.documents.opened.values():
+            if document.path == path and is_rule_file(document):
+                now[document.uri] = now.get(document.uri, []) + rule_errors(document)
         if now:
             self._published[path] = now
         # Old spellings first: the client may take an old and a new one for the same file.

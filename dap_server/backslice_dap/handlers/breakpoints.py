@@ -165,12 +165,9 @@ def set_data_breakpoints(adapter: Adapter, request: Request) -> Json:
 @handles("setExceptionBreakpoints", lane=Lane.ANY_TIME)
 def set_exception_breakpoints(adapter: Adapter, request: Request) -> Json:
     """A fatal signal always stops, so it is not a filter."""
-    return {
-        "breakpoints": [
-            {"verified": False, "message": f"There is no exception filter `{name}`."}
-            for name in request.parse(ExceptionBreakpoints).filters
-        ]
-    }
+    names = request.parse(ExceptionBreakpoints).filters
+    stops = adapter.session and adapter.configuration and not adapter.configuration.no_debug
+    return {"breakpoints": adapter.filters.replace(names, adapter.debugger if stops else None)}
 
 
 def _echo(source: Source) -> Json:

@@ -18,6 +18,7 @@ from backslice_dap.configuration import (
 )
 from backslice_dap.console import run_for_link
 from backslice_dap.editor import Editor
+from backslice_dap.filters import offered_filters
 from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane, as_user_error
 from backslice_dap.protocol.request import Arguments, Request, parse
@@ -68,7 +69,7 @@ def initialize(adapter: Adapter, request: Request) -> None:
     adapter.initialized = True
     adapter.progress.enabled = adapter.editor.supports_progress_reporting
     adapter.spellings.as_uris = adapter.editor.path_format == "uri"
-    request.respond(CAPABILITIES)
+    request.respond(CAPABILITIES | {"exceptionBreakpointFilters": offered_filters()})
     adapter.connection.event("initialized")
 
 
@@ -163,6 +164,7 @@ def _open(adapter: Adapter, configuration: Configuration) -> None:
             session.serve_link(configuration, partial(run_for_link, adapter))
             if not configuration.no_debug:
                 adapter.breakpoints.attach(session.debugger)
+                adapter.filters.attach(session.debugger, configuration.rule_files)
     except Exception as error:
         adapter.connection.output(f"{as_user_error(error)}\n", "important")
         adapter.terminate()

@@ -1,10 +1,12 @@
 """Threads, their stacks, and the reason for an exception stop."""
 
 from backslice.debugger import Cause
+from backslice.detectors.session import Detectors
+from backslice.detectors.views import report_text
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 from backslice.symbols.records import Frame, FrameKind
-from backslice.terminal import printable_line
+from backslice.terminal import printable, printable_line
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.handlers.table import handles
@@ -56,7 +58,20 @@ def exception_info(adapter: Adapter, request: Request) -> Json:
     if stopped.cause not in (Cause.SIGNAL, Cause.FINDING):
         raise BacksliceError("The program is not stopped at a signal.")
     name = signal_name(stopped.signal.number) if stopped.signal else "finding"
-    return {"exceptionId": name, "description": stopped.description, "breakMode": "always"}
+    info: Json = {"exceptionId": name, "description": stopped.description, "breakMode": "always"}
+    return info | (_explain_hit(adapter) if stopped.cause is Cause.FINDING else {})
+
+
+def _explain_hit(adapter: Adapter) -> Json:
+    """This also puts the hit and its chains among the editor's diagnostics."""
+    detectors = adapter.debugger.state(Detectors)
+    reports = detectors.reports_at(adapter.debugger.clock) if detectors.active else []
+    if not reports:
+        return {}
+    with adapter.progress.task("Following the value"):
+        checked = detectors.explain(reports)
+    text = printable("\n\n".join([*map(report_text, checked.reports), *checked.warnings]))
+    return {"exceptionId": reports[0].rule, "details": {"stackTrace": text}}
 
 
 def _describe(adapter: Adapter, level: int, frame: Frame) -> Json:

@@ -5,6 +5,7 @@ A module adds its commands with `@command` and `@info_topic`, and is named in th
 
 from backslice.commands import (
     breaking,
+    detecting,
     general,
     inspecting,
     listing,
@@ -39,6 +40,7 @@ MODULES = (
     slices,
     projecting,
     reducing,
+    detecting,
     general,
 )
 """In the order of `help`, which heads each one's commands with its docstring."""

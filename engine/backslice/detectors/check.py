@@ -1,5 +1,6 @@
 """Checks a whole recording: the pass, the reports, their chains, and the editor's copy."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +9,11 @@ from backslice.detectors.detection import Detection
 from backslice.detectors.records import Checked
 from backslice.detectors.reports import summarize
 from backslice.detectors.views import as_finding
+from backslice.errors import BacksliceError, Cancelled
 from backslice.findings.store import FindingError, publish, withdraw
 from backslice.rules.records import RuleSet
+
+MOST_EXPLAINED = 50
 
 
 def check(debugger: Debugger, rules: RuleSet, *, chains: bool = True) -> Checked:
@@ -17,14 +21,40 @@ def check(debugger: Debugger, rules: RuleSet, *, chains: bool = True) -> Checked
         return conclude(debugger, detection, chains=chains)
 
 
-def conclude(debugger: Debugger, detection: Detection, *, chains: bool = True) -> Checked:
-    """Takes the pass to the end of the recording, and reports all that it has found."""
-    timeline, rules = debugger.timeline, detection.rules
+def conclude(
+    debugger: Debugger, detection: Detection, *, chains: bool = True, only: Collection[str] = ()
+) -> Checked:
+    """Takes the pass to the end of the recording, and reports what it has found."""
+    timeline = debugger.timeline
     detection.advance(progress=timeline.progress, check_interrupt=timeline.driver.check_interrupt)
-    reports, suppressed = summarize(detection.groups, rules, debugger.symbols.code)
-    warnings = detection.warnings
+    rules = detection.rules.select(sorted(only)) if only else detection.rules
+    groups = [group for group in detection.groups if group.hits[0].clause.rule in rules.rules]
+    reports, suppressed = summarize(groups, rules, debugger.symbols.code)
     summaries = {name: rule.summary for name, rule in rules.rules.items()}
-    return Checked(summaries, tuple(reports), suppressed, tuple(warnings))
+    checked = Checked(summaries, tuple(reports), suppressed, tuple(detection.warnings))
+    return explained(debugger, checked, rules) if chains else checked
+
+
+def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
+    """With chains. Each can cost a replay, so only the first reports get them."""
+    if not checked.reports:
+        return checked
+    from backslice.detectors.chains import Explainer
+
+    first, rest = checked.reports[:MOST_EXPLAINED], checked.reports[MOST_EXPLAINED:]
+    warnings = list(checked.warnings)
+    if rest:
+        warnings.append(
+            f"Only the first {MOST_EXPLAINED} findings have chains: fix or suppress those, or "
+            "check one rule at a time."
+        )
+    try:
+        first = tuple(Explainer(debugger, rules).explain(first))
+    except Cancelled:
+        raise
+    except BacksliceError as error:
+        warnings.append(f"The findings have no chains. {error}")
+    return replace(checked, reports=(*first, *rest), warnings=tuple(warnings))
 
 
 def show_in_editors(debugger: Debugger, checked: Checked, workspace: Path) -> Checked:

@@ -2,18 +2,20 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from backslice.detectors.faults import Fault, faults_of
 from backslice.detectors.hits import decode_hit
 from backslice.detectors.hooks import Hooks
-from backslice.detectors.records import Group
+from backslice.detectors.records import Group, Occasion
 from backslice.detectors.trackers import Tracker, trackers_for
 from backslice.detectors.wire import D, encode_setup
 from backslice.errors import BacksliceError
-from backslice.model import Address, Progress, Time
+from backslice.model import Address, Progress, ThreadId, Time
 from backslice.recording.channel import ToolGone
+from backslice.recording.layout import C
 from backslice.recording.recording import Recording
 from backslice.rules.records import RuleSet
 from backslice.timeline.replay import Replay, Replays
@@ -49,7 +51,7 @@ class Detection:
         self._replays = Replays(recording)
         self._replay: Replay | None = None
         self._stacks: dict[int, tuple[Address, ...]] = {}
-        self._latest_hit = -1
+        self.latest_hit = Time(-1)
         self._last_fault = -1
 
     def __enter__(self) -> Self:
@@ -62,8 +64,14 @@ class Detection:
         self._replays.close()
 
     @property
+    def failed(self) -> bool:
+        """Its process is gone, so it cannot advance."""
+        return self._replay is not None and self._replay.closed
+
+    @property
     def warnings(self) -> list[str]:
-        found = self._hooks.warnings() if self.recording.complete else []
+        is_over = self.recording.complete and self.clock == self.recording.end
+        found = self._hooks.warnings() if is_over else []
         if self._midway:
             found.append(
                 "The recording starts midway, so older blocks and the C library are not checked."
@@ -84,14 +92,14 @@ class Detection:
         """
         recording = self.recording
         goal = recording.end if until is None else min(until, recording.end)
-        try:
-            replay = self._replay or self._start()
+        with self._explaining_death():
+            replay = self._process()
             changes, faults = recording.module_changes(), faults_of(recording)
             stops = sorted({*changes, *faults, goal})
             while True:
                 if self.clock in faults and self.clock > self._last_fault:
                     self._judge_fault(replay, faults[self.clock])
-                if self.clock >= goal or (stop_after is not None and self._latest_hit > stop_after):
+                if self.clock >= goal or (stop_after is not None and self.latest_hit > stop_after):
                     return
                 if check_interrupt:
                     check_interrupt()
@@ -102,13 +110,36 @@ class Detection:
                     self._describe_code(replay)
                 if progress:
                     progress(self.clock - recording.start, goal - recording.start)
+
+    def look_at(self, address: int, size: int) -> tuple[bool, Occasion | None]:
+        """Whether the bytes are all defined now, and the allocation that holds the first."""
+        span = C["Span"].pack(address=address, size=size)
+        with self._explaining_death():
+            defined, born, thread, stack = D["MemoryState"].words(
+                self._process().ask(D.REQUEST_DETECT_LOOK, span)
+            )
+            allocated = Occasion(Time(born), ThreadId(thread), self._stack(stack), 0)
+        return bool(defined), allocated if born else None
+
+    @contextmanager
+    def _explaining_death(self) -> Iterator[None]:
+        try:
+            yield
         except ToolGone:
             raise BacksliceError(
                 "The detectors' replay process died: try again with more free memory, or with "
                 f"fewer rules. Valgrind said: {self._replays.last_words() or 'nothing'}"
             ) from None
 
-    def _start(self) -> Replay:
+    def _stack(self, number: int) -> tuple[Address, ...]:
+        if number not in self._stacks:
+            reply = self._process().ask(D.REQUEST_DETECT_STACK, D["StackQuery"].pack(stack=number))
+            self._stacks[number] = tuple(map(Address, array("Q", reply)))
+        return self._stacks[number]
+
+    def _process(self) -> Replay:
+        if self._replay:
+            return self._replay
         replay = self._replays.start()
         setup = encode_setup(self.rules.clauses, self.trackers, midway=self._midway)
         self._check(replay.ask(D.REQUEST_DETECT_START, setup))
@@ -123,15 +154,10 @@ class Detection:
     def _check(self, reply: bytes) -> None:
         problem, self.block_records = D["DetectStatus"].words(reply)
         if problem:
+            self._replays.end_all()
             raise BacksliceError(_PROBLEMS[problem])
 
     def _take(self, replay: Replay) -> None:
-        def stack_of(number: int) -> tuple[Address, ...]:
-            if number not in self._stacks:
-                reply = replay.ask(D.REQUEST_DETECT_STACK, D["StackQuery"].pack(stack=number))
-                self._stacks[number] = tuple(map(Address, array("Q", reply)))
-            return self._stacks[number]
-
         reply, layout = replay.ask(D.REQUEST_DETECT_TAKE), D["DetectHit"]
         self._check(reply)
         for offset in range(D["DetectStatus"].size, len(reply), layout.size):
@@ -139,10 +165,10 @@ class Detection:
             number, count = layout.words(data)[:2]
             if number == len(self.groups):
                 self.groups.append(Group())
-            hit = decode_hit(data, self.rules, self._hooks.names, stack_of)
+            hit = decode_hit(data, self.rules, self._hooks.names, self._stack)
             self.groups[number].hits.append(hit)
             self.groups[number].count = count
-            self._latest_hit = max(self._latest_hit, hit.clock)
+            self.latest_hit = max(self.latest_hit, hit.clock)
 
     def _judge_fault(self, replay: Replay, fault: Fault) -> None:
         self._last_fault = self.clock

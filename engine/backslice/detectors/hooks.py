@@ -59,11 +59,10 @@ class Hooks:
         is_system = not module.is_program and is_system_module(module)
         has_libc = "__libc_start_main" in public
 
-        spans = [public[name].span for name in libc.UNWINDER if name in public]
+        trusted = []
         family = [public[name].span for name in libc.MALLOC_SOURCE if name in public]
         if has_libc and "__libc_malloc" in public and family:
-            spans.append(Range(min(family).start, max(family).end))
-        trusted = [Range(start + module.bias, end + module.bias) for start, end in spans]
+            trusted = [Range(min(family).start + module.bias, max(family).end + module.bias)]
         # Without their resolvers' results, the string functions cannot be told from the rest.
         is_static = module.is_program and not outline(module.copy).interpreter
         if is_loader or (has_libc and self._midway) or (is_static and not symbols):
@@ -93,6 +92,9 @@ class Hooks:
                 for name, hook in libc.ALLOCATORS.items()
                 if name in public
             )
+        yield from (
+            (each.name, each, libc.NO_CONTRACT) for each in symbols if each.name in libc.UNWINDER
+        )
         indirect = [symbol for symbol in symbols if symbol.is_indirect and has_libc]
         for name, hook in libc.CONTRACTS.items():
             yield from ((name, symbol, hook) for symbol in indirect if symbol.name == name)

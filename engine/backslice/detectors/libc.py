@@ -110,4 +110,4 @@ CONTRACTS = {
 }
 
 NO_CONTRACT = Hook(D.HOOK_CONTRACT, detail=D.CONTRACT_NONE)
-"""For a vectorised function that a later library has added: it is not judged at all."""
+"""Not judged at all: the unwinder, and a vectorised function that a later library has added."""

@@ -71,6 +71,7 @@ class Site:
     library: str
     is_own: bool
     """It has source, which is not a system header."""
+    in_system_library: bool
 
 
 @dataclass(frozen=True)

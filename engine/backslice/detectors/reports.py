@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from backslice.detectors.records import Group, Hit, Occasion, Report, Site
 from backslice.findings.records import Place
 from backslice.model import Address
-from backslice.recording.sources import is_system_source
+from backslice.recording.sources import is_system_module, is_system_source
 from backslice.rules.records import RuleSet, Suppression
 from backslice.symbols.code import Code
 
@@ -43,6 +43,14 @@ class Reporter:
         sites = report.allocated if about_block else report.stack
         return any(_matches(each, report.rule, sites) for each in self._suppressions)
 
+    def caller(self, occasion: Occasion) -> Place:
+        """The programmer's line that called the allocator."""
+        sites = self._stack(occasion.stack)
+        return first_own(sites[1:] or sites).place
+
+    def place(self, address: Address) -> Place:
+        return first_own(self._sites_at(address)).place
+
     def _stack_of(self, occasion: Occasion | None) -> tuple[Site, ...]:
         return self._stack(occasion.stack) if occasion else ()
 
@@ -55,6 +63,7 @@ class Reporter:
         if address not in self._sites:
             module = self._code.module_at(address)
             library = module.path if module else ""
+            is_system = not module or (not module.is_program and is_system_module(module))
             self._sites[address] = sites = []
             for scope in self._code.scopes_at(address):
                 function = scope.function or f"{address - (module.bias if module else 0):#x}"
@@ -64,16 +73,18 @@ class Reporter:
                     place = Place(
                         str(local or scope.place.file), scope.place.line, function=function
                     )
-                    sites.append(Site(place, library, not is_system_source(scope.place.file)))
+                    is_own = not is_system_source(scope.place.file)
+                    sites.append(Site(place, library, is_own, is_system))
                 else:
-                    sites.append(Site(Place(library, 0, function=function), library, False))
+                    sites.append(
+                        Site(Place(library, 0, function=function), library, False, is_system)
+                    )
         return self._sites[address]
 
 
 def first_own(sites: Sequence[Site]) -> Site:
     """The innermost frame that the programmer wrote, or else the nearest thing to one."""
-    own = (site for site in sites if site.is_own)
-    return next(own, None) or next((site for site in sites if site.place.line), sites[0])
+    return min(sites, key=lambda site: (not site.is_own, site.in_system_library))
 
 
 def _matches(suppression: Suppression, rule: str, sites: Iterable[Site]) -> bool:

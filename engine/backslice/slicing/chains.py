@@ -62,6 +62,7 @@ def build_chain(
         where = atlas.line(line)
         storage = storage_at(space, address, size)
         hop = Hop(where.place, where.function, Time(clock), ThreadId(thread), storage=storage)
+        hop = replace(hop, written=Time(written))
         if namer and not timeline.driver.interrupted:
             hop = _named(timeline, namer, hop, storage, written, {original: use.value})
         hops.append(hop)

@@ -211,6 +211,8 @@ class Hop:
     variable: str = ""
     value: str | None = None
     storage: Storage | None = None
+    written: Time | None = None
+    """The instruction that put it there. None for the use."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,9 @@ void allocators_enter(Activation *call, const GuestState *state)
         } else if (here && heap_is_live(here)) {
             call->old_block = here->tag;
         }
+        /* Or malloc's lists of free chunks would carry the tag. */
+        if (!is_custom(call))
+            register_define(argument_register(hook->pointer_argument - 1), 0);
     }
     call->within = within;
 }

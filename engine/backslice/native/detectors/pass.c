@@ -76,6 +76,17 @@ static void send_stack(const StackQuery *query)
     control_reply(addresses, count * sizeof *addresses);
 }
 
+static void send_state(const Span *span)
+{
+    Occasion born = {0};
+    for (HeapBlock *block = heap_blocks; block < heap_blocks + detect_status.records; block++)
+        if (heap_is_live(block) && span->address - block->start < block->size &&
+            block->born.clock > born.clock)
+            born = block->born;
+    Bool defined = shadow_defined_prefix(span->address, span->size) == span->size;
+    control_reply(&(MemoryState){defined, born.clock, born.thread, born.stack}, sizeof(MemoryState));
+}
+
 static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
 {
     switch (header->kind) {
@@ -93,6 +104,9 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
         return True;
     case REQUEST_DETECT_STACK:
         send_stack(payload);
+        return True;
+    case REQUEST_DETECT_LOOK:
+        send_state(payload);
         return True;
     default:
         return False;

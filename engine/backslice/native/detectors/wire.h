@@ -9,7 +9,8 @@ enum DetectRequest {
     REQUEST_DETECT_CODE = 201,  /* CodeSetup, its CodeRanges and HookSpecs; DetectStatus */
     REQUEST_DETECT_TAKE = 202,  /* DetectStatus, then the DetectHits since the last time */
     REQUEST_DETECT_STACK = 203, /* StackQuery; its addresses, innermost first */
-    REQUEST_DETECT_FAULT = 204  /* FaultingAccess; DetectStatus */
+    REQUEST_DETECT_FAULT = 204, /* FaultingAccess; DetectStatus */
+    REQUEST_DETECT_LOOK = 205   /* Span; MemoryState */
 };
 
 enum Tracker {
@@ -117,7 +118,7 @@ typedef struct {
 } CodeSetup;
 
 enum CodeKind {
-    CODE_TRUSTED = 1, /* never judged: the loader, malloc's internals, the unwinder */
+    CODE_TRUSTED = 1, /* never judged: the loader, and malloc's internals */
     CODE_SYSTEM = 2,  /* a system library, with its data */
     CODE_PROGRAM = 4  /* any other module, with its data */
 };
@@ -228,6 +229,13 @@ typedef struct {
 typedef struct {
     ULong stack;
 } StackQuery;
+
+typedef struct {
+    ULong defined;
+    ULong born; /* of the live block that holds the first byte, or 0 */
+    ULong born_thread;
+    ULong born_stack;
+} MemoryState;
 
 /* An access of the next instruction, which faults and so is never replayed. */
 typedef struct {
