@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from backslice.debugger import Debugger
 from backslice.debugger.cursor import excursion, seek
 from backslice.detectors.operands import memory_operands
@@ -112,7 +114,7 @@ class Explainer:
         if allocated is None:
             return shown
         hops = (*shown.hops, self._hop(allocated))
-        return replace(shown, hops=hops, end="allocated, and never written")
+        return structs.replace(shown, hops=hops, end="allocated, and never written")
 
     def _criterion(self, hit: Hit) -> Criterion | None:
         storage = self._storage(hit)
@@ -151,7 +153,7 @@ def _starting_at(use: stored.Hop, chain: stored.Chain) -> stored.Chain:
     """The value may have been fetched on an earlier line than the one that uses it."""
     if chain.hops and _line(chain.hops[0]) == _line(use):
         return chain
-    return replace(chain, hops=(use, *chain.hops))
+    return structs.replace(chain, hops=(use, *chain.hops))
 
 
 def _line(hop: stored.Hop) -> tuple[str, int]:
@@ -166,4 +168,4 @@ def _without_repeats(chain: stored.Chain) -> stored.Chain:
     hops = [*inner.values(), chain.hops[-1]]
     if len(hops) > 1 and _line(hops[-2]) == _line(hops[-1]):
         del hops[-2 if hops[-1].variable or hops[-1].value else -1]
-    return replace(chain, hops=tuple(hops))
+    return structs.replace(chain, hops=tuple(hops))
