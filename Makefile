@@ -3,9 +3,10 @@
 VENV ?= .venv
 WORKERS ?= 2
 BIN := $(VENV)/bin
+EXTENSION := vscode-extension
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 
-.PHONY: help demo test test-all test-full lint bench clean
+.PHONY: help demo test test-all test-full lint vsix bench clean
 .NOTPARALLEL:
 
 help:
@@ -13,6 +14,7 @@ help:
 	@echo "make test      the tests"
 	@echo "make test-all  also those that need npm, editors or Debian source packages"
 	@echo "make lint      linters and type checkers"
+	@echo "make vsix      package the VS Code extension as $(EXTENSION)/dist/backslice.vsix"
 	@echo "make bench     the benchmarks (options go in BENCH=...)"
 	@echo "make clean     remove the virtual environment, and what the tests and the demo built"
 
@@ -27,21 +29,29 @@ test-all: test test-full
 test-full: packages-full $(VENV)/installed-dev
 	$(PYTEST) -m full
 
-lint: packages-run $(VENV)/installed-dev
+lint: packages-run $(VENV)/installed-dev $(EXTENSION)/node_modules/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/lint_c.py
+	cd $(EXTENSION) && npm run --silent lint
+
+vsix: $(EXTENSION)/node_modules/installed
+	cd $(EXTENSION) && npm run --silent package
 
 bench: packages-full $(VENV)/installed-dev
 	$(BIN)/python -m benchmarks $(BENCH)
 
 clean:
-	rm -rf $(VENV) .cache build
+	rm -rf $(VENV) .cache build $(EXTENSION)/node_modules $(EXTENSION)/dist
 
 packages-%:
 	@scripts/system-packages $*
+
+$(EXTENSION)/node_modules/installed: $(EXTENSION)/package-lock.json | packages-node
+	cd $(EXTENSION) && npm ci --loglevel=error
+	@touch $@
 
 $(BIN)/pip:
 	python=$$(scripts/find-python) && "$$python" -m venv $(VENV)

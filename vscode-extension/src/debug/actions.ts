@@ -1,0 +1,157 @@
+// The commands of the toolbar and the context menus. Each ends in one console command.
+
+import * as path from "node:path";
+import * as vscode from "vscode";
+
+import { counted, inert, registerCommand, tell } from "../messages";
+import type { LanguageServer } from "../servers/languageServer";
+import type { Debugging } from "./debugging";
+import type { Altered, Searched } from "./records";
+import { quoted, subjectOf, type Clicked, type Line, type Subject } from "./subjects";
+
+export function registerActions(debugging: Debugging, server: LanguageServer): vscode.Disposable {
+  function onSubject(name: string, act: (d: Debugging, subject: Subject) => Promise<void>) {
+    return registerCommand(name, async (clicked?: Clicked) => {
+      const subject = await subjectOf(clicked, debugging, server);
+      await (subject && act(debugging, subject));
+    });
+  }
+  return vscode.Disposable.from(
+    registerCommand("reverseStepIn", () => debugging.run("reverse-step")),
+    registerCommand("reverseStepOut", () => debugging.run("reverse-finish")),
+    registerCommand("checkpoint", () => checkpoint(debugging)),
+    registerCommand("sliceCrash", () => debugging.runAloud("slice")),
+    registerCommand("check", () => check(debugging)),
+    registerCommand("search", (clicked?: Clicked) => search(debugging, clicked)),
+    onSubject("why", why),
+    onSubject("slice", slice),
+    onSubject("switch", (_, { line }) => alter(debugging, "switch", line)),
+    onSubject("suppress", (_, { line }) => alter(debugging, "suppress", line)),
+  );
+}
+
+/** The line's latest execution before the cursor, or else its first, as `#N`. */
+async function nearestExecution(debugging: Debugging, location: string): Promise<string> {
+  const timeline = debugging.history?.timeline;
+  if (timeline && timeline.clock === timeline.end) {
+    return "#-1"; // Counting would cost a replay.
+  }
+  const { data } = await debugging.run<{ instance: number }>("instance", location);
+  return `#${Math.max(data.instance, 1)}`;
+}
+
+async function at(debugging: Debugging, line: Line): Promise<string> {
+  return `--at ${quoted(line.location + (await nearestExecution(debugging, line.location)))}`;
+}
+
+async function question(debugging: Debugging, { expression, line }: Subject): Promise<string> {
+  const isAtCursor = !line || (line.isCurrent && expression);
+  return [expression, isAtCursor ? "" : await at(debugging, line)].join(" ").trim();
+}
+
+async function why(debugging: Debugging, subject: Subject): Promise<void> {
+  const prompt = "The variable or expression whose value to explain";
+  const expression = subject.expression ?? (await vscode.window.showInputBox({ prompt }));
+  if (expression?.trim()) {
+    await debugging.runAloud("why", await question(debugging, { ...subject, expression }));
+  }
+}
+
+async function slice(debugging: Debugging, subject: Subject): Promise<void> {
+  await debugging.runAloud("slice", await question(debugging, subject));
+}
+
+async function checkpoint(debugging: Debugging): Promise<void> {
+  const prompt = "A name for this moment, or nothing for a number";
+  const name = await vscode.window.showInputBox({ prompt });
+  if (name !== undefined) {
+    await debugging.runAloud("checkpoint", name);
+  }
+}
+
+async function check(debugging: Debugging): Promise<void> {
+  const { data } = await debugging.runAloud<{ findings: unknown[] }>("detect", "run");
+  if (data.findings.length === 0) {
+    tell("The detectors found nothing in this run.");
+  }
+}
+
+async function alter(debugging: Debugging, verb: string, line: Line | undefined): Promise<void> {
+  const placeHolder =
+    verb === "switch" ? "Take the other way at this condition…" : "Skip this statement…";
+  const choices = [
+    { label: "Every time", description: "in the whole run", which: "all" },
+    { label: "The last time", description: "that it ran, up to the cursor", which: "last" },
+    { label: "The next time", description: "that it runs", which: "once" },
+    { label: "The N-th time…", description: "counted from the start", which: "number" },
+  ];
+  const picked = line && (await vscode.window.showQuickPick(choices, { placeHolder }));
+  if (!line || !picked) {
+    return;
+  }
+  let which: string | undefined = picked.which;
+  if (which === "last") {
+    which = (await nearestExecution(debugging, line.location + line.column)).slice(1);
+  } else if (which === "number") {
+    which = await vscode.window.showInputBox({
+      prompt: "Which time, from 1. The last is -1.",
+      validateInput: (text) => (/^-?[1-9]\d*$/.test(text) ? undefined : "Give a whole number."),
+    });
+  }
+  if (which !== undefined) {
+    await branchOff(debugging, verb, `${quoted(line.location + line.column)} ${which}`);
+  }
+}
+
+/** Runs an alteration, and says how the run goes with it. */
+async function branchOff(debugging: Debugging, verb: string, argument: string): Promise<void> {
+  const { branch, comparison } = (await debugging.runAloud<Altered>(verb, argument)).data;
+  if (branch && comparison) {
+    const before = comparison.same_status
+      ? "as before"
+      : `originally ${comparison.original.status}`;
+    const output = comparison.same_output ? "the same" : "different";
+    tell(
+      `Branch ${branch.id}: the program ${branch.status} (${before}). Its output is ${output}.`,
+      {
+        Undo: () => debugging.runAloud("branch", `delete ${branch.id}`),
+      },
+    );
+  }
+}
+
+async function search(debugging: Debugging, clicked: Clicked | undefined): Promise<void> {
+  const goal = await askForGoal();
+  if (goal === undefined) {
+    return;
+  }
+  const variable = clicked?.variable;
+  const from = variable ? `--slice ${quoted(variable.evaluateName ?? variable.name)}` : "";
+  const { data } = await debugging.runAloud<Searched>("search", `${goal} ${from}`.trim());
+  const [best] = data.critical;
+  if (!best) {
+    const scope = data.complete ? "" : " before the search stopped";
+    tell(`No switched condition mended the run, in ${counted(data.tried, "trial")}${scope}.`);
+    return;
+  }
+  const [verb = "", ...rest] = best.command.split(" ");
+  const place = `${path.basename(best.file)}:${best.line}#${best.instance}`;
+  tell(`The run passes if the condition at ${inert(place)} is switched.`, {
+    "Switch It": () => branchOff(debugging, verb, rest.join(" ")),
+  });
+}
+
+/** The options of `search` that say what a mended run is. */
+async function askForGoal(): Promise<string | undefined> {
+  const goals = [
+    { label: "Ends without the failure", option: "" },
+    { label: "Prints what a file holds…", option: "--expect-stdout" },
+  ];
+  const placeHolder = "Search for one condition that, if switched, gives a run that…";
+  const goal = await vscode.window.showQuickPick(goals, { placeHolder });
+  if (!goal?.option) {
+    return goal?.option;
+  }
+  const file = (await vscode.window.showOpenDialog({ title: "The expected output" }))?.[0];
+  return file && `${goal.option} ${quoted(file.fsPath)}`;
+}

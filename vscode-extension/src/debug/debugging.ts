@@ -1,0 +1,162 @@
+// The active Backslice session: its commands, and what its history looks like at each stop.
+
+import * as vscode from "vscode";
+
+import { coalesced } from "../coalesced";
+import { complain, messageOf, Problem, setContext, SHOW_LOG } from "../messages";
+import { Adapter, type Message } from "../servers/adapter";
+import { locate } from "../servers/locate";
+import type { Branch, Reply, Timeline } from "./records";
+
+export const DEBUG_TYPE = "backslice";
+
+export interface History {
+  timeline: Timeline;
+  branches: Branch[];
+}
+
+export interface Frame {
+  id: number;
+  line: number;
+  source?: { path?: string };
+}
+
+interface Tracked {
+  isStopped: boolean;
+  frames: Map<number, Frame>;
+}
+
+/** Names the history in which a clock has its meaning. */
+export function keyOf({ recording, branch }: { recording: string; branch: string | null }): string {
+  return `${recording} ${branch}`;
+}
+
+export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  private readonly tracked = new Map<string, Tracked>();
+  private readonly refresh = coalesced(() => this.readHistory(), 100);
+  private readonly subscriptions = [
+    vscode.debug.registerDebugAdapterDescriptorFactory(DEBUG_TYPE, this),
+    vscode.debug.onDidChangeActiveDebugSession(this.refresh),
+    vscode.debug.onDidTerminateDebugSession((session) => {
+      this.tracked.delete(session.id);
+      this.refresh();
+    }),
+  ];
+
+  history: History | undefined;
+  readonly onDidChange = this.changed.event;
+
+  get session(): vscode.DebugSession | undefined {
+    const session = vscode.debug.activeDebugSession;
+    return session && this.tracked.has(session.id) ? session : undefined;
+  }
+
+  get runKey(): string | undefined {
+    return this.history && keyOf(this.history.timeline);
+  }
+
+  /** The frame that is selected in the Call Stack view. */
+  get frame(): Frame | undefined {
+    const item = vscode.debug.activeStackItem;
+    return item instanceof vscode.DebugStackFrame
+      ? this.tracked.get(item.session.id)?.frames.get(item.frameId)
+      : undefined;
+  }
+
+  createDebugAdapterDescriptor(session: vscode.DebugSession): vscode.DebugAdapterDescriptor {
+    const adapter = new Adapter(locate("backslice-dap"), session.workspaceFolder?.uri.fsPath);
+    const tracked: Tracked = { isStopped: false, frames: new Map() };
+    this.tracked.set(session.id, tracked);
+    adapter.onDidSendMessage((message) => this.observe(tracked, message));
+    adapter.onDidCrash((how) => {
+      const again = () =>
+        vscode.debug.startDebugging(session.workspaceFolder, session.configuration);
+      const message = `Backslice's debug adapter ended unexpectedly (${how}).`;
+      complain(new Problem(message, { "Start Again": again, ...SHOW_LOG }));
+    });
+    return new vscode.DebugAdapterInlineImplementation(adapter);
+  }
+
+  /** Runs a console command, in the selected frame. */
+  run<Data>(command: string, argument = ""): Promise<Reply<Data>> {
+    return this.request(command, { argument, frameId: this.frame?.id });
+  }
+
+  /** The same, and shows it in the debug console, where the user can learn to type it. */
+  async runAloud<Data>(command: string, argument = ""): Promise<Reply<Data>> {
+    const reply = await this.run<Data>(command, argument);
+    const line = `> ${command} ${argument}`.trim();
+    vscode.debug.activeDebugConsole.appendLine(`${line}\n${reply.text}`.trimEnd());
+    return reply;
+  }
+
+  /** Unlike `run`, it leaves the engine's selected frame as it is. */
+  async info<Data>(topic: string): Promise<Data> {
+    return (await this.request<Data>("info", { argument: topic })).data;
+  }
+
+  /** False if the session ends first. */
+  nextStop(): Promise<boolean> {
+    return new Promise((resolve) => {
+      const listener = this.onDidChange(() => {
+        if (this.history ?? !this.session) {
+          listener.dispose();
+          resolve(this.history !== undefined);
+        }
+      });
+    });
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private async request<Data>(command: string, args: object): Promise<Reply<Data>> {
+    const session = this.session;
+    if (!session) {
+      throw new Problem("Backslice is not debugging. Press F5, or open a recording.", {
+        "Open Recording…": () => vscode.commands.executeCommand("backslice.openRecording"),
+      });
+    }
+    try {
+      return (await session.customRequest(`backslice/${command}`, args)) as Reply<Data>;
+    } catch (error) {
+      if (messageOf(error) === "notStopped") {
+        const pause = () => vscode.commands.executeCommand("workbench.action.debug.pause");
+        throw new Problem("The program is running. Pause it first.", { Pause: pause });
+      }
+      throw error;
+    }
+  }
+
+  private observe(tracked: Tracked, { event, command = "", body }: Message): void {
+    if (event === "stopped" || event === "continued") {
+      tracked.isStopped = event === "stopped";
+      tracked.frames.clear();
+    } else if (command === "stackTrace") {
+      for (const frame of (body?.stackFrames ?? []) as Frame[]) {
+        tracked.frames.set(frame.id, frame);
+      }
+    }
+    // A command that makes no stop may have come from here, the debug console or a lens.
+    const isCommand = /^(evaluate|backslice\/(?!info$))/.test(command) || event === "output";
+    if (tracked.isStopped && (event === "stopped" || isCommand)) {
+      this.refresh();
+    }
+  }
+
+  private async readHistory(): Promise<void> {
+    const session = this.session;
+    if (session && this.tracked.get(session.id)?.isStopped) {
+      const timeline = await this.info<Timeline>("timeline");
+      const { branches } = await this.info<{ branches: Branch[] }>("branches").catch(() => ({ branches: [] }));
+      this.history = { timeline, branches };
+    } else if (!session) {
+      this.history = undefined;
+    }
+    setContext("hasCheckpoints", Boolean(this.history?.timeline.checkpoints.length));
+    setContext("hasBranches", (this.history?.branches.length ?? 0) > 1);
+    this.changed.fire();
+  }
+}

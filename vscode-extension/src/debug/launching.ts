@@ -1,0 +1,111 @@
+// Starts debugging without a launch.json: a recording, an executable or the open file.
+
+import * as fs from "node:fs/promises";
+import * as path from "node:path";
+import * as vscode from "vscode";
+
+import { inert, registerCommand } from "../messages";
+import { isExecutable } from "../servers/locate";
+import { DEBUG_TYPE } from "./debugging";
+
+const MAX_FILES_SEARCHED = 20_000;
+const NOT_SEARCHED = "**/{.git,.backslice,.venv,node_modules,CMakeFiles}/**";
+const ELF_MAGIC = "\x7fELF";
+
+export function registerLaunchCommands(): vscode.Disposable {
+  return vscode.Disposable.from(
+    registerCommand("pickProgram", pickProgram),
+    registerCommand("pickRecording", pickRecording),
+    registerCommand("openRecording", async (clicked?: unknown) => {
+      const folder = clicked instanceof vscode.Uri ? clicked.fsPath : await pickRecording();
+      await (folder && openRecording(folder));
+    }),
+    registerCommand("debugProgram", async () => {
+      const program = await pickProgram();
+      await (program && start(program, { program }));
+    }),
+    registerCommand("debugFile", () => {
+      const file = vscode.window.activeTextEditor?.document.uri;
+      // With no `request`, the configuration is made up from the open file.
+      const configuration = { type: DEBUG_TYPE } as vscode.DebugConfiguration;
+      return vscode.debug.startDebugging(folderOf(file), configuration);
+    }),
+  );
+}
+
+export function openRecording(recording: string, process?: number): Thenable<boolean> {
+  return start(recording, { recording, process });
+}
+
+function start(file: string, target: object): Thenable<boolean> {
+  const configuration = { type: DEBUG_TYPE, request: "launch", name: path.basename(file) };
+  return vscode.debug.startDebugging(folderOf(vscode.Uri.file(file)), {
+    ...configuration,
+    ...target,
+  });
+}
+
+function folderOf(file: vscode.Uri | undefined): vscode.WorkspaceFolder | undefined {
+  const own = file && vscode.workspace.getWorkspaceFolder(file);
+  return own ?? vscode.workspace.workspaceFolders?.[0];
+}
+
+export async function pickProgram(): Promise<string | undefined> {
+  const files = await vscode.workspace.findFiles("**/*", NOT_SEARCHED, MAX_FILES_SEARCHED);
+  const programs = [];
+  for (const { fsPath } of files) {
+    if (["", ".out", ".elf", ".bin"].includes(path.extname(fsPath)) && (await isProgram(fsPath))) {
+      programs.push(fsPath);
+    }
+  }
+  return pickNewest(programs, "The executable to debug, built with -g", false);
+}
+
+async function isProgram(file: string): Promise<boolean> {
+  if (!isExecutable(file)) {
+    return false;
+  }
+  const handle = await fs.open(file).catch(() => undefined);
+  try {
+    const start = await handle?.read(Buffer.alloc(ELF_MAGIC.length));
+    return start?.buffer.toString("latin1") === ELF_MAGIC;
+  } finally {
+    await handle?.close();
+  }
+}
+
+async function pickRecording(): Promise<string | undefined> {
+  const found = new Set<string>();
+  for (const { uri } of vscode.workspace.workspaceFolders ?? []) {
+    const state = path.join(uri.fsPath, ".backslice");
+    const names = await fs.readdir(path.join(state, "recordings")).catch(() => []);
+    for (const name of ["latest", ...names.map((name) => path.join("recordings", name))]) {
+      found.add(await fs.realpath(path.join(state, name)).catch(() => ""));
+    }
+  }
+  found.delete("");
+  return pickNewest([...found], "The recording to open", true);
+}
+
+async function pickNewest(
+  files: string[],
+  title: string,
+  areFolders: boolean,
+): Promise<string | undefined> {
+  const items = await Promise.all(
+    files.map(async (file) => {
+      const written = (await fs.stat(file)).mtime;
+      const detail = inert(vscode.workspace.asRelativePath(file));
+      const label = inert(path.basename(file));
+      return { label, description: written.toLocaleString(), detail, file, written };
+    }),
+  );
+  items.sort((a, b) => b.written.getTime() - a.written.getTime());
+  const browse = { label: "$(folder-opened) Browse…", file: undefined };
+  const picked = await vscode.window.showQuickPick([...items, browse], { placeHolder: title });
+  if (picked !== browse) {
+    return picked?.file;
+  }
+  const options = { title, canSelectFolders: areFolders, canSelectFiles: !areFolders };
+  return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
+}

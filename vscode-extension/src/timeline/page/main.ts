@@ -1,0 +1,170 @@
+// The timeline's page. It makes elements and sets their text; nothing is ever parsed as HTML.
+
+import type { Lane, PageMessage, Picture, Point } from "../protocol";
+
+declare function acquireVsCodeApi(): { postMessage(message: PageMessage): void };
+
+const host = acquireVsCodeApi();
+const NARROWEST = 20;
+const KEY_STEPS = 100;
+let picture: Picture | null = null;
+
+function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
+  const made = document.createElement(tag);
+  made.className = className;
+  made.append(...children);
+  return made;
+}
+
+function button(className: string, text: string, title: string, act: () => void): HTMLElement {
+  const made = element("button", className, text);
+  made.title = made.ariaLabel = title;
+  made.addEventListener("click", (event) => {
+    event.stopPropagation();
+    act();
+  });
+  return made;
+}
+
+function spelled(clock: number): string {
+  return clock.toLocaleString("en-US");
+}
+
+function percent({ from, to }: Picture, clock: number): number {
+  return Math.min(Math.max((100 * (clock - from)) / Math.max(to - from, 1), 0), 100);
+}
+
+function placed(item: HTMLElement, shown: Picture, from: number, to?: number): HTMLElement {
+  item.style.left = `${percent(shown, from)}%`;
+  if (to !== undefined) {
+    item.style.width = `${percent(shown, to) - percent(shown, from)}%`;
+  }
+  return item;
+}
+
+function isInView({ from, to }: Picture, clock: number): boolean {
+  return from <= clock && clock <= to;
+}
+
+function seek(clock: number, branch?: number): void {
+  if (picture) {
+    const within = Math.min(Math.max(Math.round(clock), picture.start), picture.end);
+    host.postMessage({ type: "seek", clock: within, branch });
+  }
+}
+
+/** Scales the window around a clock, and moves it by a share of its width. */
+function zoom(factor: number, around?: number, shift = 0): void {
+  if (!picture) {
+    return;
+  }
+  const { start, end, from, to, clock } = picture;
+  const pivot = around ?? (isInView(picture, clock) ? clock : (from + to) / 2);
+  const width = Math.min(Math.max(Math.round((to - from) * factor), NARROWEST), end - start);
+  const wanted = pivot - (width * percent(picture, pivot)) / 100 + shift * width;
+  const first = Math.round(Math.min(Math.max(wanted, start), end - width));
+  // Drawn at once from what is known, and again when the debugger has summed up the new window.
+  draw({ ...picture, from: first, to: first + width });
+  host.postMessage({ type: "zoom", from: first, to: first + width });
+}
+
+function clockAt(event: MouseEvent): number {
+  const { left, width } = tracks.getBoundingClientRect();
+  const share = Math.min(Math.max((event.clientX - left) / width, 0), 1);
+  return picture ? Math.round(picture.from + share * (picture.to - picture.from)) : 0;
+}
+
+function pointElement(shown: Picture, { clock, kind, text, branch }: Point): HTMLElement {
+  const title = `${text}\nClock ${spelled(clock)}`;
+  const made = button(`point ${kind}`, "", title, () => seek(clock, branch));
+  made.tabIndex = kind === "stdout" || kind === "stderr" || kind === "step" ? -1 : 0;
+  return placed(made, shown, clock);
+}
+
+function track(shown: Picture, { bars, points }: Lane): HTMLElement {
+  return element(
+    "div",
+    "track",
+    ...bars
+      .filter(({ from, to }) => from <= shown.to && to >= shown.from)
+      .map(({ from, to, isFaint }) =>
+        placed(element("div", isFaint ? "bar faint" : "bar"), shown, from, to),
+      ),
+    ...points.filter(({ clock }) => isInView(shown, clock)).map((p) => pointElement(shown, p)),
+  );
+}
+
+function draw(shown: Picture | null): void {
+  picture = shown;
+  document.body.classList.toggle("empty", !shown);
+  if (!shown) {
+    return;
+  }
+  const { from, to, clock, end, note, lanes } = shown;
+  summary.textContent = `Clock ${spelled(clock)} of ${spelled(end)}${note && `, ${note}`}`;
+  titles.replaceChildren(...lanes.map(({ title }) => element("div", "title", title)));
+  const cursor = isInView(shown, clock) ? [placed(element("div", "cursor"), shown, clock)] : [];
+  tracks.replaceChildren(...lanes.map((lane) => track(shown, lane)), ...cursor);
+  axis.replaceChildren(...[from, to].map((edge) => element("span", "", spelled(edge))));
+  tracks.ariaValueMin = `${from}`;
+  tracks.ariaValueMax = `${to}`;
+  tracks.ariaValueNow = `${clock}`;
+}
+
+function onKey(event: KeyboardEvent): void {
+  if (!picture) {
+    return;
+  }
+  const { start, end, from, to, clock } = picture;
+  const step = Math.max((to - from) / KEY_STEPS, 1);
+  const goals = { ArrowLeft: clock - step, ArrowRight: clock + step, Home: start, End: end };
+  if (event.key in goals) {
+    event.preventDefault();
+    seek(goals[event.key as keyof typeof goals]);
+  }
+}
+
+function onWheel(event: WheelEvent): void {
+  const sideways = event.deltaX || (event.shiftKey ? event.deltaY : 0);
+  if (event.ctrlKey) {
+    event.preventDefault();
+    zoom(event.deltaY > 0 ? 1.25 : 0.8, clockAt(event));
+  } else if (sideways) {
+    event.preventDefault();
+    zoom(1, undefined, sideways / tracks.clientWidth);
+  }
+}
+
+const summary = element("span", "summary");
+const pointer = element("span", "pointer");
+const titles = element("div", "titles");
+const tracks = element("div", "tracks");
+const axis = element("div", "axis");
+
+tracks.role = "slider";
+tracks.ariaLabel = "The cursor's clock";
+tracks.tabIndex = 0;
+tracks.addEventListener("click", (event) => seek(clockAt(event)));
+tracks.addEventListener("mousemove", (event) => {
+  pointer.textContent = `Go to ${spelled(clockAt(event))}`;
+});
+tracks.addEventListener("mouseleave", () => (pointer.textContent = ""));
+tracks.addEventListener("keydown", onKey);
+tracks.addEventListener("wheel", onWheel, { passive: false });
+
+document.body.append(
+  element("p", "welcome", "The timeline appears when a program stops in Backslice."),
+  element(
+    "header",
+    "",
+    summary,
+    pointer,
+    button("tool", "−", "Zoom out (Ctrl+wheel)", () => zoom(2)),
+    button("tool", "+", "Zoom in (Ctrl+wheel)", () => zoom(0.5)),
+    button("tool", "Fit", "Show the run from main on", () => host.postMessage({ type: "fit" })),
+  ),
+  element("main", "", titles, tracks, axis),
+);
+draw(null);
+window.addEventListener("message", (event: MessageEvent<Picture | null>) => draw(event.data));
+host.postMessage({ type: "ready" });

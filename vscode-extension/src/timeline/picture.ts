@@ -1,0 +1,75 @@
+// Sorts what the debugger and the findings know into the timeline's lanes.
+
+import { keyOf } from "../debug/debugging";
+import type { Branch, Timeline } from "../debug/records";
+import type { Finding } from "../findings/records";
+import { counted } from "../messages";
+import type { Lane, Picture, Point } from "./protocol";
+
+const STDERR = 2;
+
+export function pictureOf(
+  timeline: Timeline,
+  branches: Branch[],
+  findings: Finding[],
+  focused: Finding | undefined,
+): Picture {
+  const { start, end, from, to, clock } = timeline;
+  const own = findings.filter((finding) => keyOf(finding) === keyOf(timeline));
+  const points: Record<string, Point[]> = {
+    Output: timeline.output.map(({ clock, stream, count, text }) => ({
+      clock,
+      kind: stream === STDERR ? "stderr" : "stdout",
+      text: count > 1 ? `${text} (and ${counted(count - 1, "more write")})` : text,
+    })),
+    Hits: [
+      ...own.flatMap(({ moments }) => moments.filter(({ error }) => error)),
+      ...timeline.signals.map(({ clock, name, fatal }) => ({
+        clock,
+        text: fatal ? `${name} ends the program` : `${name} is handled`,
+      })),
+    ].map(({ clock, text }) => ({ clock, text, kind: "hit" })),
+    [focused?.kind === "slice" ? "Slice" : "Chain"]: own
+      .filter((finding) => finding === focused)
+      .flatMap(({ moments }) => moments.filter(({ error }) => !error))
+      .map(({ clock, text }) => ({ clock, text, kind: "step" })),
+    Checkpoints: timeline.checkpoints.map(({ id, name, clock }) => ({
+      clock,
+      kind: "checkpoint",
+      text: name ?? `Checkpoint ${id}`,
+    })),
+    Branches: branches
+      .filter(({ parent }) => parent !== null)
+      .map(({ id, clock, title, status }) => ({
+        clock,
+        kind: "branch",
+        text: `Branch ${id}, ${title}: ${status}`,
+        branch: id,
+      })),
+  };
+  const others = Object.entries(points)
+    .filter(([title, all]) => all.length > 0 || title === "Output")
+    .map(([title, all]) => ({ title, bars: [], points: all }));
+  const lanes = [...timeline.threads.map(threadLane), ...others];
+  return { start, end, from, to, clock, lanes, note: noteOn(timeline, branches) };
+}
+
+function threadLane({ id, name, start, end, running }: Timeline["threads"][number]): Lane {
+  const turns = (running ?? []).map(([from, to]) => ({ from, to, isFaint: false }));
+  return {
+    title: `Thread ${id} ${name}`,
+    bars: [{ from: start, to: end, isFaint: true }, ...turns],
+    points: [],
+  };
+}
+
+function noteOn({ live, threads, thread_count }: Timeline, branches: Branch[]): string {
+  const branch = branches.find(({ current, parent }) => current && parent !== null);
+  return [
+    branch && `in branch ${branch.id}`,
+    live && "the program can run further",
+    threads.length < thread_count && `${threads.length} of ${thread_count} threads shown`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}

@@ -1,0 +1,79 @@
+// The Timeline view: keeps its page's picture up to date, and moves the cursor where it is clicked.
+
+import * as vscode from "vscode";
+
+import { coalesced } from "../coalesced";
+import type { Debugging } from "../debug/debugging";
+import type { Timeline } from "../debug/records";
+import type { Findings } from "../findings/findings";
+import { complain } from "../messages";
+import { pictureOf } from "./picture";
+import type { PageMessage } from "./protocol";
+
+export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposable {
+  private readonly update = coalesced(() => this.draw(), 30);
+  private readonly subscriptions: vscode.Disposable[];
+  private view: vscode.WebviewView | undefined;
+  /** The user's zoom, which holds for the recording and branch in which it was made. */
+  private zoom: { from: number; to: number; run: string | undefined } | undefined;
+
+  constructor(
+    private readonly extension: vscode.Uri,
+    private readonly debugging: Debugging,
+    private readonly findings: Findings,
+  ) {
+    this.subscriptions = [debugging.onDidChange(this.update), findings.onDidFocus(this.update)];
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const { webview } = (this.view = view);
+    const file = (...names: string[]) =>
+      webview.asWebviewUri(vscode.Uri.joinPath(this.extension, ...names)).toString();
+    const policy = `default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}`;
+    webview.options = { enableScripts: true, localResourceRoots: [this.extension] };
+    webview.html = `<!DOCTYPE html>
+      <html lang="en">
+        <head>
+          <meta charset="utf-8">
+          <meta http-equiv="Content-Security-Policy" content="${policy}">
+          <link rel="stylesheet" href="${file("media", "timeline.css")}">
+        </head>
+        <body><script src="${file("dist", "timeline.js")}"></script></body>
+      </html>`;
+    webview.onDidReceiveMessage((message: PageMessage) => this.receive(message).catch(complain));
+    view.onDidDispose(() => (this.view = undefined));
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private async receive(message: PageMessage): Promise<void> {
+    if (message.type !== "seek") {
+      if (message.type !== "ready") {
+        this.zoom =
+          message.type === "zoom" ? { ...message, run: this.debugging.runKey } : undefined;
+      }
+      this.update();
+    } else if (message.branch === undefined) {
+      await this.debugging.run("goto", `${message.clock}`);
+    } else {
+      await this.debugging.run("branch", `enter ${message.branch}`);
+    }
+  }
+
+  private async draw(): Promise<void> {
+    const { view, zoom, findings } = this;
+    const history = this.debugging.history;
+    if (!view?.visible || !history) {
+      await view?.webview.postMessage(null);
+      return;
+    }
+    const timeline =
+      zoom && zoom.run === this.debugging.runKey
+        ? await this.debugging.info<Timeline>(`timeline ${zoom.from} ${zoom.to}`)
+        : history.timeline;
+    const picture = pictureOf(timeline, history.branches, findings.all, findings.focused);
+    await view.webview.postMessage(picture);
+  }
+}

@@ -1,0 +1,169 @@
+// The Findings and Slices views. They show stored results, so they also work with no debugger.
+
+import * as vscode from "vscode";
+
+import type { Debugging } from "../debug/debugging";
+import type { Findings } from "../findings/findings";
+import { goTo } from "../findings/navigation";
+import type { Finding, Mark, Place } from "../findings/records";
+import { counted, registerCommand } from "../messages";
+import type { LanguageServer } from "../servers/languageServer";
+import { EDGE_ICONS, edgesOf, instancesRow } from "./instances";
+import { icon, moreRow, PAGE, Tree, type Row } from "./tree";
+
+const KIND_ICONS: Record<string, string> = {
+  slice: "list-filter",
+  chain: "question",
+  check: "bug",
+  alteration: "git-branch",
+  search: "search",
+};
+
+/** What the menus of a finding's row, or of a mark's, are given. */
+export interface FindingRow extends Row {
+  finding: Finding;
+  rank?: number;
+}
+
+export function registerFindingViews(
+  debugging: Debugging,
+  findings: Findings,
+  server: LanguageServer,
+): vscode.Disposable {
+  const rootsOf = (areSlices: boolean) => () =>
+    findings.all
+      .filter((finding) => (finding.kind === "slice") === areSlices)
+      .map((finding, index) => new Rows(finding, debugging, findings, server).root(index === 0));
+  const trees = [new Tree("findings", rootsOf(false)), new Tree("slices", rootsOf(true))];
+  return vscode.Disposable.from(
+    ...trees,
+    findings.onDidChange(() => trees.forEach((tree) => tree.refresh())),
+    registerCommand("clear", ({ finding }: FindingRow) => server.clear(finding)),
+    registerCommand("clearAll", () => server.clear()),
+  );
+}
+
+/** The rows of one finding. */
+class Rows {
+  constructor(
+    private readonly finding: Finding,
+    private readonly debugging: Debugging,
+    private readonly findings: Findings,
+    private readonly server: LanguageServer,
+  ) {}
+
+  root(isNewest: boolean): FindingRow {
+    const { finding } = this;
+    const isOld = this.findings.isOfAnotherRun(finding);
+    return {
+      finding,
+      id: `${finding.id} ${finding.version}`,
+      label: withoutBackquotes(finding.title),
+      description: isOld ? "another run" : undefined,
+      tooltip: `${finding.title}\nFrom the recording ${finding.folder}`,
+      iconPath: icon(KIND_ICONS[finding.kind] ?? "note"),
+      contextValue: finding.clearable ? "finding clearable" : "finding",
+      command: goTo({ finding }),
+      isOpen: isNewest && !isOld,
+      children: async () => [...this.instances(), ...(await this.marks(0))],
+    };
+  }
+
+  private instances(): Row[] {
+    const { finding } = this;
+    const hasThem = finding.kind === "slice" && this.findings.isDebugged(finding);
+    return hasThem ? [instancesRow(this.debugging, finding)] : [];
+  }
+
+  private async marks(start: number): Promise<Row[]> {
+    const marks = await this.server.marks(this.finding, start, PAGE);
+    const [first] = marks;
+    if (first && this.finding.kind === "chain" && this.finding.marks === 1) {
+      return this.hops(first.chains[0]?.hops ?? []);
+    }
+    const rows = marks.map((mark, index): Row => this.mark(mark, start + index));
+    const left = this.finding.marks - start - PAGE;
+    if (left > 0) {
+      rows.push(moreRow(`${left.toLocaleString("en-US")} left`, () => this.marks(start + PAGE)));
+    }
+    return rows;
+  }
+
+  private mark(mark: Mark, rank: number): FindingRow {
+    const { finding } = this;
+    const isSlice = finding.kind === "slice";
+    const label = isSlice ? mark.place.text : withoutBackquotes(mark.message);
+    const row = this.place(mark.place, label, mark.clock);
+    const details = this.details(mark);
+    return {
+      ...row,
+      finding,
+      rank,
+      description: `${row.description}${mark.count > 1 ? `, ${counted(mark.count, "time")}` : ""}`,
+      tooltip: `${mark.message}\n${row.tooltip}`,
+      iconPath: isSlice ? undefined : severityIcon(mark.severity),
+      contextValue: mark.chains.length > 0 ? "finding" : undefined,
+      children: details.length > 0 ? () => details : undefined,
+    };
+  }
+
+  private details({ dependences, chains, stacks, actions }: Mark): Row[] {
+    const { finding } = this;
+    const follows = this.findings.isDebugged(finding);
+    return [
+      ...dependences.map(({ place, text, kind, clock }) => ({
+        ...this.place(place, text || place.text, clock),
+        description: `${kind}, ${place.name}`,
+        iconPath: icon(EDGE_ICONS[kind] ?? "arrow-left"),
+        children: follows && clock !== null ? edgesOf(this.debugging, finding, clock) : undefined,
+      })),
+      ...chains.map(({ title, hops }) => ({
+        label: title || "How the value came here",
+        iconPath: icon("link"),
+        children: () => this.hops(hops),
+      })),
+      ...stacks.map(({ title, frames, clock }) => ({
+        label: `Stack: ${title}`,
+        iconPath: icon("layers"),
+        children: () => frames.map((frame) => this.place(frame, frame.function, clock)),
+      })),
+      ...(finding.kind === "slice" ? [] : actions)
+        .filter(({ command }) => !command.startsWith("goto "))
+        .map(({ title, command }) => ({
+          label: title,
+          iconPath: icon("play"),
+          command: goTo({ finding, command }),
+        })),
+    ];
+  }
+
+  private hops(hops: Mark["chains"][number]["hops"]): Row[] {
+    return hops.map(({ place, text, clock }, index) => ({
+      ...this.place(place, text, clock),
+      iconPath: index === hops.length - 1 ? icon("target", "backslice.edge") : icon("arrow-up"),
+    }));
+  }
+
+  private place(place: Place, label: string, clock: number | null) {
+    const state = place.missing ? " (file missing)" : place.stale ? " (changed since)" : "";
+    const moment = clock === null ? "" : `, at clock ${clock.toLocaleString("en-US")}`;
+    const command = clock === null ? undefined : `goto ${clock}`;
+    return {
+      label: label || place.name,
+      description: place.name + state,
+      tooltip: `${place.name}${place.function && ` in ${place.function}`}${moment}\n${place.text}`,
+      command: goTo({ finding: this.finding, place, command }),
+    };
+  }
+}
+
+function withoutBackquotes(text: string): string {
+  return text.replace(/`([^`]+)`/g, "$1");
+}
+
+function severityIcon(severity: string): vscode.ThemeIcon {
+  if (severity === "error") {
+    return icon("error", "problemsErrorIcon.foreground");
+  }
+  return severity === "warning" ? icon("warning", "problemsWarningIcon.foreground") : icon("info");
+}
