@@ -1,5 +1,6 @@
 """Turns the walker's tables into slices."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from backslice.model import Address, ThreadId, Time
@@ -20,7 +21,8 @@ from backslice.slicing.walk import Walked, storage_at
 from backslice.slicing.wire import W, records
 
 _NEAREST = 255
-_EDGE_KINDS = {
+_DIRECTNESS = list(EdgeKind)
+_EDGE_KINDS: dict[int, EdgeKind] = {
     Step.COPY: EdgeKind.COPY,
     Step.ADDRESS: EdgeKind.ADDRESS,
     Step.CONTROL: EdgeKind.CONTROL,
@@ -39,8 +41,8 @@ def build_slice(atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked) 
     }
     if own := instances[0] if instances else None:
         before = lines.pop(own.place, None)
-        # A line whose uses are the criterion has been counted.
-        count = max(before.count + (criterion.since is None) if before else 0, 1)
+        was_walked = criterion.since is not None or criterion.target
+        count = before.count + (not was_walked) if before else 1
         lines[own.place] = SliceLine(own.place, own.function, 0, count, own.clock, own.thread)
         walked.starts.singles.add(own.clock)
     return Slice(
@@ -99,18 +101,26 @@ def _use(words: tuple[int, ...], atlas: Atlas | None = None) -> Use:
     return Use(place, Address(pc), Time(clock), ThreadId(thread), storage)
 
 
+def distinct(edges: Iterable[Edge], through: Callable[[Edge], object]) -> list[Edge]:
+    """Where one thing reaches a line in several ways, the most direct stands for them all."""
+    kept: dict[object, Edge] = {}
+    for edge in edges:
+        key = (edge.user, edge.source, through(edge))
+        kept[key] = min(kept.get(key, edge), edge, key=lambda each: _DIRECTNESS.index(each.kind))
+    return list(kept.values())
+
+
 def _edges(walked: Walked, instances: list[Instance | None]) -> tuple[Edge, ...]:
-    edges: dict[object, Edge] = {}
+    edges, by_library = [], set()
     for user_record, source_record, step, *words in records(
         "EdgeRecord", walked.tables[W.TABLE_EDGES]
     ):
         user, source = instances[user_record - 1], instances[source_record - 1]
         if user is None or source is None or user == source:
             continue
-        kind = _EDGE_KINDS.get(Step(step), EdgeKind.COMPUTE)
         use = replace(_use(tuple(words)), place=user.place)
-        # What a library reads of one line's work is one edge, however many words it has.
-        in_library = not words[3] and use.address
-        key = (user, source, kind, None if in_library else use.storage)
-        edges.setdefault(key, Edge(kind, user, source, use))
-    return tuple(edges.values())
+        edges.append(Edge(_EDGE_KINDS.get(step, EdgeKind.COMPUTE), user, source, use))
+        if use.address and use.storage and not words[3]:
+            by_library.add(use.address)
+    # What a library reads of one line's work is one edge, however many words it has.
+    return tuple(distinct(edges, lambda edge: edge.use.address in by_library or edge.use.storage))

@@ -36,6 +36,9 @@ class Rules:
     follow: Follow
     start: int = 1
     """The criterion's labels: any of six bits."""
+    text: int = 0
+    """Those of the text that a library reads for a line that is the criterion. If they share no
+    bit with `start`, the walk keeps out of that library's own state."""
     flags: int = 0
     """WalkFlags of native/slicing/protocol.h."""
     summarised: frozenset[str] = frozenset()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Self
@@ -31,7 +32,9 @@ from backslice.slicing.wire import W
 from backslice.symbols.ranges import holds
 from backslice.symbols.records import Frame, Place
 from backslice.symbols.symbols import Symbols
-from backslice.timeline.probes import CodeProbe, Step
+from backslice.timeline.probes import CodeProbe, LineProbe, Step
+from backslice.timeline.driver import LEG
+from backslice.timeline.wire import Search
 from backslice.timeline.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -50,6 +53,7 @@ class Slicer:
         self._atlas = Atlas(timeline.recording, symbols.code)
         self._criteria = Criteria(timeline, symbols)
         self._namer = Namer(timeline, symbols)
+        self._first_line: Time | None = None
 
     @classmethod
     def of(cls, debugger: "Debugger") -> Self:
@@ -82,7 +86,7 @@ class Slicer:
         partial: Partial | None = None,
     ) -> Slice:
         """A slice that is cancelled has what was found by then, and is marked partial."""
-        rules = Rules(following(kind), inputs=False, pruned=tuple(pruned), regions=tuple(regions))
+        rules = replace(_rules(kind), pruned=tuple(pruned), regions=tuple(regions))
         criterion, walk = self._prepare(criterion, rules)
 
         def build(walked: Walked) -> Slice:
@@ -178,7 +182,7 @@ class Slicer:
         with excursion(self._timeline):
             seek(self._timeline, clock)
             criterion = self.line(thread)
-        rules = Rules(following(kind), flags=W.WALK_NEIGHBOURS, inputs=False)
+        rules = replace(_rules(kind), flags=W.WALK_NEIGHBOURS)
         found = results.build_slice(self._atlas, criterion, kind, self._whole(criterion, rules))
         return self.named(sorted(found.edges, key=lambda edge: -edge.source.clock))
 
@@ -189,8 +193,7 @@ class Slicer:
             named = {
                 edge: edge if edge.variable else self._namer.name_edge(edge) for edge in in_order
             }
-        unique = {(e.kind, e.user, e.source, e.variable): e for e in map(named.__getitem__, edges)}
-        return list(unique.values())
+        return results.distinct(map(named.__getitem__, edges), lambda edge: edge.variable)
 
     def with_names(self, found: Slice, most: int) -> Slice:
         """Names the edges of the nearest lines."""
@@ -243,10 +246,29 @@ class Slicer:
                     criterion = replace(criterion, place=line.place, function=line.function)
                 else:
                     criterion = self._criteria.placed_here(criterion)
-        return criterion, Walk(self._timeline, self._atlas, criterion, pc, rules)
+        wants_loading = rules.inputs or rules.members or rules.flags & W.WALK_CHAIN
+        first = self._timeline.recording.start if wants_loading else self._project_start()
+        return criterion, Walk(self._timeline, self._atlas, criterion, pc, rules, first)
+
+    def _project_start(self) -> Time:
+        """No line can join a slice before this, and loading a program is slow to trace."""
+        driver, recording = self._timeline.driver, self._timeline.recording
+        if self._first_line is None:
+            search = Search([LineProbe(self._symbols.code.project_ranges())], recording.start, 1)
+            with closing(driver.copy_before(recording.start)) as replay:
+                hits = replay.run(min(recording.start + LEG, recording.end), search).hits
+            self._first_line = hits[0].clock if hits else recording.start
+            driver.checkpoints.pins[self._first_line] += 1
+        if self._first_line not in driver.checkpoints.clocks():
+            driver.checkpoints.add(driver.reach(self._first_line, ladder=False))
+        return self._first_line
 
     def _value_of_target(self, criterion: Criterion) -> Criterion:
         seek(self._timeline, criterion.clock)
         stop = self._timeline.backward(step=Step(criterion.thread, any_instruction=True))
         storage = target_operand(self._timeline, criterion.thread)
         return replace(criterion, clock=stop.clock, storage=storage, target=False)
+
+
+def _rules(kind: Kind) -> Rules:
+    return Rules(following(kind), start=1, text=2, inputs=False)

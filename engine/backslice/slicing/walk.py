@@ -41,10 +41,12 @@ def storage_at(space: int, start: int, size: int) -> Storage:
 
 
 class Walk:
-    """`pc` is the instruction that the criterion's thread is about to run."""
+    """`pc` is the instruction that the criterion's thread is about to run. The walk goes
+    back no further than the clock `first`.
+    """
 
     def __init__(
-        self, timeline: Timeline, atlas: Atlas, criterion: Criterion, pc: int, rules: Rules
+        self, timeline: Timeline, atlas: Atlas, criterion: Criterion, pc: int, rules: Rules, first: int
     ) -> None:
         self._driver = timeline.driver
         self._recording = timeline.recording
@@ -52,7 +54,7 @@ class Walk:
         self._criterion = criterion
         self._pc = pc
         self._rules = rules
-        self._first = rules.regions[0].start if rules.regions else self._recording.start
+        self._first = max([first, *(region.start for region in rules.regions[:1])])
         self._found = Walked(criterion.clock)
         self._trace: Trace | None = None
         self._walker: Replay
@@ -95,6 +97,7 @@ class Walk:
             flags=rules.flags | rules.inputs * W.WALK_INPUTS | rules.members * W.WALK_MEMBERS,
             clock=criterion.clock,
             labels=rules.start,
+            text_labels=rules.text or rules.start,
             forced_thread=criterion.thread,
             forced_line=self._atlas.number_of(Line(forced, criterion.function)) if forced else 0,
             forced_since=criterion.since or 0,

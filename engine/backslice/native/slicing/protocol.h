@@ -70,6 +70,7 @@ typedef struct {
     ULong flags;
     ULong clock;  /* where the walk starts */
     ULong labels; /* of what is forced */
+    ULong text_labels; /* of the text that a library reads for the forced line */
     ULong forced_thread;
     ULong forced_line; /* everything that it uses is wanted; 0 for none */
     ULong forced_since;

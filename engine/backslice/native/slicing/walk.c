@@ -111,6 +111,13 @@ static void force_library_reads(const Instruction *instruction, const ULong *wor
     }
 }
 
+/* Text that the library itself wrote, into a buffer of its own, would lead to that state. */
+static Bool is_own_text(UInt code_class, Demand demand)
+{
+    return code_class != CODE_PROJECT && walker.context->instance->forced &&
+           !(demand & walker.rules.labels);
+}
+
 /* Returns the demand on the instruction, for what it wrote. */
 static inline Demand visit_outputs(Instruction *instruction, const ULong *words, UInt code_class, Demand forced)
 {
@@ -144,7 +151,7 @@ static inline Demand visit_outputs(Instruction *instruction, const ULong *words,
         }
         if (!demand)
             continue;
-        if (UNLIKELY(walker.interval.muted)) {
+        if (UNLIKELY(walker.interval.muted || (demand & WATCHED && is_own_text(code_class, demand)))) {
             watchers_resolve(watching, 0);
             continue;
         }
@@ -191,8 +198,11 @@ static Demand visit_transfer(Instruction *instruction, const ULong *words, UInt 
     Watcher *watchers = NULL;
     Demand demand = context->target_blame;
     context->target_blame = 0;
-    if (demand && code_class == CODE_SUMMARISED)
-        code_class = CODE_LIBRARY;
+    if (demand) { /* the jump is the criterion itself */
+        instance_join(demand);
+        context->instance->nearness = NEARNESS;
+        code_class = min_of(code_class, CODE_LIBRARY);
+    }
     if (transfer == BRANCHES || transfer == JUMPS)
         demand = demand_merge(demand, take_decided(instruction->site->join, &watchers));
     if (context->frame->carried && code_class != CODE_SUMMARISED) {
@@ -262,7 +272,7 @@ static inline void visit(Instruction *instruction, const ULong *words, Bool has_
         if (code_class == CODE_PROJECT)
             forced = NEARNESS | walker.rules.labels;
         else if (code_class == CODE_LIBRARY)
-            force_library_reads(instruction, words, NEARNESS | walker.rules.labels);
+            force_library_reads(instruction, words, NEARNESS | walker.rules.text_labels);
     }
     if (UNLIKELY(walker.rules.flags & WALK_CHAIN)) {
         if (has_effect && !walker.state.end)

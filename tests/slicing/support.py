@@ -1,0 +1,29 @@
+"""What the slicing tests share."""
+
+from contextlib import contextmanager
+
+from backslice.debugger import Debugger
+from backslice.slicing.slicer import Slicer
+from tests.support import find_marks
+
+
+@contextmanager
+def opened(recorded):
+    """A debugger at the end of the run, and its slicer."""
+    with Debugger.open(recorded.folder) as debugger:
+        debugger.goto_end()
+        yield debugger, debugger.state(Slicer.of)
+
+
+def marks_of(program, scene):
+    """The lines whose marks are SCENE_ROLE_anything, by role."""
+    roles = {}
+    for mark, line in find_marks(program.source.read_text()).items():
+        name, role, *_ = mark.split("_")
+        if name == scene:
+            roles.setdefault(role, set()).add(line)
+    return roles
+
+
+def lines_of(found, program):
+    return {line.place.line for line in found.lines if line.place.file == str(program.source)}
