@@ -21,6 +21,7 @@ def record_command_loop(lines, folder):
 
 
 def record_server(lines, folder):
+    folder.mkdir(exist_ok=True)
     program, recording = compile_program("reduce/server.c"), folder / "recording"
     source, sink = os.pipe()
     with (

@@ -208,12 +208,16 @@ class _Search:
                 parts = min(2 * parts, len(before))
 
     def _dependences(self, event: int) -> Iterator[int]:
-        """A call needs the calls that made its descriptor, and set it up."""
+        """A call needs the calls that made its descriptor, and set it up.
+
+        The read that found a connection's end is needed too: it is what ends the loop over it.
+        """
         call = self._calls[event]
         if call.source is not None:
             with suppress(KeyError):
                 yield self._makers[call.source]
             yield from (self._events[each] for each in call.source.controls[:_SET_UP])
+            yield from (self._events[each] for each in call.source.reads[-1:] if not each.result)
 
     def _removable(self, inputs: Iterable[int]) -> list[Range]:
         marked = meta_slice(inputs, self._dependences)

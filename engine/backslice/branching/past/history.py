@@ -92,7 +92,11 @@ class History:
             _Gap(each, Range(*(self.size_at(Time(edge - 1)) for edge in each)))
             for each in stretches
         ]
-        return History(recording, None, gaps)
+        shorter = History(recording, None, gaps)
+        for path, source in shorter.ledger.initial.items():
+            if source and (whole := self.ledger.initial.get(path)):
+                source.end_with_its_reads(whole)
+        return shorter
 
     def mark(self, clock: int, offset: int) -> None:
         """The events from `offset` on are not yet applied before `clock`."""
@@ -170,7 +174,8 @@ class _Reader:
         ahead = {gap.offsets.start: gap for gap in gaps}
         while offset < end:
             while offset in ahead:
-                clocks, (_, offset) = ahead.pop(offset)
+                clocks, (first, offset) = ahead.pop(offset)
+                history.mark(marked := clocks.start, first)
                 self._advance(Time(clocks.start))
                 self._skip_to(Time(clocks.end))
             clock, kind_and_thread, size = _HEADER.unpack_from(data, offset)

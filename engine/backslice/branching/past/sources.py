@@ -63,6 +63,13 @@ class Source:
     """The run ended while the program waited for more."""
     _unchanging: tuple[Extents, int | None] | None = None
 
+    def end_with_its_reads(self, whole: "Source") -> None:
+        """If it lacks some reads of `whole`, the real file must not supply what they took."""
+        reads = [fact for fact in self.facts if fact.act is Act.READ]
+        if not self.changes and len(reads) < sum(fact.act is Act.READ for fact in whole.facts):
+            size = max((fact.extent.end for fact in reads), default=0)
+            self.facts = [Fact(Time(0), Act.MEASURE, Extent(size, size, None)), *reads]
+
     def contents_at(self, clock: Time) -> tuple[Extents, int | None]:
         """What is known of a file's bytes and size. The extents must not be changed."""
         if self.changes:
