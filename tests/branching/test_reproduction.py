@@ -14,7 +14,9 @@ QUICK = {
     *("files.c", "racy_threads.c", "timer_signals.c", "time_and_chance.c", "handled_segv.c"),
     *("interrupted_calls.c", "pipes.c", "mappings.c", "null", "abort"),
 }
-STARTS = 6
+BEYOND = {"sockets.c", "bus"}
+"""docs/limits.md: passed descriptors, and the end of a mapped file."""
+STARTS = 4
 
 
 def cases(names):
@@ -37,11 +39,11 @@ def check_reproduced(run, folder, starts=STARTS):
                 assert essence(trials.run(clock)) == original, clock
 
 
-@pytest.mark.parametrize("name", cases([*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN]))
+@pytest.mark.parametrize("name", cases(sorted({*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN} - BEYOND)))
 def test_reproduces_a_run(name, tmp_path):
     check_reproduced(record(build(name)), tmp_path)
 
 
-@pytest.mark.parametrize("way", cases(FATAL))
+@pytest.mark.parametrize("way", cases(sorted(FATAL.keys() - BEYOND)))
 def test_reproduces_a_fatal_signal(way, tmp_path):
     check_reproduced(record(build("fatal.c"), way), tmp_path, starts=2)

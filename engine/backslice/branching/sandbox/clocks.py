@@ -27,7 +27,7 @@ def _clock_of(call: Arguments) -> int:
 
 
 def _reading(call: Call) -> int | None:
-    data = call.contents(call.writes[:1])
+    data = call.contents(call.writes)
     if call.name == "time":
         return (call.result or 0) * SECOND
     if call.result != 0 or len(data) < 16:

@@ -47,7 +47,7 @@ _OWNERS = {
     for name in vars(kind)
     if name.startswith("sys_")
 }
-_OTHERS_MAY_WAIT_FOR = ("futex", "close", "kill", "tkill", "tgkill", "shutdown", "rt_sigsuspend")
+_OTHERS_MAY_WAIT_FOR = ("futex", "close", "kill", "tkill", "tgkill", "shutdown", "exit")
 _NEVER_RESTARTED = (
     *("nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "rt_sigtimedwait"),
     *("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait"),
