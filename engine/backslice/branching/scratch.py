@@ -20,7 +20,7 @@ from backslice.timeline.timeline import Timeline
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _RED_ZONE = 128
 _DIRECTION_FLAG = 0x400
-_RETURN_ADDRESS = 1
+_RETURN_ADDRESS = 0xCA11
 """No code is ever here, and a call through a null pointer does not look like a return."""
 
 _DEFAULT_LIMITS = Limits(instructions=1_000_000_000)

@@ -180,7 +180,7 @@ class Trials:
         self._bases.append(base)
         base.replay.ask(B.BRANCH_TRANSLATE, self._blocks[base.known :].tobytes())
         base.known = len(self._blocks)
-        copy = _Base(base.replay.fork(), base.known)
+        copy = _Base(base.replay.fork())  # More code may be mapped by then.
         copy.replay.run(clock - _NEAR // 2)
         return copy
 

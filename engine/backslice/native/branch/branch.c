@@ -197,10 +197,10 @@ static Bool answer_in_replay(const Header *header, const void *payload, Int fd)
         break;
     case BRANCH_TRANSLATE:
         confine_translate(payload, header->size / sizeof(Addr));
+        confine_take_translated(&count);
         break;
     case BRANCH_BEGIN:
         confine_begin();
-        confine_take_translated(&count);
         logged = ((const BranchBegin *)payload)->logged;
         last_check = clock_now;
         branch_begun = True;

@@ -17,7 +17,7 @@ enum BranchRequest {
     BRANCH_USE_FILES = 304, /* carries its folder of stored files */
     /* For a branch: */
     BRANCH_RESUME = 310,     /* BranchRun, then events; BranchStop, then the tool's own events */
-    BRANCH_TRANSLATED = 311, /* the addresses of the blocks translated since it began */
+    BRANCH_TRANSLATED = 311, /* the addresses of the blocks translated since BRANCH_TRANSLATE */
     /* For a branch or a live program: */
     BRANCH_APPLY = 320,    /* events; a word, which is 0 if all were applied */
     BRANCH_REDIRECT = 321, /* RedirectSpec, then RuleSpec...; no rules end it */
