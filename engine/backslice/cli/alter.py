@@ -1,0 +1,90 @@
+"""`backslice alter`: what the run would have done with some edits of its source."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument
+from backslice.cli.output import print_json, print_text, report_warning
+from backslice.errors import BacksliceError
+
+LimitOption = Annotated[
+    int | None,
+    typer.Option(
+        "--max-instructions",
+        metavar="N",
+        min=1,
+        max=1 << 60,
+        help="Take an altered run for endless after this many. Default: by the original's length.",
+    ),
+]
+
+
+def alter(
+    folder: RecordingArgument = None,
+    switches: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--switch", metavar="LOC", help="Invert a condition: always, or at FILE:LINE#N."
+        ),
+    ] = None,
+    suppressions: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--suppress", metavar="LOC", help="Skip a statement: always, or at FILE:LINE#N."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="REC2", help="Save the branch as a recording."),
+    ] = None,
+    detect: Annotated[
+        bool, typer.Option(help="Also compare the detectors' hits, which replays both runs.")
+    ] = True,
+    limit: LimitOption = None,
+    process: ProcessOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a recording on in a sandbox, with conditions inverted or statements skipped.
+
+    The outcome is compared with the original's. With no alteration, the whole run is repeated.
+    """
+    from backslice.altering import describing
+    from backslice.altering.alterer import branch_with, find_target
+    from backslice.altering.branches import Branches
+    from backslice.altering.detecting import compare
+    from backslice.altering.edits import Edit, Span
+    from backslice.altering.labels import made_in
+    from backslice.altering.targets.records import Verb
+    from backslice.branching import Limits
+    from backslice.cli.session import open_debugger
+    from backslice.debugger import parse_location
+
+    wanted = [(Verb.SWITCH, parse_location(text)) for text in switches or ()]
+    wanted += [(Verb.SUPPRESS, parse_location(text)) for text in suppressions or ()]
+    if output is not None and os.path.lexists(output):
+        raise BacksliceError(f"{output} exists already: give a new folder to `-o`.")
+    with open_debugger(folder, process, "Altering") as debugger:
+        edits = [Edit(find_target(debugger, v, at), at.instance or Span.ALL) for v, at in wanted]
+        branches = debugger.state(Branches)
+        branches.limits = Limits(instructions=limit)
+        node = branch_with(debugger, list(dict.fromkeys(edits)))
+        if output is not None:
+            branches.save(node, output)
+        comparison = compare(debugger, node, detect)
+        made = made_in(node.course.timeline.recording)
+        notes = [note for edit in edits for note in edit.target.notes]
+        notes += (f"`{m.label.description}` was never reached." for m in made if m.fired == ())
+        data = describing.outcome_data(node.outcome) | {
+            "alterations": [describing.alteration_data(each.label, each) for each in made],
+            "comparison": describing.comparison_data(comparison),
+        }
+        lines = [*map(describing.made_text, made), *describing.comparison_lines(comparison)]
+    for note in dict.fromkeys(notes):
+        report_warning(note)
+    if as_json:
+        print_json(data)
+    else:
+        print_text("\n".join(lines))
