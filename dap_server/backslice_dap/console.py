@@ -5,6 +5,8 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
 from backslice.commands import Command, Result, execute, find
+from backslice.commands.searching import parse_options
+from backslice.commands.table import split_word
 from backslice.debugger import Cause
 from backslice.errors import BacksliceError, Cancelled
 
@@ -77,12 +79,19 @@ def run_for_link(adapter: Adapter, line: str) -> str:
         try:
             if adapter.session is not session or not adapter.configured:
                 raise BacksliceError("The debugger is starting or ending. Try again.")
+            if (command := find(line)) and command.name == "search" and _names_check(line):
+                raise BacksliceError("A code lens cannot run a shell command. Type it yourself.")
             run_line(adapter, line, report)
         except Exception as error:
             refuse(as_user_error(error))
 
     adapter.worker.submit(Job(run, refuse))
     return answer.result()
+
+
+def _names_check(line: str) -> bool:
+    """Lenses come from files in the workspace, which someone else may have written."""
+    return "--check" in parse_options(split_word(line.strip().removeprefix(":"))[1])
 
 
 def _was_cut_short(outcome: Outcome) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from backslice.altering.branches import Branches, Node
+from backslice.commands.altering import branch_status
 from backslice.debugger import Breakpoint, Debugger, Listener, Watched
 from backslice.errors import BacksliceError
 from backslice.findings.link import LinkServer
@@ -50,12 +52,18 @@ class Session(Listener):
 
     def serve_link(self, configuration: Configuration, execute: Callable[[str], str]) -> None:
         """Let the language server run commands here."""
-        recording, sources = self.debugger.recording, self.debugger.symbols.sources
-        run = Run(recording.id, str(recording.folder.absolute()), recording.process)
+        debugger, sources = self.debugger, self.debugger.symbols.sources
+
+        def enter(run: Run) -> None:
+            execute(f"branch enter {branches.of_run(run).id}")
+
+        branches = debugger.state(Branches)
+        branches.watchers.append(self._announce_branch)
         try:
             link = LinkServer(
                 configuration.workspace,
-                current=lambda: run,
+                current=lambda: debugger.run,
+                enter=enter,
                 execute=execute,
                 recorded=lambda file: sources.find(file).saved,
             )
@@ -88,6 +96,10 @@ class Session(Listener):
 
     def breakpoint_changed(self, breakpoint: Breakpoint) -> None:
         self._on_breakpoint_change()
+
+    def _announce_branch(self, node: Node) -> None:
+        body = {"id": node.id, "title": node.title, "status": branch_status(node)}
+        self._connection.event("backslice/branch", body)
 
     def _launch(
         self, configuration: Configuration, target: ProgramTarget, check: Callable[[], None]

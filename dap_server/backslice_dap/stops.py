@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from backslice.altering.branches import Branches
 from backslice.debugger import AtAddress, AtFunction, Cause, Direction, Stopped
 from backslice.errors import Cancelled
 from backslice.model import Module
@@ -139,11 +140,14 @@ def _console_lines(stopped: Stopped) -> Iterator[str]:
 
 def _announce_threads(adapter: Adapter, stopped: Stopped) -> None:
     before = adapter.threads
+    # Every editor shows the names of threads, so they also tell which branch this is.
+    branch = adapter.debugger.state(Branches).current.id
+    suffix = f" [branch {branch}]" if branch else ""
     now = {
-        thread.id: f"Thread {thread.id} {printable_line(thread.name)}".strip()
+        thread.id: f"Thread {thread.id} {printable_line(thread.name)}".strip() + suffix
         for thread in adapter.debugger.timeline.threads()
     }
-    now.setdefault(stopped.thread, f"Thread {stopped.thread}")
+    now.setdefault(stopped.thread, f"Thread {stopped.thread}{suffix}")
     adapter.threads = now
     for reason, threads in (("exited", before.keys() - now), ("started", now.keys() - before)):
         for thread in sorted(threads):

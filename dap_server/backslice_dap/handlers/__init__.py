@@ -4,6 +4,7 @@ from functools import partial
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.handlers import (  # noqa: F401
+    altering,
     breakpoints,
     commands,
     evaluate,

@@ -45,10 +45,13 @@ CAPABILITIES = {
     "supportsModulesRequest": True,
     "supportsReadMemoryRequest": True,
     "supportsRestartRequest": True,
+    "supportsSetExpression": True,
+    "supportsSetVariable": True,
     "supportsStepBack": True,
     "supportsSteppingGranularity": True,
     "supportsTerminateRequest": True,
     "supportsValueFormattingOptions": True,
+    "supportsWriteMemoryRequest": True,
 }
 
 

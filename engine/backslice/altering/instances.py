@@ -1,8 +1,8 @@
 """The evaluations of a condition, or the executions of a statement, in one run."""
 
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, islice
 
 from backslice.altering.targets.records import Target
 from backslice.debugger.cursor import excursion, seek
@@ -23,11 +23,18 @@ class Instances:
         self._probes = target.plan.probes
 
     def between(self, start: Time | None = None, end: Time | None = None) -> Iterator[Time]:
-        end = Time(self._timeline.recording.end + 1) if end is None else end
-        return (hit.clock for hit in self._timeline.scan(self._probes, start, end))
+        return map(Time, chain.from_iterable(self._batches(start, end)))
+
+    def _batches(self, start: Time | None, end: Time | None) -> Iterator[Sequence[int]]:
+        return (table.clocks for table in self._timeline.scan_tables(self._probes, start, end))
 
     def count(self, start: Time | None = None, end: Time | None = None) -> int:
-        return sum(1 for _ in self.between(start, end))
+        return sum(map(len, self._batches(start, end)))
+
+    def numbers(self, clocks: Collection[Time]) -> dict[Time, int]:
+        """The number of the instance at each of the clocks."""
+        wanted, found = set(clocks), enumerate(self.between(end=Time(max(clocks) + 1)), 1)
+        return {clock: number for number, clock in found if clock in wanted}
 
     def next(self, start: Time | None) -> Time | None:
         return next(self.between(start), None)

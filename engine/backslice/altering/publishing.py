@@ -59,8 +59,12 @@ def show_alterations(
 
 
 def hide_alterations(run: Run) -> None:
+    withdraw(run, _KIND, _NAME)
+
+
+def withdraw(run: Run, kind: str, name: str) -> None:
     with suppress(BacksliceError):
-        store.withdraw(find_workspace(), run, _KIND, _NAME)
+        store.withdraw(find_workspace(), run, kind, name)
 
 
 def withdraw_all(run: Run) -> None:

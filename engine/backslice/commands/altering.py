@@ -140,7 +140,7 @@ def _branch_words(debugger: Debugger, text: str) -> Completions:
     return arguments.words(text, ids if " " in text else list(_ACTIONS))
 
 
-@command("branch", "[ACTION]", complete=_branch_words, moves=True)
+@command("branch", "[ACTION]", complete=_branch_words)
 def branch(debugger: Debugger, argument: str) -> Result:
     """List, enter, compare, save or delete branches. Branch 0 is the original run.
 

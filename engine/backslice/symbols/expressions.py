@@ -24,8 +24,7 @@ def checked(expression: str) -> str:
     code = _LITERAL.sub("0", text)
     if _ASSIGNMENT.search(code):
         raise EvaluationError(
-            "An expression cannot assign, since that would change the recorded run. "
-            "To compare, use `==`."
+            "An expression cannot assign: use `set EXPR = VALUE`. To compare, use `==`."
         )
     for name in re.findall(r"\$_\w+", code):
         if name not in _PURE_FUNCTIONS:

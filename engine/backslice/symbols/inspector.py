@@ -25,7 +25,14 @@ T = TypeVar("T")
 class Inspector:
     """One thread at a time, except `interrupt`."""
 
-    def __init__(self, machine: Machine, recording: "Recording") -> None:
+    def __init__(
+        self,
+        machine: Machine,
+        recording: "Recording",
+        extend: Callable[[Stub], None] | None = None,
+    ) -> None:
+        """`extend` may teach the stub to write and to run."""
+        self._extend = extend
         self._machine = machine
         self._recording = recording
         self._sysroot: Sysroot | None = None
@@ -117,7 +124,10 @@ class Inspector:
 
     def _start(self) -> Gdb:
         sysroot = self._sysroot = self._sysroot or Sysroot(self._recording.folder)
-        gdb = self._gdb = Gdb(Stub(self._machine, self._recording.auxv, sysroot), sysroot)
+        stub = Stub(self._machine, self._recording.auxv, sysroot)
+        if self._extend:
+            self._extend(stub)
+        gdb = self._gdb = Gdb(stub, sysroot)
         self._modules = list(self._machine.modules())
         self._state = None
         program = program_among(self._modules)

@@ -2,8 +2,9 @@
 
 import math
 import struct
+from collections.abc import Mapping
 
-from backslice.model import REGISTER_NAMES, Registers
+from backslice.model import REGISTER_NAMES, REGISTERS_SIZE, Registers
 
 _CORE = "org.gnu.gdb.i386.core"
 _SSE = "org.gnu.gdb.i386.sse"
@@ -91,3 +92,24 @@ def _extended(number: float) -> bytes:
         return struct.pack("<QH", (3 if math.isnan(number) else 2) << 62, sign | 0x7FFF)
     fraction, exponent = math.frexp(abs(number))
     return struct.pack("<QH", int(fraction * 2**64), sign | (exponent + 16382 if number else 0))
+
+
+def decode(registers: Registers, number: int, data: bytes) -> dict[str, int]:
+    """What it means to write gdb's register `number`. Nothing, for one that we do not keep."""
+    name = _REGISTERS[number][0] if number < len(_REGISTERS) else ""
+    if name.startswith("ymm"):
+        name = name.removesuffix("h")
+        data = registers.ymm(int(name[3:]))[:16] + data
+    is_kept = name in REGISTER_NAMES or name.startswith(("xmm", "ymm"))
+    return {name: int.from_bytes(data, "little")} if is_kept else {}
+
+
+def with_values(registers: Registers, values: Mapping[str, int]) -> Registers:
+    image = bytearray(registers.image)
+    for name, value in values.items():
+        if name in REGISTER_NAMES:
+            start, size = 8 * REGISTER_NAMES.index(name), 8
+        else:
+            start, size = REGISTERS_SIZE - 32 * (16 - int(name[3:])), 16 if name[0] == "x" else 32
+        image[start : start + size] = value.to_bytes(size, "little")
+    return Registers(bytes(image))

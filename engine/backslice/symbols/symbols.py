@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from backslice.branching import SetMemory, SetRegisters
+from backslice.errors import Cancelled
 from backslice.model import Address, ThreadId
 from backslice.symbols.code import Code, to_place
+from backslice.symbols.draft import Draft
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.expressions import MAX_LENGTH, checked
 from backslice.symbols.inspector import Inspector
-from backslice.symbols.machine import OneThread
 from backslice.symbols.ranges import holds
 from backslice.symbols.records import Frame, FrameKind, Instruction, Origin, Symbol, Value
 from backslice.terminal import printable_line
@@ -31,9 +33,12 @@ class Symbols:
 
     def __init__(self, timeline: "Timeline", source_map: Mapping[str, str] | None = None) -> None:
         self._timeline = timeline
-        self._view = OneThread(timeline)
-        self._inspector = Inspector(self._view, timeline.recording)
+        self._view = Draft(timeline)
+        self._inspector = Inspector(self._view, timeline.recording, self._view.serve)
         self._generation = 0
+        self._written: list[SetMemory | SetRegisters] = []
+        self._has_called = False
+        """Both are about the last query."""
         self.code = Code(timeline.recording, source_map)
         self.sources = self.code.sources
 
@@ -54,7 +59,7 @@ class Symbols:
 
     def follow(self, timeline: "Timeline") -> None:
         """Changes to another branch of the same run. gdb stays, with all that it has read."""
-        self._timeline = self._view.machine = timeline
+        self._timeline = self._view.machine = self._view.timeline = timeline
         self.code.follow(timeline.recording)
         self.invalidate()
 
@@ -133,6 +138,25 @@ class Symbols:
             )
         text = self._ask_in(frame, "format", expression=checked(expression), letter=letter)
         return printable_line(text)
+
+    def assignment(
+        self, expression: str, value: str, frame: Frame | None = None
+    ) -> list[SetMemory | SetRegisters]:
+        """The writes that `expression = value` stands for. None of them is made."""
+        target, source = checked(expression), checked(value)
+        if not source.startswith(('"', "{")):
+            self.invalidate()
+            result = self.evaluate(source, frame)
+            if self._has_called and (result.truth is None or result.is_pointer):
+                raise EvaluationError(
+                    "A call runs in a copy of the program, so only a number can be taken from it."
+                )
+            if self._has_called:
+                source = result.text if result.number is None else str(result.number)
+        self._ask_in(frame, "assign", target=target, source=source)
+        if not self._written:
+            raise EvaluationError(f"`{target}` cannot be set: it is not in memory or a register.")
+        return self._written
 
     def is_variable(self, name: str, frame: Frame | None = None) -> bool:
         return name.isidentifier() and bool(self._ask_in(frame, "is_variable", name=name))
@@ -213,7 +237,17 @@ class Symbols:
             raise EvaluationError(f"There is no thread {thread} at this moment.")
         self._view.shown = thread
         state = (self._timeline.clock, thread, self._generation)
-        return self._inspector.ask(state, query, **arguments)
+        try:
+            return self._inspector.ask(state, query, **arguments)
+        except EvaluationError:
+            if failure := self._view.failure:
+                kind = Cancelled if isinstance(failure, Cancelled) else EvaluationError
+                raise kind(str(failure)) from None
+            raise
+        finally:
+            self._written, self._has_called = self._view.changes, self._view.has_run
+            if self._view.discard():
+                self.invalidate()
 
 
 def _to_symbol(pair: Any) -> Symbol | None:

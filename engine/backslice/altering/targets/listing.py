@@ -9,7 +9,7 @@ from iced_x86 import ConditionCode, Decoder, FlowControl, Instruction, Mnemonic,
 
 from backslice.altering.targets.line_table import Unit
 from backslice.altering.targets.syntax import Extent, Point
-from backslice.model import Address
+from backslice.model import Address, Module
 from backslice.symbols.elf import outline
 from backslice.symbols.ranges import holds
 from backslice.symbols.records import Function
@@ -76,7 +76,7 @@ class Listing:
         self.function, self.unit = function, unit
         self._name = PurePath(file).name
         self.ops: dict[int, Op] = {}
-        for decoded in _decode(function):
+        for decoded in decode(function.module, function.ranges):
             entry = unit.at(decoded.ip - function.module.bias)
             point = Point(entry.line, entry.column) if entry and entry.file == self._name else None
             is_own = point is not None and point.line in scope.lines
@@ -152,10 +152,9 @@ def _closure(starts: Iterable[Op], step: Callable[[Op], list[Op]], avoid: Op | N
     return found
 
 
-def _decode(function: Function) -> Iterator[Instruction]:
-    module = function.module
+def decode(module: Module, ranges: Iterable[tuple[int, int]]) -> Iterator[Instruction]:
     with module.copy.open("rb") as file:
-        for start, end in sorted(function.ranges):
+        for start, end in sorted(ranges):
             for span, offset in outline(module.copy).loaded:
                 if holds(span, start - module.bias):
                     file.seek(offset + start - module.bias - span.start)

@@ -5,7 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
+
+from backslice.syntax import parse as parse_text
 
 MAX_SOURCE_BYTES = 32 << 20
 
@@ -36,18 +38,10 @@ class Extent(NamedTuple):
 
 @lru_cache(maxsize=32)
 def parse(path: Path, is_cpp: bool) -> Node:
-    if is_cpp:
-        import tree_sitter_cpp
-
-        grammar = tree_sitter_cpp.language()
-    else:
-        import tree_sitter_c
-
-        grammar = tree_sitter_c.language()
     text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
     if b"\n" not in text:  # Compilers also end a line at a lone carriage return.
         text = text.replace(b"\r", b"\n")
-    return Parser(Language(grammar)).parse(text).root_node
+    return parse_text(text, ".cpp" if is_cpp else ".c").root_node
 
 
 def extent(node: Node) -> Extent:

@@ -18,8 +18,7 @@ _SETTINGS = (
     "set charset UTF-8",
     "set style enabled off",
     "set breakpoint pending off",
-    "set may-write-memory off",
-    "set may-write-registers off",
+    "set unwindonsignal on",
     "set print static-members off",
     "set print frame-arguments none",
     "set filename-display basename",
@@ -34,7 +33,8 @@ _SETTINGS = (
     "maint set internal-warning corefile no",
 )
 _CALL_REFUSED = (
-    "An expression cannot call a function, since that would run code that was not recorded."
+    "That needs memory or a call in the program, which an assignment cannot have. "
+    "Assign a number, or the address of something that exists."
 )
 
 
@@ -49,6 +49,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "children": variables.children,
     "describe": variables.describe,
     "format": variables.format_expression,
+    "assign": variables.assign,
     "is_variable": variables.is_variable,
     "location": variables.location,
     "complete": variables.complete,
@@ -70,8 +71,7 @@ def _answer(query: str, arguments: dict[str, Any], stale: bool) -> dict[str, Any
         return {"result": _QUERIES[query](**arguments)}
     except Exception as error:  # a pretty-printer may raise anything
         message = str(error) or type(error).__name__
-        calls = "may-call-functions" in message or "may be inlined" in message
-        return {"error": _CALL_REFUSED if calls else message}
+        return {"error": _CALL_REFUSED if "may-call-functions" in message else message}
 
 
 class _Ask(gdb.MICommand):

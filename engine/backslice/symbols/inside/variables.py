@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gdb
@@ -95,9 +96,19 @@ def _read(frame: gdb.Frame, label: str, symbol: gdb.Symbol, visible: bool) -> No
     return Node(label, symbol.value(frame), symbol.name if visible else None)
 
 
+@contextmanager
+def _calls_allowed() -> Iterator[None]:
+    """Only what the user wrote may run code: each call costs a process."""
+    execute("set may-call-functions on")
+    try:
+        yield
+    finally:
+        execute("set may-call-functions off")
+
+
 def _root(frame: gdb.Frame, kind: str, which: Any) -> Node | None:
     if kind == "expression":
-        with python_time(_PAGE_SECONDS):
+        with python_time(_PAGE_SECONDS), _calls_allowed():
             node = Node(which, gdb.parse_and_eval(with_errno(which)), which)
         node.bits = _bit_field(node, which)
         return node
@@ -231,13 +242,20 @@ def children(
 
 def format_expression(level: int, expression: str, letter: str) -> str:
     frames.select(level)
-    with python_time(_PAGE_SECONDS):
+    with python_time(_PAGE_SECONDS), _calls_allowed():
         return execute(f"output{letter and '/'}{letter} ({with_errno(expression)})")
 
 
 def location(level: int, name: str) -> str:
     frames.select(level)
     return execute(f"info address {name}")
+
+
+def assign(level: int, target: str, source: str) -> None:
+    frames.select(level)
+    if gdb.parse_and_eval(with_errno(target)).is_optimized_out:
+        raise gdb.GdbError(f"`{target}` is optimised out here. Rebuild with -O0 to set it.")
+    gdb.parse_and_eval(with_errno(f"({target}) = {source}"))
 
 
 def is_variable(level: int, name: str) -> bool:
