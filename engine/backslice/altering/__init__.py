@@ -1,1 +1,1 @@
-"""Alters a run in the terms of its source: switch a condition, suppress a statement, set a value."""
+"""Alters a run in terms of its source: switch a condition, suppress a statement, set a value."""

@@ -20,10 +20,10 @@ from backslice.branching import (
     at_live_end,
 )
 from backslice.debugger import Debugger, Location, Stopped
-from backslice.debugger.cursor import seek
+from backslice.debugger.cursor import excursion, seek
 from backslice.errors import BacksliceError, UnreadableMemory
 from backslice.model import Address, Time
-from backslice.symbols.records import Frame
+from backslice.symbols.records import Frame, Place
 
 _LONGEST_DESCRIPTION = 200
 
@@ -63,13 +63,33 @@ def alter_code(debugger: Debugger, target: Target, which: Span | int) -> Altered
     return _apply(debugger, clock, alterations, notes)
 
 
-def alter_at(debugger: Debugger, target: Target, clock: Time) -> Altered:
-    """Alters the one instance that is under way at `clock`, or else the next."""
+def alter_at(debugger: Debugger, verb: Verb, location: Location, clock: Time) -> Altered:
+    """Alters the instance that is under way at `clock`, or else the next."""
+    timeline = debugger.timeline
+    timeline.check_clock(clock)
+    if verb is Verb.SWITCH and location.column is None:
+        target = _condition_running(debugger, location, clock)
+    else:
+        target = find_target(debugger, verb, location)
     edit = Edit(target, Span.ONCE, clock)
-    first = first_instance(debugger.timeline, edit)
+    first = first_instance(timeline, edit)
     if first is None:
         raise BacksliceError(f"It is not reached at or after clock {clock}. Give an earlier one.")
-    return _apply(debugger, first, schedule(debugger.timeline, [edit], [first], first), target.notes)
+    return _apply(debugger, first, schedule(timeline, [edit], [first], first), target.notes)
+
+
+def _condition_running(debugger: Debugger, location: Location, clock: Time) -> Target:
+    """The clock can tell which of a line's conditions is meant."""
+    from backslice.altering.targets.finder import Targets
+
+    with excursion(debugger.timeline):
+        seek(debugger.timeline, clock)
+        pc = debugger.timeline.registers().pc
+    place = Place(debugger.symbols.code.resolve_file(location.file), location.line)
+    for each in debugger.state(Targets).switchable(place):
+        if isinstance(each, Target) and any(probe.address == pc for probe in each.plan.probes):
+            return each
+    return find_target(debugger, Verb.SWITCH, location)
 
 
 def branch_with(debugger: Debugger, edits: Sequence[Edit]) -> Node:

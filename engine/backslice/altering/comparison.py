@@ -2,8 +2,8 @@
 
 import difflib
 import signal
+from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from backslice.branching import Outcome
 
@@ -30,7 +30,9 @@ class HitChanges:
 
     @classmethod
     def between(cls, original: list[Hit], altered: list[Hit]) -> "HitChanges":
-        before, after = ({(h.rule, h.file, h.line): h for h in hits} for hits in (original, altered))
+        before, after = (
+            {(h.rule, h.file, h.line): h for h in hits} for hits in (original, altered)
+        )
         return cls(
             gone=tuple(hit for key, hit in before.items() if key not in after),
             new=tuple(hit for key, hit in after.items() if key not in before),
@@ -75,12 +77,17 @@ def status(outcome: Outcome) -> str:
     return f"exited with status {outcome.exit_code}"
 
 
+def common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
 def diff(original: bytes, altered: bytes) -> str:
     """In the unified format, without its heading. Empty if they are the same."""
     if original == altered:
         return ""
     before, after = original.splitlines(keepends=True), altered.splitlines(keepends=True)
-    skipped = max(len(commonprefix([before, after])) - _CONTEXT, 0)
+    skipped = max(common_length(before, after) - _CONTEXT, 0)
     end = skipped + _MOST_LINES
     rows = []
     matcher = difflib.SequenceMatcher(None, before[skipped:end], after[skipped:end])

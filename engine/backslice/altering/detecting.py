@@ -1,10 +1,58 @@
 """Compares a branch with the original, with the detectors' hits if they are wanted."""
 
 from backslice.altering.branches import Branches, Node
-from backslice.altering.comparison import Comparison, HitChanges
+from backslice.altering.comparison import Comparison, Hit, HitChanges
 from backslice.debugger import Debugger
+from backslice.errors import BacksliceError, Cancelled
 
 
 def compare(debugger: Debugger, node: Node, detect: bool | None = None) -> Comparison:
+    """Detectors replay both runs from the start, so by default they count only if they are on."""
     original = debugger.state(Branches).original
-    return Comparison(original.outcome, node.outcome, None)
+    hits = None
+    if detect or (detect is None and _active_rules(debugger)):
+        try:
+            before, after = (debugger.state(_Hits).of(each) for each in (original, node))
+            hits = HitChanges.between(before, after)
+        except BacksliceError as error:
+            if detect and isinstance(error, Cancelled):
+                raise
+            debugger.listener.message(f"The detectors' hits were not compared. {error}")
+    return Comparison(original.outcome, node.outcome, hits)
+
+
+def _active_rules(debugger: Debugger) -> frozenset[str]:
+    from backslice.detectors.session import Detectors
+
+    detectors = debugger.course.states.made.get(Detectors)
+    return detectors.active if isinstance(detectors, Detectors) else frozenset()
+
+
+class _Hits:
+    """Keeps the original's, which every branch is compared with."""
+
+    spans_branches = True
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._original: tuple[object, list[Hit]] = (None, [])
+
+    def of(self, node: Node) -> list[Hit]:
+        from backslice.detectors.detection import Detection
+        from backslice.detectors.reports import summarize
+        from backslice.detectors.session import Detectors
+
+        debugger, recording = self._debugger, node.course.timeline.recording
+        detectors, timeline = debugger.state(Detectors), debugger.timeline
+        rules = detectors.rules.select(sorted(detectors.active))
+        key = (node.id, rules, recording.end)
+        if key == self._original[0]:
+            return self._original[1]
+        with Detection(recording, rules) as detection:
+            check = timeline.driver.check_interrupt
+            detection.advance(progress=timeline.progress, check_interrupt=check)
+        reports, _ = summarize(detection.groups, rules, debugger.symbols.code)
+        hits = [Hit(each.rule, each.place.file, each.place.line, each.message) for each in reports]
+        if node.parent is None:
+            self._original = (key, hits)
+        return hits

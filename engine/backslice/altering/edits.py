@@ -44,7 +44,11 @@ def name_of(target: Target) -> str:
 
 
 def redirects(
-    target: Target, count: int | None, skip: int = 0, label: str = "", thread: ThreadId | None = None
+    target: Target,
+    count: int | None,
+    skip: int = 0,
+    label: str = "",
+    thread: ThreadId | None = None,
 ) -> list[Alteration]:
     return [Redirect(rules, count, skip, thread, label) for rules in target.plan.rules]
 

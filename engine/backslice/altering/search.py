@@ -141,7 +141,9 @@ class _Search:
             return False
         return True
 
-    def _outcomes(self, plans: Iterator[tuple[Time, Sequence[Alteration]]]) -> Generator[Outcome, None, None]:
+    def _outcomes(
+        self, plans: Iterator[tuple[Time, Sequence[Alteration]]]
+    ) -> Generator[Outcome, None, None]:
         yield from self._trials.map(plans)
 
     def _ordered(self) -> Iterator[Candidate]:
@@ -205,10 +207,10 @@ class _Search:
     def _caveats(self) -> Iterator[str]:
         if count := len(self._candidates.refused):
             yield (
-                f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, and "
-                "were not tried. In optimised code that is most of them: rebuild with -O0."
+                f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, "
+                "and were not tried. In optimised code that is most of them: rebuild with -O0."
             )
         if not self._passed and (count := self._endings[Ending.ENDLESS]):
-            yield f"{count} of the trials did not end. If they needed longer, use --max-instructions."
+            yield f"{count} trials did not end. If they needed longer, use --max-instructions."
         if count := self._endings[Ending.UNSUPPORTED] + self._endings[Ending.LOST]:
             yield f"{count} of the trials could not be run to their end in the sandbox."

@@ -57,11 +57,14 @@ def as_lines(answer: Answer) -> list[str]:
 
 
 def _summary(answer: Answer) -> str:
-    tried = f"{'all ' * answer.complete}{answer.tried:,} evaluation{'s' * (answer.tried != 1)} tried"
+    tried = (
+        f"{'all ' * answer.complete}{answer.tried:,} evaluation{'s' * (answer.tried != 1)} tried"
+    )
     if not answer.critical:
         return f"No single switch makes the run pass ({tried})."
     count = len(answer.critical)
-    return f"{count:,} single {'switch makes' if count == 1 else 'switches make'} the run pass ({tried})."
+    switches = "switch makes" if count == 1 else "switches make"
+    return f"{count:,} single {switches} the run pass ({tried})."
 
 
 def show_in_editors(debugger: Debugger, answer: Answer) -> None:

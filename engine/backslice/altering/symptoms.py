@@ -1,7 +1,6 @@
 """Where a failure first shows, as a criterion to slice from."""
 
-from os.path import commonprefix
-
+from backslice.altering.comparison import common_length
 from backslice.altering.verdicts import Expectation
 from backslice.debugger import Debugger
 from backslice.debugger.cursor import excursion, read_word, seek
@@ -19,7 +18,7 @@ def symptom(debugger: Debugger, expectation: Expectation) -> Criterion:
         return debugger.state(Slicer.of).crash()
     writes = [each for each in recording.output(-1) if each.stream == 1]
     if expectation.stdout is not None:
-        right = len(commonprefix([b"".join(each.data for each in writes), expectation.stdout]))
+        right = common_length(b"".join(each.data for each in writes), expectation.stdout)
         for write in writes:
             if right < len(write.data):
                 return _written(debugger, write, right, 1)

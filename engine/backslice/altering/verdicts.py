@@ -119,5 +119,8 @@ def _lay_out(outcome: Outcome, folder: Path) -> dict[str, str]:
                 copy.write_bytes(data)
     return {
         "BACKSLICE_EXIT": str(outcome.exit_code),
-        **{f"BACKSLICE_{name.upper()}": str(folder / name) for name in ("stdout", "stderr", "files")},
+        **{
+            f"BACKSLICE_{name.upper()}": str(folder / name)
+            for name in ("stdout", "stderr", "files")
+        },
     }

@@ -8,7 +8,9 @@ import typer
 
 from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument
 from backslice.cli.output import print_json, print_text, report_warning
+from backslice.cli.question import asking
 from backslice.errors import BacksliceError
+from backslice.workspace import find_workspace, latest_recording
 
 LimitOption = Annotated[
     int | None,
@@ -59,14 +61,14 @@ def alter(
     from backslice.altering.labels import made_in
     from backslice.altering.targets.records import Verb
     from backslice.branching import Limits
-    from backslice.cli.session import open_debugger
     from backslice.debugger import parse_location
 
     wanted = [(Verb.SWITCH, parse_location(text)) for text in switches or ()]
     wanted += [(Verb.SUPPRESS, parse_location(text)) for text in suppressions or ()]
     if output is not None and os.path.lexists(output):
         raise BacksliceError(f"{output} exists already: give a new folder to `-o`.")
-    with open_debugger(folder, process, "Altering") as debugger:
+    folder = folder or latest_recording(find_workspace())
+    with asking(folder, process, "Altering", at_end=False) as debugger:
         edits = [Edit(find_target(debugger, v, at), at.instance or Span.ALL) for v, at in wanted]
         branches = debugger.state(Branches)
         branches.limits = Limits(instructions=limit)

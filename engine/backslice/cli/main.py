@@ -8,7 +8,20 @@ from typing import Annotated
 import typer
 
 from backslice import __version__
-from backslice.cli import check, debug, doctor, gdb, info, record, reduce, report, verify, why
+from backslice.cli import (
+    alter,
+    check,
+    debug,
+    doctor,
+    gdb,
+    info,
+    record,
+    reduce,
+    report,
+    search,
+    verify,
+    why,
+)
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
@@ -29,6 +42,8 @@ app.command()(report.report)
 app.command()(reduce.fast_forward)
 app.command()(reduce.cut)
 app.command()(reduce.snapshot)
+app.command()(alter.alter)
+app.command()(search.search)
 app.command()(info.info)
 app.command()(verify.verify)
 app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)

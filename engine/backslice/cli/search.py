@@ -6,7 +6,9 @@ import typer
 
 from backslice.cli.alter import LimitOption
 from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument
-from backslice.cli.output import EXIT_NO, print_json, print_text
+from backslice.cli.output import EXIT_NO
+from backslice.cli.question import asking, print_result
+from backslice.workspace import find_workspace, latest_recording
 
 
 def _option(name: str, metavar: str, help: str) -> object:
@@ -48,7 +50,6 @@ def search(
     Unless more is expected, a run that crashed passes if it exits, and one that exited with an
     error if it exits with 0. Exits with 1 if nothing is found.
     """
-    from backslice.cli.session import open_debugger
     from backslice.commands.searching import run_search
 
     options = {
@@ -64,13 +65,9 @@ def search(
         "--max-instructions": limit,
     }
     given = {name: str(value) for name, value in options.items() if value is not None}
-    with open_debugger(folder, process, "Searching") as debugger:
-        if expression is not None and at is None:
-            debugger.goto_end()
+    folder = folder or latest_recording(find_workspace())
+    with asking(folder, process, "Searching", at_end=expression is not None) as debugger:
         result = run_search(debugger, given)
-    if as_json:
-        print_json(result.data)
-    else:
-        print_text(result.text.plain)
+    print_result(result, as_json)
     if not result.data["critical"]:
         raise typer.Exit(EXIT_NO)

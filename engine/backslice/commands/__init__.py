@@ -4,6 +4,7 @@ A module adds its commands with `@command` and `@info_topic`, and is named in th
 """
 
 from backslice.commands import (
+    altering,
     breaking,
     detecting,
     general,
@@ -14,6 +15,7 @@ from backslice.commands import (
     overview,
     projecting,
     reducing,
+    searching,
     slices,
     stack,
 )
@@ -41,6 +43,8 @@ MODULES = (
     projecting,
     reducing,
     detecting,
+    altering,
+    searching,
     general,
 )
 """In the order of `help`, which heads each one's commands with its docstring."""

@@ -26,7 +26,9 @@ _DIFF_STYLES = {"+": "green", "-": "red", "@": render.FAINT}
 
 
 def _places(debugger: Debugger, text: str) -> Completions:
-    return arguments.words(text, ["all", "once"]) if " " in text else arguments.files(debugger, text)
+    return (
+        arguments.words(text, ["all", "once"]) if " " in text else arguments.files(debugger, text)
+    )
 
 
 @command("switch", "LOC [all|once|N|@CLOCK]", complete=_places, moves=True)
@@ -69,10 +71,10 @@ def _alter_code(debugger: Debugger, verb: Verb, argument: str) -> Result:
     location = parse_location(arguments.with_file(debugger, text))
     if word and location.instance:
         raise BacksliceError(f"Give either `#{location.instance}` or `{word}`, not both.")
-    target = alterer.find_target(debugger, verb, location)
     if word.startswith("@"):
         clock = Time(arguments.parse_number(word[1:], "a clock"))
-        return altered_result(debugger, alterer.alter_at(debugger, target, clock))
+        return altered_result(debugger, alterer.alter_at(debugger, verb, location, clock))
+    target = alterer.find_target(debugger, verb, location)
     which: Span | int = location.instance or Span.ALL
     if word:
         which = Span(word) if word.isalpha() else int(word)
@@ -176,7 +178,9 @@ def info_branches(debugger: Debugger, argument: str) -> Result:
     own = made_in(branches.original.course.timeline.recording)
     listed = [f"Alteration {n}: {describing.made_text(made)}" for n, made in enumerate(own, 1)]
     table = render.columns(("", "Num", "From", "What", "Outcome"), rows)
-    return Result(render.lines([table, *listed]), {"current": branches.current.id, "branches": data})
+    return Result(
+        render.lines([table, *listed]), {"current": branches.current.id, "branches": data}
+    )
 
 
 def _node(debugger: Debugger, text: str, required: bool = False) -> Node:

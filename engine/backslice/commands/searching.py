@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backslice.commands import arguments, render
+from backslice.commands import arguments, render, slices
 from backslice.commands.table import Completions, Result, command
-from backslice.debugger import Debugger
+from backslice.debugger import Debugger, parse_location
 from backslice.errors import BacksliceError
 
 if TYPE_CHECKING:
@@ -87,4 +87,5 @@ def run_search(debugger: Debugger, options: dict[str, str]) -> Result:
 def _criterion(debugger: Debugger, expression: str | None, at: str | None) -> "Criterion | None":
     if expression is None and at is None:
         return None
-    raise NotImplementedError
+    location = None if at is None else parse_location(arguments.with_file(debugger, at))
+    return slices.session(debugger).criterion(expression or "", location)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from msgspec.structs import replace
+
 from backslice.findings import records as stored
 from backslice.slicing import wording
-from backslice.slicing.records import Chain, Edge, Slice, SliceLine
+from backslice.slicing.records import Branch, Chain, Edge, Slice, SliceLine
 from backslice.symbols.records import Place
 from backslice.symbols.sources import Sources
 
@@ -54,8 +56,12 @@ def slice_finding(run: stored.Run, number: int, found: Slice, sources: Sources) 
     for edge in found.edges:
         edges.setdefault((edge.user.place, edge.user.clock), []).append(edge)
     subject = wording.subject(found.criterion)
+    jumps = {jump.place: jump for jump in reversed(found.branches)}  # the nearest of each line
     marks = tuple(
-        _mark(number, subject, line, edges.get((line.place, line.clock), []), place)
+        _with_switch(
+            _mark(number, subject, line, edges.get((line.place, line.clock), []), place),
+            jumps.get(line.place),
+        )
         for line in found.lines
     )
     actions = [
@@ -74,6 +80,13 @@ def slice_finding(run: stored.Run, number: int, found: Slice, sources: Sources) 
         partial=found.partial,
         on_clear=f"sdelete {number}",
     )
+
+
+def _with_switch(mark: stored.Mark, jump: Branch | None) -> stored.Mark:
+    if jump is None:
+        return mark
+    switch = stored.Action("Switch", f"switch {jump.place.file}:{jump.place.line} @{jump.clock}")
+    return replace(mark, actions=(switch, *mark.actions))
 
 
 def _mark(

@@ -51,7 +51,9 @@ class Targets:
         if verb is Verb.SWITCH:
             subjects = self._conditions(root, place)
         else:
-            subjects = [_statement(place.file, n) for n in suppressing.statements_on(root, place.line)]
+            subjects = [
+                _statement(place.file, n) for n in suppressing.statements_on(root, place.line)
+            ]
         if not subjects:
             raise Refusal(_nothing_there(verb, root, place))
         return self._target(_choose(subjects, place, location.column))
@@ -127,9 +129,12 @@ class Targets:
         refused = printable_line(
             f"Cannot {subject.verb.value} `{text}` at {_name(Place(subject.file, start.line))}"
         )
-        if any(op.point == (line, 0) for each in listings for op in each for line in lines[:1]):
-            if not any(each.within(*subject.extents) for each in listings):
-                raise Refusal(f"{refused}: the line table has no columns. Use -gcolumn-info.")
+        points = {op.point for each in listings for op in each}
+        if any(Point(line, 0) in points for line in lines):
+            raise Refusal(
+                f"{refused}: the debug information has no columns there. Rebuild with "
+                "-gcolumn-info, and keep the line under 4,096 characters."
+            )
         is_optimised = any(each.is_optimised for each in listings) or (
             not listings and self._is_near_optimised_code(Place(subject.file, start.line))
         )

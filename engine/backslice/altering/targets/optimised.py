@@ -88,9 +88,7 @@ def _within(condition: Condition) -> Iterator[Node]:
 def _decisions(listing: Listing, condition: Condition) -> list[Op]:
     """Every instruction that uses the flags of the condition's one comparison."""
     head = listing.within(*condition.head)
-    users = {
-        tuple(_flag_users(listing, op)) for op in head if op.decoded.rflags_modified
-    } - {()}
+    users = {tuple(_flag_users(listing, op)) for op in head if op.decoded.rflags_modified} - {()}
     if len(users) > 1:
         raise Refusal(_RESHAPED)
     decisions = list(users.pop()) if users else []

@@ -96,9 +96,7 @@ def _code_of(listing: Listing, span: Extent, ops: list[Op]) -> list[Op]:
     """Code with no point of its own, such as an inlined call's, goes with what is around it."""
     pointed = [op for op in ops if span.holds(op.point)]
     lines = span.lines
-    inlined = [
-        call for call in listing.function.inlined if call.call and call.call.line in lines
-    ]
+    inlined = [call for call in listing.function.inlined if call.call and call.call.line in lines]
     own = set(pointed)
     own.update(op for op in listing if any(call.covers(op.address) for call in inlined))
     pointless: list[Op] = []
