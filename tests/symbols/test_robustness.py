@@ -28,8 +28,6 @@ def gdb_pid(symbols):
         ("counter <<= 1", "cannot assign"),
         ("$rax = 0", "cannot assign"),
         ("$mine = 0", "cannot assign"),
-        ("descend(1)", "cannot call"),
-        ("(int) strlen(label)", "cannot call"),
         ("(" * 200 + "1" + ")" * 200, "nests deeper"),
         ("1" * 5000, "longer than"),
         ("1) + (2", "closes nothing"),

@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from backslice.altering.verdicts import Judge
+from backslice.errors import BacksliceError
+
+from tests.support import backslice, compile_program, record
+
+
+def found(data):
+    return [(each["line"], each["instance"]) for each in data["critical"]]
+
+
+def test_expected_output_from_the_command_line(workspace):
+    program = compile_program("altering/grades.c")
+    folder = record(program).folder
+    (workspace / "right").write_text("3 passed\n")
+    done = backslice("search", folder, "--expect-stdout", "right", "--json")
+    boundary = program.line("boundary")
+    assert found(json.loads(done.stdout)) == [(boundary, 5), (boundary, 3), (boundary, 2)]
+    (workspace / "right").write_text("7 passed\n")
+    done = backslice("search", folder, "--expect-stdout", "right", "--order", "latest", status=1)
+    assert "No single switch" in done.stdout
+
+
+def test_a_check_command_and_the_budget(grades):
+    check = """--check 'grep -q bonus && test "$BACKSLICE_EXIT" = 0'"""
+    assert found(grades.run(f"search {check}").data) == [(grades.program.line("macro"), 1)]
+    data = grades.run("search --check false --budget 3").data
+    assert (data["tried"], data["complete"], data["critical"]) == (3, False, [])
+    data = grades.run("search --check 'grep -q ^1' --first 1 --slice summary --at {print}").data
+    assert found(data) == [(grades.program.line("boundary"), 4)]
+
+
+def test_an_interrupt_keeps_what_was_found(grades):
+    def progress(done, total):
+        if (done, total) == (2, 50):
+            grades.debugger.interrupt()
+
+    grades.heard.progress = progress
+    data = grades.run("search --check 'grep -q .' --expect-exit 1 --budget 50").data
+    assert 2 <= data["tried"] < 15
+    assert "interrupted" in data["notes"][0]
+
+
+def test_bad_questions(grades):
+    for line, reason in {
+        "search": "no failure to go by",
+        "search --expect-exit 0": "already does",
+        "search --expect-stdout missing": "Cannot read",
+        "search --check ./missing": "could not run",
+        "search --budget": "needs a value",
+        "search --budget 0": "whole number",
+        "search --fast": "no option",
+        "search --check 'open": "quotes",
+    }.items():
+        with pytest.raises(BacksliceError, match=reason):
+            grades.run(line)
+
+
+def test_nothing_is_blamed_if_an_unaltered_branch_passes(grades):
+    # It fails the recorded run and passes any other, as a check does that a schedule decides.
+    verdicts = iter([False])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Judge, "passes", lambda self, outcome: next(verdicts, True))
+        with pytest.raises(BacksliceError, match="nothing altered"):
+            grades.run("search --expect-exit 1")
+
+
+@pytest.mark.full
+def test_lua_compiles_a_bitwise_or_wrongly(lua, workspace):
+    # With over 255 constants, a constant operand has to go through a register.
+    padding = ",".join(f"{number}.5" for number in range(300))
+    (workspace / "or.lua").write_text(f"local pad = {{{padding}}}\nprint(4 | (8 or 1))\n")
+    recorded = record(lua, workspace / "or.lua")
+    if recorded.stdout == b"12\n":
+        pytest.skip("this Lua has the bug fixed")
+    (workspace / "right").write_text("12\n")
+    options = ("--expect-stdout", "right", "--budget", "1500", "--json")
+    critical = json.loads(backslice("search", recorded.folder, *options, timeout=280).stdout)
+    assert "codebitwise" in [each["function"] for each in critical["critical"]]
