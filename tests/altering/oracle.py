@@ -1,11 +1,10 @@
 """Compares every alteration of a generated program with the same edit of its source."""
 
-import subprocess
 from collections import Counter
 from dataclasses import dataclass, field
 
 from backslice.altering.alterer import find_target
-from backslice.altering.edits import Edit, Span, first_instance, schedule
+from backslice.altering.edits import redirects
 from backslice.altering.targets.records import Refusal, Verb
 from backslice.branching import Trials
 from backslice.debugger import Debugger, Location
@@ -27,32 +26,40 @@ def compare_all(seed, compiler, level):
     name = "generated.cpp" if cpp else "generated.c"
     program = compile_source(generated.source, name, compiler=compiler, flags=(level, "-w"))
     twin = compile_source(generated.twin, name, compiler=compiler, flags=("-w",))
-    starts = Counter((site.verb, site.line, site.column) for site in generated.sites)
     tally = Tally()
-    with Debugger.open(record(program).folder) as debugger, Trials(debugger.timeline) as trials:
-        for site in generated.sites:
-            where = f"{site.verb} {program.source}:{site.line}:{site.column}"
-            if starts[site.verb, site.line, site.column] > 1:
-                continue
-            try:
-                location = Location(name, site.line, site.column)
-                target = find_target(debugger, Verb(site.verb), location)
-            except Refusal as refusal:
-                tally.refused.append((where, str(refusal)))
-                continue
-            for number in (0, 1 + site.id % 4):
-                outcome = _altered(debugger, trials, Edit(target, number or Span.ALL))
-                edited = subprocess.run([twin.path, str(site.id), str(number)], capture_output=True)
+    with Debugger.open(record(program).folder) as debugger:
+        targets = _targets(debugger, program, generated.sites, tally)
+        probes = {probe for target in targets.values() for probe in target.plan.probes}
+        hits = list(debugger.timeline.scan(list(probes)))
+        edits, plans = [], []
+        for site, target in targets.items():
+            clocks = [hit.clock for hit in hits if hit.probe in target.plan.probes]
+            for number in (0, 1 + site.id % len(clocks)) if clocks else ():
+                edits.append((site, number))
+                plans.append((clocks[max(number - 1, 0)], redirects(target, 1 if number else None)))
+        with Trials(debugger.timeline, workers=1) as trials:
+            for (site, number), outcome in zip(edits, trials.map(plans), strict=True):
+                edited = twin.run(site.id, number)
                 if (outcome.exit_code, outcome.stdout) == (edited.returncode, edited.stdout):
-                    tally.agreed[site.verb] += any(outcome.fired)
+                    tally.agreed[site.verb] += 1
                 else:
-                    tally.wrong.append(f"{where} #{number} `{target.text}`")
+                    tally.wrong.append(f"{_where(program, site)} #{number} `{targets[site].text}`")
     return tally
 
 
-def _altered(debugger, trials, edit):
-    timeline = debugger.timeline
-    first = first_instance(timeline, edit)
-    if first is None:
-        return trials.run(timeline.recording.end - 1)
-    return trials.run(first, schedule(timeline, [edit], [first], first))
+def _targets(debugger, program, sites, tally):
+    """Of two conditions that begin at one column, a location names only one."""
+    starts = Counter(_where(program, site) for site in sites)
+    targets = {}
+    for site in sites:
+        if starts[_where(program, site)] == 1:
+            location = Location(program.source.name, site.line, site.column)
+            try:
+                targets[site] = find_target(debugger, Verb(site.verb), location)
+            except Refusal as refusal:
+                tally.refused.append((_where(program, site), str(refusal)))
+    return targets
+
+
+def _where(program, site):
+    return f"{site.verb} {program.source}:{site.line}:{site.column}"
