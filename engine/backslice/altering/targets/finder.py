@@ -177,7 +177,7 @@ def _plan(subject: _Subject, listings: list[Listing]) -> Plan:
         and _is_own_function(subject.node, ops)
     ]
     if not copies:
-        raise Refusal("it has no code: it is never compiled, has no effect or was optimised away")
+        raise Refusal("it has no code: it is constant, cannot be reached or was optimised away")
     if len(copies) > 1 and any(listing.is_optimised for listing, _ in copies):
         raise Refusal("the compiler has made several copies of it, perhaps simplified ones")
     plans = [subject.plan(listing, ops) for listing, ops in copies]

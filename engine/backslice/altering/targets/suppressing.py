@@ -48,20 +48,24 @@ def plan_suppression(listing: Listing, statement: Node, ops: list[Op]) -> Plan:
     if not own:
         raise Refusal("it has no code")
     entry, members = own[0], set(own)
-    outside = [op for op in listing.preceding(entry) if op not in members]
-    live = listing.after([entry]) | {entry}
-    for op in own[1:]:
-        ways_in = (each for each in listing.preceding(op) if each not in members)
-        if op in live and any(not each.is_call and not each.is_padding for each in ways_in):
-            raise Refusal("other code jumps into the middle of it")
-    sequel = _sequel(listing, statement, [op for op in own if op in live], ops)
-    if len(outside) == len(listing.preceding(entry)):
+    reached = listing.after([entry]) | {entry}
+    live = [op for op in own if op in reached]  # The rest handles exceptions.
+    sequel = _sequel(listing, statement, live, ops)
+    ways_in = [
+        (source, op)
+        for op in live
+        for source in listing.preceding(op)
+        if source not in members and (op is entry or listing.preceding(source))
+    ]
+    if all(op is entry for _, op in ways_in) and members.isdisjoint(listing.preceding(entry)):
         return Plan(((Jump(entry.address, sequel),),), (CodeProbe(entry.address),))
-    # A loop comes back to its own start, which is no new execution of the statement.
-    if not outside or _is_labelled(statement):
+    # A loop comes back to its own start, and that is no new execution of the statement.
+    if len({listing.destination(op.address) for _, op in ways_in}) != 1:
+        raise Refusal("other code jumps into the middle of it")
+    if _is_labelled(statement) or any(source.is_call for source, _ in ways_in):
         raise Refusal("its start cannot be told from its next round")
-    rules = tuple(Divert(op.address, entry.address, sequel) for op in outside)
-    return Plan((rules,), tuple(edge_probe(op, entry.address) for op in outside))
+    rules = tuple(Divert(source.address, op.address, sequel) for source, op in ways_in)
+    return Plan((rules,), tuple(edge_probe(source, op.address) for source, op in ways_in))
 
 
 def _is_in_header(node: Node) -> bool:

@@ -25,6 +25,10 @@ NO_TEST = "the compiler left no test for it: it is constant, or was turned into 
 
 def plan_switch(listing: Listing, condition: Condition, ops: list[Op]) -> Plan:
     """`ops` is one copy of the source function's code."""
+    # Code that runs only when the test throws also has jumps, to destroy its temporaries.
+    start = _at(ops, condition.head)[:1] or _at(ops, [extent(condition.full_expression)])[:1]
+    reached = listing.after(start) | listing.before(start) | set(start)
+    ops = [op for op in ops if op in reached]
     if condition.is_expression:
         return _plan_expression(listing, condition, ops)
     branches = [op for op in _at(ops, condition.head) if op.is_branch]
