@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-from backslice.commands import Command, Result, execute, find
+from backslice.commands import Command, Result, execute, find, scripting
 from backslice.commands.searching import parse_options
 from backslice.commands.table import split_word
 from backslice.debugger import Cause
@@ -20,7 +20,21 @@ Outcome = Result | BacksliceError
 
 def run_line(adapter: Adapter, line: str, report: Callable[[Outcome], None]) -> None:
     command = find(line.split(maxsplit=1)[0]) if line.strip() else None
-    run_command(adapter, command, lambda: execute(adapter.debugger, line), report)
+    run_command(adapter, command, lambda: execute_line(adapter, line), report)
+
+
+def execute_line(adapter: Adapter, line: str) -> Result:
+    command = find(line)
+    if command is None:
+        return execute(adapter.debugger, line)
+    return execute_command(adapter, command, split_word(line.strip().removeprefix(":"))[1])
+
+
+def execute_command(adapter: Adapter, command: Command, argument: str) -> Result:
+    file = scripting.parse_file(argument) if command.name == "script" else None
+    if file and file.debug:
+        return adapter.active.debug_script(file, adapter.editor.supports_start_debugging_request)
+    return command.run(adapter.debugger, argument)
 
 
 def run_command(
@@ -81,6 +95,8 @@ def run_for_link(adapter: Adapter, line: str) -> str:
                 raise BacksliceError("The debugger is starting or ending. Try again.")
             if (command := find(line)) and command.name == "search" and _names_check(line):
                 raise BacksliceError("A code lens cannot run a shell command. Type it yourself.")
+            if scripting.runs_python(adapter.debugger, line):
+                raise BacksliceError("A finding cannot run Python: type it in the debug console.")
             run_line(adapter, line, report)
         except Exception as error:
             refuse(as_user_error(error))

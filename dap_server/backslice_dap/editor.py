@@ -15,6 +15,7 @@ class Editor(Arguments, frozen=True):
     path_format: Literal["path", "uri"] = "path"
     supports_progress_reporting: bool = False
     supports_run_in_terminal_request: bool = False
+    supports_start_debugging_request: bool = False
 
     @property
     def first_column(self) -> int:

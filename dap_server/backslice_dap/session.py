@@ -4,7 +4,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from backslice.altering.branches import Branches, Node
+from backslice.commands import Result
 from backslice.commands.altering import branch_status
+from backslice.commands.scripting import ScriptFile
 from backslice.debugger import Breakpoint, Debugger, Listener, Watched
 from backslice.errors import BacksliceError
 from backslice.findings.link import LinkServer
@@ -13,6 +15,7 @@ from backslice.model import Output
 from backslice.terminal import printable
 from backslice.workspace import new_recording_folder, remember_latest
 
+from backslice_dap.child_debugger import DebuggedScript
 from backslice_dap.configuration import Configuration, ProgramTarget
 from backslice_dap.live.program import LiveProgram
 from backslice_dap.output import RecordedOutput
@@ -71,6 +74,11 @@ class Session(Listener):
             self.message(str(error))
         else:
             self._resources.enter_context(link)
+
+    def debug_script(self, file: ScriptFile, can_attach: bool) -> Result:
+        script = DebuggedScript(self._connection, self.debugger.recording, file, can_attach)
+        self._resources.callback(script.close)
+        return script.started()
 
     def close(self) -> None:
         self._resources.close()

@@ -5,7 +5,7 @@ from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 
 from backslice_dap.adapter import Adapter
-from backslice_dap.console import Outcome, run_command
+from backslice_dap.console import Outcome, execute_command, run_command
 from backslice_dap.protocol.request import Arguments, Request
 
 
@@ -37,7 +37,9 @@ def run(adapter: Adapter, command: Command, request: Request) -> None:
         else:
             request.respond({"text": outcome.text.plain, "data": outcome.data})
 
-    run_command(adapter, command, lambda: command.run(debugger, arguments.argument), report)
+    run_command(
+        adapter, command, lambda: execute_command(adapter, command, arguments.argument), report
+    )
 
 
 def follow_editor(adapter: Adapter, frame_id: int | None) -> None:

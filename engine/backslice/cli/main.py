@@ -18,6 +18,7 @@ from backslice.cli import (
     record,
     reduce,
     report,
+    script,
     search,
     verify,
     why,
@@ -44,6 +45,7 @@ app.command()(reduce.cut)
 app.command()(reduce.snapshot)
 app.command()(alter.alter)
 app.command()(search.search)
+app.command()(script.script)
 app.command()(info.info)
 app.command()(verify.verify)
 app.command(context_settings=gdb.CONTEXT_SETTINGS)(gdb.gdb)

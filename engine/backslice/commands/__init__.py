@@ -15,6 +15,7 @@ from backslice.commands import (
     overview,
     projecting,
     reducing,
+    scripting,
     searching,
     slices,
     stack,
@@ -45,6 +46,7 @@ MODULES = (
     detecting,
     altering,
     searching,
+    scripting,
     general,
 )
 """In the order of `help`, which heads each one's commands with its docstring."""

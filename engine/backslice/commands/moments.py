@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from backslice.commands import arguments, render
+from backslice.commands import arguments, render, scripting
 from backslice.commands.table import Completions, Result, command, info_topic
 from backslice.debugger import Debugger, Location, parse_location
 from backslice.debugger.checkpoints import Checkpoint, Checkpoints
@@ -32,13 +32,13 @@ def when(debugger: Debugger, argument: str) -> Result:
     )
 
 
-@command("goto", "CLOCK|LOC|start|end", complete=_destinations, moves=True)
+@command("goto", "CLOCK|LOC|ITEM|start|end", complete=_destinations, moves=True)
 def goto(debugger: Debugger, argument: str) -> Result:
     """Jump to a clock, or to just before an execution of a line.
 
     LOC is FILE:LINE#N for the N-th execution, counted from 1 over all threads; #-1 is the last,
     and so is FILE:LINE alone. FILE:LINE:COLUMN picks one of several statements on the line.
-    Breakpoints are passed over.
+    ITEM is Python for an item of a script's trace. Breakpoints are passed over.
     """
     before = debugger.frame
     if argument in ("start", "begin"):
@@ -47,6 +47,8 @@ def goto(debugger: Debugger, argument: str) -> Result:
         stopped = debugger.goto_end()
     elif re.fullmatch(r"-?[0-9][0-9,_]*", argument):
         stopped = debugger.goto(Time(arguments.parse_number(argument, "a clock")))
+    elif scripting.is_item(debugger, argument):
+        stopped = scripting.goto_item(debugger, argument)
     else:
         stopped = debugger.goto_location(arguments.with_file(debugger, argument))
     return render.stop_result(debugger, stopped, before)

@@ -8,6 +8,8 @@
 #include "ir.h"
 #include "puts.h"
 #include "reduce/reduce.h"
+#include "script/edges.h"
+#include "script/stacks.h"
 #include "slicing/trace.h"
 #include "stops/probes.h"
 #include "stops/step.h"
@@ -23,6 +25,8 @@ static const Instrumenter *const instrumenters[] = {
     &contexts_instrumenter,
     &detect_instrumenter,
     &trace_instrumenter,
+    &edges_instrumenter,
+    &stacks_instrumenter,
     NULL,
 };
 

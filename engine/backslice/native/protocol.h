@@ -21,9 +21,12 @@ enum Request {
     REQUEST_READ_FROM = 6  /* carries a stream of events, with a LogPosition; an empty reply */
 };
 
-enum ProbeKind { PROBE_CODE = 1, PROBE_WATCH = 2, PROBE_LINE = 3 };
+enum ProbeKind { PROBE_CODE = 1, PROBE_WATCH = 2, PROBE_LINE = 3, PROBE_CALL = 4, PROBE_RETURN = 5 };
 
 enum AccessBits { ACCESS_READ = 1, ACCESS_WRITE = 2 };
+
+/* Beside a watch's AccessBits: each hit is followed by where its instruction starts and ends. */
+enum WatchFlags { WATCH_LOCATES = 16 };
 
 /* Followed by its AddressRanges, then its programs, each a ULong size and that much bytecode.
    The first program is the condition, and may be empty. */

@@ -236,6 +236,18 @@ class Code:
         names = (name for each in layouts for name in each.ask("complete_function", prefix=prefix))
         return sorted(set(map(printable_line, names)))
 
+    def complete_name(self, prefix: str) -> list[str]:
+        """The global names, of variables and all else, that start with an identifier."""
+        layouts = self._layouts.all() if prefix.isidentifier() else []
+        names = (name for each in layouts for name in each.ask("complete_name", prefix=prefix))
+        return sorted(set(map(printable_line, names)))
+
+    def static_span(self, expression: str) -> Range | None:
+        """Where a global, or a part of one, lies. None if that depends on the moment."""
+        layout = self._layouts.holding(program_among(self._recording.modules()))
+        found = layout.ask("static_span", expression=checked(expression))
+        return Range(found[0], found[0] + found[1]) if found else None
+
     def compile(
         self,
         expression: str,

@@ -32,6 +32,8 @@ class WatchProbe:
 
     span: Range
     access: Access = Access.WRITE
+    locates: bool = False
+    """A hit's `values` are where its instruction starts and ends: zeros for a system call."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,20 @@ class LineProbe:
     collect: tuple[bytes, ...] = ()
 
 
-Probe = CodeProbe | WatchProbe | LineProbe
+@dataclass(frozen=True)
+class EdgeProbe:
+    """Hits at each call instruction, or each return. Only `Timeline.scan` takes these.
+
+    `collect` sees the state just after it. With `ranges`, either the instruction or its target
+    must lie in them.
+    """
+
+    is_return: bool
+    ranges: tuple[Range, ...] = ()
+    collect: tuple[bytes, ...] = ()
+
+
+Probe = CodeProbe | WatchProbe | LineProbe | EdgeProbe
 
 
 @dataclass(frozen=True)

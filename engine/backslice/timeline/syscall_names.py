@@ -11,6 +11,10 @@ def syscall_name(number: int) -> str:
     return _names().get(number, f"system call {number}")
 
 
+def syscall_numbers() -> dict[str, int]:
+    return {name: number for number, name in _names().items()}
+
+
 @cache
 def _names() -> dict[int, str]:
     names: dict[int, str] = {}

@@ -239,6 +239,15 @@ class Timeline:
         """The readable prefix, which may be short or empty."""
         return self._persist(lambda: self._here().read_memory(address, size))
 
+    def anchor(self, clock: int, *, ladder: bool = False) -> None:
+        """Leaves a checkpoint at `clock`, as a start for several scans. The cursor stays."""
+        checkpoints = self.driver.checkpoints
+        if clock not in checkpoints.clocks():
+            self._persist(
+                lambda: checkpoints.add(self.driver.reach(clock, self._cursor, ladder=ladder))
+            )
+            checkpoints.thin(clock)
+
     def _here(self) -> Replay:
         if self._cursor is None or self._cursor.closed:
             self._cursor = self._without_interruption(lambda: self.driver.reach(self.clock))

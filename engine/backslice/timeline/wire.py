@@ -12,6 +12,7 @@ from backslice.recording.layout import C
 from backslice.timeline.probes import (
     Access,
     CodeProbe,
+    EdgeProbe,
     Hit,
     HitTable,
     LineProbe,
@@ -62,7 +63,9 @@ class Report:
         """Only if every probe collects the same number of values."""
         probe = self.probes[0]
         fixed = C["HitRecord"].size // 8
-        stride = fixed + (0 if isinstance(probe, WatchProbe) else len(probe.collect))
+        stride = fixed + (
+            2 * probe.locates if isinstance(probe, WatchProbe) else len(probe.collect)
+        )
         words = array("Q", self.hit_records)
         values = tuple(words[column::stride] for column in range(fixed, stride))
         return HitTable(words[1::stride], words[2::stride], values)
@@ -128,7 +131,7 @@ def _decode_hits(data: bytes, probes: Sequence[Probe]) -> Iterator[Hit]:
     while offset < len(data):
         index, clock, thread, address, flags, failed = layout.words(data, offset)
         probe = probes[index]
-        count = 0 if isinstance(probe, WatchProbe) else len(probe.collect)
+        count = 2 * probe.locates if isinstance(probe, WatchProbe) else len(probe.collect)
         values: tuple[int | None, ...] = struct.unpack_from(
             f"<{count}Q", data, offset + layout.size
         )
@@ -155,9 +158,12 @@ def _encode_probe(probe: Probe) -> bytes:
             programs, thread = [probe.condition, *probe.collect], probe.thread or 0
         case WatchProbe():
             kind, ranges, programs = C.PROBE_WATCH, _disjoint([probe.span]), [b""]
-            access = probe.access.value
+            access = probe.access.value | C.WATCH_LOCATES * probe.locates
         case LineProbe():
             kind, ranges, programs = C.PROBE_LINE, _disjoint(probe.ranges), [b"", *probe.collect]
+        case EdgeProbe():
+            kind = C.PROBE_RETURN if probe.is_return else C.PROBE_CALL
+            ranges, programs = _disjoint(probe.ranges), [b"", *probe.collect]
     if len(programs) - 1 > C.MAX_COLLECTED:
         raise BacksliceError(f"A probe can collect at most {C.MAX_COLLECTED} values.")
     spec = C["ProbeSpec"].pack(

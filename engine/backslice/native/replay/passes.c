@@ -2,6 +2,7 @@
 
 #include "branch/branch.h"
 #include "detectors/pass.h"
+#include "script/stacks.h"
 #include "slicing/trace.h"
 #include "reduce/reduce.h"
 
@@ -13,6 +14,7 @@ static const Pass *const passes[] = {
     &image_pass,
     &writes_pass,
     &contexts_pass,
+    &stacks_pass,
     NULL,
 };
 

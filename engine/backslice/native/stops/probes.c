@@ -4,6 +4,7 @@
 #include "control.h"
 #include "guest.h"
 #include "ir.h"
+#include "script/edges.h"
 #include "stops/hits.h"
 #include "stops/watch.h"
 
@@ -28,12 +29,12 @@ static VgHashTable *resumptions;
 /* A block can be left after its probes ran, and entered again at the same clock. */
 static ULong first_unvisited;
 
-static void hit(UInt index, const GuestState *state, ULong clock)
+void probes_hit(UInt index, const GuestState *state, Addr address, ULong clock)
 {
     const Probe *probe = &probes[index];
     if (probe->spec->thread && probe->spec->thread != guest_thread)
         return;
-    HitRecord record = {index, clock, guest_thread, state->guest_RIP, 0, 0};
+    HitRecord record = {index, clock, guest_thread, address, 0, 0};
     ULong holds = 1;
     if (probe->programs[0].size && !bytecode_run(probe->programs[0], state, &holds))
         record.flags = HIT_CONDITION_FAILED;
@@ -78,7 +79,7 @@ static void visit_line(UInt index, const GuestState *state, ULong clock)
         if (resumed)
             VG_(free)(resumed);
         else
-            hit(index, state, clock);
+            probes_hit(index, state, address, clock);
     }
     line->next_clock = clock + 1;
     line->last_address = address;
@@ -90,7 +91,7 @@ static void visit(const GuestState *state, ULong clock)
         return;
     first_unvisited = clock + 1;
     for (Site *site = VG_(HT_lookup)(sites, state->guest_RIP); site; site = site->sibling)
-        hit(site->probe, state, clock);
+        probes_hit(site->probe, state, site->address, clock);
     for (UInt i = 0; i < line_count; i++)
         if (ranges_contain(probes[line_probes[i]].ranges, state->guest_RIP))
             visit_line(line_probes[i], state, clock);
@@ -235,4 +236,5 @@ void probes_replace(const void *specs, SizeT size)
     discard_sites_not_in(sites, old_sites);
     VG_(HT_destruct)(old_sites, free_sites);
     watch_replace(probes, probe_count);
+    edges_replace(probes, probe_count);
 }

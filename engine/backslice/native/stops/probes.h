@@ -20,6 +20,9 @@ extern const Instrumenter probes_instrumenter;
 /* Takes the payload of REQUEST_PROBES. Discards only the translations that must change. */
 void probes_replace(const void *specs, SizeT size);
 
+/* Reports a hit with its values, unless its thread or its condition rules it out. */
+void probes_hit(UInt index, const GuestState *state, Addr address, ULong clock);
+
 /* Probes the instruction that is about to run, from outside generated code. */
 void probes_visit_instruction(const GuestState *state);
 

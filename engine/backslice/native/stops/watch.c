@@ -29,7 +29,8 @@ static UInt instrumented_access;
 static Bool instrumented_to_leave;
 static Bool instruction_is_watched;
 
-static void check(UInt thread, Addr address, SizeT size, UInt flags, ULong clock)
+static void check(UInt thread, Addr address, SizeT size, UInt flags, ULong clock,
+                  const ULong instruction[2])
 {
     for (Watch *watch = watches; watch < watches + watch_count; watch++) {
         if (address >= watch->span.end || address + size <= watch->span.start ||
@@ -38,19 +39,20 @@ static void check(UInt thread, Addr address, SizeT size, UInt flags, ULong clock
         watch->after_last_hit = clock + 1;
         HitRecord record = {watch->probe, clock, thread, max_of(address, watch->span.start),
                             flags & (watch->access | HIT_BY_SYSCALL), 0};
-        hits_add(&record, NULL, 0);
+        hits_add(&record, instruction, watch->access & WATCH_LOCATES ? 2 : 0);
     }
 }
 
-static void check_from_block(Addr address, ULong size, ULong access, ULong clock)
+static void check_from_block(Addr address, ULong size, ULong access, ULong clock, Addr start,
+                             Addr end)
 {
-    check(guest_thread, address, size, access, clock);
+    check(guest_thread, address, size, access, clock, (ULong[]){start, end});
 }
 
 void watch_syscall_access(UInt thread, Addr address, SizeT size, UInt access)
 {
     if (size && clock_now)
-        check(thread, address, size, access | HIT_BY_SYSCALL, clock_now - 1);
+        check(thread, address, size, access | HIT_BY_SYSCALL, clock_now - 1, (ULong[]){0, 0});
 }
 
 static IRExpr *near_a_watch(IRSB *out, const MemoryAccess *access)
@@ -75,8 +77,10 @@ static void instrument_access(Builder *builder, const IRStmt *statement)
     if (!guard && access.size <= FILTER_WIDE_REACH)
         guard = near_a_watch(out, &access);
     ir_call(out, guard, "check_from_block", check_from_block,
-            mkIRExprVec_4(access.address, ir_constant(access.size), ir_constant(access.access),
-                          builder_clock(builder)));
+            mkIRExprVec_6(access.address, ir_constant(access.size), ir_constant(access.access),
+                          builder_clock(builder),
+                          ir_constant(block_address(builder->block, builder->index)),
+                          ir_constant(block_address(builder->block, builder->index + 1))));
     instruction_is_watched = True;
 }
 
@@ -116,7 +120,7 @@ void watch_replace(const Probe *probes, UInt count)
             continue;
         Watch watch = {probes[i].ranges.range[0], probes[i].spec->access, i, 0};
         watches[watch_count++] = watch;
-        wanted_access |= watch.access;
+        wanted_access |= watch.access & ~WATCH_LOCATES;
         mark_filter(watch.span, FILTER_REACH, NEAR_NARROW);
         mark_filter(watch.span, FILTER_WIDE_REACH, NEAR_WIDE);
     }

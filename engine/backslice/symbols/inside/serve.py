@@ -58,7 +58,9 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "symbol_at": code.symbol_at,
     "scopes_at": code.scopes_at,
     "function_at": code.function_at,
+    "complete_name": variables.complete_name,
     "complete_function": code.complete_function,
+    "static_span": variables.static_span,
     "compile": compiler.compile_expression,
 }
 

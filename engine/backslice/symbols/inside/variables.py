@@ -14,7 +14,7 @@ import gdb
 
 from . import frames
 from .code import completions, execute, file_name
-from .kinds import INTEGERS
+from .kinds import INTEGERS, REFERENCES
 from .limits import python_time
 from .nodes import Node
 from .returns import return_value
@@ -31,6 +31,7 @@ _REGISTERS = (
     *(f"xmm{index}" for index in range(16)),
     *(f"st{index}" for index in range(8)),
 )
+_STATIC_PATH = re.compile(r"(?:'[^']+'::|::)?[A-Za-z_]\w*(?:::\w+)*(?:\.\w+|\[\d+\])*")
 _SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")
 _nodes: dict[tuple[Any, ...], Node] = {}
 
@@ -258,6 +259,26 @@ def assign(level: int, target: str, source: str) -> None:
     gdb.parse_and_eval(with_errno(f"({target}) = {source}"))
 
 
+def static_span(expression: str) -> tuple[int, int] | None:
+    """The address and size of a global or a part of one. None if they depend on the moment."""
+    if not _STATIC_PATH.fullmatch(expression):
+        return None
+    for step in re.finditer(r"[.\[](?![^']*'::)|$", expression):
+        try:
+            value = gdb.parse_and_eval(expression[: step.start()])
+        except gdb.error as error:
+            if re.match("No symbol|There is no member", str(error)):
+                raise
+            return None
+        code = value.type.strip_typedefs().code
+        if code in REFERENCES or (step[0] and code == gdb.TYPE_CODE_PTR):
+            return None
+    node = Node(expression, value, expression)
+    if node.address is None:
+        return None
+    return _bit_field(node, expression) or (node.address, node.type.sizeof)
+
+
 def is_variable(level: int, name: str) -> bool:
     frame = frames.select(level)
     block = next(_blocks(frame), None)
@@ -268,6 +289,10 @@ def is_variable(level: int, name: str) -> bool:
         except gdb.error as error:
             return "method" not in str(error)
     return symbol is not None and _is_data(symbol)
+
+
+def complete_name(prefix: str) -> list[str]:
+    return completions("print", prefix)
 
 
 def complete(level: int, text: str) -> list[str]:

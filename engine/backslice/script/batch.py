@@ -1,0 +1,118 @@
+"""Snapshots that one scan found. What a script asks of one is fetched for its fellows too."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from backslice.model import Address
+from backslice.script.errors import UnavailableValue
+from backslice.script.reader import Reader
+from backslice.script.stacks import Moment
+from backslice.timeline.probes import CodeProbe
+
+if TYPE_CHECKING:
+    from backslice.script.snapshot import Snapshot
+
+_LONGEST_PROLOGUE = 4096
+"""In instructions. It takes longer only if another thread or a signal handler runs meanwhile."""
+
+_STACK_STRETCH = 14
+"""Return addresses are read for all the snapshots whose times differ only in this many bits."""
+
+
+class Batch:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.snapshots: list[Snapshot] = []
+        """In order of time."""
+        self._columns: dict[tuple[int | None, bytes], dict[Moment, int | None]] = {}
+        self._requests: Counter[tuple[int | None, bytes]] = Counter()
+        self._bodies: dict[int, dict[int, int]] = {}
+        self._slots: dict[Moment, bytes] = {}
+
+    @cached_property
+    def _by_address(self) -> dict[int | None, list["Snapshot"]]:
+        groups = defaultdict(list)
+        for snapshot in self.snapshots:
+            groups[snapshot._pc].append(snapshot)
+        return groups
+
+    @cached_property
+    def befores(self) -> dict[int, "Snapshot"]:
+        """By time, the state before each snapshot's instruction."""
+        batch = Batch(self.reader)
+        batch._slots = self._slots
+        return {snapshot.time: snapshot._make_before(batch) for snapshot in self.snapshots}
+
+    def collected(self, snapshot: "Snapshot", code: bytes, patience: int) -> int | None:
+        """What the bytecode gives at the snapshot. None if gdb has to be asked.
+
+        That is so for the first `patience` requests, as a scan pays only if many will follow.
+        """
+        key = (snapshot._pc, code)
+        column = self._columns.get(key)
+        if column is None:
+            self._requests[key] += 1
+            if self._requests[key] <= patience:
+                return None
+            column = self._columns[key] = self._collect(snapshot, code)
+        return column.get((snapshot._variables_clock(), snapshot.thread))
+
+    def _collect(self, sample: "Snapshot", code: bytes) -> dict[Moment, int | None]:
+        reader, address = self.reader, sample._variables_address()
+        assert address is not None
+        with reader.working():
+            wanted = set()
+            for snapshot in self._by_address[sample._pc]:
+                try:
+                    wanted.add((snapshot._variables_clock(), snapshot.thread))
+                except UnavailableValue:
+                    continue
+            if not wanted:
+                return {}
+            start, end = min(wanted)[0], max(wanted)[0] + 1
+            hits = reader.scan([CodeProbe(Address(address), collect=(code,))], start, end)
+            return {
+                moment: hit.values[0]
+                for hit in hits
+                if (moment := (hit.clock, hit.thread)) in wanted
+            }
+
+    def body_clock(self, snapshot: "Snapshot", body: int) -> int:
+        """When the function that the snapshot enters is past its prologue."""
+        if body not in self._bodies:
+            with self.reader.working():
+                self._bodies[body] = self._find_bodies(self._by_address[snapshot._pc], body)
+        if snapshot.time not in self._bodies[body]:
+            raise UnavailableValue(
+                f"The run ends before `{snapshot.function}` has set up its variables."
+            )
+        return self._bodies[body][snapshot.time]
+
+    def _find_bodies(self, entries: list["Snapshot"], body: int) -> dict[int, int]:
+        found: dict[int, int] = {}
+        coming = entries[::-1]
+        begun: defaultdict[int, list[int]] = defaultdict(list)
+        near = entries[-1].time + _LONGEST_PROLOGUE
+        for start, end in ((entries[0].time, near), (near, self.reader.extent.end)):
+            for hit in self.reader.scan([CodeProbe(Address(body))], start, end):
+                while coming and coming[-1].time < hit.clock:
+                    begun[coming[-1].thread].append(coming.pop().time)
+                if begun[hit.thread]:
+                    found[begun[hit.thread].pop()] = hit.clock
+                if len(found) == len(entries):
+                    return found
+        return found
+
+    def return_slots(self, snapshot: "Snapshot") -> bytes:
+        moment = (snapshot._state_clock, snapshot.thread)
+        if moment not in self._slots:
+            stretch, end = snapshot.time >> _STACK_STRETCH, self.reader.recording.end
+            with self.reader.working():
+                self._slots |= self.reader.stacks.read(
+                    (min(clock, end), each.thread)
+                    for each in self.snapshots
+                    if each.time >> _STACK_STRETCH == stretch
+                    for clock in (each.time, each._state_clock)
+                )
+        return self._slots[moment]
