@@ -62,11 +62,13 @@ def _record_lua(bench: Bench, count: int) -> Path:
     lines.append("os.exit(status or 0)\n")
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     folder, argv = bench.fresh_path(), [str(debian.build("lua5.4", "-O2").path), "-i"]
-    with ours, theirs, Path(os.devnull).open("wb") as sink:
-        with Recorder(
-            Launch(argv, stdin=theirs.fileno(), stdout=sink.fileno()), folder
-        ) as recorder:
-            for line in lines:
-                ours.send(line.encode())
-            recorder.wait()
+    with (
+        ours,
+        theirs,
+        Path(os.devnull).open("wb") as sink,
+        Recorder(Launch(argv, stdin=theirs.fileno(), stdout=sink.fileno()), folder) as recorder,
+    ):
+        for line in lines:
+            ours.send(line.encode())
+        recorder.wait()
     return folder
