@@ -6,7 +6,6 @@ tells the two apart, since each true hop leaves undefined bits behind.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from backslice.debugger import Debugger
 from backslice.detectors.detection import Detection
@@ -23,11 +22,11 @@ def cut_at_origins(
 ) -> list[tuple[Chain, Occasion | None]]:
     """Each chain without its stale hops, and the allocation whose memory was read, if any."""
     questions = {
-        (_moment(hop), other.storage)
+        (_moment(hop), storage)
         for chain in chains
-        for index, hop in enumerate(chain.hops)
-        for other in chain.hops[index : index + 2]
-        if other.storage and not other.storage.in_register
+        for hop, source in zip(chain.hops, _sources(chain), strict=True)
+        for storage in (hop.storage, source)
+        if storage and not storage.in_register
     }
     answers: dict[tuple[Time, Storage | None], _State] = {}
     timeline = debugger.timeline
@@ -49,16 +48,21 @@ def _moment(hop: Hop) -> Time:
     return hop.clock if hop.written is None else Time(hop.written + 1)
 
 
+def _sources(chain: Chain) -> list[Storage | None]:
+    """What each hop read."""
+    return [*(hop.storage for hop in chain.hops[1:]), chain.origin]
+
+
 def _cut(
     chain: Chain, answers: dict[tuple[Time, Storage | None], _State]
 ) -> tuple[Chain, Occasion | None]:
-    def state(when: Hop, where: Hop) -> _State:
-        return answers.get((_moment(when), where.storage), (False, None))
+    def state(hop: Hop, storage: Storage | None) -> _State:
+        return answers.get((_moment(hop), storage), (False, None))
 
     hops = chain.hops
-    for index, hop in enumerate(hops[1:], 1):
-        if state(hop, hop)[0]:
-            return Chain(hops[:index], End.NEVER_WRITTEN), state(hops[index - 1], hop)[1]
-    if chain.end is not End.NEVER_WRITTEN:
+    stale = (index for index, hop in enumerate(hops) if index and state(hop, hop.storage)[0])
+    kept = next(stale, len(hops))
+    if kept == len(hops) and chain.end is not End.NEVER_WRITTEN:
         return chain, None
-    return replace(chain, detail=""), state(hops[0], hops[0])[1] if len(hops) == 1 else None
+    _, allocated = state(hops[kept - 1], _sources(chain)[kept - 1])
+    return Chain(hops[:kept], End.NEVER_WRITTEN), allocated

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from lark import Token, Tree
@@ -47,6 +48,12 @@ def _read(file: Path) -> str:
 
 
 def _with_builtin() -> "_Loader":
+    builtin = _builtin()
+    return _Loader(builtin.definitions, dict(builtin.rules))
+
+
+@cache
+def _builtin() -> "_Loader":
     loader = _Loader()
     for file in sorted(BUILTIN.glob("*.rules")):
         for error in loader.add(_read(file), str(file)):

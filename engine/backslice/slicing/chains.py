@@ -70,7 +70,15 @@ def build_chain(
     in_register = use.storage is not None and use.storage.in_register
     if in_register and len(hops) > 2 and hops[1].place == use.place:
         del hops[1]
-    return Chain(tuple(hops), *_end(timeline, criterion, walked), walked.state.get("omitted", 0))
+    end, detail = _end(timeline, criterion, walked)
+    omitted = walked.state.get("omitted", 0)
+    return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked))
+
+
+def _last_read(criterion: Criterion, walked: Walked) -> Storage | None:
+    state = walked.state
+    last = storage_at(state["space"], state["start"], 1) if state.get("start") else None
+    return last or next(iter(criterion.storage), None)
 
 
 def _named(
@@ -107,8 +115,7 @@ def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End,
         return End.OUTSIDE, "by a system call or by code that this recording skips"
     if end == W.END_SYSCALL and state["syscall"]:
         return End.INPUT, f"from the system call `{syscall_name(state['syscall'] - 1)}`"
-    last = storage_at(state["space"], state["start"], 1) if state.get("start") else None
-    last = last or next(iter(criterion.storage), None)
+    last = _last_read(criterion, walked)
     address = last.start if last and not last.in_register else 0
     if end in (W.END_NONE, W.END_FILE, W.END_FRESH_MEMORY) and any(
         holds(module.span, address) for module in recording.modules()

@@ -224,6 +224,8 @@ class Chain:
     """A few more words on the end, such as the system call that read the value."""
     omitted: int = 0
     """How many hops are left out, just before the last one."""
+    origin: Storage | None = None
+    """What the walk was following when it ended."""
 
 
 @dataclass(frozen=True)

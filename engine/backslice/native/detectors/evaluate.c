@@ -33,7 +33,8 @@ ULong evaluate_next(ULong number, Scene *scene, ULong after)
     const Node *node = &nodes[number];
     for (scene->each = after + 1; scene->each < detect_status.records; scene->each++) {
         const HeapBlock *block = &heap_blocks[scene->each];
-        Bool member = node->value ? block->listed && !heap_is_live(block) : heap_is_live(block);
+        Bool member = node->value ? block->custom && block->listed && !heap_is_live(block)
+                                  : heap_is_live(block);
         if (member && evaluate(node->left, scene))
             return scene->each;
     }

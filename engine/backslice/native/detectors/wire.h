@@ -81,7 +81,7 @@ enum Op {
     OP_BIT_AND = 11,
     OP_BIT_OR = 12,
     OP_INT = 13,
-    OP_EXISTS = 14, /* value: whether it ranges over the freed blocks */
+    OP_EXISTS = 14, /* value: whether it ranges over custom allocators' freed blocks */
     OP_EACH = 15,   /* the block that OP_EXISTS is trying */
 
     OP_POINTER = 20,
