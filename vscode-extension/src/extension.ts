@@ -6,6 +6,7 @@ import { registerActions } from "./debug/actions";
 import { Configurations } from "./debug/configurations";
 import { Debugging, DEBUG_TYPE } from "./debug/debugging";
 import { registerLaunchCommands } from "./debug/launching";
+import { registerReductions } from "./debug/reductions";
 import { registerStatus } from "./debug/status";
 import { Findings } from "./findings/findings";
 import { Highlights } from "./findings/highlights";
@@ -45,13 +46,14 @@ function start(context: vscode.ExtensionContext): void {
     debugging,
     findings,
     timeline,
-    new Highlights(findings, languageServer),
+    new Highlights(debugging, findings, languageServer),
     new Projection(debugging, findings),
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),
     vscode.window.registerWebviewViewProvider("backslice.timeline", timeline),
     registerCommand("showLog", () => log.show()),
     registerLaunchCommands(),
     registerActions(debugging, languageServer),
+    registerReductions(debugging),
     registerNavigation(debugging, findings, languageServer),
     registerStatus(debugging),
     registerFindingViews(debugging, findings, languageServer),

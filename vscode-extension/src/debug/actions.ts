@@ -22,9 +22,11 @@ export function registerActions(debugging: Debugging, server: LanguageServer): v
     registerCommand("checkpoint", () => checkpoint(debugging)),
     registerCommand("sliceCrash", () => debugging.runAloud("slice")),
     registerCommand("check", () => check(debugging)),
+    registerCommand("runScript", () => runScript(debugging)),
     registerCommand("search", (clicked?: Clicked) => search(debugging, clicked)),
     onSubject("why", why),
     onSubject("slice", slice),
+    onSubject("inputs", inputs),
     onSubject("switch", (_, { line }) => alter(debugging, "switch", line)),
     onSubject("suppress", (_, { line }) => alter(debugging, "suppress", line)),
   );
@@ -61,6 +63,14 @@ async function slice(debugging: Debugging, subject: Subject): Promise<void> {
   await debugging.runAloud("slice", await question(debugging, subject));
 }
 
+async function inputs(debugging: Debugging, subject: Subject): Promise<void> {
+  const argument = await question(debugging, subject);
+  const { data } = await debugging.runAloud<{ inputs: unknown[] }>("inputs", argument);
+  if (data.inputs.length === 0) {
+    tell("This depends on none of the program's input.");
+  }
+}
+
 async function checkpoint(debugging: Debugging): Promise<void> {
   const prompt = "A name for this moment, or nothing for a number";
   const name = await vscode.window.showInputBox({ prompt });
@@ -73,6 +83,14 @@ async function check(debugging: Debugging): Promise<void> {
   const { data } = await debugging.runAloud<{ findings: unknown[] }>("detect", "run");
   if (data.findings.length === 0) {
     tell("The detectors found nothing in this run.");
+  }
+}
+
+async function runScript(debugging: Debugging): Promise<void> {
+  const document = vscode.window.activeTextEditor?.document;
+  if (document?.languageId === "python" && (await document.save())) {
+    await vscode.commands.executeCommand("workbench.panel.repl.view.focus");
+    await debugging.runAloud("script", quoted(document.fileName));
   }
 }
 

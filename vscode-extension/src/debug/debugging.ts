@@ -150,7 +150,7 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
     const session = this.session;
     if (session && this.tracked.get(session.id)?.isStopped) {
       const timeline = await this.info<Timeline>("timeline");
-      const { branches } = await this.info<{ branches: Branch[] }>("branches").catch(() => ({ branches: [] }));
+      const { branches } = await this.info<{ branches: Branch[] }>("branches");
       this.history = { timeline, branches };
     } else if (!session) {
       this.history = undefined;

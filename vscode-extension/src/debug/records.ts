@@ -72,3 +72,13 @@ export interface Edge extends Instance {
   variable: string;
   value: string | null;
 }
+
+export interface Input {
+  source: string;
+  size: number;
+  substitutable: boolean;
+}
+
+export interface Minimized {
+  output: string;
+}

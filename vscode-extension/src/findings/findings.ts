@@ -8,8 +8,8 @@ import { setContext } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import type { Finding } from "./records";
 
-/** Altered lines and critical conditions are separate lines, and have their squiggles. */
-const NOT_HIGHLIGHTED = new Set(["alteration", "search"]);
+/** These mark no path through the code, and have their squiggles. */
+const NOT_HIGHLIGHTED = new Set(["alteration", "search", "inputs"]);
 
 export class Findings implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();

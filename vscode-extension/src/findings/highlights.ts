@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 
 import { coalesced } from "../coalesced";
+import type { Debugging } from "../debug/debugging";
 import { registerCommand, setContext } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import type { Findings } from "./findings";
@@ -17,11 +18,12 @@ const TINTS = [
 ];
 
 export class Highlights implements vscode.Disposable {
-  private readonly tints = TINTS.map(({ colour }) => tint(colour));
+  private readonly tints = [...TINTS.map(({ colour }) => tint(colour)), tint(undefined)];
   private readonly dimmed = vscode.window.createTextEditorDecorationType({ opacity: "0.4" });
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(
+    private readonly debugging: Debugging,
     private readonly findings: Findings,
     private readonly server: LanguageServer,
   ) {
@@ -32,6 +34,7 @@ export class Highlights implements vscode.Disposable {
       ...this.tints,
       this.dimmed,
       findings.onDidFocus(update),
+      vscode.debug.onDidChangeActiveStackItem(update),
       vscode.window.onDidChangeVisibleTextEditors(update),
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
         if (findings.focused && isSource(document)) {
@@ -57,8 +60,10 @@ export class Highlights implements vscode.Disposable {
     setContext("highlighting", finding !== undefined);
     for (const editor of vscode.window.visibleTextEditors.filter((e) => isSource(e.document))) {
       const lines = finding ? await this.server.highlights(finding, editor.document.uri) : [];
+      const frame = this.debugging.frame;
+      const current = frame?.source?.path === editor.document.uri.path ? frame.line - 1 : undefined;
       this.tints.forEach((type, level) => {
-        const tinted = lines.filter((line) => levelOf(line) === level);
+        const tinted = lines.filter((line) => levelOf(line, current) === level);
         editor.setDecorations(
           type,
           tinted.map(({ line }) => new vscode.Range(line, 0, line, 0)),
@@ -73,15 +78,16 @@ function isSource(document: vscode.TextDocument): boolean {
   return document.uri.scheme === "file" && ["c", "cpp"].includes(document.languageId);
 }
 
-function levelOf(line: Highlight): number {
-  return TINTS.findIndex(({ nearness }) => line.nearness >= nearness);
+/** The debugger's own line gets only the edge: under both tints, its text is hard to read. */
+function levelOf({ line, nearness }: Highlight, current: number | undefined): number {
+  return line === current ? TINTS.length : TINTS.findIndex((tint) => nearness >= tint.nearness);
 }
 
-function tint(colour: string): vscode.TextEditorDecorationType {
+function tint(colour: string | undefined): vscode.TextEditorDecorationType {
   const edge = new vscode.ThemeColor("backslice.edge");
   return vscode.window.createTextEditorDecorationType({
     isWholeLine: true,
-    backgroundColor: new vscode.ThemeColor(`backslice.${colour}`),
+    backgroundColor: colour && new vscode.ThemeColor(`backslice.${colour}`),
     borderColor: edge,
     borderStyle: "solid",
     borderWidth: "0 0 0 2px",

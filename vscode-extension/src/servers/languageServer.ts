@@ -132,7 +132,10 @@ export class LanguageServer implements vscode.Disposable {
 
 function clientOptions(failed: () => void): lsp.LanguageClientOptions {
   return {
-    documentSelector: ["c", "cpp"].map((language) => ({ scheme: "file", language })),
+    documentSelector: ["c", "cpp", "backslice-rules"].map((language) => ({
+      scheme: "file",
+      language,
+    })),
     outputChannel: log,
     revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,

@@ -9,7 +9,7 @@ import type { Finding, Mark, Place } from "../findings/records";
 import { counted, registerCommand } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import { EDGE_ICONS, edgesOf, instancesRow } from "./instances";
-import { icon, moreRow, PAGE, Tree, type Row } from "./tree";
+import { icon, moreRow, PAGE, reveal, Tree, type Row } from "./tree";
 
 const KIND_ICONS: Record<string, string> = {
   slice: "list-filter",
@@ -17,6 +17,7 @@ const KIND_ICONS: Record<string, string> = {
   check: "bug",
   alteration: "git-branch",
   search: "search",
+  inputs: "file-binary",
 };
 
 /** What the menus of a finding's row, or of a mark's, are given. */
@@ -35,9 +36,22 @@ export function registerFindingViews(
       .filter((finding) => (finding.kind === "slice") === areSlices)
       .map((finding, index) => new Rows(finding, debugging, findings, server).root(index === 0));
   const trees = [new Tree("findings", rootsOf(false)), new Tree("slices", rootsOf(true))];
+  const seen = new Set<string>();
+
+  /** A result that is made while debugging was asked for, so its view comes forward. */
+  function update(): void {
+    trees.forEach((tree) => tree.refresh());
+    const [newest] = findings.all;
+    const key = newest?.kind === "slice" ? newest.id : `${newest?.id} ${newest?.version}`;
+    if (newest && !seen.has(key) && findings.isDebugged(newest)) {
+      reveal(newest.kind === "slice" ? "slices" : "findings");
+    }
+    seen.add(key);
+  }
+
   return vscode.Disposable.from(
     ...trees,
-    findings.onDidChange(() => trees.forEach((tree) => tree.refresh())),
+    findings.onDidChange(update),
     registerCommand("clear", ({ finding }: FindingRow) => server.clear(finding)),
     registerCommand("clearAll", () => server.clear()),
   );

@@ -21,6 +21,11 @@ export function moreRow(description: string, more: () => Promise<Row[]>): Row {
   return { label: "Show more", description, iconPath: icon("ellipsis"), more };
 }
 
+/** Shows a view, and leaves the focus in the editor. */
+export function reveal(name: string): void {
+  void vscode.commands.executeCommand(`backslice.${name}.focus`, { preserveFocus: true });
+}
+
 export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<Row | undefined>();
   private readonly fetched = new WeakMap<Row, Row[]>();
