@@ -23,6 +23,7 @@ from backslice.cli import (
     verify,
     why,
 )
+from backslice.cli.inputs import inputs
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
@@ -40,6 +41,7 @@ app.command("slice")(slice_)
 app.command()(why.why)
 app.command()(check.check)
 app.command()(report.report)
+app.command()(inputs)
 app.command()(reduce.fast_forward)
 app.command()(reduce.cut)
 app.command()(reduce.snapshot)

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count, pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from backslice.model import Module, Range, Time
 from backslice.recording.recording import Recording
@@ -89,7 +89,8 @@ class Atlas:
                 self._sites[key] = b"".join(self._project_sites(function, rules))
             return self._sites[key]
         span = self._library_function(module, address)
-        key = (module, span, rules.follows_control(CodeClass.LIBRARY), rules.summarised)
+        names = rules.summarised, rules.converters
+        key = (module, span, rules.follows_control(CodeClass.LIBRARY), names)
         if key not in self._sites:
             self._sites[key] = b"".join(self._library_sites(module, span, rules))
         return self._sites[key]
@@ -167,7 +168,9 @@ class Atlas:
         number = next(self._function_numbers)
         key = (module, rules.summarised)
         if key not in self._summaries:
-            self._summaries[key] = _summaries(binary, _SUMMARISED | rules.summarised)
+            self._summaries[key] = _summaries(binary, _SUMMARISED)
+            for entry in _with_tails(binary.path, rules.summarised):
+                self._summaries[key].setdefault(entry, 0)
         arguments = self._summaries[key].get(span.start - bias)
         is_loader = PurePath(module.path).name.startswith("ld-")
         if arguments is not None or is_loader or binary.is_stub(span.start - bias):
@@ -180,6 +183,7 @@ class Atlas:
                 allocator_arguments=arguments or 0,
             )
             return
+        converts = span.start - bias in _with_tails(binary.path, rules.converters)
         wanted = rules.follows_control(CodeClass.LIBRARY)
         blocks = self._blocks(module, [span], CodeClass.LIBRARY) if wanted else []
         for block in blocks:
@@ -187,7 +191,7 @@ class Atlas:
                 start=block.span.start + bias,
                 end=min(block.span.end + bias, span.end),
                 function=number,
-                code_class=CodeClass.LIBRARY,
+                code_class=CodeClass.CONVERTER if converts else CodeClass.LIBRARY,
                 enter=block.enter,
                 leave=block.leave,
                 join=block.join,
@@ -221,6 +225,16 @@ def _summaries(binary: Binary, names: frozenset[str]) -> dict[int, int]:
             if not binary.is_stub(target):
                 found.setdefault(target, arguments)
     return found
+
+
+@lru_cache(maxsize=256)
+def _with_tails(path: Path, names: frozenset[str]) -> frozenset[int]:
+    """The functions' entries, and those of the nameless ones that they end by jumping to."""
+    binary = read_binary(path)
+    entries = {binary.functions[name] for name in names & binary.functions.keys()}
+    functions = filter(None, map(binary.function_around, entries))
+    tails = {target for function in functions for target in jumps_out(binary, function)}
+    return frozenset(entries | {target for target in tails if not binary.is_stub(target)})
 
 
 def _own_line(function: Function, address: int) -> Line | None:

@@ -25,6 +25,8 @@ class CodeClass(IntEnum):
     LIBRARY = W.CODE_LIBRARY
     SUMMARISED = W.CODE_SUMMARISED
     """The loader, the allocator and `Rules.summarised`. Its branches are not known."""
+    CONVERTER = W.CODE_CONVERTER
+    """`Rules.converters`."""
 
 
 Follow = Callable[[CodeClass, Step, int], int]
@@ -43,6 +45,10 @@ class Rules:
     """WalkFlags of native/slicing/protocol.h."""
     summarised: frozenset[str] = frozenset()
     """Library functions whose code, with all that it calls, is `CodeClass.SUMMARISED`."""
+    converters: frozenset[str] = frozenset()
+    """Likewise for `CodeClass.CONVERTER`, which holds even within summarised code."""
+    contracts: bytes = b""
+    """With WALK_GRAPH: the Contracts of native/slicing/protocol.h."""
     inputs: bool = True
     members: bool = False
     pruned: tuple[Use, ...] = ()

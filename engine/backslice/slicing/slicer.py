@@ -11,7 +11,7 @@ from backslice.debugger.cursor import excursion, project_frame, seek
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.slicing import chains, results
-from backslice.slicing.atlas import Atlas
+from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.criteria import Criteria, thread_pc
 from backslice.slicing.naming import Namer
 from backslice.slicing.operands import target_operand
@@ -32,10 +32,10 @@ from backslice.slicing.wire import W
 from backslice.symbols.ranges import holds
 from backslice.symbols.records import Frame, Place
 from backslice.symbols.symbols import Symbols
-from backslice.timeline.probes import CodeProbe, LineProbe, Step
 from backslice.timeline.driver import LEG
-from backslice.timeline.wire import Search
+from backslice.timeline.probes import CodeProbe, LineProbe, Step
 from backslice.timeline.timeline import Timeline
+from backslice.timeline.wire import Search
 
 if TYPE_CHECKING:
     from backslice.debugger import Debugger
@@ -75,6 +75,10 @@ class Slicer:
 
     def walk(self, criterion: Criterion, rules: Rules) -> Walked:
         return self._prepare(criterion, rules)[1].run()
+
+    def place_of(self, line: int) -> Line:
+        """Of a line's number in a walk's tables."""
+        return self._atlas.line(line)
 
     def slice(
         self,

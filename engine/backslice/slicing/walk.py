@@ -19,6 +19,7 @@ from backslice.timeline.replay import Replay
 from backslice.timeline.timeline import Timeline
 
 _FINAL_TABLES = (W.TABLE_LINES, W.TABLE_INSTANCES, W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES)
+_GRAPH_TABLES = (W.TABLE_NODES, W.TABLE_LINKS, W.TABLE_READERS)
 
 
 @dataclass
@@ -46,7 +47,13 @@ class Walk:
     """
 
     def __init__(
-        self, timeline: Timeline, atlas: Atlas, criterion: Criterion, pc: int, rules: Rules, first: int
+        self,
+        timeline: Timeline,
+        atlas: Atlas,
+        criterion: Criterion,
+        pc: int,
+        rules: Rules,
+        first: int,
     ) -> None:
         self._driver = timeline.driver
         self._recording = timeline.recording
@@ -82,7 +89,7 @@ class Walk:
             ) from None
 
     def so_far(self) -> Walked:
-        for table in _FINAL_TABLES:
+        for table in _GRAPH_TABLES if self._rules.flags & W.WALK_GRAPH else _FINAL_TABLES:
             self._found.tables[table] = self._table(table)
         return self._found
 
@@ -111,6 +118,8 @@ class Walk:
             for storage in [use.storage or Storage(0, 0)]
         )
         self._walker.ask(W.REQUEST_WALK_RULES, b"".join([header, rules.table(), *spans, *pruned]))
+        if rules.contracts:
+            self._walker.ask(W.REQUEST_WALK_CONTRACTS, rules.contracts)
 
     def _sow(self) -> None:
         self._add_sites(self._pc, self._criterion.clock)

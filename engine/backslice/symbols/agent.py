@@ -5,7 +5,7 @@ import re
 from backslice.model import REGISTER_NAMES
 
 # Opcode and operand size of all that the tool runs, from the appendix of gdb's manual.
-_OPCODES = {
+OPCODES = {
     "add": (0x02, 0),
     "sub": (0x03, 0),
     "mul": (0x04, 0),
@@ -51,9 +51,9 @@ def assemble(listing: str) -> bytes | None:
     name = None
     lines = _LINE.findall(listing)
     for index, (offset, name, digits) in enumerate(lines):
-        if name not in _OPCODES or int(offset) != len(code):
+        if name not in OPCODES or int(offset) != len(code):
             return None
-        opcode, size = _OPCODES[name]
+        opcode, size = OPCODES[name]
         operand = int(digits or 0) % (1 << 8 * size)
         if name == "reg" and operand > _LAST_SHARED_REGISTER:
             return None

@@ -1,6 +1,6 @@
 #include "slicing/edges.h"
 
-#include "slicing/effects.h"
+#include "slicing/graph.h"
 
 enum { MAX_WATCHERS = 256, MAX_EDGES = 64 }; /* for each instance */
 
@@ -9,6 +9,7 @@ struct Watcher {
     UInt user;
     UChar step;
     UChar mask; /* of the cell's bytes */
+    UChar odd;  /* the lowest bit of the cell's number, when it was last taken */
     UseRecord use;
 };
 
@@ -58,7 +59,7 @@ void watchers_add(Addr key, UInt size, UInt user, UInt step, const UseRecord *us
         if (last && last->user == user && last->mask == mask && last->step == step)
             last->use = *use; /* the earlier use is the one that sees the value first */
         else
-            bucket->first = copy_of(&(Watcher){NULL, user, step, 0, *use}, mask, last);
+            bucket->first = copy_of(&(Watcher){.user = user, .step = step, .use = *use}, mask, last);
     }
 }
 
@@ -70,6 +71,8 @@ Watcher *watchers_take(Addr key, ULong size, Watcher *list)
         if (!bucket)
             continue;
         UChar mask = mask_of(key, part);
+        for (Watcher *each = bucket->first; each && graph_is_wanted(); each = each->next)
+            each->odd = key / CELL % 2;
         if (!list && part == CELL) {
             list = bucket->first;
             bucket->first = NULL;
@@ -103,8 +106,37 @@ void watchers_move(Watcher *list, Addr key)
     bucket->first = list;
 }
 
+void watchers_shift(Watcher *list, Addr old_key, Addr new_key)
+{
+    for (Watcher *next; list; list = next) {
+        next = list->next;
+        UInt bytes = list->mask << (list->odd == old_key / CELL % 2 ? 0 : CELL) >> old_key % CELL;
+        bytes <<= new_key % CELL;
+        for (Addr key = new_key; bytes; bytes >>= CELL, key += CELL) {
+            if ((UChar)bytes && !memory_is_constant(key)) {
+                Bucket *bucket = bucket_of(key);
+                bucket->first = copy_of(list, bytes, bucket->first);
+            }
+        }
+        instance_record(list->user)->watchers--;
+        VG_(free)(list);
+    }
+}
+
+void watchers_note_readers(Watcher *list, ULong clock, Addr address)
+{
+    for (const Watcher *each = list; each; each = each->next)
+        *(ReaderRecord *)buffer_grow(&tables[TABLE_READERS], sizeof(ReaderRecord)) =
+            (ReaderRecord){each->user, clock, address, each->step};
+    watchers_resolve(list, 0);
+}
+
 static void add_edge(const Watcher *watcher, UInt writer)
 {
+    if (graph_is_wanted()) {
+        graph_add_edge(watcher->user, writer, watcher->step);
+        return;
+    }
     InstanceRecord *user = instance_record(watcher->user);
     if (user->edges >= MAX_EDGES)
         return;

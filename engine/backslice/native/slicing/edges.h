@@ -21,6 +21,12 @@ Watcher *watchers_take(Addr key, ULong size, Watcher *list);
 /* Puts them on the cell at `key`, which must be aligned. */
 void watchers_move(Watcher *list, Addr key);
 
+/* They were taken from an operand at `old_key`, which is a copy of the one at `new_key`. */
+void watchers_shift(Watcher *list, Addr old_key, Addr new_key);
+
+/* Their byte is input. */
+void watchers_note_readers(Watcher *list, ULong clock, Addr address);
+
 /* They have found their writer, which is 0 if there is none to show. Returns the Step by which
    the writer's operands reach it, which is above STEP_COPY if only it had wanted these bytes. */
 UInt watchers_resolve(Watcher *list, UInt writer);

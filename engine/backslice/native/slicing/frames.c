@@ -203,6 +203,8 @@ static void enter_function(Context *context, const Site *site)
             enter_allocator(context, PLACE_RDI);
     }
     frame->summarised |= site->flags & SITE_SUMMARISES;
+    if (site->code_class == CODE_PROJECT || site->code_class == CODE_CONVERTER)
+        frame->converting = site->code_class == CODE_CONVERTER;
 }
 
 void frames_enter_place(const Site *site)
@@ -238,8 +240,10 @@ void frames_enter_callee(const Instruction *ret, Addr slot)
                            : program_site(context->next_pc - 1);
     if (call && call->line)
         frames_enter_place(call);
+    Bool converting = context->frame->converting;
     push_frame(context, slot, is_project ? depth_of(context) + 1 : context->frame->owner,
                context->frame->summarised);
+    context->frame->converting = converting;
     mark_callee_saved(context, SAVED);
 }
 
@@ -264,7 +268,7 @@ void frames_leave_callee(Addr slot)
     } else {
         frame->site = &nowhere;
         frame->place = 0;
-        frame->summarised = False;
+        frame->summarised = frame->converting = False;
     }
     if (waited)
         carry(context, waited, watchers);

@@ -1,5 +1,5 @@
 /* Walks the events of a trace: system calls, mappings, signals and threads. */
-#include "slicing/walker.h"
+#include "slicing/graph.h"
 
 static const TracedEvent *current;
 
@@ -25,6 +25,8 @@ static UInt end_for(const TracedEvent *event)
 static void supplied(Addr start, Addr end, Demand demand)
 {
     UInt why = end_for(current);
+    if (demand & WATCHED && graph_is_wanted() && (why == END_SYSCALL || why == END_FILE))
+        graph_note_readers(start, end);
     Watcher *watchers = demand & WATCHED ? watchers_take(start, end - start, NULL) : NULL;
     Context *running = walker.context;
     if (why == END_SYSCALL || why == END_FILE) {

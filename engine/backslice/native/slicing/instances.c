@@ -1,5 +1,5 @@
 /* Counts the instances that join the slice, and keeps records of a few. */
-#include "slicing/walker.h"
+#include "slicing/graph.h"
 
 enum { SAMPLED_INSTANCES = 2000, KEPT_BRANCHES = 50000 };
 
@@ -54,7 +54,8 @@ void instance_place(Execution *instance)
 static void rank_line(Execution *instance)
 {
     LineRecord *line = line_record(instance->line);
-    if (!instance->line || instance->nearness >> 8 <= line->nearness || walker.rules.flags & WALK_CHAIN)
+    if (!instance->line || instance->nearness >> 8 <= line->nearness ||
+        walker.rules.flags & (WALK_CHAIN | WALK_GRAPH))
         return;
     line->nearness = instance->nearness >> 8;
     line->instance = instance_ensure_record(instance);
@@ -69,7 +70,9 @@ void instance_join_slowly(Demand demand)
     if (!instance->serial) {
         instance->serial = ++serials;
         line_record(instance->line)->count++;
-        if (serials <= SAMPLED_INSTANCES && !(walker.rules.flags & WALK_CHAIN)) {
+        if (graph_is_wanted()) {
+            graph_join(instance);
+        } else if (serials <= SAMPLED_INSTANCES && !(walker.rules.flags & WALK_CHAIN)) {
             instance_ensure_record(instance);
             instance->sampled = True;
         }

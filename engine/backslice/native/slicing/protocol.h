@@ -17,7 +17,8 @@ enum SlicingRequest {
     REQUEST_WALK = 106,        /* WalkState */
     REQUEST_WALK_BASE = 107,   /* one word: which of the two operands is the pointer */
     REQUEST_WALK_FINISH = 108, /* one word: whether the start of the run was reached */
-    REQUEST_WALK_TABLE = 109   /* one word, a Table; its records */
+    REQUEST_WALK_TABLE = 109,  /* one word, a Table; its records */
+    REQUEST_WALK_CONTRACTS = 150 /* Contract..., in order of clock; only with WALK_GRAPH */
 };
 
 enum TraceSizes {
@@ -51,7 +52,8 @@ enum CodeClass {
     CODE_PROJECT = 0,
     CODE_LIBRARY = 1,
     CODE_SUMMARISED = 2, /* its branches are passed over */
-    CODE_CLASS_COUNT = 3
+    CODE_CONVERTER = 3,  /* library code with labels of its own, even if summarised code calls it */
+    CODE_CLASS_COUNT = 4
 };
 
 enum LabelSizes { LABEL_VALUES = 64 };
@@ -62,7 +64,8 @@ enum WalkFlags {
     WALK_NEIGHBOURS = 4,  /* go no further than the forced line's own dependences */
     WALK_TO_BRANCH = 8,   /* stop at the first branch of the project */
     WALK_MEMBERS = 16,    /* fill TABLE_MEMBERS */
-    WALK_INPUTS = 32      /* fill TABLE_INPUTS */
+    WALK_INPUTS = 32,     /* fill TABLE_INPUTS */
+    WALK_GRAPH = 1024     /* fill the tables of graph.h, in place of those of instances */
 };
 
 /* The label table gives, for each CodeClass, Step and labels of a result, those of the operand. */
@@ -173,7 +176,10 @@ enum Table {
     TABLE_LATE_STARTS = 6, /* clocks of instances that start after the interval they closed in */
     TABLE_STARTS = 7,      /* a bit for each clock of the interval */
     TABLE_MEMBERS = 8,
-    TABLE_COUNT = 9
+    TABLE_NODES = 9,
+    TABLE_LINKS = 10,
+    TABLE_READERS = 11,
+    TABLE_COUNT = 12
 };
 
 /* Indexed by line. Records of instances are numbered from 1; in a slice, that is the criterion. */
@@ -231,5 +237,54 @@ typedef struct {
     ULong end;
     ULong labels;
 } InputRecord;
+
+enum GraphSizes { MAX_NODES = 400000 };
+
+enum NodeKind {
+    NODE_OTHER = 0,
+    NODE_BRANCH = 1,
+    NODE_CALL = 2,
+    NODE_REGISTER_CONSTANT = 3,
+    NODE_MEMORY_CONSTANT = 4
+};
+
+/* One execution of an instruction. `start` and `size` say where a constant went. */
+typedef struct {
+    ULong number;
+    ULong clock;
+    ULong thread;
+    ULong pc;
+    ULong line;
+    ULong labels;
+    ULong kind;
+    ULong start;
+    ULong size;
+} NodeRecord;
+
+typedef struct {
+    ULong user;
+    ULong source;
+    ULong step;
+} LinkRecord;
+
+/* A node used the byte that an event at `clock` put at `address`. */
+typedef struct {
+    ULong user;
+    ULong clock;
+    ULong address;
+    ULong step;
+} ReaderRecord;
+
+/* A call of a string function, whose result depends on just these bytes, whatever it loads. */
+typedef struct {
+    ULong clock; /* of its first instruction */
+    ULong slot;
+    ULong return_address;
+    ULong first;
+    ULong second; /* 0 if it reads one string */
+    ULong size;
+    ULong step;
+    ULong arguments; /* how many */
+} Contract;
 
 #endif

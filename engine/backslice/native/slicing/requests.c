@@ -1,5 +1,5 @@
 /* The walker's requests. */
-#include "slicing/walker.h"
+#include "slicing/graph.h"
 
 static Bool quiet;
 
@@ -87,7 +87,12 @@ static void walk(void)
     control_reply(&walker.state, sizeof walker.state);
 }
 
-static void note_initial(Addr start, Addr end, Demand demand) { note_input(0, start, end, demand); }
+static void note_initial(Addr start, Addr end, Demand demand)
+{
+    if (demand & WATCHED && graph_is_wanted())
+        graph_note_readers(start, end);
+    note_input(0, start, end, demand);
+}
 
 static void finish(Bool at_start)
 {
@@ -127,6 +132,9 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
         break;
     case REQUEST_WALK_SITES:
         add_sites(payload, header->size / sizeof(Site));
+        break;
+    case REQUEST_WALK_CONTRACTS:
+        graph_set_contracts(payload, header->size);
         break;
     case REQUEST_WALK_BASE:
         chain_choose_base(*word);

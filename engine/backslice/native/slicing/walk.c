@@ -1,5 +1,5 @@
 /* The backward walk over one interval's trace. */
-#include "slicing/walker.h"
+#include "slicing/graph.h"
 
 enum { BLOCKS_AT_A_TIME = 1 << 15 };
 
@@ -155,6 +155,8 @@ static inline Demand visit_outputs(Instruction *instruction, const ULong *words,
             watchers_resolve(watching, 0);
             continue;
         }
+        if (UNLIKELY(watching) && graph_is_wanted())
+            watching = graph_relay(output, words, cells[i], watching);
         demand = instance_join(demand);
         joined = demand_merge(joined, demand);
         UInt inherited = UNLIKELY(watching) ? resolve(watching) : STEP_COPY;
@@ -266,8 +268,11 @@ static inline void visit(Instruction *instruction, const ULong *words, Bool has_
         frames_enter_place(instruction->site);
 
     Frame *frame = context->frame;
-    UInt code_class = frame->summarised ? CODE_SUMMARISED : instruction->code_class;
+    UInt code_class = frame->converting ? CODE_CONVERTER
+                      : frame->summarised ? CODE_SUMMARISED : instruction->code_class;
     Demand demand = 0, forced = 0;
+    if (graph_is_wanted())
+        graph_before(instruction, words, code_class);
     if (UNLIKELY(context->instance->forced) && walker.clock >= walker.rules.forced_since) {
         if (code_class == CODE_PROJECT)
             forced = NEARNESS | walker.rules.labels;
@@ -289,6 +294,8 @@ static inline void visit(Instruction *instruction, const ULong *words, Bool has_
             demand = demand_merge(demand, take_blame());
         if (demand)
             join_slice(instruction, words, code_class, demand);
+        if (graph_is_wanted())
+            graph_after(instruction, words, demand);
     }
     if (code_class == CODE_PROJECT) {
         frame->instance.start = walker.clock;

@@ -37,6 +37,7 @@ typedef struct {
     Demand library;    /* of its library code, should a tail call turn out to have led there */
     Demand allocation; /* of the pointer that it returns */
     Bool summarised;
+    Bool converting;
     Execution instance;
 } Frame;
 

@@ -1,0 +1,138 @@
+"""Relevant inputs as coloured text, and as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from backslice.commands import render
+from backslice.reduce.inputs import wording
+from backslice.reduce.inputs.labels import Role, roles_in
+from backslice.reduce.inputs.records import Relevance, Relevant, Stretch
+from backslice.reduce.inputs.sources import Input
+from backslice.slicing.wording import counted, subject
+from backslice.terminal import printable_line
+
+_COLOURS = {Role.DERIVED: "red", Role.CONTROL: "yellow", Role.ADDRESS: "cyan"}
+_WIDTH = 64
+_MOST_ROWS, _MOST_MAPPINGS, _LONGEST_TEXT = 24, 12, 200
+_ESCAPES = {0: "\\0", 9: "\\t", 10: "\\n", 13: "\\r"}
+
+
+def relevance_data(found: Relevance) -> dict[str, Any]:
+    return {
+        "criterion": subject(found.criterion),
+        "partial": found.partial,
+        "notes": list(found.notes),
+        "inputs": [_relevant_data(each) for each in found.by_role()],
+    }
+
+
+def _relevant_data(each: Relevant) -> dict[str, Any]:
+    text = each.input.read(each.start, min(each.end, each.start + _LONGEST_TEXT))
+    return {
+        "source": each.input.name,
+        "path": each.input.path,
+        "start": each.start,
+        "end": each.end,
+        "role": each.role.value,
+        "exact": each.exact,
+        "text": text.decode(errors="backslashreplace"),
+        "mappings": [
+            {
+                "file": hop.place.file,
+                "line": hop.place.line,
+                "function": hop.function,
+                "variable": hop.variable,
+                "value": hop.value,
+                "clock": hop.clock,
+            }
+            for hop in each.mapping
+            if hop.place
+        ],
+    }
+
+
+def relevance_text(found: Relevance) -> Text:
+    rows: list[render.Part] = [(f"{wording.title(found)}.", "bold")]
+    by_input: dict[Input, list[Stretch]] = defaultdict(list)
+    for stretch in sorted(found.stretches, key=lambda each: (each.rank, -each.start)):
+        by_input[stretch.input].append(stretch)
+    for each, stretches in by_input.items():
+        size = sum(stretch.end - stretch.start for stretch in stretches)
+        summary = f": {size:,} of {counted(each.size, 'byte')}"
+        rows += ["", render.text((printable_line(each.name), render.FILE), summary)]
+        rows += _input_rows(each, stretches)
+    if mapped := _mapped(found):
+        rows += ["", ("Constant mappings", "bold"), *map(_mapping_row, mapped[:_MOST_MAPPINGS])]
+        rows += _more(len(mapped) - _MOST_MAPPINGS)
+    if found.stretches:
+        keys = (render.text(_marker(r, False), f" {wording.ROLES[r]}, ") for r in Role)
+        rows += ["", render.text(*keys, "in capitals if the exact byte matters.")]
+    return render.lines([*rows, *found.notes])
+
+
+def _mapped(found: Relevance) -> list[Relevant]:
+    """Each in its first role."""
+    first: dict[tuple[Input, int], Relevant] = {}
+    for each in found.by_role():
+        if each.mapping:
+            first.setdefault((each.input, each.start), each)
+    return list(first.values())
+
+
+def _input_rows(found: Input, ranked: Sequence[Stretch]) -> Iterator[render.Part]:
+    """The rows that tell most, each above a line that gives its bytes' first roles."""
+    blocks: dict[int, None] = {}
+    for stretch in ranked:
+        first, last = stretch.start // _WIDTH, (stretch.end - 1) // _WIDTH
+        blocks.update(dict.fromkeys(range(max(first, last - _MOST_ROWS), last + 1)))
+        if len(blocks) > _MOST_ROWS:
+            break
+    for block in sorted(list(blocks)[:_MOST_ROWS]):
+        yield from _block_rows(found, block * _WIDTH, ranked)
+    if len(blocks) > _MOST_ROWS:
+        yield ("  ... and more, which `--json` and the editor have.", render.FAINT)
+
+
+def _block_rows(found: Input, start: int, stretches: Sequence[Stretch]) -> Iterator[Text]:
+    end = start + _WIDTH
+    roles = {
+        offset: roles_in(each.labels)[0]
+        for each in stretches
+        if each.start < end and start < each.end
+        for offset in range(max(each.start, start), min(each.end, end))
+    }
+    text, marks = Text(f"{start:>8}  "), Text(" " * 10)
+    for offset, byte in enumerate(found.read(start, end), start):
+        shown = _shown(bytes([byte]))
+        letter, style = _marker(*roles[offset]) if offset in roles else (" ", render.FAINT)
+        text.append(shown, style)
+        marks.append(letter * len(shown), style)
+    marks.rstrip()
+    yield from (text, marks)
+
+
+def _marker(role: Role, exact: bool) -> tuple[str, str]:
+    letter, colour = role.value[0], _COLOURS[role]
+    return (letter.upper(), f"bold {colour}") if exact else (letter, colour)
+
+
+def _shown(data: bytes) -> str:
+    return "".join(
+        chr(byte) if 32 <= byte < 127 else _ESCAPES.get(byte, f"\\x{byte:02x}") for byte in data
+    )
+
+
+def _mapping_row(each: Relevant) -> Text:
+    shown = _shown(each.input.read(each.start, min(each.end, each.start + _WIDTH)))
+    letter, style = _marker(each.role, each.exact)
+    return render.text(
+        (f'  {letter} "{shown}"', style),
+        printable_line(f" at byte {each.start:,} -> {wording.mapping(each.mapping)}"),
+    )
+
+
+def _more(count: int) -> list[render.Part]:
+    return [(f"  ... and {count:,} more.", render.FAINT)] if count > 0 else []
