@@ -1,0 +1,77 @@
+-- With nvim-dap: the first session of docs/neovim.md, and then a switched condition.
+
+local editor = require("editor")
+local marks, equal, await = editor.facts.marks, editor.equal, editor.await
+local dap = require("dap")
+
+editor.setup()
+editor.await_server()
+
+local stops = 0
+dap.listeners.after.event_stopped.test = function()
+  stops = stops + 1
+end
+
+--- Does something that moves the debugger, and returns the frame that it then shows.
+local function moved_by(action)
+  local before = stops
+  if type(action) == "string" then
+    vim.cmd(action)
+  else
+    action()
+  end
+  return await("a stop", function()
+    local frame = stops > before and dap.session() and dap.session().current_frame
+    return frame and frame.scopes and frame
+  end)
+end
+
+equal(moved_by("Backslice debug ./rainfall").line, marks.crash)
+equal(vim.fn.line("."), marks.crash)
+
+editor.point_at("crash", "region")
+vim.cmd("Backslice why")
+editor.await_quickfix("station->region")
+equal(moved_by("cnext | Backslice moment").line, marks.corruption)
+local caller = moved_by("Backslice reverse-finish")
+equal(caller.name, "load")
+vim.cmd("Backslice print month")
+editor.await_message("12")
+
+-- The debugger stands on this line, so the question is of now, and not of the line's last run.
+vim.cmd("Backslice why month")
+assert(editor.await_quickfix("month")[1].text:find("12"))
+vim.cmd("Backslice slice month")
+await("the slice's highlights", function()
+  return editor.highlights()[caller.line] == "BacksliceCriterion" and #vim.diagnostic.get(0) > 3
+end)
+vim.cmd("Backslice project")
+assert(#editor.await_page().views[1].paths[1].boxes > 0)
+vim.cmd("Backslice project stack")
+equal(editor.await_page().views[1].label, "stack")
+
+assert(vim.list_contains(vim.fn.getcompletion("Backslice reverse-", "cmdline"), "reverse-step"))
+equal(vim.fn.getcompletion("Backslice print 1+milli", "cmdline"), { "1+millimetres" })
+vim.cmd("Backslice frobnicate")
+editor.await_message("There is no command `frobnicate`")
+
+equal(moved_by(dap.step_back).line, caller.line - 1)
+vim.fn.search("sscanf")
+moved_by("Backslice switch once")
+editor.await_message("exited with status 0")
+
+dap.terminate()
+await("the end of the session", function()
+  return not dap.session()
+end)
+
+-- nvim-dap's own menu offers the recording that was just made.
+editor.point_at("crash")
+vim.ui.select = function(offered, _, choose)
+  equal(#offered, 2)
+  choose(offered[2])
+end
+equal(moved_by(dap.continue).line, marks.crash)
+dap.terminate()
+
+editor.finish()
