@@ -9,8 +9,8 @@ _CHECKLISTS = {
         "Ask `why` of the outermost wrong value.",
     ),
     "chain": (
-        "Is the value already wrong at step 1, its origin?",
-        "If not, at which step is it first put in the wrong place, or kept for too long?",
+        "Is the value already wrong at hop 1, its origin?",
+        "If not, at which hop is it first put in the wrong place, or kept for too long?",
         "If the origin computes it, take a `slice` there to see what went in.",
     ),
     "slice": (
@@ -20,7 +20,7 @@ _CHECKLISTS = {
         "If nothing here is wrong, a statement that should have run did not: try `search`.",
     ),
     "double-free": (
-        "Do the two paths come from the same allocation? Find the step at which they part.",
+        "Do the two paths come from the same allocation? Find the hop at which they part.",
         _FREED_ELSEWHERE,
         "Should a copy of the pointer have been cleared after the first free?",
     ),
@@ -36,7 +36,7 @@ _CHECKLISTS = {
     ),
     "null-pointer": (
         "Where does the null come from: an initial value, a failed call, or an assignment?",
-        "May it be null there? If so, which step should have tested it?",
+        "May it be null there? If so, which hop should have tested it?",
         "If not, which assignment should have run before the use?",
     ),
     "heap-overflow": (

@@ -129,7 +129,7 @@ def blocks(unit: Node) -> tuple[Block, ...]:
     """For each construct of several lines, those that say what it is: its guard and its braces."""
     found = []
     for node in descend(unit, lambda node: first_line(node) < last_line(node)):
-        first, last = first_line(node), last_line(node)
+        first, last = first_line(node), last_line(_case_end(node))
         if first < last and (kept := _kept(node, is_unit=node == unit)):
             found.append(Block(first, last, tuple(sorted(set(kept)))))
     return tuple(found)
@@ -163,15 +163,33 @@ def _kept(node: Node, *, is_unit: bool) -> list[int]:
 
 
 def _span(node: Node) -> range:
-    return range(first_line(node), last_line(node) + 1)[:_KEPT_LINES]
+    """A statement's first lines, up to the body of any lambda in it."""
+    lines = range(first_line(node), last_line(node) + 1)[:_KEPT_LINES]
+    near = descend(node, lambda each: first_line(each) in lines)
+    body = next((each for each in near if each.type == "compound_statement"), None)
+    return lines if body is None else lines[: first_line(body) - lines.start + 1]
+
+
+def _case_end(node: Node) -> Node:
+    """The grammar ends a case at a directive such as `#ifdef`, though the case goes on."""
+    last = node
+    while node.type == "case_statement" and (after := last.next_named_sibling) is not None:
+        if after.type == node.type:
+            break
+        last = after
+    return last
 
 
 def _labels(case: Node) -> list[int]:
     """A case's label, and the empty ones before it that fall into it."""
     lines = [first_line(case)]
     before = case.prev_named_sibling
-    while before is not None and before.type == case.type and before.children[-1].type == ":":
-        lines.append(first_line(before))
+    while before is not None:
+        if before.type != "comment":
+            code = [child.type for child in before.children if child.type != "comment"]
+            if before.type != case.type or code[-1] != ":":
+                break
+            lines.append(first_line(before))
         before = before.prev_named_sibling
     return lines
 

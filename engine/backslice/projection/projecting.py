@@ -98,6 +98,8 @@ class _Maker:
         if debugger is not None and self._stacks is not None:
             self.notices += debugger.recording.warnings
             folder = debugger.recording.folder
+            if not debugger.symbols.code.project_ranges():
+                self.notices.append("The program has no debug information: rebuild it with `-g`.")
             for source in saved_sources(folder):
                 file = self._stacks.local_path(source.path)
                 self._files.add(file, saved_source(folder, source.path))

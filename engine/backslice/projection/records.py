@@ -38,7 +38,7 @@ class Note(msgspec.Struct, frozen=True):
 
     text: str = ""
     values: tuple[Value, ...] = ()
-    step: int | None = None
+    hop: int | None = None
     """Its number along a chain, from 1 at the origin."""
     count: int = 1
     clock: Time | None = None

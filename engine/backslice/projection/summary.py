@@ -20,9 +20,9 @@ from backslice.slicing.slicer import Slicer
 
 
 def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page:
-    """Moves the cursor to the run's end. Nothing is stored, and no stored finding is replaced."""
+    """Call it with the cursor at the run's end. Nothing is stored, and no stored finding is replaced."""
     findings, notices = stored_findings(workspace, debugger.run)
-    stopped = debugger.goto_end()
+    stopped = debugger.stopped
     for analysis in (_detected, _crash_explained) if analyze else ():
         try:
             findings += list(analysis(debugger, findings, notices))
@@ -58,7 +58,8 @@ def _crash_explained(
     slicer, run, sources = debugger.state(Slicer.of), debugger.run, debugger.symbols.sources
     criterion = slicer.crash()
     subject = wording.subject(criterion)
-    if criterion.storage or criterion.target:
+    is_explained = any(m.chains and m.clock == criterion.clock for f in stored for m in f.marks)
+    if (criterion.storage or criterion.target) and not is_explained:
         chain = slicer.chain(criterion, through_arithmetic=True)
         yield from _if_new(publishing.chain_finding(run, subject, chain, sources), stored)
     found = slicer.with_names(slicer.slice(criterion), NAMED_EDGES)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from backslice.findings.records import Chain, Finding, Mark, Place, Stack, Value
+from backslice.findings.records import Chain, Finding, Mark, Place, Value
 from backslice.model import ThreadId, Time
 from backslice.projection.checklists import checklist
 from backslice.projection.excerpts import Excerpts
@@ -78,7 +78,7 @@ class Viewer:
         else:
             title = finding.title if len(finding.marks) == 1 and not mark.code else mark.message
             label = mark.code or finding.kind
-            paths = [*map(self._chain, mark.chains), *map(self._stack, mark.stacks)]
+            paths = [*map(self._chain, mark.chains), *self._stacks(mark)]
             paths = paths or [self._path("Line", "", [self._mark(mark, 0, mark.message)])]
             if mark.count > 1:
                 notices.append(f"This happened {mark.count:,} times. One of them is shown.")
@@ -102,23 +102,27 @@ class Viewer:
             note = Note(
                 "; ".join(filter(None, remarks)),
                 () if hop.value is None else (Value(hop.variable, hop.value),),
-                step=1 + index + (chain.omitted if index else 0),
+                hop=1 + index + (chain.omitted if index else 0),
                 clock=hop.clock,
                 thread=hop.thread,
             )
             visits.append(self._visit(hop.place, note, 0 if is_use else 1))
-        steps = len(visits) + chain.omitted
-        caption = f"{_counted(steps, 'step')}, numbered from the value's origin to its use."
+        hops = len(visits) + chain.omitted
+        caption = f"{_counted(hops, 'hop')}, numbered from the value's origin to its use."
         if chain.omitted:
             caption += f" The {chain.omitted:,} after the first are left out."
         return self._path(chain.title or "Chain", caption, visits)
 
-    def _stack(self, stack: Stack) -> Path:
-        calls = [Call(place) for place in stack.frames]
-        note = Note(stack.title, clock=stack.clock, thread=stack.thread)
-        callers = _outermost_first(calls[1:], omitted=stack.omitted > 0)
-        visits = [Visit(call, note, 0, callers) for call in calls[:1]]
-        return self._path(f"Stack: {stack.title}", _when(stack.clock, stack.thread), visits)
+    def _stacks(self, mark: Mark) -> Iterator[Path]:
+        """Latest first, which puts a use beside the free that came before it."""
+        for stack in sorted(mark.stacks, key=lambda stack: -(stack.clock or 0)):
+            is_own = stack.clock is not None and stack.clock == mark.clock
+            calls = [Call(place) for place in stack.frames]
+            note = Note("" if is_own else stack.title, clock=stack.clock, thread=stack.thread)
+            callers = _outermost_first(calls[1:], omitted=stack.omitted > 0)
+            visits = [Visit(call, note, 0, callers) for call in calls[:1]]
+            title = "Stack" if is_own else f"Stack: {stack.title}"
+            yield self._path(title, _when(stack.clock, stack.thread), visits)
 
     def _marks(self, finding: Finding) -> Path:
         drawn, rest = finding.marks[:MAX_DRAWN_LINES], finding.marks[MAX_DRAWN_LINES:]
@@ -148,8 +152,8 @@ class Viewer:
         return self._visit(mark.place, note, nearness)
 
     def _visit(self, place: Place, note: Note, nearness: int) -> Visit:
-        known = note.clock is not None and note.thread is not None
-        frames = self.stacks.get((note.clock, note.thread), ()) if known else ()  # type: ignore[arg-type]
+        clock, thread = note.clock, note.thread
+        frames = () if clock is None or thread is None else self.stacks.get((clock, thread), ())
         for level, frame in enumerate(frames):
             if (frame.file, frame.line) == (place.file, place.line):
                 calls = [Call(each) for each in frames[level + 1 :]]

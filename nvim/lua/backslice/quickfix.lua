@@ -74,7 +74,9 @@ function M.go_to_moment(client)
   if not clock then
     return config.fail("This quickfix entry has no moment. `:Backslice chain` lists some that do.")
   end
-  server.execute(client, "run", finding, ("goto %d"):format(clock))
+  if server.execute(client, "run", finding, ("goto %d"):format(clock)) then
+    config.tell(("The debugger is at clock %d."):format(clock))
+  end
 end
 
 return M

@@ -42,6 +42,17 @@ local function attach(client, buffer)
   vim.diagnostic.config({ underline = serious }, vim.lsp.diagnostic.get_namespace(client.id))
 end
 
+--- Other tools use this suffix too, so it counts only in a workspace where Backslice has been used.
+local function check_rule_file(event)
+  if vim.uv.fs_stat(vim.fs.joinpath(config.workspace(event.buf), ".backslice")) then
+    find_root(event.buf, function(root)
+      vim.lsp.start(vim.tbl_extend("force", vim.lsp.config[NAME], { root_dir = root }), {
+        bufnr = event.buf,
+      })
+    end)
+  end
+end
+
 ---@param changed fun() Called when the findings, or the buffers that show them, have changed.
 function M.setup(changed)
   vim.lsp.config(NAME, {
@@ -60,6 +71,11 @@ function M.setup(changed)
     end,
   })
   vim.lsp.enable(NAME)
+  vim.api.nvim_create_autocmd({ "BufReadPost", "BufNewFile" }, {
+    group = vim.api.nvim_create_augroup("backslice.server", {}),
+    pattern = "*.rules",
+    callback = check_rule_file,
+  })
 end
 
 function M.restart()

@@ -2,7 +2,7 @@
 
 local M = { facts = vim.json.decode(vim.env.FACTS), messages = {}, opened = {} }
 
-local PATIENCE_MILLISECONDS = 90 * 1000
+local PATIENCE_MILLISECONDS = 30 * 1000
 
 for _, folder in ipairs(M.facts.plug_ins) do
   vim.opt.runtimepath:append(folder)
@@ -34,7 +34,8 @@ function M.await(what, look)
     return found and true or false
   end
   if not vim.wait(PATIENCE_MILLISECONDS, test, 50) then
-    error(("waited in vain for %s. Messages: %s"):format(what, vim.inspect(M.messages)), 2)
+    local seen = { messages = M.messages, quickfix = vim.fn.getqflist({ title = 0 }).title }
+    error(("waited in vain for %s, and saw %s"):format(what, vim.inspect(seen)), 2)
   end
   return found
 end

@@ -114,13 +114,18 @@ await("a clean buffer", function()
   return #vim.diagnostic.get(editor.buffer) == 0 and vim.tbl_isempty(editor.highlights())
 end)
 
+vim.cmd.split("mine.rules")
+vim.api.nvim_buf_set_lines(0, 0, -1, true, { "this is no rule" })
+await("the rule file's error", function()
+  return vim.diagnostic.get(0)[1]
+end)
+vim.cmd("bwipeout!")
+
 -- Python checks that this moved the debugger.
 editor.point_at("crash", "region")
 vim.cmd("Backslice why")
 editor.await_quickfix("station->region")
 vim.cmd("cnext | Backslice moment")
-await("Python to see the jump", function()
-  return vim.uv.fs_stat(editor.facts.seen)
-end)
+editor.await_message("The debugger is at clock")
 
 editor.finish()

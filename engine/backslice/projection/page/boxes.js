@@ -142,7 +142,7 @@ class BoxView {
     } else if (line) {
       row.classList.add("on", line.nearness === null ? "call" : `near-${line.nearness}`);
       row.append(drawNotes(line.notes, { file, line: number }, this.context.canTravel));
-      row.dataset.steps = line.notes.map((note) => note.step ?? "").join(" ");
+      row.dataset.hops = line.notes.map((note) => note.hop ?? "").join(" ");
     } else if (!isRelevant) {
       row.classList.add("off");
     }

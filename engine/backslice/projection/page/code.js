@@ -1,6 +1,7 @@
 // One line of source, and what is written beside it.
 
 const SHOWN_NOTES = 4;
+const MAX_HANG = 20;
 
 function textOf(pieces) {
   return pieces.map((piece) => piece[1]).join("");
@@ -19,7 +20,11 @@ function drawCode(pieces, search, isRevealed, reveal) {
     name.setAttribute("aria-expanded", isRevealed(text));
     return name;
   });
-  return element("code", drawn);
+  const code = element("code", drawn);
+  // A line that wraps goes on under its own indentation.
+  const indentation = textOf(pieces).match(/^\s*/)[0].replaceAll("\t", "    ").length;
+  code.style.setProperty("--hang", `${Math.min(indentation + 4, MAX_HANG)}ch`);
+  return code;
 }
 
 function highlighted(text, covered, offset) {
@@ -60,11 +65,11 @@ function drawNote(note, place, canTravel) {
   const travel = () => host.postMessage({ type: "goto", clock, thread, ...place });
   const drawn = element(
     "span.note",
-    note.step !== null && element("span.step", String(note.step)),
     note.values.map(drawValue),
     note.text && element("span.remark", prose(note.text)),
     note.count > 1 && element("span.count", counted(note.count, "time")),
     host && canTravel && when && button(".moment", `Go to ${when}`, travel, "Go here"),
+    note.hop !== null && element("span.hop", String(note.hop)),
   );
   drawn.title = when;
   return drawn;

@@ -5,7 +5,7 @@ const KEYS = [
   ["↑ ↓", "lines"],
   ["← →", "names"],
   ["Enter", "unfold or reveal"],
-  ["n p", "next and previous step"],
+  ["n p", "next and previous hop"],
 ];
 
 function listenToKeys(search) {
@@ -49,14 +49,14 @@ function neighbour(items, current, by) {
   return current ? items[items.indexOf(current) + by] : items[0];
 }
 
-/** A chain is followed by its steps, which may come back to a line. Other paths go line by line. */
+/** A chain is followed by its hops, which may come back to a line. Other paths go line by line. */
 function alongPath(rows, row, by) {
   const lines = [...(rows?.querySelectorAll(".line.on") ?? [])];
-  const steps = lines
-    .flatMap((line) => line.dataset.steps.split(" ").map((step) => ({ line, step: Number(step) })))
-    .filter(({ step }) => step > 0)
-    .sort((one, other) => one.step - other.step);
-  const stops = steps.length ? steps.map(({ line }) => line) : lines;
+  const hops = lines
+    .flatMap((line) => line.dataset.hops.split(" ").map((hop) => ({ line, hop: Number(hop) })))
+    .filter(({ hop }) => hop > 0)
+    .sort((one, other) => one.hop - other.hop);
+  const stops = hops.length ? hops.map(({ line }) => line) : lines;
   if (!stops.length) return null;
   const last = Number(rows.dataset.stop);
   const here = stops[last] === row ? last : stops.indexOf(row);

@@ -7,9 +7,11 @@ class FindingView {
     const context = { search, canTravel: view.can_travel, hasThreads };
     this.boxes = [];
     const paths = view.paths.map((path) => this.drawPath(path, context));
+    // Under a deep stack, the line that matters is far down.
+    const jump = () => this.element.querySelector(".line.near-0")?.focus();
     this.element = element(
       "article",
-      element("p.kind", drawLabel(view), element("span.file", view.where)),
+      element("p.kind", drawLabel(view), button(".jump", "Scroll to it", jump, view.where)),
       element("h1", prose(view.title)),
       view.notices.map(drawNotice),
       drawChecklist(view.checklist),
