@@ -20,7 +20,7 @@ from backslice.slicing.slicer import Slicer
 
 
 def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page:
-    """Call it with the cursor at the run's end. Nothing is stored, and no stored finding is replaced."""
+    """Call it with the cursor at the run's end. What it finds is not stored."""
     findings, notices = stored_findings(workspace, debugger.run)
     stopped = debugger.stopped
     for analysis in (_detected, _crash_explained) if analyze else ():
