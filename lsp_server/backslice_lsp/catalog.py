@@ -43,12 +43,12 @@ class Catalog:
         self._read = {path: self._finding(path) for path in found}
         self._reported &= found.keys()
         before, self.shown = self.shown, {}
-        for path, (_, finding) in self._read.items():
+        for path, (stamp, finding) in self._read.items():
             if finding is None or stamp_of(Path(finding.run.folder)) is None:
                 continue  # Without its recording, a finding leads nowhere.
             known = before.get(path)
             if known is None or known.finding is not finding:
-                known = Shown(path, found[path], finding, self._documents)
+                known = Shown(path, found[path], finding, self._documents, stamp)
             self.shown[path] = known
         changed = set(before.values()) ^ set(self.shown.values())
         return {file for shown in changed for file in shown.entries}

@@ -12,7 +12,7 @@ from backslice.findings.text import SourceText, read_source
 from lsprotocol import types
 
 from backslice_lsp.alignment import BLANKS, Alignment, comparable
-from backslice_lsp.documents import Document, Documents, real_path
+from backslice_lsp.documents import Document, Documents, Stamp, real_path
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +36,12 @@ class Spot(NamedTuple):
 
 
 class Shown:
-    def __init__(self, path: Path, workspace: Path, finding: Finding, documents: Documents) -> None:
+    def __init__(
+        self, path: Path, workspace: Path, finding: Finding, documents: Documents, stamp: Stamp
+    ) -> None:
         self.path = path
+        self.written = stamp[1] if stamp else 0
+        """When this version was stored. The file may hold a newer one by now."""
         self.workspace = workspace
         self.finding = finding
         self._documents = documents

@@ -5,7 +5,7 @@ from typing import Any
 from backslice.findings.records import Chain, Dependence, Hop, Mark, Place, Stack
 
 from backslice_lsp import wording
-from backslice_lsp.documents import Document, stamp_of
+from backslice_lsp.documents import Document
 from backslice_lsp.shown import Shown
 
 FINDINGS = "backslice.lsp.findings"
@@ -22,7 +22,7 @@ Json = dict[str, Any]
 
 def findings(shown: list[Shown]) -> list[Json]:
     """Newest first."""
-    return [_finding(each) for each in sorted(shown, key=_written, reverse=True)]
+    return [_finding(each) for each in sorted(shown, key=lambda each: -each.written)]
 
 
 def marks(shown: Shown, start: int, count: int) -> list[Json]:
@@ -51,16 +51,11 @@ def highlights(shown: Shown, document: Document) -> list[Json]:
     return [{"line": line, "nearness": round(by_line[line], 4)} for line in sorted(by_line)]
 
 
-def _written(shown: Shown) -> int:
-    stamp = stamp_of(shown.path)
-    return stamp[1] if stamp else 0
-
-
 def _finding(shown: Shown) -> Json:
     finding, run = shown.finding, shown.finding.run
     return {
         "id": str(shown.path),
-        "version": str(_written(shown)),
+        "version": str(shown.written),
         "kind": finding.kind,
         "name": finding.name,
         "title": wording.label(wording.summary(finding)),

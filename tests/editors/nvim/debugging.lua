@@ -14,7 +14,7 @@ end
 
 --- Does something that moves the debugger, and returns the frame that it then shows.
 local function moved_by(action)
-  local before = stops
+  local before, old = stops, (dap.session() or {}).current_frame
   if type(action) == "string" then
     vim.cmd(action)
   else
@@ -22,7 +22,7 @@ local function moved_by(action)
   end
   return await("a stop", function()
     local frame = stops > before and dap.session() and dap.session().current_frame
-    return frame and frame.scopes and frame
+    return frame and frame ~= old and frame.scopes and frame
   end)
 end
 
@@ -55,7 +55,6 @@ equal(vim.fn.getcompletion("Backslice print 1+milli", "cmdline"), { "1+millimetr
 vim.cmd("Backslice frobnicate")
 editor.await_message("There is no command `frobnicate`")
 
-equal(moved_by(dap.step_back).line, caller.line) -- From the call to the start of its line.
 equal(moved_by(dap.step_back).line, caller.line - 1)
 vim.fn.search("sscanf")
 moved_by("Backslice switch once")

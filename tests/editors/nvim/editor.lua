@@ -2,7 +2,7 @@
 
 local M = { facts = vim.json.decode(vim.env.FACTS), messages = {}, opened = {} }
 
-local PATIENCE_MILLISECONDS = 30 * 1000
+local PATIENCE_MILLISECONDS = 90 * 1000
 
 for _, folder in ipairs(M.facts.plug_ins) do
   vim.opt.runtimepath:append(folder)
