@@ -96,3 +96,9 @@ def test_a_spoiled_header_is_accepted_or_refused_but_breaks_nothing(tmp_path):
             has_debug_info(check_program(str(app)))
             accepted += 1
     assert 0 < accepted < 100
+
+
+def test_a_sanitized_build_is_refused():
+    program = compile_source(MAIN, flags=["-fsanitize=address"])
+    with pytest.raises(ProgramError, match="-fsanitize=address"):
+        check_program(str(program.path))

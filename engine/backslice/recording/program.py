@@ -1,5 +1,6 @@
 """Checks that a program can be recorded, before Valgrind fails on it with a message of its own."""
 
+import mmap
 import os
 import stat
 import struct
@@ -17,6 +18,7 @@ _LOAD, _INTERPRETER = 1, 3
 _X86_64 = 62
 _OTHER_MACHINES = {8: "MIPS", 21: "PowerPC", 22: "s390", 40: "Arm", 183: "AArch64", 243: "RISC-V"}
 _LONGEST_PATH = 4096
+_SANITIZERS = {"__asan_init": "address", "__tsan_init": "thread", "__msan_init": "memory"}
 
 
 def check_program(name: str, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Path:
@@ -31,6 +33,7 @@ def check_program(name: str, cwd: Path | None = None, env: Mapping[str, str] | N
         _check_mode(name, path)
         with path.open("rb") as file:
             _check_contents(name, file)
+            _check_sanitizers(name, file)
     except (FileNotFoundError, NotADirectoryError):
         raise ProgramError(f"`{name}` does not exist: check the path, or build it first.") from None
     except OSError as error:
@@ -107,6 +110,28 @@ def _check_contents(name: str, file: BinaryIO) -> None:
         if segment == _INTERPRETER:
             file.seek(offset)
             _check_loader(name, file.read(min(length, _LONGEST_PATH)).partition(b"\0")[0])
+
+
+def _check_sanitizers(name: str, file: BinaryIO) -> None:
+    """They want most of the address space for themselves, and Valgrind is in it."""
+    with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
+        if contents.find(b"san_init\0") < 0:
+            return
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.sections import SymbolTableSection
+
+    try:
+        table = ELFFile(file).get_section_by_name(".dynsym")
+        symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+        found = next((_SANITIZERS[each.name] for each in symbols if each.name in _SANITIZERS), None)
+    except ELFError:
+        return
+    if found:
+        raise ProgramError(
+            f"`{name}` is built with -fsanitize={found}, which cannot run under Valgrind: rebuild "
+            "it without, and use `backslice check` to find memory errors."
+        )
 
 
 def _check_loader(name: str, loader: bytes) -> None:

@@ -59,7 +59,8 @@ class History:
         self.start, self.end = recording.start, self.frontier.clock
         spool = recording.spool(C.STREAM_EVENTS)
         self.data = mmap.mmap(spool.fileno(), self.frontier.events, prot=mmap.PROT_READ)
-        self.output = recording.output(-1)
+        self.output = recording.output(-1, gaps[0].clocks.start if gaps else None)
+        """With gaps, only up to the first: a branch can start no later."""
         self.stored_files = {
             path: (number, recording.folder / FILES / str(number))
             for number, path in recording.notes.file_paths.items()

@@ -66,8 +66,8 @@ class Source:
     def end_with_its_reads(self, whole: "Source") -> None:
         """If it lacks some reads of `whole`, the real file must not supply what they took."""
         reads = [fact for fact in self.facts if fact.act is Act.READ]
-        if not self.changes and len(reads) < sum(fact.act is Act.READ for fact in whole.facts):
-            size = max((fact.extent.end for fact in reads), default=0)
+        if not self.changes and reads and len(self.facts) < len(whole.facts):
+            size = max(fact.extent.end for fact in reads)
             self.facts = [Fact(Time(0), Act.MEASURE, Extent(size, size, None)), *reads]
 
     def contents_at(self, clock: Time) -> tuple[Extents, int | None]:
