@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from backslice.debugger import Debugger
 from backslice.slicing.slicer import Slicer
+
 from tests.support import find_marks
 
 

@@ -1,6 +1,6 @@
 import pytest
-
 from backslice.slicing.records import End
+
 from tests.slicing.support import lines_of, marks_of, opened
 from tests.support import compile_program, record
 

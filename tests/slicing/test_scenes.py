@@ -6,8 +6,8 @@
 from pathlib import Path
 
 import pytest
-
 from backslice.slicing.records import Kind
+
 from tests.slicing.support import lines_of, marks_of, opened
 from tests.support import compile_program, find_marks, record
 
@@ -23,7 +23,9 @@ def scenes_in(name):
 
 def open_scenes(name, level):
     # Reordering copies a line into both arms of an `if`, on which each copy then does depend.
-    program = compile_program(f"slicing/{name}", flags=(level, "-fno-reorder-blocks", "-Wl,-z,lazy"))
+    program = compile_program(
+        f"slicing/{name}", flags=(level, "-fno-reorder-blocks", "-Wl,-z,lazy")
+    )
     with opened(record(program)) as (_, slicer):
         yield program, slicer
 

@@ -138,7 +138,7 @@ class _Build:
         return result
 
     def _compile(self, name: str) -> Path:
-        headers = {other: text for other, text in self.sources.items() if other.endswith(".h")}
+        headers = {other: self.sources[other] for other in self._included_by(name)}
         flags = compile_flags(self.valgrind)
         key = _digest(
             _fingerprint(self.valgrind), self.compiler, flags, headers, name, self.sources[name]
@@ -150,6 +150,15 @@ class _Build:
             cached.parent.mkdir(exist_ok=True)
             draft.rename(cached)
         return cached
+
+    def _included_by(self, name: str) -> list[str]:
+        """Our own headers that it includes, directly or not."""
+        found = [name]
+        for each in found:
+            for spelled in re.findall(rb'#\s*include\s*"([^"]+)"', self.sources[each]):
+                paths = (os.path.normpath(Path(each).parent / spelled.decode()), spelled.decode())
+                found += [p for p in dict.fromkeys(paths) if p in self.sources and p not in found]
+        return found[1:]
 
     def _link(self, objects: Iterable[Path], output: Path) -> None:
         text = b"\n".join(self.sources.values())

@@ -1,18 +1,22 @@
 """Turns what a walk along copies found into a chain, with a name and a value at each hop."""
 
 from dataclasses import replace
+from itertools import islice, pairwise
 
-from backslice.debugger.cursor import seek
+from backslice.debugger.cursor import seek, walk_stack
 from backslice.model import ThreadId, Time
 from backslice.slicing.atlas import Atlas
 from backslice.slicing.naming import Namer, show_bytes
 from backslice.slicing.records import Chain, Criterion, End, Hop, Storage
 from backslice.slicing.walk import Walked, read_storage, storage_at
 from backslice.slicing.wire import W, records
+from backslice.slicing.wording import short
 from backslice.symbols.ranges import holds
+from backslice.symbols.symbols import Symbols
 from backslice.timeline.syscall_names import syscall_name
 from backslice.timeline.timeline import Timeline
 
+_RED_ZONE, _LARGEST_STACK, _DEEPEST_FRAME = 128, 64 << 20, 256
 _ENDS = {
     W.END_CONSTANT: (End.CONSTANT, ""),
     W.END_READ_ONLY: (End.CONSTANT, ""),
@@ -53,11 +57,12 @@ def build_chain(
             timeline, use.thread, replace(use.storage, size=min(use.storage.size, 64))
         )
         use = replace(use, value=use.value or show_bytes(original))
-    hops = [use]
+    hops, before_main = [use], False
     for _, line, thread, _, clock, written, space, address, size, *_ in records(
         "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
     ):
-        if not line:
+        before_main = not line
+        if before_main:
             continue
         where = atlas.line(line)
         storage = storage_at(space, address, size)
@@ -71,6 +76,8 @@ def build_chain(
     if in_register and len(hops) > 2 and hops[1].place == use.place:
         del hops[1]
     end, detail = _end(timeline, criterion, walked)
+    if before_main and end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED):
+        end, detail = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
     omitted = walked.state.get("omitted", 0)
     return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked))
 
@@ -127,3 +134,39 @@ def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End,
     if address >= timeline.registers().sp:
         return End.INPUT, "from the arguments or the environment"
     return End.NEVER_WRITTEN, ""
+
+
+def cut_at_uninitialised(timeline: Timeline, symbols: Symbols, chain: Chain) -> Chain:
+    """A local that holds what an earlier call left on the stack was never written.
+
+    Moves the cursor.
+    """
+    shown = len(chain.hops) - bool(chain.omitted)
+    for index, (reader, writer) in enumerate(pairwise(chain.hops[:shown])):
+        if writer.storage is None or writer.storage.in_register:
+            continue
+        address, thread = writer.storage.start, reader.thread
+        frame = _frame_holding(timeline, symbols, reader.written or reader.clock, thread, address)
+        written = writer.written or writer.clock
+        if frame and frame != _frame_holding(timeline, symbols, written, thread, address):
+            detail = "it is what an earlier call left on the stack"
+            if writer.place:
+                detail += f", at {short(writer.place)}"
+            return Chain(chain.hops[: index + 1], End.NEVER_WRITTEN, detail)
+    return chain
+
+
+def _frame_holding(
+    timeline: Timeline, symbols: Symbols, clock: Time, thread: ThreadId, address: int
+) -> tuple[int, bytes] | None:
+    """The base and return address of the thread's frame whose locals hold `address`."""
+    seek(timeline, clock)
+    if all(each.id != thread for each in timeline.threads()):
+        return None
+    if not -_RED_ZONE <= address - timeline.registers(thread).sp < _LARGEST_STACK:
+        return None
+    for frame in islice(walk_stack(symbols, thread), _DEEPEST_FRAME):
+        if frame.cfa and address < frame.cfa:
+            is_local = address < frame.cfa - 8  # and not the return address
+            return (frame.cfa, timeline.read_memory(frame.cfa - 8, 8)) if is_local else None
+    return None

@@ -41,7 +41,7 @@ class End(StrEnum):
     CANCELLED = "cancelled"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Storage:
     """Some bytes of memory, or of a thread's registers."""
 
@@ -88,7 +88,7 @@ def _register_bytes(name: str) -> tuple[int, int]:
     raise BacksliceError(f"`${name}` cannot be followed: name a general, vector or x87 register.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Criterion:
     """What to explain, as it stands before the instruction at `clock` runs."""
 
@@ -113,7 +113,7 @@ class Criterion:
     """The value is not in `storage` as it is, but is worked out from it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Instance:
     """One execution of a line. `clock` is where it starts."""
 
@@ -123,7 +123,7 @@ class Instance:
     thread: ThreadId
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SliceLine:
     """A line of a slice. `clock` and `thread` are those of its nearest instance."""
 
@@ -136,7 +136,7 @@ class SliceLine:
     thread: ThreadId
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Use:
     """The instruction at `address` read `storage` at `clock`."""
 
@@ -148,7 +148,7 @@ class Use:
     """None for a control dependence."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Edge:
     """The instance `user` depends on the earlier instance `source`."""
 
@@ -160,7 +160,7 @@ class Edge:
     value: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Branch:
     """One execution of a conditional jump."""
 
@@ -172,7 +172,7 @@ class Branch:
     taken: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Slice:
     criterion: Criterion
     kind: Kind
@@ -181,6 +181,7 @@ class Slice:
     edges: tuple[Edge, ...]
     """Those of the latest instances, and of each line's nearest. Few, if any, have names."""
     branches: tuple[Branch, ...]
+    """They are not saved."""
     uses: tuple[Use, ...]
     """What each instruction of the slice read, at one of its executions."""
     marks: ClockSet
@@ -200,7 +201,7 @@ class Slice:
         return sum(line.count for line in self.lines)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hop:
     """A line that passed the value on, and where it put it."""
 
@@ -215,7 +216,7 @@ class Hop:
     """The instruction that put it there. None for the use."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Chain:
     hops: tuple[Hop, ...]
     """From the use back to the origin."""
@@ -228,7 +229,7 @@ class Chain:
     """What the walk was following when it ended."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class InputBytes:
     """Memory that the run's own instructions did not write."""
 

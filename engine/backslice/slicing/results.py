@@ -1,7 +1,6 @@
 """Turns the walker's tables into slices."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 
 from backslice.model import Address, ThreadId, Time
 from backslice.slicing.atlas import Atlas
@@ -19,8 +18,11 @@ from backslice.slicing.records import (
 from backslice.slicing.rules import Step
 from backslice.slicing.walk import Walked, storage_at
 from backslice.slicing.wire import W, records
+from backslice.symbols.records import Place
 
 _NEAREST = 255
+_LATEST = 2000
+"""So many instances keep their edges, beside each line's nearest."""
 _DIRECTNESS = list(EdgeKind)
 _EDGE_KINDS: dict[int, EdgeKind] = {
     Step.COPY: EdgeKind.COPY,
@@ -49,11 +51,9 @@ def build_slice(atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked) 
         criterion=criterion,
         kind=kind,
         lines=tuple(sorted(lines.values(), key=lambda line: (line.distance, -line.clock))),
-        edges=_edges(walked, instances),
+        edges=_edges(walked, instances, {record for *_, record in totals}),
         branches=tuple(branches(atlas, walked)),
-        uses=tuple(
-            _use(words, atlas) for words in records("UseRecord", walked.tables[W.TABLE_USES])
-        ),
+        uses=_uses(atlas, walked),
         marks=walked.starts,
         executed_lines=max(sum(executed for executed, *_ in totals), len(lines)),
         reached=walked.reached,
@@ -94,11 +94,16 @@ def _instances(atlas: Atlas, criterion: Criterion, walked: Walked) -> list[Insta
     return found
 
 
-def _use(words: tuple[int, ...], atlas: Atlas | None = None) -> Use:
-    pc, clock, thread, line, space, start, size = words
+def _use(words: Sequence[int], place: Place) -> Use:
+    pc, clock, thread, _, space, start, size = words
     storage = None if space == W.IN_CONTROL else storage_at(space, start, size)
-    place = atlas.line(line).place if atlas and line else None
     return Use(place, Address(pc), Time(clock), ThreadId(thread), storage)
+
+
+def _uses(atlas: Atlas, walked: Walked) -> tuple[Use, ...]:
+    found = records("UseRecord", walked.tables[W.TABLE_USES])
+    by_operand = {(words[0], words[4], words[5] // 8): words for words in reversed(found)}
+    return tuple(_use(words, atlas.line(words[3]).place) for words in by_operand.values())
 
 
 def distinct(edges: Iterable[Edge], through: Callable[[Edge], object]) -> list[Edge]:
@@ -106,19 +111,23 @@ def distinct(edges: Iterable[Edge], through: Callable[[Edge], object]) -> list[E
     kept: dict[object, Edge] = {}
     for edge in edges:
         key = (edge.user, edge.source, through(edge))
-        kept[key] = min(kept.get(key, edge), edge, key=lambda each: _DIRECTNESS.index(each.kind))
+        other = kept.setdefault(key, edge)
+        if _DIRECTNESS.index(edge.kind) < _DIRECTNESS.index(other.kind):
+            kept[key] = edge
     return list(kept.values())
 
 
-def _edges(walked: Walked, instances: list[Instance | None]) -> tuple[Edge, ...]:
+def _edges(walked: Walked, instances: list[Instance | None], nearest: set[int]) -> tuple[Edge, ...]:
     edges, by_library = [], set()
     for user_record, source_record, step, *words in records(
         "EdgeRecord", walked.tables[W.TABLE_EDGES]
     ):
-        user, source = instances[user_record - 1], instances[source_record - 1]
-        if user is None or source is None or user == source:
+        if user_record > _LATEST and user_record not in nearest:
             continue
-        use = replace(_use(tuple(words)), place=user.place)
+        user, source = instances[user_record - 1], instances[source_record - 1]
+        if user is None or source is None or user_record == source_record or user == source:
+            continue
+        use = _use(words, user.place)
         edges.append(Edge(_EDGE_KINDS.get(step, EdgeKind.COMPUTE), user, source, use))
         if use.address and use.storage and not words[3]:
             by_library.add(use.address)

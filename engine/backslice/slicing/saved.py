@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -56,7 +57,7 @@ class SavedSlices:
         stored = {
             "format": FORMAT,
             "recording": self._recording.id,
-            "slice": msgspec.to_builtins(found),
+            "slice": msgspec.to_builtins(replace(found, branches=())),
         }
         data = zstandard.ZstdCompressor(write_checksum=True).compress(json.dumps(stored).encode())
         self._folder.parent.mkdir(exist_ok=True)

@@ -9,10 +9,11 @@ from backslice.debugger import Debugger, Direction, Location
 from backslice.debugger.cursor import excursion, seek
 from backslice.debugger.stop_sources import Mark
 from backslice.errors import BacksliceError, Cancelled
-from backslice.findings.records import Finding, Run
+from backslice.findings.records import Finding
 from backslice.findings.store import FindingError, publish, withdraw
 from backslice.model import Range, Time
 from backslice.slicing import publishing, wording
+from backslice.slicing.chains import cut_at_uninitialised
 from backslice.slicing.records import Chain, Criterion, Edge, Kind, Slice, Use
 from backslice.slicing.regions import Regions
 from backslice.slicing.saved import SavedSlices
@@ -118,9 +119,12 @@ class Slices:
     def why(self, criterion: Criterion, *, through_arithmetic: bool = False) -> Chain:
         regions = self.regions.before(criterion.clock)
         chain = self.slicer.chain(criterion, through_arithmetic=through_arithmetic, regions=regions)
-        sources = self._debugger.symbols.sources
+        timeline, sources = self._debugger.timeline, self._debugger.symbols.sources
+        with suppress(Cancelled), excursion(timeline):
+            if criterion.text and not (criterion.control or criterion.target):
+                chain = cut_at_uninitialised(timeline, self._debugger.symbols, chain)
         subject = wording.subject(criterion)
-        self._publish(publishing.chain_finding(self._run(), subject, chain, sources))
+        self._publish(publishing.chain_finding(self._debugger.run, subject, chain, sources))
         return chain
 
     def break_at(self, number: int, places: frozenset[Place] | None) -> None:
@@ -178,7 +182,7 @@ class Slices:
             nonlocal due, told
             if (elapsed := time.monotonic() - started) < due:
                 return
-            due, found = 2 * elapsed, so_far()
+            due, found = 3 * elapsed, so_far()
             self._publish_slice(number, found)
             if not told and len(found.lines) > 1:
                 told = True
@@ -214,13 +218,9 @@ class Slices:
         self._publish_slice(number, found)
         return number
 
-    def _run(self) -> Run:
-        recording = self._debugger.recording
-        return Run(recording.id, str(recording.folder.absolute()), recording.process)
-
     def _publish_slice(self, number: int, found: Slice) -> None:
         sources = self._debugger.symbols.sources
-        self._publish(publishing.slice_finding(self._run(), number, found, sources))
+        self._publish(publishing.slice_finding(self._debugger.run, number, found, sources))
 
     def _publish(self, finding: Finding) -> None:
         sources = self._debugger.symbols.sources
@@ -231,7 +231,7 @@ class Slices:
 
     def _withdraw(self, number: int) -> None:
         with suppress(FindingError):
-            withdraw(find_workspace(), self._run(), "slice", str(number))
+            withdraw(find_workspace(), self._debugger.run, "slice", str(number))
 
 
 def _question(found: Slice) -> tuple[object, ...]:

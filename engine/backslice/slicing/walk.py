@@ -1,6 +1,7 @@
 """One backward walk: feeds traces to the native walker, and answers its questions."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from backslice.slicing.wire import W, records, word
 from backslice.timeline.replay import Replay
 from backslice.timeline.timeline import Timeline
 
-_FINAL_TABLES = (W.TABLE_LINES, W.TABLE_INSTANCES, W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES)
+_SLICE_TABLES = (W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES)
 _GRAPH_TABLES = (W.TABLE_NODES, W.TABLE_LINKS, W.TABLE_READERS)
 
 
@@ -30,7 +31,7 @@ class Walked:
     cancelled: bool = False
     state: dict[str, int] = field(default_factory=dict)
     """The walker's last WalkState."""
-    tables: dict[int, bytes] = field(default_factory=dict)
+    tables: dict[int, bytes] = field(default_factory=lambda: defaultdict(bytes))
     starts: ClockSet = field(default_factory=ClockSet)
     members: ClockSet = field(default_factory=ClockSet)
     inputs: list[InputBytes] = field(default_factory=list)
@@ -89,7 +90,8 @@ class Walk:
             ) from None
 
     def so_far(self) -> Walked:
-        for table in _GRAPH_TABLES if self._rules.flags & W.WALK_GRAPH else _FINAL_TABLES:
+        """With only the lines."""
+        for table in (W.TABLE_LINES, W.TABLE_INSTANCES):
             self._found.tables[table] = self._table(table)
         return self._found
 
@@ -231,6 +233,8 @@ class Walk:
         self._walker.ask(W.REQUEST_WALK_FINISH, word(at_start))
         found.initial = self._inputs()
         self._gather()
+        for table in _GRAPH_TABLES if self._rules.flags & W.WALK_GRAPH else _SLICE_TABLES:
+            found.tables[table] = self._table(table)
         return self.so_far()
 
 

@@ -20,6 +20,18 @@ static int same(int value)
     return value; /* @same */
 }
 
+static void litter(void)
+{
+    volatile int left = 77;
+    (void)left;
+}
+
+static int forget(void)
+{
+    volatile int unset;
+    return unset; /* @unset */
+}
+
 int main(int argc, char **argv)
 {
     int rate = 3;       /* @rate */
@@ -39,11 +51,14 @@ int main(int argc, char **argv)
         total += fee(rate) + i;                /* @add */
     int *inside = &kept->amount + argc - 1;    /* @inside */
     int copy = untouched;                      /* @untouched */
+    litter();
+    int garbage = forget();
+    FILE *stream = stdout;                     /* @stream */
     double ratio = 2.5;                        /* @ratio */
     char letter = argv[0][0];                  /* @letter */
     char label[64] __attribute__((aligned(64)));
     strcpy(label, argc ? "sum" : "none");      /* @label */
     printf("%d\n", noise);                     /* @print_noise */
     printf("%s %d\n", label, total);           /* @print */
-    return id + *inside + copy + ratio + letter == 0; /* @end */
+    return id + *inside + copy + ratio + letter + garbage + !stream == 0; /* @end */
 }

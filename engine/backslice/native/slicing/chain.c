@@ -71,19 +71,22 @@ static void go_on(const Operand *operand, const ULong *words, Cell cell)
 void chain_choose_base(UInt which)
 {
     question.instruction->base = 1 + which;
-    go_on(&question.operands[which], question.words, cell_of(NEARNESS | 1, question.operands[which].size));
+    go_on(&question.operands[which], question.words,
+          cell_of(NEARNESS | 1, question.operands[which].size));
 }
 
 static UInt operands_by(const Product *output, const ULong *words, UInt step, const Operand **found)
 {
     UInt count = 0;
-    for (const Operand *each = output->operands; each < output->operands + output->operand_count; each++)
+    for (const Operand *each = output->operands; each < output->operands + output->operand_count;
+         each++)
         if (each->step == step && operand_applies(each, words) && count < 2)
             found[count++] = each;
     return count;
 }
 
-static void follow_base(Instruction *instruction, const ULong *words, const Operand **terms, UInt count)
+static void follow_base(Instruction *instruction, const ULong *words, const Operand **terms,
+                        UInt count)
 {
     if (count == 1 || instruction->base) {
         const Operand *base = terms[count == 1 ? 0 : instruction->base - 1];
@@ -91,7 +94,7 @@ static void follow_base(Instruction *instruction, const ULong *words, const Oper
         return;
     }
     question.instruction = instruction;
-    VG_(memcpy)(question.words, words, instruction->traced.item_count * sizeof *words);
+    VG_(memcpy)(question.words, words, instruction->item_count * sizeof *words);
     question.operands[0] = *terms[0];
     question.operands[1] = *terms[1];
     WalkState *state = &walker.state;
@@ -103,8 +106,10 @@ static void follow_base(Instruction *instruction, const ULong *words, const Oper
 
 static UInt end_of(const Product *output, const ULong *words)
 {
-    for (const Operand *each = output->operands; each < output->operands + output->operand_count; each++)
-        if (each->step < STEP_ADDRESS && operand_applies(each, words) && output->end != END_PROCESSOR)
+    for (const Operand *each = output->operands; each < output->operands + output->operand_count;
+         each++)
+        if (each->step < STEP_ADDRESS && operand_applies(each, words) &&
+            output->end != END_PROCESSOR)
             return END_COMPUTED;
     return output->end;
 }
@@ -115,7 +120,8 @@ void chain_visit(Instruction *instruction, const ULong *words)
     const Product *output = NULL;
     const Operand *from[2];
     Cell cell = _mm_setzero_si128();
-    for (const Product *each = effects->outputs; each < effects->outputs + effects->output_count; each++) {
+    for (const Product *each = effects->outputs; each < effects->outputs + effects->output_count;
+         each++) {
         Cell taken = operand_take(&each->to, words);
         if (!cell_is_dead(taken) && (!output || !operands_by(output, words, STEP_COPY, from))) {
             if (!output || operands_by(each, words, STEP_COPY, from)) {
@@ -141,7 +147,8 @@ void chain_visit(Instruction *instruction, const ULong *words)
     UInt count = operands_by(output, words, STEP_COPY, from);
     if (count)
         go_on(from[0], words, from[0]->lanewise ? cell : cell_of(NEARNESS | 1, from[0]->size));
-    else if (walker.rules.flags & WALK_ARITHMETIC && (count = operands_by(output, words, STEP_OFFSET, from)))
+    else if (walker.rules.flags & WALK_ARITHMETIC &&
+             (count = operands_by(output, words, STEP_OFFSET, from)))
         follow_base(instruction, words, from, count);
     else
         chain_end(end_of(output, words), NULL, 0);

@@ -40,7 +40,14 @@ const IRSB *translate_alone(Addr pc, const TracedInstruction *traced)
 enum { UNTRACKED = -1, THUNK_OP = 0, THUNK_LEFT, THUNK_RIGHT, THUNK_OLD, THUNK_WORDS };
 
 /* VEX's numbers for what set the flags. */
-enum { FIRST_SUB = 5, LAST_SUB = 8, FIRST_LOGIC = 17, LAST_LOGIC = 20, FIRST_INC = 21, LAST_DEC = 28 };
+enum {
+    FIRST_SUB = 5,
+    LAST_SUB = 8,
+    FIRST_LOGIC = 17,
+    LAST_LOGIC = 20,
+    FIRST_INC = 21,
+    LAST_DEC = 28
+};
 
 static Byte contents[PLACE_COUNT];
 static Bool written[PLACE_COUNT];
@@ -53,7 +60,10 @@ void registers_reset(void)
     VG_(memset)(thunk_written, 0, sizeof thunk_written);
 }
 
-static Bool within(Int offset, Int start, Int size) { return offset >= start && offset < start + size; }
+static Bool within(Int offset, Int start, Int size)
+{
+    return offset >= start && offset < start + size;
+}
 
 static Int place_of(Int offset)
 {
@@ -175,7 +185,8 @@ static void settle_flags(void)
     const Byte *op = &thunk[THUNK_OP].bytes[0];
     Int kind = op->known ? op->value : -1;
     Bool keeps_carry = kind >= FIRST_INC && kind <= LAST_DEC;
-    Bool compares = (kind >= FIRST_SUB && kind <= LAST_SUB) || (kind >= FIRST_LOGIC && kind <= LAST_LOGIC);
+    Bool compares =
+        (kind >= FIRST_SUB && kind <= LAST_SUB) || (kind >= FIRST_LOGIC && kind <= LAST_LOGIC);
     Byte flags = {.end = END_COMPUTED};
     for (UInt word = 0; word < (keeps_carry ? THUNK_OLD : THUNK_WORDS); word++)
         if (thunk_written[word])
@@ -217,7 +228,8 @@ void registers_add_outputs(OutputList *list, Int turn)
         for (end = place; end < PLACE_COUNT && !is_unchanged(end);)
             end++;
         if (end > place)
-            outputs_add(list, (Operand){.offset = place, .size = end - place, .item = REGISTER_ITEM},
+            outputs_add(list,
+                        (Operand){.offset = place, .size = end - place, .item = REGISTER_ITEM},
                         &contents[place]);
     }
 }

@@ -179,7 +179,8 @@ static void narrow_flags(Byte *byte, const IRExpr *call)
     else if (VG_STREQ(name, "amd64g_calculate_condition") && first->tag == Iex_Const)
         condition = first->Iex.Const.con->Ico.U64 / 2;
     for (Operand *each = byte->from; each < byte->from + byte->count; each++) {
-        if (each->item == REGISTER_ITEM && each->offset == PLACE_CARRY && condition != BELOW_OR_EQUAL) {
+        if (each->item == REGISTER_ITEM && each->offset == PLACE_CARRY &&
+            condition != BELOW_OR_EQUAL) {
             each->offset = condition == BELOW ? PLACE_CARRY : PLACE_FLAGS;
             each->size = 1;
         }
@@ -197,10 +198,14 @@ static Int x87_index(const IRExpr *value)
         return NOT_AN_INDEX;
     Int base = x87_index(value->Iex.Binop.arg1);
     Int amount = value->Iex.Binop.arg2->Iex.Const.con->Ico.U32;
-    return base == NOT_AN_INDEX ? base : base + (value->Iex.Binop.op == Iop_Add32 ? amount : -amount);
+    return base == NOT_AN_INDEX ? base
+                                : base + (value->Iex.Binop.op == Iop_Add32 ? amount : -amount);
 }
 
-static Bool is_x87_array(const IRRegArray *array) { return array->base == GUEST_OFFSET(guest_FPREG); }
+static Bool is_x87_array(const IRRegArray *array)
+{
+    return array->base == GUEST_OFFSET(guest_FPREG);
+}
 
 static void evaluate(Lanes *value, const IRExpr *e)
 {
@@ -412,10 +417,9 @@ static void keep_outputs(Effects *effects)
     Bool sets_frame = VG_(memcmp)(run.traced->code, "\x48\x89\xe5", 3) == 0 ||
                       VG_(memcmp)(run.traced->code, "\x48\x8b\xec", 3) == 0;
     effects->output_count = run.list.count;
-    effects->outputs = VG_(malloc)("outputs", run.list.count * sizeof(Product) + 1);
+    effects->outputs = run.list.outputs;
     for (UInt i = 0; i < run.list.count; i++) {
         Product *output = &effects->outputs[i];
-        *output = run.list.outputs[i];
         if (sets_frame)
             output->role = ROLE_SILENT;
         else if (spills(output))

@@ -51,6 +51,7 @@ typedef struct {
     Product decision; /* what the branch, or the target, depends on */
 } Effects;
 
+/* The outputs last until the next call. Their operands are the caller's to free. */
 void effects_decode(Effects *effects, Addr pc, const TracedInstruction *traced);
 
 static inline Bool is_callee_saved(UInt place)

@@ -11,7 +11,10 @@ static const Site nowhere;
 static Frame *frames_of(const Context *context) { return (Frame *)context->frames.data; }
 static UInt depth_of(const Context *context) { return context->frame - frames_of(context); }
 static Waiting *waiting_of(const Context *context) { return (Waiting *)context->waiting.data; }
-static UInt waiting_count(const Context *context) { return context->waiting.size / sizeof(Waiting); }
+static UInt waiting_count(const Context *context)
+{
+    return context->waiting.size / sizeof(Waiting);
+}
 
 Addr carried_key(const Context *context)
 {
@@ -80,11 +83,11 @@ void context_close(Context *context)
         instance_close(&frame->instance);
 }
 
-void contexts_visit(void (*visit)(Context *context))
+void contexts_visit(void (*each_context)(Context *context))
 {
     for (UInt thread = 0; thread < contexts.size / sizeof(Context *); thread++)
         for (Context *each = *context_slot(thread); each; each = each->interrupted)
-            visit(each);
+            each_context(each);
 }
 
 static Bool post_dominates(const Waiting *waiting, UInt block)
@@ -134,7 +137,8 @@ void wait_for_branch(const Site *site, Demand demand, Addr pc, Bool watch)
     Watcher *watchers = NULL;
     demand = demand_merge(demand, take_not_over(context, site->enter, &watchers));
     UInt count = waiting_count(context);
-    if (count == context->frame->first_waiting || waiting_of(context)[count - 1].enter != site->enter) {
+    if (count == context->frame->first_waiting ||
+        waiting_of(context)[count - 1].enter != site->enter) {
         if (context->waiting.size == context->waiting.capacity)
             buffer_grow(&context->waiting, sizeof(Waiting));
         else
@@ -173,7 +177,8 @@ static void enter_allocator(Context *context, UInt place)
         watchers_take(register_key(context->number, place), CELL, context->blame_watchers);
     context->frame->allocation = instance_join(demand);
     if (walker.rules.flags & WALK_CHAIN)
-        chain_end(END_ALLOCATED, &(Operand){.offset = PLACE_RAX, .size = CELL, .item = REGISTER_ITEM}, 0);
+        chain_end(END_ALLOCATED,
+                  &(Operand){.offset = PLACE_RAX, .size = CELL, .item = REGISTER_ITEM}, 0);
 }
 
 static void enter_function(Context *context, const Site *site)
@@ -234,10 +239,12 @@ void frames_enter_callee(const Instruction *ret, Addr slot)
 {
     Context *context = walker.context;
     Bool is_project = ret->code_class == CODE_PROJECT;
-    /* Library code is part of the line of the call, which may not be that of the next instruction. */
-    const Site *call = is_project || (context->frame->site != &nowhere && !context->frame->site->line)
-                           ? NULL
-                           : program_site(context->next_pc - 1);
+    /* Library code is part of the line of the call, which may not be that of the next instruction.
+     */
+    const Site *call =
+        is_project || (context->frame->site != &nowhere && !context->frame->site->line)
+            ? NULL
+            : program_site(context->next_pc - 1);
     if (call && call->line)
         frames_enter_place(call);
     Bool converting = context->frame->converting;
@@ -256,7 +263,8 @@ void frames_leave_callee(Addr slot)
     Watcher *watchers = NULL;
     Demand waited = take_all_waiting(context, &watchers);
     Demand library = frame->library;
-    /* A frame that never returned, as after `longjmp` or at the criterion, stands for its caller. */
+    /* A frame that never returned, as after `longjmp` or at the criterion, stands for its caller.
+     */
     Bool returned = frame->slot && frame->slot <= slot;
     if (frame->instance.line)
         instance_set_line(context, &frame->instance, 0);

@@ -19,7 +19,9 @@ static UInt end_for(const TracedEvent *event)
         return END_MUTED;
     if (event->kind == EVENT_MAP)
         return event->word[2] ? END_FILE : END_FRESH_MEMORY;
-    return event->word[2] == CAUSE_SYSCALL ? END_SYSCALL : event->word[2] == CAUSE_SIGNAL ? END_SIGNAL : END_FILE;
+    return event->word[2] == CAUSE_SYSCALL  ? END_SYSCALL
+           : event->word[2] == CAUSE_SIGNAL ? END_SIGNAL
+                                            : END_FILE;
 }
 
 static void supplied(Addr start, Addr end, Demand demand)
@@ -89,7 +91,8 @@ static void handler_started(Context *handler, Long code, ULong number)
 {
     static const UShort arguments[] = {PLACE_RDI, PLACE_RSI, PLACE_RDX, PLACE_RAX};
     for (UInt i = 0; i < sizeof arguments / sizeof *arguments; i++)
-        if (!cell_is_dead(lanes_take(handler->registers + arguments[i], CELL)) && walker.rules.flags & WALK_CHAIN)
+        if (!cell_is_dead(lanes_take(handler->registers + arguments[i], CELL)) &&
+            walker.rules.flags & WALK_CHAIN)
             chain_end(END_SIGNAL, NULL, 0);
     /* A handler that left by `siglongjmp` has no record of what it interrupted. */
     Context *resumed = handler->interrupted ? handler->interrupted : context_new(handler->thread);

@@ -117,11 +117,13 @@ void note_branch(Instruction *instruction, Demand demand, Bool taken)
 {
     Buffer *table = &tables[TABLE_BRANCHES];
     Demand nearness = demand & NEARNESS;
-    if (table->size >= KEPT_BRANCHES * sizeof(BranchRecord) && nearness <= instruction->branch_nearness)
+    if (table->size >= KEPT_BRANCHES * sizeof(BranchRecord) &&
+        nearness <= instruction->branch_nearness)
         return;
     instruction->branch_nearness = max_of(instruction->branch_nearness, nearness);
-    *(BranchRecord *)buffer_grow(table, sizeof(BranchRecord)) = (BranchRecord){
-        instruction->pc, walker.clock, walker.context->thread, instruction->site->line, nearness >> 8, taken};
+    *(BranchRecord *)buffer_grow(table, sizeof(BranchRecord)) =
+        (BranchRecord){instruction->pc,         walker.clock,  walker.context->thread,
+                       instruction->site->line, nearness >> 8, taken};
     walker.stop |= (walker.rules.flags & WALK_TO_BRANCH) != 0;
 }
 

@@ -72,7 +72,8 @@ static void by_lanes(Lanes *result, const Lanes *args, UInt count, UInt lane)
         Byte byte = {0};
         for (const Lanes *arg = args; arg < args + count; arg++) {
             Bool whole = arg->width != result->width;
-            byte_absorb(&byte, arg->bytes + (whole ? 0 : at), whole ? arg->width : lane, STEP_COMPUTE);
+            byte_absorb(&byte, arg->bytes + (whole ? 0 : at), whole ? arg->width : lane,
+                        STEP_COMPUTE);
         }
         fill(result, at, at + lane, &byte);
     }
@@ -198,22 +199,57 @@ static const IROp on_bytes[] = {
     Iop_Not16,      Iop_Not32,      Iop_Not64,      Iop_NotV128,    Iop_NotV256,    0};
 
 static const IROp on_shorts[] = {
-    Iop_Add16x8,    Iop_Add16x16,    Iop_Sub16x8,    Iop_Sub16x16,    Iop_Mul16x8,    Iop_Mul16x16,
-    Iop_CmpEQ16x8,  Iop_CmpEQ16x16,  Iop_CmpGT16Sx8, Iop_CmpGT16Sx16, Iop_Min16Sx8,   Iop_Min16Sx16,
-    Iop_Min16Ux8,   Iop_Min16Ux16,   Iop_Max16Sx8,   Iop_Max16Sx16,   Iop_Max16Ux8,   Iop_Max16Ux16,
-    Iop_MulHi16Sx8, Iop_MulHi16Sx16, Iop_MulHi16Ux8, Iop_MulHi16Ux16, Iop_QAdd16Sx8,  Iop_QAdd16Sx16,
-    Iop_QAdd16Ux8,  Iop_QAdd16Ux16,  Iop_QSub16Sx8,  Iop_QSub16Sx16,  Iop_QSub16Ux8,  Iop_QSub16Ux16,
-    Iop_Avg16Ux8,   Iop_Avg16Ux16,   Iop_Add16x4,    Iop_Sub16x4,     0};
+    Iop_Add16x8,    Iop_Add16x16,    Iop_Sub16x8,    Iop_Sub16x16,   Iop_Mul16x8,
+    Iop_Mul16x16,   Iop_CmpEQ16x8,   Iop_CmpEQ16x16, Iop_CmpGT16Sx8, Iop_CmpGT16Sx16,
+    Iop_Min16Sx8,   Iop_Min16Sx16,   Iop_Min16Ux8,   Iop_Min16Ux16,  Iop_Max16Sx8,
+    Iop_Max16Sx16,  Iop_Max16Ux8,    Iop_Max16Ux16,  Iop_MulHi16Sx8, Iop_MulHi16Sx16,
+    Iop_MulHi16Ux8, Iop_MulHi16Ux16, Iop_QAdd16Sx8,  Iop_QAdd16Sx16, Iop_QAdd16Ux8,
+    Iop_QAdd16Ux16, Iop_QSub16Sx8,   Iop_QSub16Sx16, Iop_QSub16Ux8,  Iop_QSub16Ux16,
+    Iop_Avg16Ux8,   Iop_Avg16Ux16,   Iop_Add16x4,    Iop_Sub16x4,    0};
 
-static const IROp on_ints[] = {
-    Iop_Add32x4,     Iop_Add32x8,     Iop_Sub32x4,    Iop_Sub32x8,    Iop_Mul32x4,    Iop_Mul32x8,
-    Iop_CmpEQ32x4,   Iop_CmpEQ32x8,   Iop_CmpGT32Sx4, Iop_CmpGT32Sx8, Iop_Min32Sx4,   Iop_Min32Sx8,
-    Iop_Min32Ux4,    Iop_Min32Ux8,    Iop_Max32Sx4,   Iop_Max32Sx8,   Iop_Max32Ux4,   Iop_Max32Ux8,
-    Iop_Add32Fx4,    Iop_Add32Fx8,    Iop_Sub32Fx4,   Iop_Sub32Fx8,   Iop_Mul32Fx4,   Iop_Mul32Fx8,
-    Iop_Div32Fx4,    Iop_Div32Fx8,    Iop_Min32Fx4,   Iop_Min32Fx8,   Iop_Max32Fx4,   Iop_Max32Fx8,
-    Iop_Sqrt32Fx4,   Iop_Sqrt32Fx8,   Iop_CmpEQ32Fx4, Iop_CmpLT32Fx4, Iop_CmpLE32Fx4, Iop_CmpUN32Fx4,
-    Iop_I32StoF32x4, Iop_I32StoF32x8, Iop_F32toI32Sx4, Iop_F32toI32Sx8, Iop_Add32x2,  Iop_Sub32x2,
-    0};
+static const IROp on_ints[] = {Iop_Add32x4,
+                               Iop_Add32x8,
+                               Iop_Sub32x4,
+                               Iop_Sub32x8,
+                               Iop_Mul32x4,
+                               Iop_Mul32x8,
+                               Iop_CmpEQ32x4,
+                               Iop_CmpEQ32x8,
+                               Iop_CmpGT32Sx4,
+                               Iop_CmpGT32Sx8,
+                               Iop_Min32Sx4,
+                               Iop_Min32Sx8,
+                               Iop_Min32Ux4,
+                               Iop_Min32Ux8,
+                               Iop_Max32Sx4,
+                               Iop_Max32Sx8,
+                               Iop_Max32Ux4,
+                               Iop_Max32Ux8,
+                               Iop_Add32Fx4,
+                               Iop_Add32Fx8,
+                               Iop_Sub32Fx4,
+                               Iop_Sub32Fx8,
+                               Iop_Mul32Fx4,
+                               Iop_Mul32Fx8,
+                               Iop_Div32Fx4,
+                               Iop_Div32Fx8,
+                               Iop_Min32Fx4,
+                               Iop_Min32Fx8,
+                               Iop_Max32Fx4,
+                               Iop_Max32Fx8,
+                               Iop_Sqrt32Fx4,
+                               Iop_Sqrt32Fx8,
+                               Iop_CmpEQ32Fx4,
+                               Iop_CmpLT32Fx4,
+                               Iop_CmpLE32Fx4,
+                               Iop_CmpUN32Fx4,
+                               Iop_I32StoF32x4,
+                               Iop_I32StoF32x8,
+                               Iop_F32toI32Sx4,
+                               Iop_F32toI32Sx8,
+                               Iop_Add32x2,
+                               Iop_Sub32x2,
+                               0};
 
 static const IROp on_longs[] = {
     Iop_Add64x2,    Iop_Add64x4,    Iop_Sub64x2,    Iop_Sub64x4,    Iop_CmpEQ64x2, Iop_CmpEQ64x4,
@@ -227,9 +263,10 @@ static const IROp on_lowest_float[] = {
     Iop_Max32F0x4,   Iop_Sqrt32F0x4,  Iop_CmpEQ32F0x4, Iop_CmpLT32F0x4,    Iop_CmpLE32F0x4,
     Iop_CmpUN32F0x4, Iop_RecipEst32F0x4, Iop_RSqrtEst32F0x4, 0};
 
-static const IROp on_lowest_double[] = {
-    Iop_Add64F0x2,  Iop_Sub64F0x2,   Iop_Mul64F0x2,   Iop_Div64F0x2,   Iop_Min64F0x2,   Iop_Max64F0x2,
-    Iop_Sqrt64F0x2, Iop_CmpEQ64F0x2, Iop_CmpLT64F0x2, Iop_CmpLE64F0x2, Iop_CmpUN64F0x2, 0};
+static const IROp on_lowest_double[] = {Iop_Add64F0x2,   Iop_Sub64F0x2,   Iop_Mul64F0x2,
+                                        Iop_Div64F0x2,   Iop_Min64F0x2,   Iop_Max64F0x2,
+                                        Iop_Sqrt64F0x2,  Iop_CmpEQ64F0x2, Iop_CmpLT64F0x2,
+                                        Iop_CmpLE64F0x2, Iop_CmpUN64F0x2, 0};
 
 /* Returns whether the operation only moves bytes. */
 static Bool rearrange(Lanes *result, IROp op, const Lanes *args, UInt count)
@@ -306,9 +343,13 @@ static Bool calculate(Lanes *result, IROp op, const Lanes *args)
     case Iop_Shr32: case Iop_ShrN32x4: case Iop_ShrN32x8: shift(result, args, 4, RIGHT); break;
     case Iop_Shr64: case Iop_ShrN64x2: case Iop_ShrN64x4: shift(result, args, 8, RIGHT); break;
     case Iop_SarN16x8: case Iop_SarN16x16: shift(result, args, 2, RIGHT_SIGNED); break;
-    case Iop_Sar32: case Iop_SarN32x4: case Iop_SarN32x8: shift(result, args, 4, RIGHT_SIGNED); break;
+    case Iop_Sar32:
+    case Iop_SarN32x4:
+    case Iop_SarN32x8: shift(result, args, 4, RIGHT_SIGNED); break;
     case Iop_Sar64: shift(result, args, 8, RIGHT_SIGNED); break;
-    case Iop_Perm8x16: case Iop_PermOrZero8x16: case Iop_PermOrZero8x8: permute(result, args, 1); break;
+    case Iop_Perm8x16:
+    case Iop_PermOrZero8x16:
+    case Iop_PermOrZero8x8: permute(result, args, 1); break;
     case Iop_Perm32x4: case Iop_Perm32x8: permute(result, args, 4); break;
     default:
         return False;

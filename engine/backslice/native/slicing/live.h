@@ -29,11 +29,15 @@ static inline Demand demand_merge(Demand a, Demand b)
 
 static inline Cell cell_merge(Cell a, Cell b)
 {
-    return _mm_or_si128(_mm_max_epu8(a, b), _mm_and_si128(_mm_or_si128(a, b), _mm_set1_epi16(0xff)));
+    return _mm_or_si128(_mm_max_epu8(a, b),
+                        _mm_and_si128(_mm_or_si128(a, b), _mm_set1_epi16(0xff)));
 }
 
 static inline Cell cell_dead_lanes(Cell cell) { return _mm_cmpeq_epi16(cell, _mm_setzero_si128()); }
-static inline Bool cell_is_dead(Cell cell) { return _mm_movemask_epi8(cell_dead_lanes(cell)) == 0xffff; }
+static inline Bool cell_is_dead(Cell cell)
+{
+    return _mm_movemask_epi8(cell_dead_lanes(cell)) == 0xffff;
+}
 
 /* A bit for each live byte. */
 static inline UInt live_mask(Cell cell)

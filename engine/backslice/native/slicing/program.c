@@ -64,45 +64,84 @@ static void prune(Addr pc, Product *output)
     output->operand_count = kept;
 }
 
+typedef struct Known {
+    struct Known *next; /* this and the key are the hash table's */
+    Addr pc;
+    const TracedInstruction *traced;
+    Instruction *instruction;
+} Known;
+
 static Word compare_code(const void *a, const void *b)
 {
-    return VG_(memcmp)(&((const Instruction *)a)->traced, &((const Instruction *)b)->traced,
+    return VG_(memcmp)(((const Known *)a)->traced, ((const Known *)b)->traced,
                        sizeof(TracedInstruction));
+}
+
+static void *allocate_for_good(SizeT size)
+{
+    enum { CHUNK = 1 << 20 };
+    static UChar *next, *end;
+    if (size > (SizeT)(end - next)) {
+        next = VG_(calloc)("instructions", 1, CHUNK);
+        end = next + CHUNK;
+    }
+    next += size;
+    return next - size;
+}
+
+static Instruction *decode(Addr pc, const TracedInstruction *traced, const Site *site)
+{
+    Effects effects;
+    effects_decode(&effects, pc, traced);
+    Instruction *made = allocate_for_good(sizeof *made + effects.output_count * sizeof(Product));
+    *made = (Instruction){.place = place_of_site(site),
+                          .enter = site->enter,
+                          .item_count = traced->item_count,
+                          .code_class = site->code_class,
+                          .is_simple = effects.transfer == GOES_ON && !effects.repeats &&
+                                       effects.output_count <= SIMPLE_OUTPUTS,
+                          .effects = effects,
+                          .pc = pc,
+                          .site = site,
+                          .traced = traced};
+    made->effects.outputs =
+        VG_(memcpy)(made->outputs, effects.outputs, effects.output_count * sizeof(Product));
+    for (UInt i = 0; i <= effects.output_count; i++) {
+        Product *output = i < effects.output_count ? &made->outputs[i] : &made->effects.decision;
+        prune(pc, output);
+        Operand *scattered = output->operands;
+        SizeT size = output->operand_count * sizeof *scattered;
+        output->operands = VG_(memcpy)(allocate_for_good(size), scattered, size);
+        VG_(free)(scattered);
+    }
+    return made;
 }
 
 static Instruction *instruction_at(Addr pc, const TracedInstruction *traced, const Site *site)
 {
-    Instruction wanted = {.pc = pc, .traced = *traced};
-    Instruction *found = VG_(HT_gen_lookup)(instructions, &wanted, compare_code);
-    if (found)
-        return found;
-    found = VG_(malloc)("instruction", sizeof *found);
-    *found = wanted;
-    found->site = site;
-    found->place = place_of_site(site);
-    found->code_class = site->code_class;
-    effects_decode(&found->effects, pc, traced);
-    for (UInt i = 0; i < found->effects.output_count; i++)
-        prune(pc, &found->effects.outputs[i]);
-    prune(pc, &found->effects.decision);
-    VG_(HT_add_node)(instructions, found);
-    return found;
+    Known *known =
+        VG_(HT_gen_lookup)(instructions, &(Known){.pc = pc, .traced = traced}, compare_code);
+    if (!known) {
+        known = VG_(malloc)("instruction", sizeof *known);
+        *known = (Known){NULL, pc, traced, decode(pc, traced, site)};
+        VG_(HT_add_node)(instructions, known);
+    }
+    return known->instruction;
 }
 
 Bool program_prepare(TracedBlock *block, Addr *missing)
 {
-    Instruction **prepared = VG_(malloc)("prepared", block->count * sizeof *prepared);
+    Instruction *prepared[block->count];
     Addr pc = block->start;
     for (UInt i = 0; i < block->count; pc += block->instructions[i++].length) {
         const Site *site = program_site(pc);
         if (!site) {
-            VG_(free)(prepared);
             *missing = pc;
             return False;
         }
         prepared[i] = instruction_at(pc, &block->instructions[i], site);
     }
-    block->prepared = prepared;
+    block->prepared = VG_(memcpy)(allocate_for_good(sizeof prepared), prepared, sizeof prepared);
     block->epoch = program_epoch;
     return True;
 }

@@ -4,17 +4,22 @@
 
 #include "slicing/effects.h"
 
-typedef struct Instruction {
-    struct Instruction *next; /* this and the key are the hash table's */
-    Addr pc;
-    Effects effects;
+enum { SIMPLE_OUTPUTS = 4 };
+
+typedef struct {
     ULong place; /* the site's function and line together, for one quick comparison */
-    const Site *site;
+    UInt enter;  /* the site's */
+    UChar item_count;
     UChar code_class;
+    Bool is_simple; /* it goes on to the next, and has at most SIMPLE_OUTPUTS */
     Bool uses_noted;
+    Effects effects;
+    Addr pc;
+    const Site *site;
+    const TracedInstruction *traced;
     UChar base;             /* 1 + which operand of a sum is the pointer, once Python has said */
     UShort branch_nearness; /* the best that was recorded */
-    TracedInstruction traced;
+    Product outputs[]; /* those of `effects`, then their operands: near, for the cache's sake */
 } Instruction;
 
 void program_init(const Pruned *pruned, UInt count);

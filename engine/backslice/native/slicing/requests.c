@@ -62,7 +62,8 @@ static void sow(const Seed *seed)
 static void check_quiet(Context *context)
 {
     quiet &= !context->waiting.size && !context->blame && !context->target_blame;
-    for (const Frame *frame = (Frame *)context->frames.data; quiet && frame <= context->frame; frame++)
+    for (const Frame *frame = (Frame *)context->frames.data; quiet && frame <= context->frame;
+         frame++)
         quiet &= !frame->carried && !frame->allocation && !frame->instance.serial;
     for (UInt place = 0; quiet && place < PLACE_COUNT; place++)
         quiet &= !context->registers[place];

@@ -104,7 +104,8 @@ static void before_statement(Builder *builder, const IRStmt *statement)
             begin_block(builder);
         TracedInstruction *instruction = &block.entry->instructions[builder->index];
         instruction->length = min_of(statement->Ist.IMark.len, sizeof instruction->code);
-        VG_(memcpy)(instruction->code, (const void *)statement->Ist.IMark.addr, instruction->length);
+        VG_(memcpy)(instruction->code, (const void *)statement->Ist.IMark.addr,
+                    instruction->length);
         block.choice_count = 0;
     } else if (statement->tag == Ist_Exit) {
         commit(builder);
@@ -142,8 +143,9 @@ static void end_block(Builder *builder)
         commit(builder);
 }
 
-const Instrumenter trace_instrumenter = {
-    .before_statement = before_statement, .after_statement = after_statement, .end_block = end_block};
+const Instrumenter trace_instrumenter = {.before_statement = before_statement,
+                                         .after_statement = after_statement,
+                                         .end_block = end_block};
 
 static void trace_event(const Event *event)
 {

@@ -69,6 +69,7 @@ typedef struct {
     Context *context;
     ULong clock; /* of the instruction being walked */
     UInt unplaced;
+    Bool is_plain; /* a slice, with nothing more to do for each instruction */
     Bool stop; /* leave the loop after this instruction */
 } Walker;
 
@@ -78,6 +79,13 @@ static inline Demand follow(UInt code_class, UInt step, Demand demand)
 {
     UChar labels = walker.labels[code_class][step][demand & LABELS];
     return labels ? labels | (demand & NEARNESS) : 0;
+}
+
+static inline UInt code_class_in(const Frame *frame, const Instruction *instruction)
+{
+    if (frame->converting)
+        return CODE_CONVERTER;
+    return frame->summarised ? CODE_SUMMARISED : instruction->code_class;
 }
 
 /* instances.c */
@@ -103,12 +111,24 @@ Context *context_of(UInt thread);
 Context *context_new(UInt thread);
 void context_replace(UInt thread, Context *context);
 void context_close(Context *context);
-void contexts_visit(void (*visit)(Context *context));
+void contexts_visit(void (*each_context)(Context *context));
 void frames_enter_place(const Site *site);
 void frames_enter_callee(const Instruction *ret, Addr slot);
 void frames_leave_callee(Addr slot);
 Addr carried_key(const Context *context);
 void wait_for_branch(const Site *site, Demand demand, Addr pc, Bool watch);
+
+static inline void await_control(Context *context, const Instruction *instruction, Demand control)
+{
+    if (!control)
+        return;
+    Waiting *top = (Waiting *)(context->waiting.data + context->waiting.size) - 1;
+    if (context->waiting.size > context->frame->first_waiting * sizeof *top &&
+        top->enter == instruction->enter && !context->instance->sampled)
+        top->demand = demand_merge(top->demand, control);
+    else
+        wait_for_branch(instruction->site, control, instruction->pc, context->instance->sampled);
+}
 
 /* These return the demand of those that waited, and add their watchers to the list. */
 Demand take_decided(UInt join, Watcher **watchers);
@@ -123,13 +143,17 @@ void chain_visit(Instruction *instruction, const ULong *words);
 void chain_end(UInt end, const Operand *written, Addr address);
 void chain_choose_base(UInt which);
 
+/* visit.c */
+void visit(Instruction *instruction, const ULong *words, Bool has_effect);
+
 /* walk.c: returns a WalkStatus. */
 UInt walk_some(void);
 void walk_begin_interval(const Interval *interval);
 
 static inline Bool operand_applies(const Operand *operand, const ULong *words)
 {
-    return !operand->condition || (words[operand->condition / 2 - 1] != 0) == operand->condition % 2;
+    return !operand->condition ||
+           (words[operand->condition / 2 - 1] != 0) == operand->condition % 2;
 }
 
 static inline Addr operand_key(const Operand *operand, const ULong *words)

@@ -1,0 +1,67 @@
+"""Slices and chains from the `abort` that ends a Lua run of a billion instructions."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from backslice.debugger import Debugger
+from backslice.slicing.slicer import Slicer
+
+from benchmarks import workloads
+from benchmarks.harness import Bench, Figure, instructions_in
+from benchmarks.meters import Cost, cost_of, peak_memory_of
+
+_LENGTH = 1 / 3
+_NEAR_VALUE = "L->ci"
+"""The interpreter sets this just before it calls `abort`."""
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    folder, longer = bench.fresh_path(), bench.fresh_path()
+    bench.record(workloads.lua(bench, _LENGTH, crash=True), folder, workloads.CRASH_STATUS)
+    yield Figure("the run", instructions_in(folder) / 1e6, "million instructions")
+    memcheck = bench.fastest(lambda: bench.run(["valgrind", "-q", *workloads.lua(bench, _LENGTH)]))
+    yield Figure("Memcheck", memcheck, "s")
+
+    cost, peak = _full_slice(bench, folder)
+    yield Figure("full slice", cost, "s")
+    yield Figure("full slice / Memcheck", cost / memcheck, at_most=15)
+    yield Figure("full slice, peak memory", peak / 2**20, "MB", at_most=2048)
+
+    near = _near_why(bench, folder)
+    yield Figure("near why", near, "s")
+    bench.record(workloads.lua(bench, 10 * _LENGTH, crash=True), longer, workloads.CRASH_STATUS)
+    yield Figure("near why / full replay", near / bench.full_replay(folder), at_most=1 / 5)
+    yield Figure(
+        "near why: 10 times the run / the run", _near_why(bench, longer) / near, at_most=1.5
+    )
+
+    longer_cost, longer_peak = _full_slice(bench, longer)
+    yield Figure("full slice: 10 times the run / the run", longer_cost / cost, at_most=12)
+    yield Figure("full slice of 10 times the run, peak", longer_peak / 2**20, "MB", at_most=2048)
+
+
+def _full_slice(bench: Bench, folder: Path) -> tuple[Cost, int]:
+    """From the command line, so it includes reaching the end of the run."""
+    costs, outputs = [], []
+
+    def slice_crash() -> None:
+        outputs.append(bench.backslice("slice", folder, "--json"))
+
+    peak = peak_memory_of(lambda: costs.append(cost_of(slice_crash)))
+    found = json.loads(outputs[0])
+    if found["partial"] or not any(line["function"] == "luaY_parser" for line in found["lines"]):
+        raise RuntimeError("the slice did not reach back to the parser")
+    return costs[0], peak
+
+
+def _near_why(bench: Bench, folder: Path) -> Cost:
+    with Debugger.open(folder) as debugger:
+        debugger.goto_end()
+        slicer = debugger.state(Slicer.of)
+
+        def why() -> None:
+            if len(slicer.chain(slicer.expression(_NEAR_VALUE)).hops) < 2:
+                raise RuntimeError("the chain has no origin")
+
+        return bench.fastest(why)
