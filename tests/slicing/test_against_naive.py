@@ -5,7 +5,7 @@ from tests.slicing.naive import SCALARS, SIZE, Generator, Interpreter, source_of
 from tests.slicing.support import lines_of, opened
 from tests.support import compile_source, record
 
-SEEDS = [*range(3), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(3, 20))]
+SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 12))]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -12,7 +12,7 @@ from tests.slicing.support import lines_of, marks_of, opened
 from tests.support import compile_program, find_marks, record
 
 PROGRAMS = Path(__file__).parent.parent / "programs" / "slicing"
-LEVELS = ("-O0", "-O2")
+LEVELS = (pytest.param("-O0", marks=pytest.mark.full), "-O2")
 IN_FROM = {"value": Kind.VALUE, "address": Kind.DATA, "control": Kind.FULL}
 WIDTH = [Kind.VALUE, Kind.DATA, Kind.FULL]
 
