@@ -70,12 +70,13 @@ class Judge:
         facts = (outcome.exit_code, outcome.stdout, outcome.stderr, sorted(outcome.written.items()))
         key = hashlib.sha256(repr(facts).encode()).digest()
         if key not in self._verdicts:
-            self._verdicts[key] = self._ask(expected.check, outcome)
+            self._verdicts[key] = self.ask(expected.check, outcome, {})
         return self._verdicts[key]
 
-    def _ask(self, command: str, outcome: Outcome) -> bool:
+    def ask(self, command: str, outcome: Outcome, more: dict[str, str]) -> bool:
+        """Whether the command exits with 0. `more` is added to its environment."""
         with tempfile.TemporaryDirectory(prefix="backslice-check-") as name:
-            variables = _lay_out(outcome, Path(name))
+            variables = _lay_out(outcome, Path(name)) | more
             with Path(variables["BACKSLICE_STDOUT"]).open("rb") as stdout:
                 child = subprocess.Popen(
                     ["/bin/sh", "-c", command],

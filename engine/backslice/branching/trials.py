@@ -4,7 +4,7 @@ import os
 import threading
 from array import array
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
@@ -76,12 +76,14 @@ class Trials:
         alterations: Sequence[Alteration] = (),
         *,
         history: History | None = None,
+        at_end: Callable[[Outcome, Replay], None] | None = None,
     ) -> Outcome:
         """Without a clock, starts just before the program first looks at a substituted input.
 
-        With `history`, it gets that past's input in place of the recording's.
+        With `history`, it gets that past's input in place of the recording's. `at_end` may look
+        at the trial's last state.
         """
-        return self._run(clock, alterations, threading.Event(), history)
+        return self._run(clock, alterations, threading.Event(), history, at_end)
 
     def map(self, plans: Iterable[tuple[Time | None, Sequence[Alteration]]]) -> Iterator[Outcome]:
         """In order, on all cores. Only a few trials run ahead of the outcomes that are taken."""
@@ -104,6 +106,7 @@ class Trials:
         alterations: Sequence[Alteration],
         abandoned: threading.Event,
         history: History | None = None,
+        at_end: Callable[[Outcome, Replay], None] | None = None,
     ) -> Outcome:
         def between_legs(_done: int = 0, _total: int = 0) -> None:
             self._timeline.driver.check_interrupt()
@@ -126,6 +129,8 @@ class Trials:
                 raise died() from None
             outcome = sandbox.finish(alterations, between_legs)
             with suppress(ToolGone):
+                if at_end:
+                    at_end(outcome, replay)
                 self._learn(replay.ask(B.BRANCH_TRANSLATED))
             return outcome
         finally:

@@ -24,6 +24,7 @@ from backslice.cli import (
     why,
 )
 from backslice.cli.inputs import inputs
+from backslice.cli.minimize import minimize
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
@@ -42,6 +43,7 @@ app.command()(why.why)
 app.command()(check.check)
 app.command()(report.report)
 app.command()(inputs)
+app.command()(minimize)
 app.command()(reduce.fast_forward)
 app.command()(reduce.cut)
 app.command()(reduce.snapshot)

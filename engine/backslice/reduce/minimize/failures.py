@@ -1,0 +1,244 @@
+"""What the failure is, and whether a run on another input has it too.
+
+Every such run is a branch in the sandbox, so none can touch the user's files or sockets.
+"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from backslice.altering.symptoms import symptom
+from backslice.altering.verdicts import Expectation, Judge
+from backslice.branching import Branch, Outcome, Substitute, Trials, create_branch, outcome_of
+from backslice.branching.past.history import history_of
+from backslice.debugger import Debugger
+from backslice.debugger.cursor import excursion, in_project, project_frame, seek, walk_stack
+from backslice.debugger.ranges import covers
+from backslice.detectors.detection import Detection
+from backslice.detectors.records import Report
+from backslice.detectors.reports import summarize
+from backslice.detectors.session import Detectors
+from backslice.errors import BacksliceError
+from backslice.model import Time
+from backslice.recording.recording import Recording
+from backslice.reduce.failure import is_same_failure, original_outcome
+from backslice.rules.records import RuleSet
+from backslice.slicing.records import Criterion
+from backslice.slicing.slicer import Slicer
+from backslice.slicing.wording import subject
+from backslice.timeline.replay import Replay
+
+_DEEPEST_LIBRARY_STACK = 1 << 16
+
+
+class Failure(Protocol):
+    description: str
+
+    def criterion(self) -> Criterion:
+        """Where it shows in the original run."""
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        """Runs the program on each."""
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        """Judges a whole recording, with no short cut."""
+
+
+def find_failure(debugger: Debugger, rule: str | None, check: str | None) -> Failure:
+    """By default a fatal signal, or else a detector's first hit, or else an exit status."""
+    if check is not None:
+        return _Checked(debugger, check)
+    recording = debugger.recording
+    if recording.fatal_signal and rule is None:
+        return _Crash(debugger)
+    rules = debugger.state(Detectors).rules
+    chosen = rules.select([rule] if rule else [])
+    reports = _summarize(debugger, _detect(debugger, recording, chosen))
+    if recording.exit_code and rule is None:  # A program that gives up seldom frees its memory.
+        reports = [each for each in reports if each.hit and each.hit.clause.each is None]
+    if reports:
+        return _RuleHit(debugger, rules.select([reports[0].rule]), reports[0])
+    if rule:
+        raise BacksliceError(f"The run does not break the rule `{rule}`: nothing to minimise.")
+    if recording.exit_code:
+        return _ExitStatus(debugger)
+    ending = "it exited with status 0" if recording.exit_code == 0 else "it has not ended"
+    raise BacksliceError(
+        f"The run did not fail: {ending}, and the detectors find nothing. If its output is wrong, "
+        "say how to tell with `--check COMMAND`."
+    )
+
+
+@contextmanager
+def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) -> Iterator[Branch]:
+    """A recording of the run on another input, which is deleted afterwards."""
+    if clock is None:
+        clock = history_of(debugger.recording).before_use(given.path)
+    with (
+        tempfile.TemporaryDirectory(prefix="backslice-minimize-") as folder,
+        create_branch(debugger.timeline, clock, [given], Path(folder) / "run") as branch,
+    ):
+        yield branch
+
+
+class _Crash:
+    """The same signal, at the same line of the user's own code."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._criterion = debugger.state(Slicer.of).crash()
+        self._original = original_outcome(debugger.timeline)
+        self.description = subject(self._criterion)
+        self._return_slot = self._find_return_slot()
+
+    def criterion(self) -> Criterion:
+        return self._criterion
+
+    def _find_return_slot(self) -> tuple[int, bytes] | None:
+        """In a library: how far up the stack the return into the user's code is, and its bytes."""
+        timeline, symbols = self._debugger.timeline, self._debugger.symbols
+        with excursion(timeline):
+            seek(timeline, self._criterion.clock)
+            thread, base = self._criterion.thread, None
+            for frame in walk_stack(symbols, thread):
+                if in_project(symbols, frame):
+                    break
+                base = frame.cfa
+            caller = project_frame(symbols, thread)
+            if base is None or caller is None or caller.place != self._criterion.place:
+                return None
+            height = base - 8 - timeline.registers(thread).sp
+            address = timeline.read_memory(base - 8, 8)
+        return (height, address) if 0 <= height < _DEEPEST_LIBRARY_STACK else None
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        def run(given: Substitute) -> tuple[Outcome, bool]:
+            same_caller = False
+
+            def look(outcome: Outcome, replay: Replay) -> None:
+                nonlocal same_caller
+                if self._return_slot and outcome.signal and outcome.pc == self._original.pc:
+                    height, address = self._return_slot
+                    top = replay.registers(outcome.signal.thread).sp
+                    same_caller = replay.read_memory(top + height, 8) == address
+
+            return trials.run(None, [given], at_end=look), same_caller
+
+        runs = zip(inputs, list(pool.map(run, inputs)), strict=True)
+        return [self._judge(given, outcome, same_caller) for given, (outcome, same_caller) in runs]
+
+    def _judge(self, given: Substitute, outcome: Outcome, same_caller: bool) -> bool:
+        if not self._has_the_signal(outcome) or outcome.pc is None:
+            return False
+        code = self._debugger.symbols.code
+        if covers(code.project_ranges(), outcome.pc):
+            places = [scope.place for scope in code.scopes_at(outcome.pc)]
+            return self._criterion.place in places
+        if same_caller:
+            return True
+        with whole_run(self._debugger, given) as branch:
+            return self.is_in(branch, given)
+
+    def _has_the_signal(self, outcome: Outcome) -> bool:
+        original, other = self._original.signal, outcome.signal
+        return original is not None and other is not None and other.number == original.number
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        if not self._has_the_signal(branch.outcome):
+            return False
+        with Debugger.open(branch.recording.folder) as other:
+            return other.state(Slicer.of).crash().place == self._criterion.place
+
+
+class _ByOutcome:
+    """A failure that shows in how a run ends and in what it writes."""
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        return list(pool.map(lambda given: self._shows(trials.run(None, [given]), given), inputs))
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._shows(branch.outcome, given)
+
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+        raise NotImplementedError
+
+
+class _ExitStatus(_ByOutcome):
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._original = outcome_of(debugger.recording)
+        self.description = f"exit status {self._original.exit_code}"
+
+    def criterion(self) -> Criterion:
+        return symptom(self._debugger, Expectation(exit_code=0))
+
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+        return is_same_failure(self._original, outcome)
+
+
+class _Checked(_ByOutcome):
+    description = "the failure that the check command looks for"
+
+    def __init__(self, debugger: Debugger, command: str) -> None:
+        self._debugger = debugger
+        self._command = command
+        self._judge = Judge(Expectation(), debugger.timeline.driver.check_interrupt)
+
+    def criterion(self) -> Criterion:
+        return symptom(self._debugger, Expectation())
+
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+        if not outcome.finished:
+            return False
+        with tempfile.NamedTemporaryFile(prefix="backslice-input-") as file:
+            file.write(given.data)
+            file.flush()
+            variables = {"BACKSLICE_INPUT": file.name}
+            if outcome.signal:
+                variables["BACKSLICE_EXIT"] = str(128 + outcome.signal.number)
+            return self._judge.ask(self._command, outcome, variables)
+
+
+class _RuleHit:
+    """The same rule, broken at the same line."""
+
+    def __init__(self, debugger: Debugger, rules: RuleSet, report: Report) -> None:
+        self._debugger = debugger
+        self._rules = rules
+        self._report = report
+        self.description = f"{report.rule} at {Path(report.place.file).name}:{report.place.line}"
+
+    def criterion(self) -> Criterion:
+        debugger, report = self._debugger, self._report
+        with excursion(debugger.timeline):
+            seek(debugger.timeline, report.clock)
+            if project_frame(debugger.symbols, report.thread):
+                return debugger.state(Slicer.of).line(report.thread)
+        return Criterion(report.clock, report.thread, control=True)
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        debugger = self._debugger
+        with ExitStack() as branches:
+            runs = [branches.enter_context(whole_run(debugger, each)).recording for each in inputs]
+            passes = list(pool.map(lambda run: _detect(debugger, run, self._rules), runs))
+        return [self._is_among(each) for each in passes]
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._is_among(_detect(self._debugger, branch.recording, self._rules))
+
+    def _is_among(self, detection: Detection) -> bool:
+        return any(each.key == self._report.key for each in _summarize(self._debugger, detection))
+
+
+def _detect(debugger: Debugger, recording: Recording, rules: RuleSet) -> Detection:
+    """Closed, and with all its hits."""
+    with closing(Detection(recording, rules)) as detection:
+        detection.advance(check_interrupt=debugger.timeline.driver.check_interrupt)
+    return detection
+
+
+def _summarize(debugger: Debugger, detection: Detection) -> list[Report]:
+    return summarize(detection.groups, detection.rules, debugger.symbols.code)[0]
