@@ -179,7 +179,7 @@ static IRExpr *of_other(IROp op, IRExpr **operands, UInt count, IRExpr *result)
     }
     if (moves_lanes(op))
         return by_moving(op, operands, count);
-    if (vectors)
+    if (vectors || (plain && count == 1)) /* such as counting leading zeros */
         return plain ? by_flipping(op, operands, count, result) : NULL;
     for (UInt i = 0; i < count; i++)
         any = either(any, undefined_of(operands[i]));
@@ -281,11 +281,6 @@ IRExpr *definedness_of_operation(const IRExpr *operation, IRExpr *result)
     case Iop_1Uto32:
     case Iop_1Uto64:
         return unary(Iop_1Uto64, nonzero(shadows[0]));
-    case Iop_Clz64:
-    case Iop_Ctz64:
-    case Iop_ClzNat64:
-    case Iop_CtzNat64:
-        return by_flipping(op, operands, count, result);
     default:
         return of_other(op, operands, count, result);
     }
