@@ -1,6 +1,7 @@
 """A branch with no alteration is the original run, to the instruction, wherever it starts."""
 
 import random
+import shutil
 
 import pytest
 from backslice.branching import Trials, outcome_of
@@ -47,3 +48,14 @@ def test_reproduces_a_run(name, tmp_path):
 @pytest.mark.parametrize("way", cases(sorted(FATAL.keys() - BEYOND)))
 def test_reproduces_a_fatal_signal(way, tmp_path):
     check_reproduced(record(build("fatal.c"), way), tmp_path, starts=2)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "command",
+    ["gzip -c", "xz -T2 -1 --block-size=64k -c", "sort", "perl -e print(scalar(reverse(<STDIN>)))"],
+)
+def test_reproduces_a_real_program(command, tmp_path):
+    name, *arguments = command.split()
+    text = b"".join(b"%d\n" % (number * number % 9973) for number in range(50_000))
+    check_reproduced(record(shutil.which(name), *arguments, stdin=text), tmp_path)

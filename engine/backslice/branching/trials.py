@@ -134,7 +134,8 @@ class Trials:
                 self._learn(replay.ask(B.BRANCH_TRANSLATED))
             return outcome
         finally:
-            replay.close()
+            with self._lock:
+                replay.close()
 
     def _recall(self, clock: Time, thread: ThreadId) -> Registers:
         with self._lock:

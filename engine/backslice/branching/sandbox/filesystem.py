@@ -212,6 +212,16 @@ class FileSystem(Mapping[str, bytes | None]):
             self._real[path] = found and Source(kind_of(found.st_mode), path, found.st_mode)
         return self._real[path]
 
+    def consult(self, path: str | None) -> Source:
+        """For a call whose answer is what we find."""
+        source = self.require(path)
+        if self._real.get(source.path) is source:
+            self._world.remark(
+                f"The branch asked about {path}, which the recording does not know, and was told "
+                "of the real one as it is now."
+            )
+        return source
+
     def require(self, path: str | None) -> Source:
         return (self.find(path) if path else None) or fail(errno.ENOENT)
 

@@ -110,7 +110,7 @@ class Naming:
         output = 2 if request.name == "newfstatat" else 1
         if path and (hint := self._hint(request, path)):
             return request.repeat(hint, output)
-        source = files.require(path) if path else self._descriptors.get(request.args[0]).source
+        source = files.consult(path) if path else self._descriptors.get(request.args[0]).source
         hint = request.same()
         status = bytearray(files.status(source))
         if hint and hint.source is source and hint.result == 0:
@@ -129,7 +129,7 @@ class Naming:
         if path and (hint := self._hint(request, path)):
             return request.repeat(hint)
         if path or request.name != "utimensat":
-            self._files.require(path)
+            self._files.consult(path)
         return 0
 
     sys_faccessat = sys_faccessat2 = sys_chmod = sys_fchmodat = sys_chown = sys_access

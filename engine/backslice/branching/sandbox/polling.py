@@ -52,7 +52,9 @@ class Polling:
         """When the outside became ready is only in the recording. The rest must be so now."""
         descriptions = filter(None, map(self._descriptors.table.get, numbers))
         channels = [self._descriptors.channel(each.source) for each in descriptions]
-        return (hint.result or 0) <= ready or all(isinstance(each, Outside) for each in channels)
+        outside = [isinstance(each, Outside) for each in channels]
+        depends_on_timing = any(outside) or len(self._world.threads) > 1
+        return all(outside) or (depends_on_timing and (hint.result or 0) <= ready)
 
     def sys_poll(self, request: Request) -> int | None:
         address, count, limit = request.args[:3]

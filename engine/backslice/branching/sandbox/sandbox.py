@@ -29,7 +29,11 @@ _ARGUMENTS = tuple(REGISTER_NAMES.index(name) for name in ("rdi", "rsi", "rdx", 
 
 # The limit on instructions is really one on time, and these take as long as so many of them.
 _STOP_COST = 10_000
-_INSTANCE_COST = 100
+_INSTANCE_COST = 500
+
+_LARGEST_LOG = 1 << 30
+_MANY_INSTANCES = 50_000
+"""Progress is due after this many, as after a leg of instructions."""
 
 _GROWTH = 4
 """A branch may take this many times what remained of the original, and its whole length again."""
@@ -56,7 +60,7 @@ class Sandbox:
         self._alterer = Alterer(machine, history, world.start)
         self._alterer.inherit()
         self._next_surprise: dict[Thread, int] = {}
-        self._stops = self._instances = 0
+        self._stops = self._instances = self._free_instances = 0
         self._pc: int | None = None
         whole = history.end - history.start + _STOP_COST * len(history.calls)
         later_calls = len(history.calls) - history.calls_by(world.start)
@@ -82,7 +86,7 @@ class Sandbox:
 
     def run(self, between_legs: Progress) -> None:
         """Returns if a rule halts it, and otherwise raises `Ended`."""
-        world, reported = self._world, 0
+        world, reported, told = self._world, 0, 0
         while True:
             spent = self._spent()
             if spent >= self._budget:
@@ -92,10 +96,11 @@ class Sandbox:
                     "instructions, which is far more than the original needed: it is probably in "
                     "an endless loop.",
                 )
-            if spent - reported >= LEG // 4:
+            self._check_log()
+            if spent - reported >= LEG // 4 or self._instances - told >= _MANY_INSTANCES:
                 done, total = self._machine.clock - world.start, world.history.end - world.start
                 between_legs(done, total if done < total else 0)
-                reported = spent
+                reported, told = spent, self._instances
             self._kernel.signals.expire_timers()
             permit = self._schedule.choose()
             if permit is None:
@@ -161,8 +166,21 @@ class Sandbox:
             self._machine.emit(C.EVENT_REGISTERS, thread.id, call.registers[1])
 
     def _spent(self) -> int:
-        executed = self._machine.clock - self._world.start
-        return executed + _STOP_COST * self._stops + _INSTANCE_COST * self._instances
+        """A branch that is no longer than the original may alter any number of instances."""
+        clock = self._machine.clock
+        if clock <= self._world.history.end:
+            self._free_instances = self._instances
+        instances = self._instances - self._free_instances
+        return clock - self._world.start + _STOP_COST * self._stops + _INSTANCE_COST * instances
+
+    def _check_log(self) -> None:
+        log, original = self._machine.log, self._world.history.frontier.events
+        if log and log.recording.frontier.events - original > _LARGEST_LOG:
+            raise Ended(
+                Ending.OUTPUT,
+                f"The branch was stopped when its log had grown by {_LARGEST_LOG >> 30} GB: alter "
+                "fewer instances, or start later.",
+            )
 
     def _is_ready(self, thread: Thread) -> bool:
         return thread.request is None or self._kernel.resume(thread.request)

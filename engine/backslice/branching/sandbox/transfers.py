@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import socket
+import stat
 import struct
 
 from backslice.branching.past.calls import Call, as_int
@@ -47,11 +48,20 @@ class Transfers:
         hint = request.same() if request.name.endswith("msg") else request.same(2)
         return hint if hint and hint.source is description.source else None
 
+    def _is_all_ours(self, description: Description) -> bool:
+        """Whether what is in it depends on this thread alone, and so not on timing."""
+        source = description.source
+        may_keep_boundaries = stat.S_ISSOCK(source.mode)
+        alone = len(self._world.threads) == 1 and not may_keep_boundaries
+        return alone and not isinstance(self._descriptors.channel(source), Outside)
+
     def sys_read(self, request: Request) -> int | None:
         description = self._open_for(request.args[0], os.O_WRONLY)
         hint, kind = self._hint(request, description), description.source.kind
         if kind is Kind.DIRECTORY:
             fail(errno.EISDIR)
+        if kind in (Kind.PIPE, Kind.COUNTER) and self._is_all_ours(description):
+            hint = None
         if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
             return hint.result
         buffers = self._writable(request.buffers())

@@ -14,6 +14,7 @@
 enum {
     CHECK_INTERVAL = 1000000, /* as in a recording */
     ENOUGH_EVENTS = 1 << 18,  /* bytes: then Python should take them */
+    ENOUGH_INSTANCES = 10000, /* each costs far more than its instruction */
 };
 
 Bool branch_begun;
@@ -22,6 +23,7 @@ static Bool logged;
 static BranchRun run;
 static BranchStop stop; /* a reason in it is a request to stop */
 static ULong last_check;
+static ULong reported_instances;
 
 /* The reply being prepared: room for `stop`, then the tool's own events. */
 static UChar *reply;
@@ -52,7 +54,7 @@ static void report_stop(void)
 {
     const GuestState *state = running_state();
     stop.clock = last_check = clock_now;
-    stop.instances = redirect_instances();
+    stop.instances = reported_instances = redirect_instances();
     stop.hash = state ? guest_hash(state) : 0;
     for (UInt word = 0; state && word <= REG_EFLAGS; word++)
         stop.word[word] = guest_word(state, word);
@@ -106,7 +108,8 @@ static Bool can_go_on(void)
 {
     if (stop.reason)
         return False;
-    if (clock_now >= min_of(run.until, run.pause) || reply_size > ENOUGH_EVENTS)
+    if (clock_now >= min_of(run.until, run.pause) || reply_size > ENOUGH_EVENTS ||
+        redirect_instances() - reported_instances > ENOUGH_INSTANCES)
         stop.reason = BRANCH_PAUSED;
     else if (!redirect_depart(running_state(), log_own_event))
         stop.reason = BRANCH_HALTED;
