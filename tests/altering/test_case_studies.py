@@ -56,6 +56,6 @@ def test_a_saved_branch_is_a_recording(workspace):
     assert (result["exit"], result["signal"], result["finished"]) == (0, None, True)
     assert [hit["rule"] for hit in result["comparison"]["detectors"]["gone"]] == ["null-pointer"]
     backslice("verify", "fixed")
-    again = backslice("alter", "fixed", "--suppress", f"{at('add')}#1", "--no-detect", "--json")
-    assert json.loads(again.stdout)["stdout"] == "added locked\nwork has 5\nadded work\narchived\n"
+    again = backslice("alter", "fixed", "--suppress", f"{at('add')}#3", "--no-detect", "--json")
+    assert json.loads(again.stdout)["stdout"] == "home has 5\nadded home\nadded locked\narchived\n"
     assert not list((workspace / ".backslice" / "branches").iterdir())

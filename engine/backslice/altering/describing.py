@@ -43,14 +43,14 @@ def outcome_data(outcome: Outcome) -> dict[str, Any]:
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
-    stdout, stderr = comparison.stdout_diff, comparison.stderr_diff
+    stdout, stderr, hits = comparison.stdout_diff, comparison.stderr_diff, comparison.hits
     return {
         "original": status_data(comparison.original),
         "same_status": comparison.same_status,
         "same_output": not stdout and not stderr,
         "stdout_diff": stdout,
         "stderr_diff": stderr,
-        "detectors": asdict(comparison.hits) if comparison.hits else None,
+        "detectors": {kind: list(each) for kind, each in asdict(hits).items()} if hits else None,
     }
 
 
