@@ -39,9 +39,12 @@ def _alteration(bench: Bench) -> Iterator[Figure]:
             if not data["outcome"]["stdout"].startswith("\t"):
                 raise RuntimeError(f"the switch gave {data['outcome']}")
 
-        cost = cost_of(switch)
-    yield Figure("first switch near the end, to its outcome", cost, "s")
-    yield Figure("first switch near the end / full replay", cost / replay, at_most=1 / 10)
+        first = cost_of(switch)
+        commands.execute(debugger, "branch undo")
+        later = cost_of(switch)
+    for name, cost in (("first", first), ("later", later)):
+        yield Figure(f"{name} switch near the end, to its outcome", cost, "s")
+        yield Figure(f"{name} switch near the end / full replay", cost / replay, at_most=1 / 10)
 
 
 def _search(bench: Bench) -> Iterator[Figure]:

@@ -59,11 +59,14 @@ def generate(seed, *, cpp=False, simple=False):
     """`simple` makes short functions, in which an optimiser leaves some conditions alone."""
     writer = _Writer(random.Random(seed), cpp, simple)
     count = 14 if simple else 3
-    marked = _PRELUDE + _GUARD * cpp + "".join(writer.function(n) for n in range(count))
+    return from_marked(_GUARD * cpp + "".join(writer.function(n) for n in range(count)), count)
+
+
+def from_marked(functions, count):
+    """The functions are f0, f1..., with <Cn>...</C> around conditions, and <Sn> statements."""
+    marked = _PRELUDE + functions
     calls = "\n".join(
-        f"        show(0, f{n}(i * argc - 1, (i * 5 + {n}) % 7, argc + i % 3, 4 - i));".replace(
-            "argc", "one"
-        )
+        f"        show(0, f{n}(i * one - 1, (i * 5 + {n}) % 7, one + i % 3, 4 - i));"
         for n in range(count)
     )
     source, sites = _strip(marked)

@@ -21,8 +21,11 @@ class Tally:
 
 
 def compare_all(seed, compiler, level):
+    return compare(generate(seed, cpp="++" in compiler, simple=level != "-O0"), compiler, level)
+
+
+def compare(generated, compiler, level):
     cpp = "++" in compiler
-    generated = generate(seed, cpp=cpp, simple=level != "-O0")
     name = "generated.cpp" if cpp else "generated.c"
     program = compile_source(generated.source, name, compiler=compiler, flags=(level, "-w"))
     twin = compile_source(generated.twin, name, compiler=compiler, flags=("-w",))

@@ -22,6 +22,8 @@ def compare(debugger: Debugger, node: Node, detect: bool | None = None) -> Compa
 
 
 def _active_rules(debugger: Debugger) -> frozenset[str]:
+    if not debugger.stop_sources:  # Loading the detectors takes as long as a short branch.
+        return frozenset()
     from backslice.detectors.session import Detectors
 
     detectors = debugger.course.states.made.get(Detectors)

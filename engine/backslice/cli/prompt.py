@@ -9,6 +9,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from backslice import commands
+from backslice.altering.branches import Branches
 from backslice.debugger import Debugger
 from backslice.terminal import printable_line
 
@@ -27,7 +28,7 @@ class _CommandCompleter(Completer):
 
 def prompted_lines(debugger: Debugger) -> Iterator[str]:
     session: PromptSession[str] = PromptSession(
-        "(backslice) ",
+        lambda: _prompt(debugger),
         completer=_CommandCompleter(debugger),
         complete_while_typing=False,
         history=_history(),
@@ -39,6 +40,11 @@ def prompted_lines(debugger: Debugger) -> Iterator[str]:
             continue
         except EOFError:
             return
+
+
+def _prompt(debugger: Debugger) -> str:
+    branch = debugger.state(Branches).current.id
+    return f"(backslice, branch {branch}) " if branch else "(backslice) "
 
 
 def _history() -> History:

@@ -106,7 +106,8 @@ def _code_of(listing: Listing, span: Extent, ops: list[Op]) -> list[Op]:
     pointless: list[Op] = []
     for op in listing:
         if op.point is None and op not in own:
-            pointless.append(op)
+            # Only what runs straight into the statement, as a jump table's code does not.
+            pointless = [*pointless, op] if op.successors == (op.next,) else []
             continue
         if op in own and listing.unit.is_clang:
             own.update(pointless)
@@ -123,21 +124,21 @@ def _sequel(listing: Listing, statement: Node, own: list[Op], ops: list[Op]) -> 
         for target in op.successors
         if listing.ops.get(target) not in members
     ]
-    leaves = any(node.type in _JUMPS for node in syntax.descendants(statement))
+    leaves = any(map(_may_leave, syntax.descendants(statement)))
     ends = {listing.destination(target) for _, target in exits}
     # A call may never return, and then the code after it is some other statement's.
     if not leaves and len(ends) == 1 and not all(op.is_call for op, _ in exits):
         return exits[0][1]
     zones = list(_zones_after(statement))
     if statement.type not in _JUMPS:
-        for _, target in exits:
-            if _leads_to(listing, target, zones, ops):
+        for op, target in exits:
+            if _leads_to(listing, target, zones, ops) or _is_known_to_return(listing, op, zones):
                 return target
     if listing.unit.is_cpp and _may_have_destructors(statement):
         raise Refusal("the objects that it leaves behind might not be destroyed")
     for zone, is_brace in zones:
         if not is_brace and (code := _code_of(listing, extent(zone), ops)):
-            return code[0].address
+            return _entry_of(listing, code).address
         if not is_brace and not _needs_no_code(zone):
             break
         if is_brace and _ends_void_function(zone):
@@ -147,6 +148,32 @@ def _sequel(listing: Listing, statement: Node, own: list[Op], ops: list[Op]) -> 
     raise Refusal(_NO_SEQUEL)
 
 
+def _may_leave(node: Node) -> bool:
+    """What looks like a call may be a macro that returns."""
+    inner = [each.type for each in syntax.parts(node)]
+    is_bare = inner in (["call_expression"], ["identifier"])
+    return node.type in _JUMPS or (node.type == "expression_statement" and is_bare)
+
+
+def _is_known_to_return(listing: Listing, op: Op, zones: list[tuple[Node, bool]]) -> bool:
+    """The function's closing code has no other way in, so the compiler made it for this one."""
+    after = listing.ops.get(op.next)
+    if after is None or not op.is_call or listing.preceding(after) != [op]:
+        return False
+    return any(extent(zone).holds(after.point) for zone, is_brace in zones if is_brace)
+
+
+def _entry_of(listing: Listing, code: list[Op]) -> Op:
+    """A loop may be entered at its test, which lies after its body."""
+    members = set(code)
+    entries = [op for op in code if not members.issuperset(listing.preceding(op))]
+    if not listing.preceding(code[0]) or code[0] in entries:
+        return code[0]
+    if len({listing.destination(op.address) for op in entries}) != 1:
+        raise Refusal(_NO_SEQUEL)
+    return entries[0]
+
+
 def _leads_to(
     listing: Listing, target: Address, zones: list[tuple[Node, bool]], ops: list[Op]
 ) -> bool:
@@ -154,8 +181,11 @@ def _leads_to(
     passed = listing.passage(target)
     for zone, is_brace in zones:
         code = _code_of(listing, extent(zone), ops)
-        if code and (code[0] in passed or (is_brace and passed and passed[0] in code)):
-            return not is_brace or zone.parent != _body_of(zone) or _ends_void_function(zone)
+        is_reached = not set(passed).isdisjoint(code)
+        if is_reached and not is_brace:
+            return listing.destination(_entry_of(listing, code).address) == passed[-1].address
+        if is_reached:
+            return zone.parent != _body_of(zone) or _ends_void_function(zone)
         if not is_brace and (code or not _needs_no_code(zone)):
             return False
     return False
