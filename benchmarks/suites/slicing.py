@@ -12,8 +12,8 @@ from benchmarks.harness import Bench, Figure, instructions_in
 from benchmarks.meters import Cost, cost_of, peak_memory_of
 
 _LENGTH = 1 / 3
-_NEAR_VALUE = "L->ci"
-"""The interpreter sets this just before it calls `abort`."""
+_NEAR_VALUE = "L->ci->top"
+"""The interpreter computes this just before it calls `abort`."""
 
 
 def run(bench: Bench) -> Iterator[Figure]:

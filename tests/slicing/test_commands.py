@@ -5,8 +5,9 @@ from backslice.commands import execute
 from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
+from backslice.symbols.errors import AmbiguousFile
 
-from tests.support import backslice, compile_source, find_marks, record
+from tests.support import backslice, compile_program, compile_source, find_marks, record
 
 TOTAL = {"end", "read", "add", "start", "loop", "fee", "fee_entry", "rate"}
 """`read` is there because it could have returned early."""
@@ -196,3 +197,39 @@ def test_a_slice_spans_intervals_and_keeps_what_it_has_when_cancelled(workspace,
         assert partial["partial"]
         assert program.line("last") in lines
         assert program.line("early") not in lines
+
+
+INTERLEAVED = """
+#include <stdio.h>
+volatile int first, second, other;
+int main(void)
+{
+    first = 1;  /* @first */
+    second = 2; /* @second */
+    int a = first * 3, b = second * 5;
+    other = 9;  /* @other */
+    printf("%d %d\\n", a + 1, b + 2); /* @print */
+    return 0;
+}
+"""
+
+
+def test_a_line_that_the_optimiser_split_is_sliced_whole(workspace, tmp_path):
+    program = compile_source(INTERLEAVED, flags=["-O2"])
+    with Debugger.open(record(program, folder=tmp_path).folder) as debugger:
+        found = execute(debugger, f"slice --at {program.location('print')}").data
+    lines = {line["line"] for line in found["lines"]}
+    assert {program.line("first"), program.line("second")} <= lines
+    assert program.line("other") not in lines
+
+
+def test_an_ambiguous_file_is_refused(workspace, tmp_path):
+    sources = [tmp_path / folder / "same.c" for folder in ("one", "two")]
+    for source, text in zip(
+        sources, ("int main(void) { return 0; }", "void f(void) {}"), strict=True
+    ):
+        source.parent.mkdir()
+        source.write_text(text)
+    recorded = record(compile_program(*sources), folder=tmp_path)
+    with Debugger.open(recorded.folder) as debugger, pytest.raises(AmbiguousFile, match="two"):
+        execute(debugger, "slice --at same.c:1")

@@ -10,9 +10,10 @@ from backslice.errors import BacksliceError
 from backslice.model import Registers, Signal, ThreadId, Time
 from backslice.slicing.locating import Home, home_of
 from backslice.slicing.lvalues import lvalues, outermost
-from backslice.slicing.operands import operands_at_fault
+from backslice.slicing.operands import bridged, operands_at_fault
 from backslice.slicing.records import Criterion, Storage
 from backslice.symbols.errors import EvaluationError
+from backslice.symbols.ranges import holds
 from backslice.symbols.records import Frame, Value
 from backslice.symbols.symbols import Symbols
 from backslice.timeline.probes import Step
@@ -60,12 +61,18 @@ class Criteria:
         if frame.place is None or not in_project(self._symbols, frame):
             raise BacksliceError("There is no source line here: name an expression, or use `--at`.")
         timeline = self._timeline
-        since, ranges = timeline.clock, self._symbols.code.line_ranges(frame.place)
+        since, pieces = timeline.clock, self._symbols.code.line_ranges(frame.place)
+        ranges = bridged(timeline, pieces)
+        is_later_piece = any(
+            holds(span, frame.pc)
+            and not any(p.start == span.start and holds(p, frame.pc) for p in pieces)
+            for span in ranges
+        )
         base = callee_base(self._symbols, frame.thread, frame.cfa) if frame.cfa else None
         step = Step(frame.thread, ranges, frame_base=base)
         with excursion(timeline):
             end = timeline.forward(step=step, until=timeline.recording.end)
-            if base:  # The line is in the middle of a call.
+            if base or is_later_piece:  # The line has begun already.
                 seek(timeline, since)
                 since = timeline.backward(step=step).entered or since
             timeline.driver.check_interrupt()

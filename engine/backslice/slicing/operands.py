@@ -1,11 +1,13 @@
-"""What the instruction at the cursor reads, where that is the criterion."""
+"""What a criterion needs to know of machine code."""
 
 import signal
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from iced_x86 import (
     Decoder,
+    FlowControl,
     InstructionInfoFactory,
     MemorySizeExt,
     OpAccess,
@@ -14,7 +16,7 @@ from iced_x86 import (
     UsedMemory,
 )
 
-from backslice.model import REGISTER_NAMES, Signal, ThreadId
+from backslice.model import REGISTER_NAMES, Range, Signal, ThreadId
 from backslice.slicing.records import Storage
 from backslice.timeline.timeline import Timeline
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 _GENERAL = {getattr(Register, name.upper()): name for name in REGISTER_NAMES[:16]}
 _READS = (OpAccess.READ, OpAccess.READ_WRITE, OpAccess.COND_READ)
 _WIDEST_ACCESS = 64
+_LONGEST_BRIDGE = 256
+_GOING_ON = (FlowControl.NEXT, FlowControl.CALL)
 
 
 class _Operands:
@@ -70,6 +74,24 @@ def operands_at_fault(timeline: Timeline, crash: Signal) -> tuple[Storage, ...]:
 def target_operand(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
     """Where a jump, call or return takes its target from."""
     return _Operands(timeline, thread).values()[:1]
+
+
+def bridged(timeline: Timeline, pieces: Sequence[Range]) -> tuple[Range, ...]:
+    """A line's code, with the instructions of other lines that the optimiser put within it."""
+    joined = list(pieces[:1])
+    for before, after in pairwise(pieces):
+        is_near = after.start - before.start <= _LONGEST_BRIDGE
+        code = timeline.read_memory(before.start, after.start - before.start) if is_near else b""
+        flows = [
+            each.flow_control
+            for each in Decoder(64, code)
+            if each.next_ip >= before.end - before.start
+        ]
+        if flows and all(flow == FlowControl.NEXT for flow in flows[1:]) and flows[0] in _GOING_ON:
+            joined[-1] = Range(joined[-1].start, after.end)
+        else:
+            joined.append(after)
+    return tuple(joined)
 
 
 def _storage(registers: Iterable["Register_"]) -> tuple[Storage, ...]:
