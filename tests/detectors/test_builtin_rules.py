@@ -134,3 +134,36 @@ def test_memcheck_agrees_but_for_the_known_differences(name, level):
     assert seen("all", "bad") == ours
     if level == "-O0":
         assert all(case in seen(case, "bad") for case in fatal)
+
+
+@full
+def test_memcheck_on_the_idioms_differs_only_by_two_false_leaks():
+    """It does not count a pointer that is unaligned, or just past the end."""
+    program = build("idioms.c", "-O2")
+    lines = {program.line("packed"), program.line("past_end")}
+    errors = memcheck([program.path, "all"])
+    assert ["definitely lost" in heading for heading, _ in errors] == [True, True]
+    assert {line for _, stack in errors for _, line in stack} >= lines
+
+
+@full
+@pytest.mark.parametrize(
+    ("name", "argument", "is_seen"),
+    [
+        ("shallow_copy.c", "?php", True),
+        ("wrong_bound.c", "more", True),
+        ("unchecked_null.c", "/no/such/folder", True),
+        ("long_name.c", "a" * 250, False),  # it does not watch the stack
+    ],
+    ids=range(4),
+)
+def test_memcheck_on_the_papers_bugs(name, argument, is_seen):
+    program = build(name)
+    failure = (str(program.source), program.line("failure"))
+    assert any(failure in stack for _, stack in memcheck([program.path, argument])) == is_seen
+    assert memcheck([program.path]) == reports_of(record(program)) == []
+
+
+@full
+def test_memcheck_knows_nothing_of_a_custom_allocator():
+    assert memcheck([build("own_rules.c").path, "bad"]) == []

@@ -320,8 +320,8 @@ CASE(kept_in_odd_places)
         char *pointer;
     } packed;
     static char *volatile past_end;
-    packed.pointer = fresh(10);
-    past_end = fresh(10) + 10;
+    packed.pointer = fresh(10); /* @packed */
+    past_end = fresh(10) + 10;  /* @past_end */
     char **page = mmap(NULL, 1 << 24, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     page[99999] = fresh(10);
     putenv(strdup("KEPT=1"));

@@ -39,7 +39,9 @@ CASE(aligned_forms)
     if (posix_memalign(&first, 64, 20))
         abort();
     char *second = hide((char *)aligned_alloc(64, 64)), *third = hide((char *)memalign(32, 5));
-    char *page = hide((char *)valloc(10)), *pages = hide((char *)pvalloc(10));
+    int has_pvalloc = !strstr(getenv("LD_PRELOAD") ?: "", "memcheck");
+    char *page = hide((char *)valloc(10));
+    char *pages = hide((char *)(has_pvalloc ? pvalloc(10) : valloc(4096)));
     second[63] = third[4] = page[9] = pages[4095] = 1;
     ((char *)hide(first))[hide(19 + bad)] = 1; /* @aligned_forms */
     free(hide(first));
