@@ -20,11 +20,24 @@ static Bool can_pass(const IRSB *code, const IRStmt *put, const IRStmt *later)
            value->Iex.Get.offset + sizeofIRType(value->Iex.Get.ty) <= put->Ist.Put.offset;
 }
 
+/* For `bt` on a register, VEX lowers the stack pointer, uses the stack, and puts it back. The core
+   grows the stack only for an access near the stack pointer, so that write must stay in place. */
+static Bool borrows_stack(const IRSB *code, Int index)
+{
+    Int offset = GUEST_OFFSET(guest_RSP);
+    if (code->stmts[index]->Ist.Put.offset != offset)
+        return False;
+    for (Int i = index + 1; i < code->stmts_used && code->stmts[i]->tag != Ist_IMark; i++)
+        if (code->stmts[i]->tag == Ist_Put && code->stmts[i]->Ist.Put.offset == offset)
+            return True;
+    return False;
+}
+
 void puts_delay(IRSB *code)
 {
     for (Int i = code->stmts_used - 1; i >= 0; i--) {
         IRStmt *put = code->stmts[i];
-        if (put->tag != Ist_Put || put->Ist.Put.offset == code->offsIP)
+        if (put->tag != Ist_Put || put->Ist.Put.offset == code->offsIP || borrows_stack(code, i))
             continue;
         Int target = i;
         for (Int j = i + 1; j < code->stmts_used && can_pass(code, put, code->stmts[j]); j++)

@@ -8,6 +8,14 @@ static long descend(int depth)
     return depth ? descend(depth - 1) + frame[0] : 0;
 }
 
+/* VEX tests a register's bit in memory, some way below the stack pointer. */
+static long test_bits(long depth)
+{
+    char bit;
+    __asm__ volatile("bt %1, %1; setc %0" : "=r"(bit) : "r"(depth) : "cc");
+    return depth ? test_bits(depth - 1) + bit : 0;
+}
+
 static void read_deep(void)
 {
     char buffer[4 << 20];
@@ -17,6 +25,7 @@ static void read_deep(void)
 
 int main(void)
 {
+    say("%ld", test_bits(2000));
     say("%ld", descend(2000));
     read_deep();
 }
