@@ -22,9 +22,10 @@ def scenes_in(name):
 
 
 def open_scenes(name, level):
-    # Reordering copies a line into both arms of an `if`, on which each copy then does depend.
+    # These passes copy a line into both arms of an `if`, on which each copy then does depend.
     program = compile_program(
-        f"slicing/{name}", flags=(level, "-fno-reorder-blocks", "-Wl,-z,lazy")
+        f"slicing/{name}",
+        flags=(level, "-freorder-blocks-algorithm=simple", "-fno-shrink-wrap", "-Wl,-z,lazy"),
     )
     with opened(record(program)) as (_, slicer):
         yield program, slicer
