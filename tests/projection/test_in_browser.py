@@ -209,7 +209,9 @@ def test_large_findings_make_a_small_document(visit, tmp_path):
         return visit(tmp_path / "large.html")
 
     page = page_of("slice", tuple(Mark(place, "", count=50) for place in places))
-    assert page.locator(".line").count() == 1000 and page.locator("*").count() < 20_000
+    assert page.locator(".line").count() == 250 and page.locator("*").count() < 5000
+    page.locator(".next button").click()
+    assert page.locator(".line").count() == 500
     executions = page.locator(".totals td:last-child").all_inner_texts()
     assert sum(int(each.replace(",", "")) for each in executions) == 950_000
 

@@ -117,6 +117,27 @@ def test_source_is_shown_as_recorded_and_a_clean_run_ends_in_its_own_code(worksp
     assert any("has changed" in notice for notice in page["notices"])
 
 
+def test_a_slice_tells_an_earlier_call_from_that_of_the_line_it_shows(workspace):
+    text = """static int divisor = 1;
+static void reset(void) { divisor = 0; }
+static void idle(void) {}
+static void (*const tasks[])(void) = {reset, idle};
+int main(void)
+{
+    int result = 0;
+    for (int i = 0; i < 2; i++)
+        result = 6 / divisor, tasks[i]();
+    return result;
+}
+"""
+    with Debugger.open(record(compile_source(text, "tasks.c")).folder) as debugger:
+        debugger.goto_end()
+        execute(debugger, "slice")
+        (path,) = view_of(project(debugger), "slice")["paths"]
+    callees = [box for _, line in walk(path["boxes"]) for box in line["calls"]]
+    assert [(box["function"], box["is_earlier"]) for box in callees] == [("reset", True)]
+
+
 def test_a_stack_overflow_is_cut_short(workspace):
     text = "static int down(int n)\n{\n    return n ? down(n - 1) + 1 : *(volatile int *)0;\n}\n"
     recorded = record(compile_source(text + "int main(void) { return down(5000); }\n", "deep.c"))

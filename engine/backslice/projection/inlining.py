@@ -96,3 +96,16 @@ def _joined(run: list[Call]) -> Call:
     if len(names) > _NAMED_LIBRARY_FRAMES:
         names[2:-1] = [f"{len(names) - 3} more"]
     return Call(Place("", 0, function=" → ".join(names)))
+
+
+def mark_earlier_calls(box: Box) -> int:
+    """For notes whose clocks are where their lines start. Returns the latest in the box."""
+    latest = 0
+    for line in box.lines:
+        start = max((note.clock or 0 for note in line.notes), default=0)
+        latest = max(latest, start)
+        for callee in line.calls:
+            inside = mark_earlier_calls(callee)
+            callee.is_earlier = inside < start
+            latest = max(latest, inside)
+    return latest

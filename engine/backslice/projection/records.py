@@ -63,6 +63,8 @@ class Box(msgspec.Struct):
     thread: ThreadId | None = None
     arguments: tuple[Value, ...] = ()
     lines: list[Line] = []
+    is_earlier: bool = False
+    """It was called before the execution whose values stand beside the calling line."""
 
 
 class Total(msgspec.Struct, frozen=True):

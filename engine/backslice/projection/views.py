@@ -9,7 +9,7 @@ from backslice.findings.records import Chain, Finding, Mark, Place, Value
 from backslice.model import ThreadId, Time
 from backslice.projection.checklists import checklist
 from backslice.projection.excerpts import Excerpts
-from backslice.projection.inlining import Call, Visit, inline
+from backslice.projection.inlining import Call, Visit, inline, mark_earlier_calls
 from backslice.projection.records import Note, Path, Total, View
 from backslice.projection.stacks import MAX_FRAMES, Moment
 
@@ -131,7 +131,8 @@ class Viewer:
             self._mark(mark, _nearness(rank, mark), "" if is_slice else mark.message)
             for rank, mark in enumerate(drawn)
         ]
-        visits.sort(key=lambda visit: visit.note.clock or 0)
+        # Calls are drawn in the order in which they ran. Loose lines stay nearest first.
+        visits.sort(key=lambda visit: 0 if visit.callers is None else visit.note.clock or 0)
         caption = f"{_counted(len(finding.marks) + finding.omitted, 'line')}."
         if is_slice:
             caption += (
@@ -139,10 +140,12 @@ class Viewer:
                 " Each line stands in the calls of its nearest execution, with the values it read."
             )
         if rest:
-            caption += f" The first {len(drawn):,} are drawn, and {len(rest):,} summed up below."
+            caption += f" The first {len(drawn):,} can be drawn, and {len(rest):,} summed up below."
         if finding.omitted:
             caption += f" The last {finding.omitted:,} are left out."
         boxes, loose = inline(visits, self.excerpts)
+        for box in boxes if is_slice else ():
+            mark_earlier_calls(box)
         return Path("Slice" if is_slice else "Lines", caption, boxes, loose, _totals(rest))
 
     def _mark(self, mark: Mark, nearness: int, text: str) -> Visit:

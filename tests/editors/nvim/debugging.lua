@@ -55,6 +55,7 @@ equal(vim.fn.getcompletion("Backslice print 1+milli", "cmdline"), { "1+millimetr
 vim.cmd("Backslice frobnicate")
 editor.await_message("There is no command `frobnicate`")
 
+equal(moved_by(dap.step_back).line, caller.line) -- From the call to the start of its line.
 equal(moved_by(dap.step_back).line, caller.line - 1)
 vim.fn.search("sscanf")
 moved_by("Backslice switch once")

@@ -22,15 +22,21 @@ class BoxView {
     this.element.classList.toggle("opaque", !this.excerpt);
   }
 
-  /** Draws this box and all that is inside it. */
+  /** Draws this box and all that is inside it, where the search has made a difference. */
   drawAll() {
     const definitions = [...this.revealed.values()].flatMap((each) => each.views);
     for (const view of [...[...this.callees.values()].flat(), ...definitions]) view.drawAll();
-    this.draw();
-    return this.element;
+    if (this.drawnTerms !== this.matchingTerms()) this.draw();
+  }
+
+  matchingTerms() {
+    this.text ??= this.excerpt?.lines.map(textOf).join("\n") ?? "";
+    const terms = this.context.search.terms.filter((term) => this.text.search(term.pattern) >= 0);
+    return JSON.stringify(terms.map((term) => [term.text, term.colour]));
   }
 
   draw() {
+    this.drawnTerms = this.matchingTerms();
     const rows = this.excerpt ? this.drawSource() : this.drawWithoutSource();
     this.element.replaceChildren(...rows);
     for (const row of rows.filter((each) => each.matches(".row"))) {
@@ -80,6 +86,10 @@ class BoxView {
       rows.push(this.drawLine(number, relevant.has(number)));
       const inside = [this.revealed.get(number)?.views, this.callees.get(number)];
       rows.push(...inside.flatMap((views) => views ?? []).map((view) => view.element));
+      // Without indentation, nothing else says whose lines follow a callee's.
+      if (this.depth + 1 >= INDENTED_LEVELS && this.callees.get(number)?.length) {
+        rows.push(element("div.resumed", `back in ${this.box.function}`));
+      }
     }
     return [this.drawHeader(canUnfold), ...rows];
   }
@@ -112,6 +122,7 @@ class BoxView {
       element("span.function", name),
       placeLink(".file", file, lines[0].number, baseName(file)),
       showsThread && element("span.thread", `thread ${thread}`),
+      this.box.is_earlier && element("span.remark", "called by an earlier execution of the line above"),
       element("span.arguments", values.slice(0, SHOWN_ARGUMENTS).map(drawValue)),
       this.box.isDefinition || !(canUnfold || this.opened.size) ? null : folder,
     );

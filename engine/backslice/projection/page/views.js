@@ -1,5 +1,7 @@
 // A view: one finding's title, its checklist, and its paths side by side.
 
+const BOXES_AT_A_TIME = 25;
+
 class FindingView {
   constructor(view, search) {
     const threads = view.paths.flatMap((path) => path.boxes.map((box) => box.thread));
@@ -23,16 +25,38 @@ class FindingView {
     for (const box of this.boxes) box.drawAll();
   }
 
+  add(box, context) {
+    const view = new BoxView(box, context);
+    this.boxes.push(view);
+    return view.element;
+  }
+
+  /** The first few boxes, and a row that asks for the next few. */
+  drawPaged(boxes, context) {
+    const drawn = boxes.slice(0, BOXES_AT_A_TIME).map((box) => this.add(box, context));
+    const rest = boxes.slice(BOXES_AT_A_TIME);
+    if (!rest.length) return drawn;
+    const showMore = () => {
+      const next = this.drawPaged(rest, context);
+      row.replaceWith(...next);
+      this.draw();
+      next[0].querySelector(".row").focus();
+      this.element.dispatchEvent(new Event("redrawn", { bubbles: true }));
+    };
+    const text = `Show more (${counted(rest.length, "function")} to go)`;
+    const more = button(".more", "Show the next functions", showMore, text);
+    const row = element("div.row.next", more);
+    row.tabIndex = more.tabIndex = -1;
+    return [...drawn, row];
+  }
+
   drawPath(path, context) {
-    const views = (boxes) => boxes.map((box) => new BoxView(box, context));
-    const [rooted, loose] = [views(path.boxes), views(path.loose)];
-    this.boxes.push(...rooted, ...loose);
-    const isMixed = rooted.length > 0 && loose.length > 0;
+    const isMixed = path.boxes.length > 0 && path.loose.length > 0;
     const rows = element(
       "div.rows",
-      rooted.map((view) => view.element),
+      path.boxes.map((box) => this.add(box, context)),
       isMixed && element("h3", "Further lines, without their callers"),
-      loose.map((view) => view.element),
+      this.drawPaged(path.loose, context),
     );
     rows.tabIndex = 0;
     rows.setAttribute("role", "group");
