@@ -1,4 +1,4 @@
-/* Prices an order, and crashes on its last line. docs/tutorial.md finds out why. */
+/* Prices an order, and crashes on the way. docs/tutorial.md finds out why. */
 #include <stdio.h>
 #include <string.h>
 

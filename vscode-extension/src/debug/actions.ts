@@ -98,7 +98,7 @@ async function alter(debugging: Debugging, verb: string, line: Line | undefined)
   const placeHolder =
     verb === "switch" ? "Take the other way at this condition…" : "Skip this statement…";
   const choices = [
-    { label: "Every time", description: "in the whole run", which: "all" },
+    { label: "Every time", description: "from the cursor on, or from the start", which: "all" },
     { label: "The last time", description: "that it ran, up to the cursor", which: "last" },
     { label: "The next time", description: "that it runs", which: "once" },
     { label: "The N-th time…", description: "counted from the start", which: "number" },
@@ -146,17 +146,19 @@ async function search(debugging: Debugging, clicked: Clicked | undefined): Promi
   const variable = clicked?.variable;
   const from = variable ? `--slice ${quoted(variable.evaluateName ?? variable.name)}` : "";
   const { data } = await debugging.runAloud<Searched>("search", `${goal} ${from}`.trim());
-  const [best] = data.critical;
-  if (!best) {
+  if (data.critical.length === 0) {
     const scope = data.complete ? "" : " before the search stopped";
     tell(`No switched condition mended the run, in ${counted(data.tried, "trial")}${scope}.`);
     return;
   }
-  const [verb = "", ...rest] = best.command.split(" ");
-  const place = `${path.basename(best.file)}:${best.line}#${best.instance}`;
-  tell(`The run passes if the condition at ${inert(place)} is switched.`, {
-    "Switch It": () => branchOff(debugging, verb, rest.join(" ")),
-  });
+  const items = data.critical.map(({ condition, file, line, instance, command }) => ({
+    label: inert(condition),
+    description: inert(`${path.basename(file)}:${line}, evaluation ${instance}`),
+    command,
+  }));
+  const placeHolder = "The run passes if any one of these is switched. Choose one to see it.";
+  const picked = await vscode.window.showQuickPick(items, { placeHolder });
+  await (picked && branchOff(debugging, "switch", picked.command.replace(/^switch /, "")));
 }
 
 /** The options of `search` that say what a mended run is. */
