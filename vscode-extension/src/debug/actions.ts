@@ -99,8 +99,8 @@ async function alter(debugging: Debugging, verb: string, line: Line | undefined)
     verb === "switch" ? "Take the other way at this condition…" : "Skip this statement…";
   const choices = [
     { label: "Every time", description: "from the cursor on, or from the start", which: "all" },
-    { label: "The last time", description: "that it ran, up to the cursor", which: "last" },
-    { label: "The next time", description: "that it runs", which: "once" },
+    { label: "The last time", description: "in the whole run", which: "-1" },
+    { label: "The next time", description: "after the cursor", which: "once" },
     { label: "The N-th time…", description: "counted from the start", which: "number" },
   ];
   const picked = line && (await vscode.window.showQuickPick(choices, { placeHolder }));
@@ -108,16 +108,14 @@ async function alter(debugging: Debugging, verb: string, line: Line | undefined)
     return;
   }
   let which: string | undefined = picked.which;
-  if (which === "last") {
-    which = (await nearestExecution(debugging, line.location + line.column)).slice(1);
-  } else if (which === "number") {
+  if (which === "number") {
     which = await vscode.window.showInputBox({
       prompt: "Which time, from 1. The last is -1.",
       validateInput: (text) => (/^-?[1-9]\d*$/.test(text) ? undefined : "Give a whole number."),
     });
   }
   if (which !== undefined) {
-    await branchOff(debugging, verb, `${quoted(line.location + line.column)} ${which}`);
+    await branchOff(debugging, verb, `${line.location}${line.column} ${which}`);
   }
 }
 

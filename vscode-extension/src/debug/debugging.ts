@@ -68,6 +68,7 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
     const adapter = new Adapter(locate("backslice-dap"), session.workspaceFolder?.uri.fsPath);
     const tracked: Tracked = { isStopped: false, frames: new Map() };
     this.tracked.set(session.id, tracked);
+    setContext("hasDebugged", true); // The timeline stays, or the panel would jump to a terminal.
     adapter.onDidSendMessage((message) => this.observe(tracked, message));
     adapter.onDidCrash((how) => {
       const again = () =>

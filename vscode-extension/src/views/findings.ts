@@ -106,7 +106,10 @@ class Rows {
   private mark(mark: Mark, rank: number): FindingRow {
     const { finding } = this;
     const isSlice = finding.kind === "slice";
-    const label = isSlice ? mark.place.text : withoutBackquotes(mark.message);
+    // A narrow view cuts the description off, so the line's number comes first.
+    const label = isSlice
+      ? `${mark.place.line + 1}: ${mark.place.text}`
+      : withoutBackquotes(mark.message);
     const row = this.place(mark.place, label, mark.clock);
     const details = this.details(mark);
     return {

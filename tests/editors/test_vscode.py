@@ -1,0 +1,178 @@
+"""The packaged extension in real VS Code, worked by clicks."""
+
+import json
+import os
+import re
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.editors.vscode import Window, chromium, code_server
+from tests.support import backslice, compile_program, find_marks, script
+from tests.support.cache import ROOT
+from tests.support.processes import wait_until
+
+pytestmark = [pytest.mark.full, pytest.mark.timeout(1200)]
+
+MARKED = (ROOT / "examples" / "checkout.c").read_text()
+LINE = find_marks(MARKED)
+SOURCE = re.sub(r" /\* @\w+ \*/", "", MARKED)
+TEXT = {mark: SOURCE.splitlines()[line - 1].strip() for mark, line in LINE.items()}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with code_server(tmp_path_factory.mktemp("vscode")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "my shop"
+    (folder / ".vscode").mkdir(parents=True)
+    (folder / "checkout.c").write_text(SOURCE)
+    install(folder)
+    return folder
+
+
+@pytest.fixture
+def open_window(browser, server, folder, request):
+    windows = []
+
+    def start(name):
+        windows.append(Window(browser, server, folder, folder / name))
+        return windows[-1]
+
+    yield start
+    for window in windows:
+        window.screenshot(request.node.name)
+        window.page.close()
+
+
+def install(folder, where=None):
+    settings = {"backslice.path": str(where or script("backslice").parent)}
+    (folder / ".vscode" / "settings.json").write_text(json.dumps(settings))
+
+
+def test_from_a_crash_to_its_cause_and_its_cure(open_window):
+    window = open_window("checkout.c")
+    page = window.page
+    window.press_f5()
+    window.expect_stop("price", LINE["crash"])
+    expect(window.editor).to_contain_text("SIGSEGV")
+
+    window.toolbar("Step Back Out")
+    window.expect_stop("main", LINE["call"])
+    timeline = window.open_timeline()
+    timeline.locator(".point.hit").click()
+    window.expect_stop("price", LINE["crash"])
+    window.step_back_to("price", LINE["loaded"])
+    window.toolbar("Step Over")
+    window.expect_stop("price", LINE["crash"])
+
+    window.menu(window.word(TEXT["crash"], "product"), "Why This Value?")
+    expect(window.row("Findings", "origin: constant")).to_contain_text(f":{LINE['origin']}")
+    wait_until(lambda: {LINE["origin"], LINE["stored"], LINE["crash"]} <= window.tints().keys())
+    assert window.tints()[LINE["loaded"]] > window.tints()[LINE["origin"]]
+    window.screenshot("why")
+    window.editor.locator(".codelens-decoration a", has_text="Go to origin").first.click()
+    window.expect_stop("find", LINE["origin"])
+
+    window.menu(window.word(TEXT["bound"], "last"), "Checkpoint This Moment")
+    window.answer("not found yet")
+    window.row("Findings", "product = 0x0").click()
+    window.expect_stop("price", LINE["crash"])
+    window.menu(window.variable("product"), "Slice")
+    wait_until(lambda: LINE["call"] in window.tints())
+    assert LINE["unrelated"] not in window.tints()
+    assert len(set(window.tints().values())) > 2
+    window.toolbar("Toggle Dimming")
+    expect(window.word(TEXT["unrelated"], "quantity")).to_have_css("opacity", "0.4")
+    expect(window.word(TEXT["stored"], "name")).to_have_css("opacity", "1")
+    window.screenshot("slice")
+    window.toolbar("Toggle Dimming")
+
+    window.menu(window.word(TEXT["bound"], "last"), "Switch This Condition")
+    window.pick("The last time")
+    expect(window.notifications).to_contain_text("the program exited with status 0")
+    expect(window.status).to_contain_text("Branch 1: exited with status 0")
+    expect(timeline.locator(".point.branch")).to_have_count(1)
+    window.screenshot("switch")
+    window.command("Notifications: Clear All Notifications")
+    window.row("Branches", "Original").click()
+    expect(window.status).not_to_contain_text("Branch 1")
+    window.row("Checkpoints", "not found yet").click()
+    window.expect_stop("find", LINE["origin"])
+
+    window.row("Findings", "Why").hover()
+    window.row("Findings", "Why").get_by_label("Open Path Projection").click()
+    projection = window.webview(".path")
+    stored = projection.locator(".line.on", has_text=TEXT["stored"]).first
+    expect(stored).to_be_visible()
+    window.screenshot("projection")
+    stored.hover()
+    stored.locator("button.moment").first.click()
+    window.expect_stop("add", LINE["stored"])
+    expect(window.notifications).to_have_count(0)
+    page.keyboard.press("Shift+F5")
+    expect(window.status).not_to_contain_text(" of ")
+
+
+def test_each_failure_is_one_message_with_a_remedy(open_window, folder, server):
+    install(folder, folder / "nowhere")
+    window = open_window("checkout.c")
+    window.press_f5()
+    window.expect_message("There is no backslice-dap", "How to Install")
+
+    install(folder)
+    wait_until(lambda: server.children_named("backslice-lsp", folder))
+    window.press_f5()
+    window.expect_stop("price", LINE["crash"])
+    for pid in server.children_named("backslice-dap", folder):
+        os.kill(pid, signal.SIGKILL)
+    window.expect_message("ended unexpectedly (SIGKILL)", "Start Again")
+
+    for pid in server.children_named("backslice-lsp", folder):
+        os.kill(pid, signal.SIGKILL)
+    window.expect_message("language server has stopped", "Restart", click=True)
+
+    window.editor.locator(".view-line", has_text=TEXT["crash"]).click()
+    window.page.keyboard.type("oops")
+    window.press_f5()
+    window.expect_message("does not compile", "Go to Error")
+
+    (folder / "own.rules").write_text('[zero] detect <free r>: r == 0 say "no"  # Why.\n')
+    window.open("own.rules")
+    expect(window.status).to_contain_text("Backslice Rules")
+    tokens = window.editor.locator(".view-line span > span")
+    colours = "tokens => new Set(tokens.map(token => getComputedStyle(token).color)).size"
+    wait_until(lambda: tokens.evaluate_all(colours) >= 6)
+
+
+def test_a_slice_of_a_million_instances_from_the_command_line(open_window, folder):
+    program = compile_program("editors/million.c", "editors/million_step.c", folder=folder)
+    backslice("record", "--", program.path, cwd=folder, status=None)
+    backslice("slice", "total", "--at", program.location("use"), cwd=folder, timeout=600)
+    (folder / "million_step.c").unlink()
+    window = open_window("million.c")
+    wait_until(lambda: program.line("use") in window.tints())
+
+    window.command("Focus on Slices View")
+    window.row("Slices", "file missing").click()
+    window.expect_message("million_step.c has been moved or deleted", "Open Recording", click=True)
+    expect(window.editor).to_contain_text("long step(")
+
+    window.row("Slices", "Instances").click()
+    rows = window.view("Slices").locator(".monaco-list-row[aria-level='3']")
+    expect(rows.first).to_have_attribute("aria-setsize", "101")
+    rows.first.click()
+    window.page.keyboard.press("End")
+    window.row("Slices", "Show more").click()
+    expect(rows.first).to_have_attribute("aria-setsize", "201")

@@ -1,0 +1,4 @@
+long step(long total, int i)
+{
+    return total + i;
+}
