@@ -51,7 +51,7 @@ local function subject(client, call)
   end
   local uri = vim.uri_from_bufnr(call.buffer)
   local found = server.execute(client, "subject", uri, line - 1, column(first), column(last))
-  return found and vim.tbl_extend("force", found, { uri = uri, row = line - 1 })
+  return found and vim.tbl_extend("force", found, { uri = uri, row = line - 1, text = text })
 end
 
 local function has_location(call)
@@ -143,8 +143,11 @@ for _, verb in ipairs({ "switch", "suppress" }) do
       if not found then
         return
       end
-      local location = ("%s:%d:%d"):format(found.file, found.line, found.column)
-      line = table.concat({ verb, config.quoted(location), call.text }, " ")
+      local location = ("%s:%d"):format(found.file, found.line)
+      if call.cursor[2] >= (found.text:find("%S") or 0) then -- At its start, the whole line is meant.
+        location = location .. ":" .. found.column
+      end
+      line = table.concat({ verb, location, call.text }, " ")
     end
     show(debugger.console(line))
   end)

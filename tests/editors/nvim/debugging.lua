@@ -57,7 +57,7 @@ editor.await_message("There is no command `frobnicate`")
 
 equal(moved_by(dap.step_back).line, caller.line) -- From the call to the start of its line.
 equal(moved_by(dap.step_back).line, caller.line - 1)
-vim.fn.search("sscanf")
+vim.cmd("normal! 0")
 moved_by("Backslice switch once")
 editor.await_message("exited with status 0")
 
