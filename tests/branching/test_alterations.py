@@ -234,3 +234,12 @@ def test_alters_the_real_program_at_the_live_end(tmp_path):
     with Recording.open(tmp_path / "r") as recording:
         verify(recording)
         assert [len(each.fired) for each in alterations_in(recording)] == [0, 0, 3, 1, 0, 1]
+
+
+def test_a_branch_late_in_a_log_of_many_chunks(tmp_path):
+    text = b"".join(b"%d\n" % number for number in range(900_000))
+    with opened(record(shutil.which("head"), "-c", len(text), stdin=text)) as timeline:
+        end = timeline.recording.end
+        checked_branch(timeline, end - end // 10, [], tmp_path / "b").close()
+    with Recording.open(tmp_path / "b") as saved:
+        assert outcome_of(saved).stdout == text

@@ -1,6 +1,7 @@
 """Writes a branch's folder: its parent's past, and then its own events."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ from backslice.branching.outcome import Outcome, StoredOutcome
 from backslice.branching.past.history import History
 from backslice.errors import RecordingError
 from backslice.model import ThreadId, Time
+from backslice.recording.chunks import DamagedChunk, read_chunks
 from backslice.recording.derived import ENDING_NOTES, DerivedLog, share_files
 from backslice.recording.events import Event
 from backslice.recording.layout import C
@@ -67,10 +69,32 @@ class BranchLog(DerivedLog):
                 C.STREAM_OUTPUT, Event(part.clock, C.NOTE_OUTPUT, ThreadId(0), payload).encode()
             )
         size = history.size_at(clock)
+        self._reuse_chunks(parent.folder / parent.segment.log, clock, size)
         for start in range(0, size, CHUNK_SIZE):
             self.add(C.STREAM_EVENTS, history.data[start : min(start + CHUNK_SIZE, size)])
             self.hand_over(None)
         self.hand_over(clock)
+
+    def _reuse_chunks(self, log: Path, clock: Time, events: int) -> None:
+        """Compressing a long past again would take longer than a branch near its end runs."""
+        assert self._writer is not None
+        shared = [len(buffer) for buffer in self._buffers]
+        shared[C.STREAM_EVENTS] = events
+        sizes, end = [0] * C.STREAM_COUNT, 0
+        with suppress(DamagedChunk, OSError):  # We have the streams themselves.
+            for chunk in read_chunks(log):
+                grown = [size + more for size, more in zip(sizes, chunk.raw_sizes, strict=True)]
+                notes = self._buffers[C.STREAM_NOTES][sizes[C.STREAM_NOTES] : grown[C.STREAM_NOTES]]
+                fits = all(size <= most for size, most in zip(grown, shared, strict=True))
+                if (
+                    not fits
+                    or chunk.frontier.clock > clock
+                    or chunk.stream(C.STREAM_NOTES) != notes
+                ):
+                    break
+                sizes, end = grown, chunk.end_offset
+        if end:
+            self._writer.begin_with(log, end, sizes)
 
 
 def copy_recording(recording: Recording, folder: Path) -> None:

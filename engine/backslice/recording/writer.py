@@ -1,8 +1,10 @@
 """Writes a recording's folder as the run goes, so that it opens however the run ends."""
 
+import errno
 import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from backslice.recording.chunks import NOTHING, encode_chunk
 from backslice.recording.layout import C
@@ -25,16 +27,33 @@ class Writer:
         self._saved = NOTHING
         self._saved_at = float("-inf")
         self._size = 0
+        self._stored = [0] * C.STREAM_COUNT
+        """Of each stream's next bytes, this many are in the file already."""
         self.error: str | None = None
         recording.manifest.save(recording.folder)
+
+    def begin_with(self, log: Path, size: int, stream_sizes: Sequence[int]) -> None:
+        """Copies the first chunks of a log whose streams begin as ours will."""
+        try:
+            with log.open("rb") as source:
+                while self._size < size:
+                    left = size - self._size
+                    if not (sent := os.sendfile(self._log.fileno(), source.fileno(), None, left)):
+                        raise OSError(errno.EIO, os.strerror(errno.EIO))
+                    self._size += sent
+        except OSError as error:
+            self.error = error.strerror
+        self._stored = list(stream_sizes)
 
     def add(self, streams: Sequence[bytes]) -> None:
         """Takes bytes that the recording has been extended with."""
         if self.error:
             return
-        for parts, data in zip(self._pending, streams, strict=True):
+        for stream, whole in enumerate(streams):
+            data = whole[self._stored[stream] :]
+            self._stored[stream] -= len(whole) - len(data)
             if data:
-                parts.append(data)
+                self._pending[stream].append(data)
                 self._pending_size += len(data)
         if self._pending_size >= CHUNK_SIZE or time.monotonic() >= self._saved_at + CHUNK_SECONDS:
             self._write_chunk()
