@@ -46,6 +46,7 @@ FATAL = {
     "null": signal.SIGSEGV,
     "thread": signal.SIGSEGV,
     "jump": signal.SIGSEGV,
+    "jump-to-1": signal.SIGSEGV,
     "constant": signal.SIGSEGV,
     "recursion": signal.SIGSEGV,
     "abort": signal.SIGABRT,

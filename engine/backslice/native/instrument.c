@@ -160,6 +160,16 @@ static void copy_statement(Builder *builder, IRStmt *statement)
             (*each)->after_statement(builder, statement);
 }
 
+/* The core's cache of jump targets marks an empty entry with the address 1, and would follow one.
+   A direct jump does not use the cache, and faults as it should. */
+static void avoid_empty_cache_entries(IRSB *out)
+{
+    if (out->next->tag == Iex_Const)
+        return;
+    IRExpr *is_empty_mark = ir_binary(out, Iop_CmpEQ64, out->next, ir_constant(1));
+    addStmtToIRSB(out, IRStmt_Exit(is_empty_mark, Ijk_Boring, IRConst_U64(1), out->offsIP));
+}
+
 IRSB *instrument_block(IRSB *in)
 {
     ULong unpredictable = cut_after_unpredictable(in);
@@ -195,6 +205,7 @@ IRSB *instrument_block(IRSB *in)
         ir_put(out, SLOT_IN_SYSCALL, ir_constant(True));
     if (instrument_options.confined)
         confine_block_end(out, builder.block->start, in->jumpkind);
+    avoid_empty_cache_entries(out);
     puts_drop_unseen(out, instrument_options.may_fault);
     return out;
 }

@@ -28,6 +28,8 @@ int main(int count, char **arguments)
         pthread_join(thread, NULL);
     if (!strcmp(way, "jump"))
         ((void (*)(void))16)();
+    if (!strcmp(way, "jump-to-1"))
+        ((void (*)(void))1)();
     if (!strcmp(way, "constant"))
         *(volatile char *)"constant" = 0;
     if (!strcmp(way, "recursion"))
