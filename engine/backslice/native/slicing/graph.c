@@ -11,6 +11,33 @@ static struct {
     UInt node;
 } call;
 
+/* After `if (c == '0')` a compiler stores '0' in place of `c`, as it does in `scanf`. The branches
+   of summarised code are not known, so we look for that comparison just before the store. */
+static struct {
+    ULong earliest;
+    UChar character;
+    Demand demand;
+} echo;
+
+enum { ECHO_REACH = 32 };
+
+static UChar last_byte(const Instruction *instruction)
+{
+    return instruction->traced->code[instruction->traced->length - 1];
+}
+
+static void seek_echo(const Instruction *instruction)
+{
+    const Product *first = instruction->effects.outputs;
+    if (walker.clock < echo.earliest) {
+        echo.demand = 0;
+    } else if (instruction->effects.output_count && first->operand_count &&
+               first->operands->step == STEP_COMPARE && last_byte(instruction) == echo.character) {
+        lanes_want(walker.context->registers + PLACE_FLAGS, cell_of(echo.demand, 1));
+        echo.demand = 0;
+    }
+}
+
 static const Operand *copied_operand(const Product *output, const ULong *words)
 {
     for (const Operand *each = output->operands; each < output->operands + output->operand_count; each++)
@@ -98,6 +125,8 @@ void graph_before(const Instruction *instruction, const ULong *words, UInt code_
               (effects->transfer || !effects->output_count || !copied_operand(effects->outputs, words));
     if (is_node)
         instance->serial = 0;
+    if (echo.demand && code_class == CODE_SUMMARISED)
+        seek_echo(instruction);
     if (effects->transfer != RETURNS || code_class != CODE_LIBRARY)
         return;
     const Contract *contract = contract_returning(words[effects->slot_item]);
@@ -118,6 +147,12 @@ void graph_after(const Instruction *instruction, const ULong *words, Demand dema
     Execution *instance = walker.context->instance;
     if (call.demand && walker.clock == call.contract.clock)
         leave_contract(instruction);
+    if (demand && walker.context->frame->summarised && !walker.context->frame->converting &&
+        writes_constant(effects) && effects->outputs->to.size == 1 && last_byte(instruction)) {
+        echo.earliest = walker.clock - ECHO_REACH;
+        echo.character = last_byte(instruction);
+        echo.demand = demand & (NEARNESS | LABELS);
+    }
     if (instance->sampled) {
         NodeRecord *node = buffer_grow(&tables[TABLE_NODES], sizeof *node);
         *node = (NodeRecord){.number = instance->record,

@@ -68,13 +68,15 @@ _KEEPING_STRENGTH = (Step.COPY, Step.COMPARE, Step.EQUAL, Step.ADDRESS, Step.CON
 
 def _follow_one(code: CodeClass, step: Step, role: Role, exact: bool) -> int:
     if code is CodeClass.SUMMARISED:
-        return label(role, exact) if step is Step.COPY else 0
+        return label(role, exact) if step in (Step.COPY, Step.COMPARE) else 0
     if code is CodeClass.CONVERTER:
         return 0 if step is Step.ADDRESS else label(role, exact and step is not Step.CONTROL)
     if step is Step.ADDRESS:
         role = Role.ADDRESS
     elif step is Step.CONTROL and role is Role.DERIVED:
         role = Role.CONTROL
+    elif step is Step.CONTROL and role is Role.ADDRESS:
+        exact = False  # The instructions that work out an address are no statement of their own.
     return label(role, exact and step in _KEEPING_STRENGTH)
 
 

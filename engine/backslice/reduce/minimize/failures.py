@@ -4,6 +4,7 @@ Every such run is a branch in the sandbox, so none can touch the user's files or
 """
 
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
@@ -22,7 +23,7 @@ from backslice.detectors.records import Report
 from backslice.detectors.reports import summarize
 from backslice.detectors.session import Detectors
 from backslice.errors import BacksliceError
-from backslice.model import Time
+from backslice.model import Progress, Time
 from backslice.recording.recording import Recording
 from backslice.reduce.failure import is_same_failure, original_outcome
 from backslice.rules.records import RuleSet
@@ -56,7 +57,7 @@ def find_failure(debugger: Debugger, rule: str | None, check: str | None) -> Fai
         return _Crash(debugger)
     rules = debugger.state(Detectors).rules
     chosen = rules.select([rule] if rule else [])
-    reports = _summarize(debugger, _detect(debugger, recording, chosen))
+    reports = _summarize(debugger, _detect(debugger, recording, chosen, debugger.timeline.progress))
     if recording.exit_code and rule is None:  # A program that gives up seldom frees its memory.
         reports = [each for each in reports if each.hit and each.hit.clause.each is None]
     if reports:
@@ -85,7 +86,7 @@ def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) 
 
 
 class _Crash:
-    """The same signal, at the same line of the user's own code."""
+    """The same signal at the same line of the user's code or, without one, the same instruction."""
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
@@ -133,6 +134,8 @@ class _Crash:
     def _judge(self, given: Substitute, outcome: Outcome, same_caller: bool) -> bool:
         if not self._has_the_signal(outcome) or outcome.pc is None:
             return False
+        if self._criterion.place is None:
+            return is_same_failure(self._original, outcome)
         code = self._debugger.symbols.code
         if covers(code.project_ranges(), outcome.pc):
             places = [scope.place for scope in code.scopes_at(outcome.pc)]
@@ -147,13 +150,15 @@ class _Crash:
         return original is not None and other is not None and other.number == original.number
 
     def is_in(self, branch: Branch, given: Substitute) -> bool:
+        if self._criterion.place is None:
+            return is_same_failure(self._original, branch.outcome)
         if not self._has_the_signal(branch.outcome):
             return False
         with Debugger.open(branch.recording.folder) as other:
             return other.state(Slicer.of).crash().place == self._criterion.place
 
 
-class _ByOutcome:
+class _ByOutcome(ABC):
     """A failure that shows in how a run ends and in what it writes."""
 
     def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
@@ -162,8 +167,8 @@ class _ByOutcome:
     def is_in(self, branch: Branch, given: Substitute) -> bool:
         return self._shows(branch.outcome, given)
 
-    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool: ...
 
 
 class _ExitStatus(_ByOutcome):
@@ -233,10 +238,14 @@ class _RuleHit:
         return any(each.key == self._report.key for each in _summarize(self._debugger, detection))
 
 
-def _detect(debugger: Debugger, recording: Recording, rules: RuleSet) -> Detection:
+def _detect(
+    debugger: Debugger, recording: Recording, rules: RuleSet, progress: Progress | None = None
+) -> Detection:
     """Closed, and with all its hits."""
     with closing(Detection(recording, rules)) as detection:
-        detection.advance(check_interrupt=debugger.timeline.driver.check_interrupt)
+        detection.advance(
+            progress=progress, check_interrupt=debugger.timeline.driver.check_interrupt
+        )
     return detection
 
 

@@ -1,8 +1,9 @@
 """Steps 1 and 3 of IDTHDD: keep what is relevant, then delta-debug the tree level by level."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
 from operator import or_
 
 from backslice.model import Range
@@ -40,22 +41,39 @@ def drop_irrelevant(
 
 
 def search(data: bytes, root: Part, tester: Tester, *, star: bool) -> bytes:
-    """Step 3. With `star`, a leaf is considered again at each level below its own."""
-    settled: list[Range] = []
-    level = [root]
-    while True:
-        deeper, is_last = [], True
-        for part in level:
-            if children := part.children or list(_pieces(data, part)):
-                deeper += children
-                is_last = False
-            elif star:
-                deeper.append(part)
-            else:
-                settled += part.spans
-        if is_last:
-            return _select(data, [*settled, *(span for part in deeper for span in part.spans)])
-        level = _prune(data, settled, deeper, tester)
+    """Step 3. With `star`, the leaves that are left are considered again, as one last level."""
+    kept = _Kept(data, root.spans)
+    level, leaves = [root], []
+    while level:
+        families = [part.children or list(_pieces(data, part)) for part in level]
+        leaves += [part for part, family in zip(level, families, strict=True) if not family]
+        level = _prune(kept, list(filter(None, families)), tester)
+    while star and len(left := _prune(kept, [[leaf] for leaf in leaves], tester)) < len(leaves):
+        leaves = left
+    return kept.without(())
+
+
+class _Kept:
+    """The best input so far, as bytes of the original."""
+
+    def __init__(self, data: bytes, spans: Iterable[Range]) -> None:
+        self._data = data
+        self._mask = bytearray(len(data))
+        for start, end in spans:
+            self._mask[start:end] = b"\1" * (end - start)
+
+    def without(self, parts: Iterable[Part]) -> bytes:
+        return bytes(compress(self._data, _cleared(self._mask.copy(), parts)))
+
+    def remove(self, parts: Iterable[Part]) -> None:
+        _cleared(self._mask, parts)
+
+
+def _cleared(mask: bytearray, parts: Iterable[Part]) -> bytearray:
+    for part in parts:
+        for start, end in part.spans:
+            mask[start:end] = bytes(end - start)
+    return mask
 
 
 def _pieces(data: bytes, leaf: Part) -> Iterator[Part]:
@@ -70,23 +88,21 @@ def _pieces(data: bytes, leaf: Part) -> Iterator[Part]:
             yield Part([Range(low, high)])
 
 
-def _prune(data: bytes, settled: list[Range], parts: list[Part], tester: Tester) -> list[Part]:
-    """ddmin over one level's parts, with complements only."""
+def _prune(kept: _Kept, families: list[list[Part]], tester: Tester) -> list[Part]:
+    """Delta debugging with complements only, over runs of siblings. Returns what has to stay.
 
-    def without(start: int, end: int) -> bytes:
-        rest = (*parts[:start], *parts[end:])
-        return _select(data, [*settled, *(span for part in rest for span in part.spans)])
-
-    count = 2
-    while parts:
-        count = min(count, len(parts))
-        cuts = chunks(len(parts), count)
-        found = tester.first_failing(without(*each) for each in cuts)
+    The last of a family is most often what ends it, or what fails, so the others go first.
+    """
+    runs = deque(run for each in families for run in (each[:-1], each[-1:]) if run)
+    needed = []
+    while runs:
+        found = tester.first_failing(kept.without(run) for run in runs)
+        for _ in range(len(runs) if found is None else found):
+            run = runs.popleft()
+            if len(run) == 1:
+                needed += run
+            else:
+                runs += run[: len(run) // 2], run[len(run) // 2 :]
         if found is not None:
-            del parts[slice(*cuts[found])]
-            count = max(count - 1, 2)
-        elif count == len(parts):
-            break
-        else:
-            count *= 2
-    return parts
+            kept.remove(runs.popleft())
+    return sorted(needed, key=lambda part: part.spans[0])

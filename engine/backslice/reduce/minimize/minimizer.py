@@ -140,6 +140,8 @@ class Minimizer:
         kept = idthdd.drop_irrelevant(self._data, whole, relevant, tester)
         tree = decompose(analysis.graph, self._input, kept)
         idthdd.search(self._data, tree, tester, star=self._algorithm is Algorithm.IDTHDD_STAR)
+        if tester.best == self._original:
+            raise _NoGuidance("No part of the decomposition tree could be removed.")
 
     def _confirm(self, data: bytes) -> bool:
         """From the program's first instruction, and with nothing that the trials shared."""

@@ -22,32 +22,29 @@ class Tester:
 
     def first_failing(self, candidates: Iterable[bytes]) -> int | None:
         """Its index. That does not depend on the number of jobs, though `runs` does."""
-        waiting: list[tuple[int, bytes]] = []
-        untried: dict[bytes, bytes] = {}
+        batch: dict[bytes, int] = {}
         for index, data in enumerate(candidates):
-            key = hashlib.sha256(data).digest()
-            known = self._verdicts.get(key)
-            if known is False:
-                continue
-            waiting.append((index, key))
-            if known is None:
-                untried[key] = data
-            is_due = known or len(untried) == self._jobs
-            if is_due and (found := self._settle(waiting, untried)) is not None:
-                return found
-        return self._settle(waiting, untried)
+            known = self._verdicts.get(_key(data))
+            if known is not False:
+                batch.setdefault(data, index)
+            if known or len(batch) == self._jobs:
+                if (found := self._first_of(batch)) is not None:
+                    return found
+                batch = {}
+        return self._first_of(batch)
 
-    def _settle(self, waiting: list[tuple[int, bytes]], untried: dict[bytes, bytes]) -> int | None:
-        """Empties both."""
-        batch = list(untried.values())
-        verdicts = self._fails(batch) if batch else ()
-        self.runs += len(batch)
-        self._verdicts.update(zip(untried, verdicts, strict=True))
-        found = next(((index, key) for index, key in waiting if self._verdicts[key]), None)
-        data = untried.get(found[1]) if found else None
-        if data is not None and (self.best is None or len(data) < len(self.best)):
+    def _first_of(self, batch: dict[bytes, int]) -> int | None:
+        if untried := [data for data in batch if _key(data) not in self._verdicts]:
+            self._verdicts.update(zip(map(_key, untried), self._fails(untried), strict=True))
+            self.runs += len(untried)
+        data = next((data for data in batch if self._verdicts[_key(data)]), None)
+        if data is None:
+            return None
+        if self.best is None or len(data) < len(self.best):
             self.best = data
             self._improved(data)
-        waiting.clear()
-        untried.clear()
-        return found[0] if found else None
+        return batch[data]
+
+
+def _key(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()

@@ -1,6 +1,6 @@
 """The input decomposition tree: a spanning tree of the dependences, with input at its leaves.
 
-A byte hangs from the instruction that first used it, and an instruction from the branch or call
+A byte hangs from the instruction that last used it, and an instruction from the branch or call
 that let it run. For a parser, that comes close to the syntax tree.
 """
 
@@ -30,7 +30,7 @@ class Part:
 
 def decompose(graph: Graph, source: Input, kept: Iterable[Range]) -> Part:
     """The tree of the bytes in `kept`, in which no part has just one child."""
-    users = _first_users(graph, source)
+    users = _last_users(graph, source)
     parents = _Parents(graph)
     below: dict[int, list[Part]] = defaultdict(list)
     for span, user in _leaves(kept, users):
@@ -46,11 +46,11 @@ def decompose(graph: Graph, source: Input, kept: Iterable[Range]) -> Part:
     return _joined(below[_ROOT])
 
 
-def _first_users(graph: Graph, source: Input) -> dict[int, Node]:
-    """A library counts only for want of better, and then its last use: `strlen` goes first."""
+def _last_users(graph: Graph, source: Input) -> dict[int, Node]:
+    """Earlier uses are mostly peeks from outside. A library counts only for want of better."""
 
     def preference(node: Node) -> tuple[bool, int]:
-        return (False, node.clock) if node.line else (True, -node.clock)
+        return not node.line, -node.clock
 
     users: dict[int, Node] = {}
     for reading in graph.readings:
