@@ -42,6 +42,7 @@ def test_finding_who_overwrote_a_return_address(smashed, smash, analysis):
     assert len(corrupted) == 1
 
 
+@pytest.mark.full
 def test_sound_stacks_are_not_reported():
     for program in (
         compile_program("script/counter.c"),
@@ -102,6 +103,7 @@ def test_slices_chains_and_detections_are_traces(timers):
     assert freed.get_before(hit.time) is not None
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("order", [iter, reversed])
 def test_the_micro_benchmarks_give_what_the_loops_say(order):
     with backslice.open(record(compile_program("script/loops.c")).folder) as run:

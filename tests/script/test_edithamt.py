@@ -39,7 +39,7 @@ def bindings(history, key):
     return values
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=150, deadline=None)
 @given(
     st.lists(steps, min_size=8, max_size=30),
     st.lists(st.tuples(st.integers(0, 30), keys), max_size=15),

@@ -39,6 +39,17 @@ def test_batches_agree_with_gdb_at_the_same_time(shop):
             assert (int(batched), batched.type) == (int(asked), asked.type)
 
 
+def test_floating_point_variables(shop):
+    for name, expression, expected in (
+        ("place", "price", 1.875),
+        ("half", "x", 0.10000000149011612),
+    ):
+        item = shop.breakpoints(name).get_after(0)
+        batched, asked = (s.read_var(expression) for s in (item.value, shop.get_at(item.time)))
+        assert (float(batched), repr(batched)) == (float(asked), repr(asked))
+        assert batched == expected
+
+
 def test_a_body_that_starts_with_a_loop_counts_once_a_call(shop, shop_run):
     assert values(shop.breakpoints("count_down"), lambda s: int(s.read_arg("n"))) == [4, 2]
     assert len(shop.breakpoints(shop_run.program.location("round"))) == 6
@@ -68,6 +79,7 @@ def test_function_ends(shop):
     assert (ended.read_retval(), ended.read_arg("n"), ended.read_var("n")) == (None, 4, 0)
 
 
+@pytest.mark.full
 @pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
 def test_locals_at_a_return_when_the_frame_base_is_a_register():
     with backslice.open(record(compile_program("script/shop.c", compiler="clang")).folder) as run:

@@ -84,6 +84,7 @@ def test_a_failure_shows_only_the_scripts_own_frames(shop_run, workspace):
     )
 
 
+@pytest.mark.full
 def test_scripts_that_cannot_be_run(shop_run, workspace):
     (workspace / "binary.py").write_bytes(b"\xff\xfe\0")
     for words, message in (
@@ -163,6 +164,7 @@ def test_a_finding_cannot_run_python(editor, workspace, shop_run):
     assert not (workspace / "x").exists()
 
 
+@pytest.mark.full
 def test_a_script_opens_in_a_child_debugger(editor, workspace):
     path = write(
         workspace, "count = len(the_execution.breakpoints('add'))\nprint('count', count)\n"

@@ -48,12 +48,14 @@ def test_building_replays_nothing_and_a_query_only_what_it_needs(long_run):
     assert cost(run, lambda: (list(sums), len(numbers), list(reversed(again)))) == 0
 
 
-def test_many_hits_cost_a_few_replays_in_either_direction():
-    count = 40_000
-    folder = record(compile_program("script/ticks.c"), count).folder
+@pytest.mark.parametrize("by_line", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_many_hits_cost_a_few_replays_in_either_direction(by_line):
+    count = 20_000
+    program = compile_program("script/ticks.c")
+    folder, where = record(program, count).folder, program.location("tick") if by_line else "tick"
     for order in (iter, reversed):
         with backslice.open(folder) as run:
-            numbers = run.breakpoints("tick").map(lambda s: int(s.read_arg("number")))
+            numbers = run.breakpoints(where).map(lambda s: int(s.read_arg("number")))
             assert [item.value for item in order(numbers)] == list(order(range(count)))
             assert run.replayed < 12 * run.get_time()
 

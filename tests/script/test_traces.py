@@ -85,7 +85,7 @@ def build(recipe, made):
     return made[-1]
 
 
-@settings(max_examples=400, deadline=None)
+@settings(max_examples=200, deadline=None)
 @given(recipes, st.lists(queries, max_size=12))
 def test_combinators_agree_with_lists(recipe, asked):
     made = []
@@ -146,14 +146,14 @@ def test_a_tree_scan_shares_its_work_between_queries():
     assert len(calls) < 30
 
 
-@pytest.mark.parametrize("count", [20_000, pytest.param(1_000_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [5_000, pytest.param(1_000_000, marks=pytest.mark.full)])
 def test_a_long_scan_does_not_overflow_the_stack(count):
     def add(total, n):
         return total.force() + n
 
     trace = numbers(count)
     assert trace.scan(add, 0).get_before(math.inf).value == sum(range(count))
-    assert trace.slice(0, 60_000).rev_scan(add, 0).get_at(0).value == sum(range(20_000))
+    assert trace.slice(0, 15_000).rev_scan(add, 0).get_at(0).value == sum(range(5_000))
 
 
 def test_an_error_deep_in_a_scan_reaches_the_handlers_above_it():

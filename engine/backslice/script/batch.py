@@ -71,6 +71,7 @@ class Batch:
             if not wanted:
                 return {}
             start, end = min(wanted)[0], max(wanted)[0] + 1
+            reader.timeline.anchor(start)
             hits = reader.scan([CodeProbe(Address(address), collect=(code,))], start, end)
             return {
                 moment: hit.values[0]

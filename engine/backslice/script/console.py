@@ -3,6 +3,7 @@
 import ctypes
 import io
 import linecache
+import math
 import sys
 import threading
 import time
@@ -27,7 +28,7 @@ T = TypeVar("T")
 
 _POLL_SECONDS = 0.05
 _PATIENCE_SECONDS = 0.5
-"""What a script prints within this time comes with its result. After that it comes at once."""
+"""What a script prints comes with its result, unless it would wait for longer than this."""
 
 _line_numbers = count(1)
 
@@ -49,16 +50,18 @@ class ScriptConsole:
         return self._run(lambda: running.run_file(code, self.namespace, arguments))[1]
 
     def run_line(self, source: str) -> str:
-        """As `run_file`. The value of an expression is printed, and becomes `_`."""
+        """As `run_file`. The value of an expression is added, and becomes `_`."""
 
-        def run() -> None:
+        def run() -> str:
             value = self._evaluate(source)
-            if value is not None:
-                self.namespace["_"] = value
-                with running.explaining():
-                    print(repr(value))
+            if value is None:
+                return ""
+            self.namespace["_"] = value
+            with running.explaining():
+                return f"{value!r}\n"
 
-        return self._run(run)[1]
+        shown, printed = self._run(run)
+        return printed + shown
 
     def locate(self, source: str) -> tuple[int, int | None]:
         """The clock and thread that an item, a snapshot or a time stands for."""
@@ -139,24 +142,25 @@ class ScriptConsole:
 
 
 class _Output(io.TextIOBase):
-    """A script's stdout, which is logged line by line once the script has run for a while."""
+    """A script's stdout, whose lines are logged once they have waited for a while."""
 
     def __init__(self, log: Callable[[str], None]) -> None:
         self._log = log
         self._held: list[str] = []
-        self._due = time.monotonic() + _PATIENCE_SECONDS
+        self._due = math.inf
         self._stdout = sys.stdout
 
     def write(self, text: str) -> int:
         self._held.append(text)
         if "\n" in text:
+            self._due = min(self._due, time.monotonic() + _PATIENCE_SECONDS)
             self.release()
         return len(text)
 
     def release(self, everything: bool = False) -> None:
         if everything or time.monotonic() >= self._due:
             *lines, rest = self.rest().split("\n")
-            self._held = [] if everything else [rest]
+            self._held, self._due = [] if everything else [rest], math.inf
             with redirect_stdout(self._stdout):
                 for line in [*lines, rest] if everything and rest else lines:
                     self._log(line)

@@ -26,7 +26,7 @@ from backslice.script.value import Value
 from backslice.slicing.records import Kind
 from backslice.symbols.errors import EvaluationError, LocationError
 from backslice.symbols.records import Site
-from backslice.timeline.probes import Access, CodeProbe, LineProbe, Reason
+from backslice.timeline.probes import Access, CodeProbe, Reason
 from backslice.timeline.syscall_names import syscall_numbers
 
 READ = Access.READ
@@ -246,7 +246,7 @@ class Execution:
                 f"A trace has every execution of the line: leave the `#` out of `{text}`."
             )
         _, ranges = self._reader.debugger.executions.code_of(location)
-        return sources.LineExecutions(self._reader, LineProbe(ranges))
+        return sources.LineExecutions(self._reader, ranges)
 
     def _global(self, expression: str) -> Range:
         remedy = f'pass `snapshot.read_var("{expression}")` from a snapshot in which it exists.'

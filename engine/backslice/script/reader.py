@@ -111,7 +111,7 @@ class Reader:
         if key not in self._compiled:
             with self.working():
                 ambiguous = self.is_ambiguous(address)
-                self._compiled[key] = None if ambiguous else self.code.compile(*key)
+                self._compiled[key] = None if ambiguous else self.code.compile(*key, floats=True)
         return self._compiled[key]
 
     def scope_at(self, address: int, clock: int) -> Scope:

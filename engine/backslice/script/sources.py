@@ -1,11 +1,13 @@
 """The nodes that find snapshots by replaying, a stretch of the run at a time."""
 
 from abc import abstractmethod
+from array import array
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from backslice.model import REGISTER_NAMES, Address, Module, Range
+from backslice.model import REGISTER_NAMES, Address, Module, Range, Time
 from backslice.recording.layout import C
 from backslice.script.batch import Batch
 from backslice.script.events import Call, Return, SystemCall, Touch
@@ -15,7 +17,15 @@ from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Entry, Snapshot
 from backslice.symbols.records import Site
-from backslice.timeline.probes import Access, CodeProbe, EdgeProbe, Hit, Probe, WatchProbe
+from backslice.timeline.probes import (
+    Access,
+    CodeProbe,
+    EdgeProbe,
+    Hit,
+    LineProbe,
+    Probe,
+    WatchProbe,
+)
 
 _FIRST_WIDTH = 1 << 18
 _LONG_WIDTH = 1 << 24
@@ -114,6 +124,54 @@ def accesses(reader: Reader, span: Range, access: Access) -> Scanned:
     return Scanned(reader, [WatchProbe(span, access, locates=True)], Touch)
 
 
+def _next_horizon(reader: Reader, horizon: int, wanted: int) -> int:
+    """How far to take a scan that began with the run, to get at least to `wanted`."""
+    origin = reader.recording.start
+    ahead = origin + _wider(max(horizon - origin, _FIRST_WIDTH // 4))
+    return min(max(ahead, wanted), reader.extent.end)
+
+
+class LineExecutions(Remembering):
+    """Only a scan from the start finds them. A busy line has millions, so they wait in arrays."""
+
+    def __init__(self, reader: Reader, ranges: tuple[Range, ...]) -> None:
+        super().__init__(reader.extent)
+        self._reader = reader
+        self._probe = LineProbe(ranges, (_register("rip"),))
+        self.run_grew()
+
+    def run_grew(self) -> None:
+        super().run_grew()
+        self._horizon = 0
+        self._clocks, self._threads, self._addresses = array("Q"), array("Q"), array("Q")
+
+    def explore(self, start: int, end: int, forward: bool) -> None:
+        edge = start if forward else end - 1
+        if edge >= self._horizon:
+            self._extend(_next_horizon(self._reader, self._horizon, edge + 1))
+        clocks = self._clocks
+        low, high = self.known.gap(edge, 0, self._horizon)
+        low, high = (start, high) if forward else (low, end)
+        first, last = bisect_left(clocks, low), bisect_left(clocks, high)
+        if last - first > _MOST_HITS:
+            first, last = (first, first + _MOST_HITS) if forward else (last - _MOST_HITS, last)
+            low, high = (low, clocks[last]) if forward else (clocks[first], high)
+        batch = Batch(self._reader)
+        for index in range(first, last):
+            Entry(batch, clocks[index], self._threads[index], self._addresses[index])
+        self.known.add(low, high, _entries(batch))
+
+    def _extend(self, end: int) -> None:
+        with self._reader.working():
+            scan = self._reader.timeline.scan_tables([self._probe], Time(self._horizon), Time(end))
+            for table in scan:
+                self._clocks.extend(table.clocks)
+                self._threads.extend(table.threads)
+                self._addresses.extend(table.values[0])
+                self._horizon = table.clocks[-1] + 1
+            self._horizon = end
+
+
 class _FromTheStart(Remembering):
     """Hits whose meaning depends on earlier ones, so that what is known is a prefix of the run."""
 
@@ -126,10 +184,8 @@ class _FromTheStart(Remembering):
         """All the snapshots of the next stretch. If it is cancelled, it must change nothing."""
 
     def explore(self, start: int, end: int, forward: bool) -> None:
-        origin = self._reader.recording.start
         known, _ = self.known.gap(self.extent.end, 0, self.extent.end)
-        ahead = origin + _wider(max(known - origin, _FIRST_WIDTH // 4))
-        stop = min(max(ahead, start + _FIRST_WIDTH if forward else end), self.extent.end)
+        stop = _next_horizon(self._reader, known, start + 1 if forward else end)
         with self._reader.working():
             entries = [entry for batch in self.find(known, stop) for entry in _entries(batch)]
             self.known.add(known, stop, entries)
@@ -140,15 +196,6 @@ class _FromTheStart(Remembering):
             for hit in some:
                 make(batch, hit)
             yield batch
-
-
-class LineExecutions(_FromTheStart):
-    def __init__(self, reader: Reader, probe: Probe) -> None:
-        super().__init__(reader)
-        self._probe = probe
-
-    def find(self, start: int, end: int) -> Iterator[Batch]:
-        return self._batches(self._reader.scan([self._probe], start, end), at_hit(Entry))
 
 
 class FirstPasses(_FromTheStart):

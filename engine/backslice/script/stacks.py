@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from backslice.recording.channel import ToolGone
 from backslice.recording.layout import C, Headers
+from backslice.recording.manifest import SavedSnapshot
 from backslice.timeline.driver import LEG, Driver
 from backslice.timeline.replay import Replay, Replays
 from backslice.timeline.timeline import Timeline
@@ -17,14 +18,16 @@ Moment = tuple[int, int]
 
 
 class _FollowingReplays(Replays):
-    def start(self) -> Replay:
-        replay = super().start()
+    def start(self, snapshot: SavedSnapshot | None = None) -> Replay:
+        replay = super().start(snapshot)
         replay.ask(_H.REQUEST_FOLLOW_STACKS)
         return replay
 
 
 class _FollowingDriver(Driver):
     """Its progress and its interrupts are the timeline's."""
+
+    uses_snapshots = False
 
     def __init__(self, main: Driver) -> None:
         super().__init__(main.recording, _BUDGET)

@@ -32,6 +32,10 @@ _SIMPLE = re.compile(r"\w+(?:\.\w+|\[-?\d+\])*")
 _STD_STRING = re.compile(r"(const )?std::(__cxx11::)?(string|basic_string<char,.*>)( const)?( &+)?")
 
 
+def _as_float(bits: int, size: int) -> float:
+    return float(struct.unpack("<f" if size == 4 else "<d", bits.to_bytes(size, "little"))[0])
+
+
 def _is_map(type_name: str) -> bool:
     return type_name.partition("<")[0].endswith("map")
 
@@ -192,9 +196,10 @@ class Value:
         return (Value._recorded(self._snapshot, part, self._frame) for part in self._parts())
 
     def __str__(self) -> str:
-        number = self._native()
-        if number is not None and self._code and self._code.kind != "string":
-            return self._code.show(number)
+        code, number = self._code, self._native()
+        if number is not None and code and code.kind != "string":
+            digits = 9 if code.size == 4 else 17
+            return f"{self._scalar():.{digits}g}" if code.kind == "float" else code.show(number)
         return self._evaluated().text
 
     def __repr__(self) -> str:
@@ -273,7 +278,8 @@ class Value:
     def _scalar(self) -> int | float:
         number = self._native()
         if number is not None:
-            return number
+            assert self._code is not None
+            return _as_float(number, self._code.size) if self._code.kind == "float" else number
         record = self._available()
         if record.number is not None:
             return record.number

@@ -255,14 +255,20 @@ class Code:
         module: Module | None = None,
         *,
         condition: bool = False,
+        floats: bool = False,
     ) -> Bytecode | None:
-        """The expression as the tool can run it at `address`. None if only gdb can evaluate it."""
+        """The expression as the tool can run it at `address`. None if only gdb can evaluate it.
+
+        With `floats`, the result may be the bits of a floating-point variable.
+        """
         text = checked(expression)
         module = module or self.module_at(address)
         if module is None:
             return None
         layout = self._layouts.holding(module)
         found = layout.ask("compile", pc=address, expression=text, condition=condition)
+        if floats and not found:
+            found = layout.ask("compile_float", pc=address, expression=text)
         code = found and agent.assemble(found["listing"])
         if not code:
             return None

@@ -124,7 +124,7 @@ class Bytecode:
 
     code: bytes
     type: str
-    kind: Literal["signed", "unsigned", "bool", "char", "pointer", "string", "enum"]
+    kind: Literal["signed", "unsigned", "bool", "char", "pointer", "string", "enum", "float"]
     """A "string" is a pointer to characters."""
     size: int
     enumerators: tuple[tuple[int, str], ...] = ()

@@ -25,6 +25,9 @@ because code that runs for the first time must be translated, at a tenth of a mi
 
 
 class Driver:
+    uses_snapshots = True
+    """False for a pass whose state depends on all of the run so far."""
+
     def __init__(self, recording: Recording, budget: int) -> None:
         self.recording = recording
         self.replays = Replays(recording)
@@ -54,6 +57,7 @@ class Driver:
             origin = other
         snapshots = (each for each in self.recording.segment.snapshots if each.clock <= clock)
         saved = max(snapshots, key=lambda each: each.clock, default=None)
+        saved = saved if self.uses_snapshots else None
         if origin is None or (saved and saved.clock > origin.clock + _SPACING):
             origin = self.replays.start(saved)
             self.checkpoints.add(origin)

@@ -1,7 +1,7 @@
 /* Calls `tick` as often as the first argument says, idling as long as the second says between. */
 #include <stdlib.h>
 
-static void tick(long number) { (void)number; }
+static void tick(long number) { (void)number; } /* @tick */
 
 int main(int count, char **arguments)
 {

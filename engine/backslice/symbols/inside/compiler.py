@@ -18,6 +18,8 @@ _ABOUT_VALUES = re.compile(
 )
 _CHARACTER = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'([ -&(-\[\]-~]|\\.\w{0,2})'""")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w*")
+_PATH = re.compile(r"[A-Za-z_]\w*(?:(?:\.|->)\w+|\[\d+\])*")
+_WORDS = {4: "unsigned int", 8: "unsigned long"}
 
 
 def compile_expression(expression: str, condition: bool) -> dict[str, Any] | None:
@@ -39,6 +41,25 @@ def compile_expression(expression: str, condition: bool) -> dict[str, Any] | Non
     except gdb.error:
         return None
     return {"listing": listing, **description}
+
+
+def compile_float(expression: str) -> dict[str, Any] | None:
+    """Code that loads the bits of a `float` or `double` that a plain path names in memory."""
+    if not _PATH.fullmatch(expression):
+        return None
+    try:
+        steps = re.finditer(r"[.\[]|->|$", expression)
+        types = [gdb.parse_and_eval(expression[: step.start()]).type for step in steps]
+        plain = types[-1].strip_typedefs()
+        if plain.code != gdb.TYPE_CODE_FLT or plain.sizeof not in _WORDS:
+            return None
+        if any(each.strip_typedefs().code in REFERENCES for each in types):
+            return None
+        listing = execute(f"maint agent-eval *({_WORDS[plain.sizeof]} *) &({expression})")
+    except gdb.error:
+        return None
+    description = {"type": str(types[-1]), "kind": "float", "size": plain.sizeof}
+    return {"listing": listing, "enumerators": [], **description}
 
 
 def _as_number(literal: re.Match[str]) -> str:

@@ -61,6 +61,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "complete_name": variables.complete_name,
     "complete_function": code.complete_function,
     "static_span": variables.static_span,
+    "compile_float": compiler.compile_float,
     "compile": compiler.compile_expression,
 }
 
