@@ -15,6 +15,7 @@ from benchmarks.meters import Cost, cost_of
 from tests.support import compile_program
 
 _CALLS = 100_000
+_SHARE_TIMED_IN_GDB = 0.03  # Each call costs gdb the same, and all of them take minutes.
 _CELLS = 256
 
 _SUM_SCRIPT = """
@@ -83,8 +84,16 @@ def _every_call(bench: Bench) -> Iterator[Figure]:
             raise RuntimeError(f"the script printed {output!r}")
 
     recording = bench.fastest(lambda: bench.record(argv, folder))
-    ours, gdb = bench.fastest(query), _in_gdb(bench, _GDB_SUM, argv, expected)
-    yield Figure(f"an argument at {count:,} calls: live gdb", gdb, "s")
+    ours, sampled = bench.fastest(query), max(2, round(count * _SHARE_TIMED_IN_GDB))
+    start_up, sample = (
+        _in_gdb(bench, _GDB_SUM, [argv[0], str(calls - 1)], f"sum {sum(range(calls))}\n")
+        for calls in (1, sampled)
+    )
+    gdb = Cost(
+        start_up.wall + (sample.wall - start_up.wall) * count / sampled,
+        start_up.cpu + (sample.cpu - start_up.cpu) * count / sampled,
+    )
+    yield Figure(f"an argument at {count:,} calls: live gdb, extrapolated", gdb, "s")
     yield Figure(f"an argument at {count:,} calls: backslice script", ours, "s")
     yield Figure("the recording that it needs", recording, "s")
     yield Figure("an argument at every call: live gdb / script", gdb / ours, at_least=10)
