@@ -97,7 +97,8 @@ def build(parser: Parser, folder: Path) -> Path:
     faulty.write_text(text.replace(parser.right, parser.wrong, 1))
     replaced = {source, original.source} if parser.driver else {source}
     objects = set(source.parent.glob("*.o")) - {each.with_suffix(".o") for each in replaced}
-    command = [recipe.compiler, "-g", *recipe.flags, f"-I{source.parent}", "-o", program, faulty]
+    command: list[str | Path] = [recipe.compiler, "-g", *recipe.flags, f"-I{source.parent}"]
+    command += ["-o", program, faulty]
     command += ["-fno-access-control"] * (recipe.compiler == "g++")
     command += [_FILES / parser.driver] if parser.driver else []
     subprocess.run([*command, *sorted(objects), *recipe.libraries], check=True)
