@@ -73,7 +73,6 @@ def test_nlohmann_json(level, tmp_path):
 @pytest.mark.parametrize(
     ("name", "arguments", "stdin"),
     [
-        ("enough", [30, 6, 10], bytes),
         ("example", [], bytes),
         ("minigzip", [], TEXT.read_bytes),
         ("zpipe", ["-d"], lambda: zlib.compress(TEXT.read_bytes())),
@@ -86,6 +85,20 @@ def test_zlib_examples(name, arguments, stdin, level, tmp_path):
         pytest.skip("this machine leaves out the packages' documentation")
     program = compile_program(ZLIB_EXAMPLES / f"{name}.c", flags=[level, "-w", "-lz"])
     assert_clean(program.path, *arguments, folder=tmp_path, stdin=stdin())
+
+
+@levels
+def test_zlibs_enough_has_only_the_bug_that_memcheck_has(level):
+    """It passes one `va_list` to `vsnprintf` twice, in the versions that have that bug."""
+    if not ZLIB_EXAMPLES.is_dir():
+        pytest.skip("this machine leaves out the packages' documentation")
+    program = compile_program(ZLIB_EXAMPLES / "enough.c", flags=[level, "-w"])
+    arguments = ["30", "6", "10"]
+    theirs = {
+        next(line for file, line in stack if file == str(program.source))
+        for _, stack in memcheck([program.path, *arguments])
+    }
+    assert {report.place.line for report in reports_of(record(program, *arguments))} == theirs
 
 
 @pytest.mark.parametrize("argv", [["gzip", "-c", TEXT], ["sort", TEXT], ["ls", "-l", ROOT]])
