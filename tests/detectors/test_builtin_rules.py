@@ -137,13 +137,18 @@ def test_memcheck_agrees_but_for_the_known_differences(name, level):
 
 
 @full
-def test_memcheck_on_the_idioms_differs_only_by_two_false_leaks():
-    """It does not count a pointer that is unaligned, or just past the end."""
+def test_memchecks_reports_on_the_idioms_are_its_known_false_ones():
     program = build("idioms.c", "-O2")
-    lines = {program.line("packed"), program.line("past_end")}
+    reasons = {
+        "packed": "it sees only aligned pointers",
+        "past_end": "it does not count a pointer just past the end",
+        "environment": "it has libc free the environment at exit",
+        "reused_stack": "a coroutine's popped frames stay unaddressable for it",
+    }
+    known = {(str(program.source), program.line(mark)) for mark in reasons}
     errors = memcheck([program.path, "all"])
-    assert ["definitely lost" in heading for heading, _ in errors] == [True, True]
-    assert {line for _, stack in errors for _, line in stack} >= lines
+    assert errors
+    assert [heading for heading, stack in errors if known.isdisjoint(stack)] == []
 
 
 @full

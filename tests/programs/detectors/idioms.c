@@ -205,7 +205,7 @@ CASE(coroutines)
         makecontext(&callee, generate, 0);
         for (int i = 0; i < 3; i++)
             swapcontext(&caller, &callee);
-        memset(hide(stack), 0, size);
+        memset(hide(stack), 0, size); /* @reused_stack */
         free(hide(stack));
     }
 }
@@ -324,7 +324,7 @@ CASE(kept_in_odd_places)
     past_end = fresh(10) + 10;  /* @past_end */
     char **page = mmap(NULL, 1 << 24, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     page[99999] = fresh(10);
-    putenv(strdup("KEPT=1"));
+    putenv(strdup("KEPT=1")); /* @environment */
 }
 
 int main(int argc, char **argv)
