@@ -129,7 +129,7 @@ def test_each_failure_is_one_message_with_a_remedy(open_window, folder, server):
     install(folder, folder / "nowhere")
     window = open_window("checkout.c")
     window.press_f5()
-    window.expect_message("There is no backslice-dap", "How to Install")
+    window.expect_message("Backslice is not installed in", "How to Install")
 
     install(folder)
     wait_until(lambda: server.children_named("backslice-lsp", folder))

@@ -30,10 +30,11 @@ export function locate(name: ProgramName): string {
   if (process.platform !== "linux" || process.arch !== "x64") {
     throw new Problem("Backslice runs on Linux x86-64. Open the folder there, over SSH or WSL.");
   }
+  // The same words for each program, so that VS Code shows them once.
   throw new Problem(
     configured
-      ? `There is no ${name} in ${configured}, which the setting "backslice.path" names.`
-      : `Backslice is not installed: ${name} is not on PATH. Run "pipx install ." in its source.`,
+      ? `Backslice is not installed in ${configured}, which the setting "backslice.path" names.`
+      : 'Backslice is not installed, or not on PATH. Run "pipx install ." in its source folder.',
     choices,
   );
 }
