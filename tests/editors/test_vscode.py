@@ -167,9 +167,9 @@ def test_a_slice_of_a_million_instances_from_the_command_line(open_window, folde
     window.command("Focus on Slices View")
     window.row("Slices", "file missing").click()
     window.expect_message("million_step.c has been moved or deleted", "Open Recording", click=True)
-    expect(window.editor).to_contain_text("long step(")
+    expect(window.editor).to_contain_text("return total + i;")
 
-    window.row("Slices", "Instances").click()
+    window.row("Slices", "every execution").click()
     rows = window.view("Slices").locator(".monaco-list-row[aria-level='3']")
     expect(rows.first).to_have_attribute("aria-setsize", "101")
     rows.first.click()

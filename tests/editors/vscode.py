@@ -124,7 +124,7 @@ class Window:
         self.pick(name)
 
     def press_f5(self):
-        self.editor.locator(".view-line").first.click()
+        self.editor.click()
         self.page.keyboard.press("F5")
 
     def answer(self, text):
