@@ -3,6 +3,8 @@
 import re
 
 import pytest
+from backslice.altering.branches import Branches
+from backslice.branching import Limits
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
 
@@ -56,6 +58,7 @@ def test_a_nested_branch_keeps_earlier_and_later_alterations(grades):
     assert grades.value("summary.passed") == 3
 
 
+@pytest.mark.full
 def test_motion_breakpoints_and_slices_work_in_a_branch(grades):
     grades.run("break {yes}", "goto {count}#3", "checkpoint", "switch {boundary} once", "continue")
     assert (grades.is_at("yes"), grades.value("mark")) == (True, 50)
@@ -80,6 +83,7 @@ def test_altered_lines_are_marked_in_the_current_branch_only(grades, workspace):
     assert marks(workspace, "alteration") == []
 
 
+@pytest.mark.full
 def test_a_condition_in_a_slice_has_a_switch_lens(grades, workspace):
     grades.run("slice summary.passed --at {print}")
     [mark] = [
@@ -134,25 +138,25 @@ def test_the_live_end_alters_the_real_program(live_grades, workspace):
     backslice("verify", workspace / "live")
 
 
-@pytest.mark.parametrize(
-    ("mark", "told"),
-    [
-        pytest.param("endless", "(?i)endless|loop", marks=pytest.mark.full),
-        ("deadlock", "(?i)deadlock"),
-        ("memory", "(?i)memory"),
-        ("unsupported", "clone|fork"),
-        ("wild", "SIGSEGV"),
-    ],
-)
-def test_the_debugger_outlives_a_branch_gone_wrong(debug, mark, told):
+def test_the_debugger_outlives_a_branch_gone_wrong(debug):
     hazards = debug("hazards.c")
-    result = hazards.run(f"switch {{{mark}}}")
-    assert re.search(told, result.text.plain)
-    assert result.data["outcome"]["finished"] == (mark == "wild")
-    assert "main" in hazards.text("backtrace")
-    assert "exited with status 0" in hazards.text("branch undo")
+    hazards.debugger.state(Branches).limits = Limits(instructions=5_000_000)
+    told = {
+        "endless": "did not finish",
+        "deadlock": "(?i)deadlock",
+        "memory": "(?i)memory",
+        "unsupported": "clone|fork",
+        "wild": "SIGSEGV",
+    }
+    for mark, pattern in told.items():
+        result = hazards.run(f"switch {{{mark}}}")
+        assert re.search(pattern, result.text.plain)
+        assert result.data["outcome"]["finished"] == (mark == "wild")
+        assert "main" in hazards.text("backtrace")
+        assert "exited with status 0" in hazards.text("branch undo")
 
 
+@pytest.mark.full
 def test_detectors_that_are_on_follow_into_a_branch(debug):
     hazards = debug("hazards.c")
     hits = hazards.run("detect on", "switch {overflow}").data["comparison"]["detectors"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support import backslice, compile_program, record
 
 TAR = ("archiver.c", "-g", "home", "locked", "work")
@@ -36,6 +38,7 @@ def test_tar(debug):
         assert ending(tar, each["command"]) == 0
 
 
+@pytest.mark.full
 def test_ncompress(debug):
     ncompress = debug(*NCOMPRESS, flags=UNGUARDED)
     ncompress.run("goto {any}", "checkpoint")
@@ -48,6 +51,7 @@ def test_ncompress(debug):
     assert ([hit["rule"] for hit in hits["gone"]], hits["new"]) == (["stack-smash"], [])
 
 
+@pytest.mark.full
 def test_a_saved_branch_is_a_recording(workspace):
     program = compile_program(f"altering/{TAR[0]}")
     folder, at = record(program, *TAR[1:]).folder, program.location

@@ -53,6 +53,7 @@ def test_changing_data_in_the_past_starts_branches(client, program):
     assert client.output("stdout").endswith("13 passed\n")
 
 
+@pytest.mark.full
 def test_setting_a_variable_of_the_live_program(client, program):
     client.start({"program": str(program.path)}, {program.source: [program.line("print")]})
     frame = client.top()["id"]
@@ -63,6 +64,7 @@ def test_setting_a_variable_of_the_live_program(client, program):
     assert client.events("backslice/branch") == []
 
 
+@pytest.mark.full
 def test_lenses_go_to_their_own_branch(client, program, workspace):
     client.start({"recording": str(record(program).folder)})
     client.command("search", "--check 'grep -q ^3'")

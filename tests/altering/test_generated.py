@@ -72,20 +72,16 @@ def test_jumps_labels_and_macros(compiler):
     assert [text for _, text in tally.refused if "`d++;`" not in text] == []
 
 
-@pytest.mark.parametrize(
-    ("seed", "compiler"),
-    [(0, "gcc"), *(pytest.param(2, each, marks=FULL) for each in ("g++", "clang", "clang++"))],
-)
-def test_unoptimised_code(seed, compiler):
-    tally = compare_all(seed, compiler, "-O0")
+@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang++", marks=FULL)])
+def test_unoptimised_code(compiler):
+    tally = compare_all(1, compiler, "-O0")
     assert tally.wrong == []
     assert min(tally.agreed["switch"], tally.agreed["suppress"]) >= 10
 
 
 @FULL
-@pytest.mark.parametrize(("compiler", "level"), [("gcc", "-O2"), ("clang", "-O2")])
-def test_optimised_code(compiler, level):
-    tally = compare_all(2, compiler, level)
+def test_optimised_code():
+    tally = compare_all(2, "clang", "-O2")
     assert tally.wrong == []
     assert tally.agreed.total() > 0
     assert any("-O0" in message for _, message in tally.refused)

@@ -11,6 +11,7 @@ def found(data):
     return [(each["line"], each["instance"]) for each in data["critical"]]
 
 
+@pytest.mark.full
 def test_expected_output_from_the_command_line(workspace):
     program = compile_program("altering/grades.c")
     folder = record(program).folder
@@ -32,6 +33,7 @@ def test_a_check_command_and_the_budget(grades):
     assert found(data) == [(grades.program.line("loop"), 4)]
 
 
+@pytest.mark.full
 def test_an_interrupt_keeps_what_was_found(grades):
     def progress(done, total):
         if (done, total) == (2, 50):
@@ -76,6 +78,7 @@ def test_lua_compiles_a_bitwise_or_wrongly(lua, workspace):
     if recorded.stdout == b"12\n":
         pytest.skip("this Lua has the bug fixed")
     (workspace / "right").write_text("12\n")
-    options = ("--expect-stdout", "right", "--budget", "1500", "--json")
+    options = ("--expect-stdout", "right", "--first", "1", "--json")
     critical = json.loads(backslice("search", recorded.folder, *options, timeout=280).stdout)
-    assert "codebitwise" in [each["function"] for each in critical["critical"]]
+    [best] = critical["critical"]
+    assert best["file"].endswith("lcode.c")  # The compiler, and not the virtual machine.

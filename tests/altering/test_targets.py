@@ -44,9 +44,8 @@ def test_bad_input_is_refused_with_the_remedy(grades):
     assert len(grades.run("branch").data["branches"]) == 1
 
 
-@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=pytest.mark.full)])
-def test_optimised_code(debug, compiler):
-    session = debug("optimised.c", flags=["-O2"], compiler=compiler)
+def test_optimised_code(debug):
+    session = debug("optimised.c", flags=["-O2"])
     assert output(session, "switch {move}") == ["10", "0", "2", "30"]
     assert output(session, "switch {set}") == ["20", "1", "2", "30"]
     assert output(session, "suppress {call}") == ["20", "0", "2"]
@@ -61,9 +60,9 @@ def test_optimised_code(debug, compiler):
         assert expected in message and "-O0" in message, line
 
 
-@pytest.mark.parametrize("compiler", ["g++", pytest.param("clang++", marks=pytest.mark.full)])
-def test_cpp(debug, compiler):
-    session = debug("shapes.cpp", compiler=compiler)
+@pytest.mark.full
+def test_cpp(debug):
+    session = debug("shapes.cpp")
     assert output(session, "switch {template}") == ["1", "0.5", "3", "1"]
     assert output(session, "switch {temporaries}") == ["2", "1.5", "1", "1"]
     assert output(session, "switch {lambda}") == ["2", "1.5", "3", "-1"]

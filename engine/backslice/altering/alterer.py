@@ -12,6 +12,7 @@ from backslice.altering.labels import Label, Made, made_in
 from backslice.altering.targets.records import Target, Verb
 from backslice.branching import (
     Alteration,
+    Ending,
     Lift,
     Redirect,
     SetMemory,
@@ -179,7 +180,8 @@ def _apply(
     node = branches.create(clock, [*alterations, *carried], label.description)
     was_at_end = cursor == debugger.recording.end and not timeline.live
     stopped = branches.enter(node)
-    if was_at_end and not stays:
+    # The end of an endless branch is arbitrary, and far away.
+    if was_at_end and not stays and node.outcome.ending is not Ending.ENDLESS:
         stopped = debugger.goto_end()
     elif cursor <= clock:
         seek(debugger.timeline, cursor)
