@@ -49,7 +49,8 @@ def _alteration(bench: Bench) -> Iterator[Figure]:
 
 def _search(bench: Bench) -> Iterator[Figure]:
     """The whole command is timed, with its slice, but not the start of the debugger."""
-    argv, folder = [workloads.small_program("ledger.c").path, str(_SHORT_RUN)], bench.fresh_path()
+    argv = [str(workloads.small_program("ledger.c").path), str(_SHORT_RUN)]
+    folder = bench.fresh_path()
     (bench.scratch / "expected").write_text(f"{int(bench.record(argv, folder)) + 1}\n")
     peer = bench.fastest(lambda: bench.run(["valgrind", "-q", "--tool=none", *argv]))
     tried = 0
