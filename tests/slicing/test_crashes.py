@@ -25,6 +25,7 @@ def test_the_crash_is_first_and_its_cause_follows(way, level):
     with opened(record(program, way)) as (_, slicer):
         found = check_slice(slicer, program, way)
     assert found.lines[0].place.line == program.line(f"{way}_in_crash")
+    assert found.lines[0].count == 1
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -36,6 +37,7 @@ def test_a_null_pointer_is_followed_to_where_it_was_stored(level):
     marks = ["null_in_crash", "null_in_copy", "null_in_origin"]
     assert [hop.place.line for hop in chain.hops] == [program.line(mark) for mark in marks]
     assert chain.end is End.CONSTANT
+    assert chain.hops[0].variable.startswith("$")
 
 
 @pytest.mark.parametrize("level", LEVELS)
@@ -53,3 +55,8 @@ def test_so_does_a_smashed_canary():
     program = crashes("-O0", "-fstack-protector-all")
     with opened(record(program, "smash")) as (_, slicer):
         check_slice(slicer, program, "smash")
+
+
+def test_the_execution_that_crashed_is_counted_once():
+    with opened(record(compile_program("projection/twice.c"))) as (_, slicer):
+        assert slicer.slice(slicer.crash()).lines[0].count == 2

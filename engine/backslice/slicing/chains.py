@@ -34,14 +34,17 @@ _INITIAL_VALUE = (End.NEVER_WRITTEN, "its initial value")
 
 
 def use_of(criterion: Criterion) -> Hop:
+    storage = criterion.storage[0] if criterion.storage else None
+    # A crash's text names its signal, but the value is that of the operand at fault.
+    variable = str(storage) if storage and criterion.control else criterion.text
     return Hop(
         criterion.place,
         criterion.function,
         criterion.clock,
         criterion.thread,
-        criterion.text,
+        variable,
         criterion.value,
-        criterion.storage[0] if criterion.storage else None,
+        storage,
     )
 
 

@@ -31,7 +31,10 @@ _EDGE_KINDS: dict[int, EdgeKind] = {
 }
 
 
-def build_slice(atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked) -> Slice:
+def build_slice(
+    atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked, *, begun: bool = False
+) -> Slice:
+    """`begun`: part of the criterion's line has run, so the walk may have counted it already."""
     instances = _instances(atlas, criterion, walked)
     totals = records("LineRecord", walked.tables[W.TABLE_LINES])[1:]
     lines = {
@@ -43,7 +46,9 @@ def build_slice(atlas: Atlas, criterion: Criterion, kind: Kind, walked: Walked) 
     }
     if own := instances[0] if instances else None:
         before = lines.pop(own.place, None)
-        was_walked = criterion.since is not None or criterion.target
+        latest = next(filter(None, instances[1:]), None)
+        met_first = latest is not None and (latest.place, latest.thread) == (own.place, own.thread)
+        was_walked = criterion.since is not None or criterion.target or (begun and met_first)
         count = before.count + (not was_walked) if before else 1
         lines[own.place] = SliceLine(own.place, own.function, 0, count, own.clock, own.thread)
         walked.starts.singles.add(own.clock)

@@ -92,9 +92,10 @@ class Slicer:
         """A slice that is cancelled has what was found by then, and is marked partial."""
         rules = replace(_rules(kind), pruned=tuple(pruned), regions=tuple(regions))
         criterion, walk = self._prepare(criterion, rules)
+        begun = criterion.control and self._is_within_its_line(criterion)
 
         def build(walked: Walked) -> Slice:
-            found = results.build_slice(self._atlas, criterion, kind, walked)
+            found = results.build_slice(self._atlas, criterion, kind, walked, begun=begun)
             return replace(found, regions=rules.regions)
 
         def tell(walk: Walk) -> None:
@@ -102,6 +103,13 @@ class Slicer:
                 partial(lambda: replace(build(walk.so_far()), partial=True))
 
         return build(walk.run(tell))
+
+    def _is_within_its_line(self, criterion: Criterion) -> bool:
+        if criterion.place is None:
+            return False
+        with excursion(self._timeline):
+            pc = thread_pc(self._timeline, criterion.clock, criterion.thread)
+        return all(span.start != pc for span in self._symbols.code.line_ranges(criterion.place))
 
     def uses_of(self, found: Slice, name: str) -> list[Use]:
         """Where the slice reads a variable, a member or a register, for pruning."""
@@ -271,7 +279,8 @@ class Slicer:
         seek(self._timeline, criterion.clock)
         stop = self._timeline.backward(step=Step(criterion.thread, any_instruction=True))
         storage = target_operand(self._timeline, criterion.thread)
-        return replace(criterion, clock=stop.clock, storage=storage, target=False)
+        text = str(storage[0]) if storage else criterion.text
+        return replace(criterion, clock=stop.clock, storage=storage, target=False, text=text)
 
 
 def _rules(kind: Kind) -> Rules:
