@@ -59,4 +59,6 @@ def test_so_does_a_smashed_canary():
 
 def test_the_execution_that_crashed_is_counted_once():
     with opened(record(compile_program("projection/twice.c"))) as (_, slicer):
-        assert slicer.slice(slicer.crash()).lines[0].count == 2
+        found = slicer.slice(slicer.crash())
+        listed = [each.place for each in slicer.instances(found)]
+    assert found.lines[0].count == listed.count(found.lines[0].place) == 2

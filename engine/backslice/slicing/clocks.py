@@ -33,6 +33,14 @@ class ClockSet:
         if bits.count(0) < len(bits):
             self.bitmaps.append(Bitmap(start, end, zstandard.compress(bits, 1)))
 
+    def discard(self, clock: int) -> None:
+        self.singles.discard(clock)
+        for index, bitmap in enumerate(self.bitmaps):
+            if bitmap.start <= clock < bitmap.end:
+                rest = _bits(bitmap) & ~(1 << (clock - bitmap.start))
+                bits = rest.to_bytes((bitmap.end - bitmap.start) // 8 + 1, "little")
+                self.bitmaps[index] = Bitmap(bitmap.start, bitmap.end, zstandard.compress(bits, 1))
+
     def after(self, clock: int) -> Time | None:
         found = [single for single in self.singles if single > clock]
         for bitmap in reversed(self.bitmaps):

@@ -47,8 +47,10 @@ def build_slice(
     if own := instances[0] if instances else None:
         before = lines.pop(own.place, None)
         latest = next(filter(None, instances[1:]), None)
-        met_first = latest is not None and (latest.place, latest.thread) == (own.place, own.thread)
-        was_walked = criterion.since is not None or criterion.target or (begun and met_first)
+        was_walked = criterion.since is not None or criterion.target
+        if begun and latest and (latest.place, latest.thread) == (own.place, own.thread):
+            walked.starts.discard(latest.clock)
+            was_walked = True
         count = before.count + (not was_walked) if before else 1
         lines[own.place] = SliceLine(own.place, own.function, 0, count, own.clock, own.thread)
         walked.starts.singles.add(own.clock)

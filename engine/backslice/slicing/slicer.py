@@ -92,7 +92,8 @@ class Slicer:
         """A slice that is cancelled has what was found by then, and is marked partial."""
         rules = replace(_rules(kind), pruned=tuple(pruned), regions=tuple(regions))
         criterion, walk = self._prepare(criterion, rules)
-        begun = criterion.control and self._is_within_its_line(criterion)
+        is_point = criterion.since is None
+        begun = criterion.control and is_point and self._is_within_its_line(criterion)
 
         def build(walked: Walked) -> Slice:
             found = results.build_slice(self._atlas, criterion, kind, walked, begun=begun)
