@@ -134,6 +134,8 @@ class WatchTrap(Trap):
                 self._seek_past(hit)
                 new = self._sample(hit)
         access = hit.access or Access.WRITE
+        if Access.WRITE in (self.breakpoint.access or access) and old.accessed != new.accessed:
+            access = Access.WRITE  # An instruction that reads and then writes hits only once.
         expression, before, after = watched.expression, old.text, new.text
         if before is None or after is None or (before == after and old != new):
             # There is no type, or the summary of a large value leaves out what changed.

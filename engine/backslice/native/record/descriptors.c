@@ -104,6 +104,16 @@ static void forget(UInt first, UInt last)
         standard_stream[fd] = named_thread[fd] = 0;
 }
 
+static void follow_truncation(const HChar *path, ULong size)
+{
+    enum { OPEN_PATH_ONLY = 010000000 };
+    Long fd = host_syscall(__NR_open, (UWord)path, OPEN_PATH_ONLY, 0, 0);
+    if (fd < 0)
+        return;
+    mappings_file_truncated(fd, size);
+    VG_(close)(fd);
+}
+
 void descriptors_follow(UInt thread, const Syscall *call, ULong result)
 {
     const ULong *arg = call->arg;
@@ -134,6 +144,9 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
         break;
     case __NR_ftruncate:
         mappings_file_truncated(arg[0], arg[1]);
+        break;
+    case __NR_truncate:
+        follow_truncation((const HChar *)arg[0], arg[1]);
         break;
     case __NR_fcntl:
         if (arg[1] != VKI_F_DUPFD && arg[1] != VKI_F_DUPFD_CLOEXEC)
