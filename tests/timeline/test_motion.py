@@ -178,6 +178,13 @@ def test_a_watch_sees_system_calls_and_only_the_bytes_touched(run):
     assert run.timeline.read_memory(inbox, 3) == b"abc"
 
 
+def test_a_watch_sees_memory_being_discarded(run):
+    run.timeline.seek(run.last)
+    page = int.from_bytes(run.timeline.read_memory(run.symbols["page"].start, 8), "little")
+    stop = run.timeline.forward([WatchProbe(Range(page, page + 1))])
+    assert (stop.hits[0].by_syscall, run.timeline.read_memory(page, 1)) == (True, b"\0")
+
+
 def test_a_line_is_not_entered_again_by_a_return_or_after_a_handler(run):
     for name in ("fibonacci", "add", "main"):
         code = run.symbols[name]

@@ -64,5 +64,6 @@ int main(void)
     signal(SIGUSR1, on_signal);
     signal(SIGSEGV, on_fault);
     journey();
+    madvise(page, 4096, MADV_DONTNEED);
     return 0;
 }

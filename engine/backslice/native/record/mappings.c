@@ -178,6 +178,7 @@ void mappings_advised(Addr address, SizeT size, UWord advice)
             log_zeroed(address, part, segment_protection(segment));
         else
             log_copy(address, part, segment_protection(segment));
+        watch_syscall_access(recorded_running(), address, part, ACCESS_WRITE);
         address += part;
     }
 }

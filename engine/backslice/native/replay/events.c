@@ -86,6 +86,8 @@ static UInt apply(const Event *event)
         watch_syscall_access(event->thread, span->address, span->size, ACCESS_READ);
         return APPLIED;
     case EVENT_MAP:
+        if (control_report.last_syscall == 1 + __NR_madvise) /* it discards the contents */
+            watch_syscall_access(event->thread, span->address, span->size, ACCESS_WRITE);
         return memory_map(payload) ? APPLIED : STOP_CANNOT_MAP;
     case EVENT_UNMAP:
         return memory_unmap(span->address, span->size) ? APPLIED : STOP_CANNOT_MAP;
