@@ -25,13 +25,18 @@ def stack_corruption(execution: Execution) -> Trace[Value]:
     edges = execution.all_calls().merge(None, execution.all_returns())
     latest = edges.scan(lambda known, edge: edithamt.addkeyvalue(known, edge.thread, edge))
 
+    def is_throwing(at: Snapshot) -> bool:
+        """C++ gets to an exception's handler by putting it in place of a return address."""
+        return any((frame.function or "").startswith("_Unwind_") for frame in at.stack()[:4])
+
     def overwritten(edge: Snapshot, known: Lazy[edithamt | None]) -> Any:
         previous = edithamt.concat(None, known).find(edge.thread)
         if previous is None:
             return None
         shadow = {int(slot.addrof()): int(slot) for slot in previous.read_retaddrs()}
         slots = edge.before.read_retaddrs()
-        return next((s for s in slots if shadow.get(int(s.addrof()), s) != int(s)), None)
+        changed = next((s for s in slots if shadow.get(int(s.addrof()), s) != int(s)), None)
+        return None if changed is None or is_throwing(edge.before) else changed
 
     return edges.trailing_merge(overwritten, latest).filter(lambda slot: slot is not None)
 

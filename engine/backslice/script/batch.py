@@ -25,6 +25,8 @@ class Batch:
         self.reader = reader
         self.snapshots: list[Snapshot] = []
         """In order of time."""
+        self.prologue_ends: dict[int | None, int | None] = {}
+        """By a snapshot's address. None where no prologue starts there."""
         self._columns: dict[tuple[int | None, bytes], dict[Moment, int | None]] = {}
         self._requests: Counter[tuple[int | None, bytes]] = Counter()
         self._bodies: dict[int, dict[int, int]] = {}

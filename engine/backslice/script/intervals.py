@@ -5,6 +5,7 @@ bounded number of items. The gaps between them are what has not been computed ye
 """
 
 from bisect import bisect_left, bisect_right
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from backslice.script.lazy import Lazy
@@ -24,12 +25,8 @@ class _Leaf:
         self.entries = entries
 
 
-def _start(leaf: _Leaf) -> int:
-    return leaf.start
-
-
-def _time(entry: Entry) -> int:
-    return entry[0]
+_start = attrgetter("start")
+_time = itemgetter(0)
 
 
 class Intervals:

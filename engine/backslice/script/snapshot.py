@@ -227,8 +227,14 @@ class Entry(Snapshot):
     __slots__ = ()
 
     def _body(self) -> int | None:
+        bodies, pc = self._batch.prologue_ends, self._pc
+        if pc in bodies:
+            return bodies[pc]
         function = self._reader.function_at(self.pc, self._time)
-        return function.body if function and function.entry == self._pc != function.body else None
+        body = function.body if function and function.entry == pc != function.body else None
+        if not self._reader.is_ambiguous(self.pc):
+            bodies[pc] = body
+        return body
 
     def _variables_address(self) -> int | None:
         return self._body() or self._pc

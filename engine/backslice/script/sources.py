@@ -67,9 +67,14 @@ class Scanned(Remembering):
         self._latest = (-1, -1)
 
     def explore(self, start: int, end: int, forward: bool) -> None:
-        reader, edge = self._reader, start if forward else end
-        width = self._width if edge in self._latest else _FIRST_WIDTH
+        reader = self._reader
         low, high = self.known.gap(start if forward else end - 1, 0, self.extent.end)
+        # Looking back from ever later times is, as a whole, a search forward; and so in reverse.
+        if forward and high - start < self._width_from(high) and start > low:
+            forward, end = False, high
+        elif not forward and end - low < self._width_from(low) and end < high:
+            forward, start = True, low
+        width = self._width_from(start if forward else end)
         start, end = (start, min(high, start + width)) if forward else (max(low, end - width), end)
         if end <= reader.recording.start:
             self.known.add(low, min(high, reader.recording.start), [])
@@ -88,6 +93,9 @@ class Scanned(Remembering):
             if hit.clock != latest:
                 latest = self._make(batch, hit).time
         self.known.add(start, end, _entries(batch))
+
+    def _width_from(self, edge: int) -> int:
+        return self._width if edge in self._latest else _FIRST_WIDTH
 
 
 class _Owners:

@@ -1,0 +1,31 @@
+"""Threads, signals and coroutines."""
+
+from itertools import islice
+
+import backslice
+import pytest
+from backslice import analyses
+
+from tests.support import compile_program, record
+
+pytestmark = pytest.mark.full
+
+
+def test_each_snapshot_is_of_its_own_thread():
+    with backslice.open(record(compile_program("script/busy.c")).folder) as run:
+        expected = [1000 * thread + turn for thread in (1, 2, 3) for turn in range(300)]
+        calls = run.all_calls().filter(lambda s: s.function == "work")
+        for trace in (run.breakpoints("work"), calls, run.breakpoints("work", -1)):
+            assert all(s.read_arg("thread") == s.thread for _, s in trace)
+            assert sorted(1000 * s.thread + s.read_arg("round") for _, s in trace) == expected
+        ends = run.breakpoints("work", -1)
+        assert sorted(int(s.read_retval()) for _, s in ends) == expected
+        assert all(s.read_var("own") == s.read_retval() for _, s in islice(ends, 0, None, 100))
+        assert len(run.breakpoints("ring")) == len(run.watchpoints("alarms"))
+        assert list(analyses.stack_corruption(run)) == []
+
+
+def test_switching_stacks_is_no_corruption():
+    with backslice.open(record(compile_program("replay/coroutines.c")).folder) as run:
+        start = run.breakpoints("main").get_after(0).time
+        assert list(analyses.stack_corruption(run).slice(start, run.get_time())) == []
