@@ -5,6 +5,8 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support import script
 from tests.support.cache import ROOT
 
@@ -17,6 +19,7 @@ def steps():
             yield command, promised
 
 
+@pytest.mark.full
 def test_each_command_prints_what_the_tutorial_shows(tmp_path):
     (tmp_path / ".git").mkdir()
     shutil.copy(ROOT / "examples" / "checkout.c", tmp_path)

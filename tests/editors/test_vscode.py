@@ -8,10 +8,9 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from tests.editors.vscode import Window, chromium, code_server
+from tests.editors.vscode import Window, chromium, code_server, wait_until
 from tests.support import backslice, compile_program, find_marks, script
 from tests.support.cache import ROOT
-from tests.support.processes import wait_until
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(1200)]
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import conda
+from tests.support import conda, processes
 from tests.support.cache import ROOT
-from tests.support.processes import descendants, wait_until
+from tests.support.processes import descendants
 
 PATIENCE = int(os.environ.get("BACKSLICE_PATIENCE_MS", 120_000))
 SETTINGS = {
@@ -30,6 +30,10 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "debug.toolBarLocation": "commandCenter",
 }
+
+
+def wait_until(condition):
+    processes.wait_until(condition, PATIENCE / 1000)
 
 
 def package():
