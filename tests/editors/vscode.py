@@ -9,6 +9,7 @@ import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import conda, processes
@@ -116,11 +117,25 @@ class Window:
         self.frame = self.view("Call Stack").locator(".monaco-list-row").first
         page.locator(".explorer-folders-view").get_by_text(file.name, exact=True).dblclick()
         page.get_by_role("button", name="Debug This File with Backslice").wait_for()
+        # Until VS Code's extension host is up, F5 only opens the Run view.
+        self.command("Backslice: Show Log")
+        page.locator(".part.panel .output-view").wait_for()
+        page.keyboard.press("Control+j")
 
     def command(self, title):
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f">{title}")
-        self.pick(title)
+        """While the window starts, the palette may lack the command, or lose the focus."""
+
+        def run():
+            self.page.keyboard.press("F1")
+            try:
+                self.page.locator(".quick-input-box input").fill(f">{title}", timeout=5000)
+                self.pick(title, timeout=5000)
+            except PlaywrightTimeout:
+                self.page.keyboard.press("Escape")
+                return False
+            return True
+
+        wait_until(run)
 
     def open(self, name):
         self.page.keyboard.press("Control+p")
@@ -135,8 +150,9 @@ class Window:
         self.page.locator(".quick-input-box input").fill(text)
         self.page.keyboard.press("Enter")
 
-    def pick(self, text):
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
+    def pick(self, text, timeout=None):
+        rows = self.page.locator(".quick-input-list .monaco-list-row", has_text=text)
+        rows.first.click(timeout=timeout)
 
     def toolbar(self, title):
         self.page.locator(f".action-label[aria-label^='{title}']:not(.disabled)").first.click()
