@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 EXTENSION := vscode-extension
 PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 
+# Without cached bytecode, each command that a test or benchmark starts would compile the engine.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo test test-all test-full lint vsix bench clean
 .NOTPARALLEL:
 
