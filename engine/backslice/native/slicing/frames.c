@@ -195,13 +195,13 @@ static void enter_function(Context *context, const Site *site)
     if (site->code_class == CODE_PROJECT) {
         if (frame->owner != depth_of(context))
             context->blame = demand_merge(context->blame, frame->library);
+        frame->library = 0;
         frame->owner = depth_of(context);
         frame->summarised = False;
         context->instance = own;
     } else if (context->instance == own && own->line) {
         instance_set_line(context, own, 0);
     }
-    frame->library = 0;
     if (site->allocator_arguments && !frame->summarised) {
         enter_allocator(context, PLACE_RAX);
         if (frame->site != &nowhere) /* it ended by jumping to memset or memcpy */
