@@ -1,4 +1,5 @@
 import pytest
+from backslice.debugger import Location
 from backslice.slicing.records import End
 
 from tests.slicing.support import lines_of, marks_of, opened
@@ -22,10 +23,13 @@ def check_slice(slicer, program, way):
 @pytest.mark.parametrize("way", ["divide", "assert", "library"])
 def test_the_crash_is_first_and_its_cause_follows(way, level):
     program = crashes(level)
-    with opened(record(program, way)) as (_, slicer):
+    line = program.line(f"{way}_in_crash")
+    with opened(record(program, way)) as (debugger, slicer):
         found = check_slice(slicer, program, way)
-    assert found.lines[0].place.line == program.line(f"{way}_in_crash")
-    assert found.lines[0].count == 1
+        # The optimiser interleaves the line with its neighbour, and each entry is an execution.
+        executions = debugger.executions.count(Location(program.source.name, line))
+    assert (found.lines[0].place.line, found.lines[0].count) == (line, executions)
+    assert executions == 1 or level == "-O2"
 
 
 @pytest.mark.parametrize("level", LEVELS)
