@@ -122,6 +122,9 @@ def test_possible_leak_names_what_is_kept_but_not_the_librarys_own():
 def test_memcheck_agrees_but_for_the_known_differences(name, level):
     program = build(name, level)
     marks = {line: mark for mark, line in find_marks(program.source.read_text()).items()}
+    if (name, level) == ("objects.cpp", "-O2"):
+        # Memcheck sees this read too, but names the line of the inlined call around it.
+        marks[program.line("stale_element") - 1] = "stale_element"
 
     def seen(*arguments):
         errors = memcheck([program.path, *arguments])
