@@ -14,6 +14,9 @@ DEFAULT_BUDGET = 2 << 30
 _SECTIONS = 16
 """However far from the cursor, no gap is widened beyond this fraction of the run."""
 
+_WORKING_PROCESSES = 4
+"""The budget leaves room for the cursor, a replay on the move, its newest copy and a dying one."""
+
 _MEASURING_SHARE = 0.05
 """Measuring memory walks page tables, so it gets only this share of our time."""
 
@@ -22,6 +25,7 @@ class Checkpoints:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self._replays: dict[Time, Replay] = {}
+        self._shares: dict[Time, int] = {}
         self._next_measurement = 0.0
         self.pins: Counter[Time] = Counter()
 
@@ -58,22 +62,26 @@ class Checkpoints:
         return min(scores, default=None)
 
     def _keep_to_budget(self, focus: int) -> None:
-        if time.monotonic() < self._next_measurement:
+        resident = {clock: _resident_size(self._replays[clock].pid) for clock in self.clocks()}
+        reserve = _WORKING_PROCESSES * max(resident.values(), default=0)
+        allowed = max(self.budget - reserve, self.budget // 2)
+        if sum(resident.values()) <= allowed:
+            return
+        # They share most of it, so look closer. A new one may share nothing.
+        estimate = sum(self._shares.get(clock, size) for clock, size in resident.items())
+        if estimate <= allowed and time.monotonic() < self._next_measurement:
             return
         started = time.process_time()
-        sizes = {clock: _resident_size(self._replays[clock].pid) for clock in self.clocks()}
-        if sum(sizes.values()) > self.budget:  # They share most of it, so look closer.
-            sizes = {clock: _share_of_memory(self._replays[clock].pid) for clock in sizes}
-        over_budget = sum(sizes.values()) > self.budget
-        while sum(sizes.values()) > self.budget:
+        self._shares = {clock: _share_of_memory(self._replays[clock].pid) for clock in resident}
+        spent = time.process_time() - started
+        self._next_measurement = time.monotonic() + spent / _MEASURING_SHARE
+        while sum(self._shares.values()) > allowed:
             # Pinned ones and the outermost go last. A named checkpoint stays valid without one.
             found = self._least_useful(focus)
-            victim = found[1] if found else max(sizes, key=lambda clock: abs(clock - focus))
+            victim = found[1] if found else max(self._shares, key=lambda clock: abs(clock - focus))
             self._replays.pop(victim).close()
-            del sizes[victim]
-        if not over_budget:  # Otherwise the survivors now own more: look again next time.
-            spent = time.process_time() - started
-            self._next_measurement = time.monotonic() + spent / _MEASURING_SHARE
+            del self._shares[victim]
+            self._next_measurement = 0.0  # The survivors now own more.
 
 
 def _resident_size(pid: int) -> int:
