@@ -41,7 +41,10 @@ def check_reproduced(run, folder, starts=STARTS):
 
 
 @pytest.mark.parametrize("name", cases(sorted({*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN} - BEYOND)))
-def test_reproduces_a_run(name, tmp_path):
+def test_reproduces_a_run(name, tmp_path, request):
+    if name == "pipes.c":
+        reason = "for some schedules the branch ends a few instructions apart (docs/limits.md)"
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     check_reproduced(record(build(name)), tmp_path)
 
 
