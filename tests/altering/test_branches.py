@@ -138,6 +138,7 @@ def test_the_live_end_alters_the_real_program(live_grades, workspace):
     backslice("verify", workspace / "live")
 
 
+@pytest.mark.full
 def test_the_debugger_outlives_a_branch_gone_wrong(debug):
     hazards = debug("hazards.c")
     hazards.debugger.state(Branches).limits = Limits(instructions=5_000_000)

@@ -24,6 +24,7 @@ def test_expected_output_from_the_command_line(workspace):
     assert "No single switch" in done.stdout
 
 
+@pytest.mark.full
 def test_a_check_command_and_the_budget(grades):
     check = """--check 'grep -q bonus && test "$BACKSLICE_EXIT" = 0'"""
     assert found(grades.run(f"search {check}").data) == [(grades.program.line("macro"), 1)]

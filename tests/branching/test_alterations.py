@@ -236,6 +236,7 @@ def test_alters_the_real_program_at_the_live_end(tmp_path):
         assert [len(each.fired) for each in alterations_in(recording)] == [0, 0, 3, 1, 0, 1]
 
 
+@pytest.mark.full
 def test_a_branch_late_in_a_log_of_many_chunks(tmp_path):
     text = b"".join(b"%d\n" % number for number in range(900_000))
     with opened(record(shutil.which("head"), "-c", len(text), stdin=text)) as timeline:

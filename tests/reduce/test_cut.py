@@ -56,6 +56,7 @@ def test_a_region_has_the_original_state_at_every_clock(original, tmp_path):
     debugger.goto_end()
 
 
+@pytest.mark.full
 def test_a_region_that_reaches_the_end_keeps_the_crash(original, tmp_path):
     debugger, program = original
     folder, start = debugger.recording.folder, program.location("divisor")
@@ -103,6 +104,7 @@ def test_a_wrong_request_writes_nothing(original, tmp_path, monkeypatch, line, m
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.full
 def test_a_snapshot_spares_the_replay_from_the_start(tmp_path):
     folder = record(compile_program("reduce/phases.c"), 12_000_000, folder=tmp_path).folder
     with Debugger.open(folder) as debugger:

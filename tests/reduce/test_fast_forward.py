@@ -64,6 +64,7 @@ def test_a_run_that_cannot_be_reduced_gets_a_plain_statement(tmp_path, ending, s
     assert not (tmp_path / "short").exists()
 
 
+@pytest.mark.full
 def test_an_interrupted_search_leaves_its_best_result(tmp_path):
     folder = services.record_command_loop(services.requests(2000, 9, 12), tmp_path)
     with Debugger.open(folder) as debugger:

@@ -67,6 +67,7 @@ def test_the_thesis_example_shrinks_as_in_figure_4_8_and_no_file_is_touched(tmp_
     assert contents(user) == before
 
 
+@pytest.mark.full
 def test_an_abort_from_another_line_is_another_failure(tmp_path):
     found, small = minimize_commands(b"hello (1 (2 and more", tmp_path, "--input", "-")
     assert small == b"((a"

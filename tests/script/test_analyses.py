@@ -71,6 +71,7 @@ def test_set_tracing(timers):
     assert [timer["delay"] for timer in addresses if timer in at_end] == [20]
 
 
+@pytest.mark.full
 def test_one_lock():
     program = compile_program("script/counter.c")
     with backslice.open(record(program).folder) as run:

@@ -80,6 +80,7 @@ def test_a_lookup_goes_back_only_to_the_edit_that_answers_it(scan):
     assert list(latest.find_multi(3)) == list(range(4953, 0, -50))
 
 
+@pytest.mark.full
 def test_long_histories_do_not_overflow_the_stack():
     left = right = None
     for n in range(20_000):

@@ -49,6 +49,7 @@ def test_building_replays_nothing_and_a_query_only_what_it_needs(long_run):
 
 
 @pytest.mark.parametrize("by_line", [False, pytest.param(True, marks=pytest.mark.full)])
+@pytest.mark.full
 def test_many_hits_cost_a_few_replays_in_either_direction(by_line):
     count = 20_000
     program = compile_program("script/ticks.c")
