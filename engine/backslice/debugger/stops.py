@@ -9,6 +9,15 @@ from backslice.model import Signal
 from backslice.timeline.timeline import Timeline
 
 
+def describe_start(timeline: Timeline) -> Stopped:
+    thread = timeline.current_thread
+    return Stopped(Cause.START, timeline.clock, thread, "This is the start of history.")
+
+
+def describe_pause(timeline: Timeline) -> Stopped:
+    return Stopped(Cause.PAUSE, timeline.clock, timeline.current_thread, "Interrupted.")
+
+
 def describe_end(timeline: Timeline) -> Stopped:
     recording, clock = timeline.recording, timeline.clock
     fatal = recording.fatal_signal
