@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.16)
+project(pantry CXX)
+find_package(GTest REQUIRED)
+add_library(pantry SHARED pantry.cpp)
+add_executable(pantry_test pantry_test.cpp)
+target_link_libraries(pantry_test pantry GTest::gtest_main)
+enable_testing()
+add_test(NAME pantry COMMAND pantry_test)
