@@ -1,4 +1,4 @@
-"""What this process was started with, and ending all that it started, however far down."""
+"""Ending all that this process started, however far down."""
 
 import contextlib
 import ctypes
@@ -7,12 +7,6 @@ import signal
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
-
-
-def inherited_environment() -> dict[str, str]:
-    """`os.environ` will not do for the program: in the C locale, Python adds LC_CTYPE to it."""
-    entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
-    return dict(entry.split("=", 1) for entry in entries if entry.find("=") > 0)
 
 
 def adopt_orphans() -> None:

@@ -24,9 +24,10 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from backslice.errors import BacksliceError
+from backslice.recording.environment import inherited_environment
 from backslice.recording.spawn import Child, Command, spawn_here
 
-from backslice_dap.processes import adopt_orphans, end_descendants, inherited_environment
+from backslice_dap.processes import adopt_orphans, end_descendants
 
 KILL = "kill"
 

@@ -14,10 +14,10 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from backslice.errors import BacksliceError
+from backslice.recording.environment import inherited_environment
 from backslice.recording.spawn import Child, Command
 
 from backslice_dap.live import launcher
-from backslice_dap.processes import inherited_environment
 
 # A shell may take long to start, and may first ask the user something.
 _CALL_BACK_SECONDS = 60
