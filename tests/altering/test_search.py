@@ -1,7 +1,7 @@
 import json
+import os
 
 import pytest
-from backslice.altering.verdicts import Judge
 from backslice.errors import BacksliceError
 
 from tests.support import backslice, compile_program, record
@@ -61,13 +61,28 @@ def test_bad_questions(grades):
             grades.run(line)
 
 
-def test_nothing_is_blamed_if_an_unaltered_branch_passes(grades):
-    # It fails the recorded run and passes any other, as a check does that a schedule decides.
-    verdicts = iter([False])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Judge, "passes", lambda self, outcome: next(verdicts, True))
-        with pytest.raises(BacksliceError, match="nothing altered"):
-            grades.run("search --expect-exit 1")
+@pytest.mark.full
+def test_a_read_beyond_a_mapped_file(debug):
+    session = debug("short_file.c")
+    assert found(session.run("search").data) == [(session.program.line("grow"), 1)]
+
+
+def test_nothing_is_blamed_if_an_unaltered_branch_passes(debug):
+    # The failure is a child's doing, and children do not run again.
+    with pytest.raises(BacksliceError, match="nothing altered"):
+        debug("short_file.c", "child").run("search")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cores", [1, 4])
+def test_threads_on_any_number_of_cores(debug, monkeypatch, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)))
+    session = debug("tellers.c")
+    data = session.run("search").data
+    [critical] = data["critical"]
+    assert (critical["line"], data["complete"]) == (session.program.line("limit"), True)
+    assert critical["thread"] == 3
+    assert session.run(critical["command"]).data["outcome"]["stdout"] == "115\n"
 
 
 @pytest.mark.full

@@ -9,14 +9,12 @@ from backslice.recording.layout import C
 
 from tests.branching.checks import checked_branch, essence, opened
 from tests.replay.test_exact_replay import DETERMINISTIC, FATAL, UNLIKE_A_NATIVE_RUN, build
-from tests.support import record
+from tests.support import compile_program, record
 
 QUICK = {
     *("files.c", "racy_threads.c", "timer_signals.c", "time_and_chance.c", "handled_segv.c"),
     *("interrupted_calls.c", "pipes.c", "mappings.c", "null", "abort"),
 }
-BEYOND = {"sockets.c", "bus"}
-"""docs/limits.md: passed descriptors, and the end of a mapped file."""
 STARTS = 4
 
 
@@ -40,17 +38,23 @@ def check_reproduced(run, folder, starts=STARTS):
                 assert essence(trials.run(clock)) == original, clock
 
 
-@pytest.mark.parametrize("name", cases(sorted({*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN} - BEYOND)))
-def test_reproduces_a_run(name, tmp_path, request):
-    if name == "pipes.c":
-        reason = "for some schedules the branch ends a few instructions apart (docs/limits.md)"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
+@pytest.mark.parametrize("name", cases(sorted({*DETERMINISTIC, *UNLIKE_A_NATIVE_RUN})))
+def test_reproduces_a_run(name, tmp_path):
     check_reproduced(record(build(name)), tmp_path)
 
 
-@pytest.mark.parametrize("way", cases(sorted(FATAL.keys() - BEYOND)))
+@pytest.mark.parametrize("way", cases(sorted(FATAL)))
 def test_reproduces_a_fatal_signal(way, tmp_path):
     check_reproduced(record(build("fatal.c"), way), tmp_path, starts=2)
+
+
+def test_says_when_the_order_on_a_pipe_is_unknown():
+    with opened(record(compile_program("branching/workers.c"))) as timeline:
+        original = outcome_of(timeline.recording)
+        with Trials(timeline) as trials:
+            outcome = trials.run(timeline.recording.start)
+    assert outcome.exit_code == 0
+    assert essence(outcome) == essence(original) or "one end of a pipe" in outcome.notes[0]
 
 
 @pytest.mark.full

@@ -3,7 +3,9 @@
 import errno
 import mmap
 import os
+import socket
 import struct
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from backslice.branching.past.sources import Source
 
 AT_FDCWD = -100
+_CONTROL_HEAD = struct.Struct("<Q2i")
+_LARGEST_CONTROL = 1 << 16
 
 
 def as_int(word: int) -> int:
@@ -38,18 +42,18 @@ class Written(NamedTuple):
     size: int
 
 
-class Arguments:
+class Arguments(ABC):
     """What recorded calls and a branch's have in common."""
 
     __slots__ = ()
     name: str
     args: tuple[int, ...]
 
-    def read(self, address: int, size: int) -> bytes:
-        raise NotImplementedError
+    @abstractmethod
+    def read(self, address: int, size: int) -> bytes: ...
 
-    def string(self, address: int) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def string(self, address: int) -> str: ...
 
     def unpack(self, layout: str, address: int) -> tuple[int, ...]:
         return struct.unpack(layout, self.read(address, struct.calcsize(layout)))
@@ -64,6 +68,15 @@ class Arguments:
         if count > 1024:
             raise OSError(errno.EINVAL, "too many buffers")
         return list(struct.iter_unpack("<2Q", self.read(address, 16 * count)))
+
+
+def _overlay(parts: list[tuple[int, bytes]], address: int, size: int) -> bytes:
+    data = bytearray(size)
+    for start, part in parts:
+        low, high = max(start, address), min(start + len(part), address + size)
+        if low < high:
+            data[low - address : high - address] = part[low - start : high - start]
+    return bytes(data)
 
 
 @dataclass(slots=True, eq=False)
@@ -98,12 +111,7 @@ class Call(Arguments):
 
     def read(self, address: int, size: int) -> bytes:
         """Zeros stand for what the log does not have."""
-        data = bytearray(size)
-        for start, part in self.inputs:
-            low, high = max(start, address), min(start + len(part), address + size)
-            if low < high:
-                data[low - address : high - address] = part[low - start : high - start]
-        return bytes(data)
+        return _overlay(self.inputs, address, size)
 
     def string(self, address: int) -> str:
         found = next((part for start, part in self.inputs if start == address), b"")
@@ -111,6 +119,24 @@ class Call(Arguments):
 
     def contents(self, parts: list[Written]) -> bytes:
         return b"".join([self.log[part.offset : part.offset + part.size] for part in parts])
+
+    def left_at(self, address: int, size: int) -> bytes:
+        """Like `read`, but once it had returned."""
+        written = [(part.address, self.contents([part])) for part in self.writes]
+        return _overlay(self.inputs + written, address, size)
+
+    def passed_descriptors(self) -> list[int]:
+        """Those that a `recvmsg` brought."""
+        if self.name != "recvmsg":
+            return []
+        address, size = struct.unpack("<2Q", self.left_at(self.args[1] + 32, 16))
+        control, found = self.left_at(address, min(size, _LARGEST_CONTROL)), []
+        while len(control) >= _CONTROL_HEAD.size:
+            length, *kind = _CONTROL_HEAD.unpack_from(control)
+            if kind == [socket.SOL_SOCKET, socket.SCM_RIGHTS]:
+                found += memoryview(control[_CONTROL_HEAD.size : length & -4]).cast("i").tolist()
+            control = control[max(length + 7 & -8, _CONTROL_HEAD.size) :]
+        return found
 
     def done_by(self, clock: Time) -> bool:
         return self.done is not None and self.done <= clock

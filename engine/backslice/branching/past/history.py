@@ -78,7 +78,8 @@ class History:
             _Reader(self).read(gaps)
         except (KeyError, IndexError, OSError, struct.error) as error:
             raise damaged(recording.folder, "its events contradict each other") from error
-        if (fatal := recording.fatal_signal) and fatal.address is None:
+        self.fatal_signal = recording.fatal_signal
+        if (fatal := self.fatal_signal) and fatal.address is None:
             script = self.scripts[fatal.thread]
             last = Delivery(fatal.thread, self.end, script.position(), fatal.number, fatal.code)
             last.fatal = True

@@ -245,6 +245,9 @@ class Ledger:
         opening, source = self._opening(call), call.source
         if opening is None or source is None:
             return
+        for number in call.passed_descriptors():
+            call.created += (Source(Kind.STREAM, "a descriptor that was passed to it"),)
+            self._bind_new(_done(call), (number, os.O_RDWR, 0, 0), call.created[-1], 0)
         wanted = sum(size for _, size in call.buffers())
         if source.kind is not Kind.FILE:
             if wanted and not is_peek(call.name, call.args):

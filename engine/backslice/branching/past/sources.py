@@ -3,6 +3,8 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from backslice.branching.past.calls import Call
@@ -62,6 +64,15 @@ class Source:
     starved: bool = False
     """The run ended while the program waited for more."""
     _unchanging: tuple[Extents, int | None] | None = None
+
+    @cached_property
+    def is_contended(self) -> bool:
+        """Whether two reads of this end of a pipe, or two writes to it, were under way at once."""
+        return any(
+            not earlier.done_by(Time(later.entered - 1))
+            for calls in (self.reads, self.peer.writes if self.peer else [])
+            for earlier, later in pairwise(calls)
+        )
 
     def end_with_its_reads(self, whole: "Source") -> None:
         """If it lacks some reads of `whole`, the real file must not supply what they took."""

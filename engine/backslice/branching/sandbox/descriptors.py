@@ -67,6 +67,15 @@ class Descriptors:
         number = next((each for each in choices if each >= least and each not in self.table), None)
         return self._bind(request, fail(errno.EMFILE) if number is None else number, description)
 
+    def receive(self, request: Request, recorded: Call) -> None:
+        """What came with a recorded message. Only the recording knows what is behind it."""
+        request.read(request.args[1] + 32, 16)  # So that the branch's own log says where they are.
+        for number, source in zip(recorded.passed_descriptors(), recorded.created, strict=True):
+            if number in self.table:
+                request.unsupported("a `recvmsg` that passes a descriptor whose number is in use")
+            self._world.remark("A descriptor that came over a socket gave what was recorded.")
+            self.table[number] = Description(source, flags=os.O_RDWR)
+
     def _bind(self, request: Request, number: int, description: Description) -> int:
         self.table[number] = description
         self._closes_on_exec.pop(number, None)

@@ -1,6 +1,7 @@
 """Puts the sandbox's parts together, and finds the handler of each system call."""
 
 import errno
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -14,6 +15,7 @@ from backslice.branching.sandbox.channels import Outside
 from backslice.branching.sandbox.clocks import Clocks
 from backslice.branching.sandbox.descriptors import Descriptors
 from backslice.branching.sandbox.dispositions import Dispositions
+from backslice.branching.sandbox.file_end import BAD_ADDRESS, FileEnd, overrun_mapping
 from backslice.branching.sandbox.filesystem import FileSystem, SharedMap
 from backslice.branching.sandbox.memory import Memory
 from backslice.branching.sandbox.naming import Naming
@@ -23,7 +25,7 @@ from backslice.branching.sandbox.signals import Pending, Recall, Signals
 from backslice.branching.sandbox.threads import Threads
 from backslice.branching.sandbox.timers import Timers
 from backslice.branching.sandbox.transfers import Transfers
-from backslice.branching.sandbox.world import Request, World
+from backslice.branching.sandbox.world import Request, Thread, World
 from backslice.branching.wire import WORD, page_up
 from backslice.errors import BacksliceError
 from backslice.recording.layout import C
@@ -63,6 +65,8 @@ class Kernel:
         self.clocks = Clocks(world)
         self.signals = Signals(world, self.clocks, recall)
         self.timers = self.signals.timers
+        mapping = overrun_mapping(world.history)
+        self._file_end = FileEnd(world, self.files, mapping) if mapping else None
 
     @cached_property
     def files(self) -> FileSystem:
@@ -137,6 +141,20 @@ class Kernel:
         if not is_late or self._matters_to_others(request):
             self._attempt(request)
 
+    def begin(self) -> None:
+        """Others may get what a call from before the branch writes, before it returns."""
+        for thread in self._world.threads.values():
+            request = thread.request
+            if request and request.name in WRITES and self._matters_to_others(request):
+                self._attempt(request)
+        if self._file_end:
+            self._file_end.follow()
+
+    def fault(self, thread: Thread, number: int, code: int, address: int, pc: int) -> None:
+        if self._file_end and number == signal.SIGSEGV and address in self._file_end:
+            number, code = signal.SIGBUS, BAD_ADDRESS
+        self.signals.fault(thread, number, code, address, pc)
+
     def resume(self, request: Request) -> bool:
         """Returns whether the thread can run."""
         hint, thread = request.hint, request.thread
@@ -186,6 +204,8 @@ class Kernel:
             request.afterwards()
         if request.returns:
             machine.set_registers(thread.id, {C.REG_RAX: result & WORD})
+        if self._file_end:
+            self._file_end.follow(request.hint, result)
 
     def _interrupt(self, request: Request, pending: Pending) -> None:
         machine, thread, hint = self._world.machine, request.thread, request.hint

@@ -49,6 +49,8 @@ class Memory:
         if not flags & mmap.MAP_ANONYMOUS:
             source = self._descriptors.get(number).source
             if source.kind is not Kind.FILE and source.path != "/dev/zero":
+                if hint and hint.source is source:
+                    request.unsupported("a mapping of a device, or of a passed descriptor")
                 fail(errno.ENODEV)
             file = self._files.file(source) if source.kind is Kind.FILE else None
         if flags & (_FIXED | _FIXED_IF_FREE):

@@ -113,6 +113,7 @@ class Sandbox:
         try:
             try:
                 self.alter(alterations)
+                self._kernel.begin()
                 while True:
                     self.run(between_legs)
             except Ended as error:
@@ -231,7 +232,7 @@ class Sandbox:
             self._log_surprise(thread, stop)
         elif stop.reason == B.BRANCH_FAULT:
             self._stops += 1
-            signals.fault(thread, stop.detail, signed(stop.code), stop.address, self._pc)
+            self._kernel.fault(thread, stop.detail, signed(stop.code), stop.address, self._pc)
         elif stop.reason == B.BRANCH_TRAP:
             self._stops += 1
             signals.fault(thread, signal.SIGTRAP, FROM_KERNEL, 0, self._pc)

@@ -23,6 +23,10 @@ _MOST_AT_ONCE = 0x7FFFF000
 _LARGEST_FILE = 1 << 62
 _COPY_SIZE = 1 << 20
 _MESSAGE_FLAGS = {"recvfrom": 3, "sendto": 3, "recvmsg": 2, "sendmsg": 2}
+_UNKNOWN_ORDER = (
+    "Several threads used one end of a pipe at once, and the order in which the kernel served them "
+    "is not recorded. The branch may differ from the original for that reason alone."
+)
 
 
 def _message_flags(request: Request) -> int:
@@ -60,7 +64,9 @@ class Transfers:
         hint, kind = self._hint(request, description), description.source.kind
         if kind is Kind.DIRECTORY:
             fail(errno.EISDIR)
-        if kind in (Kind.PIPE, Kind.COUNTER) and self._is_all_ours(description):
+        # A call that waited may have had its answer before the other threads ended.
+        has_waited = hint is not None and hint.deferred
+        if kind in (Kind.PIPE, Kind.COUNTER) and not has_waited and self._is_all_ours(description):
             hint = None
         if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
             return hint.result
@@ -120,26 +126,42 @@ class Transfers:
         if request.name.startswith("p"):
             fail(errno.ESPIPE)
         if hint and hint.result and hint.result > 0 and isinstance(channel, PipeEnd):
-            size = min(size, hint.result)  # The writer may have come further than it had then.
-        if hint and isinstance(channel, Outside) and (peek or channel.is_at(hint)):
-            if request.name == "recvfrom":
-                request.repeat(hint, 1, 4, 5)
-            elif request.name == "recvmsg" and hint.buffers() == request.buffers():
-                request.repeat_in_place(hint)
-            if peek:
-                return hint.contents(hint.received())[:size]
+            # The writer may have come further than it had then.
+            data = channel.read(min(size, hint.result), peek)
+            is_as_recorded = data == hint.contents(hint.received())
+            if data is not None and not is_as_recorded and description.source.is_contended:
+                self._world.remark(_UNKNOWN_ORDER)
+        elif hint and isinstance(channel, Outside) and peek:
+            data, is_as_recorded = hint.contents(hint.received())[:size], True
+        else:
+            is_as_recorded = bool(hint and isinstance(channel, Outside) and channel.is_at(hint))
+            data = channel.read(size, peek)
+        if data is not None:
+            self._describe_message(request, hint if is_as_recorded else None)
+        return data
+
+    def _describe_message(self, request: Request, recorded: Call | None) -> None:
+        """Its sender, its flags and the descriptors that come with it."""
+        if request.name == "recvfrom" and recorded:
+            request.repeat(recorded, 1, 4, 5)
         elif request.name == "recvfrom":
             request.pack("<I", request.args[5], 0)
-        elif request.name == "recvmsg":
+        elif request.name != "recvmsg":
+            return
+        elif recorded and recorded.buffers() == request.buffers():
+            request.repeat_in_place(recorded)
+            self._descriptors.receive(request, recorded)
+        elif request.hint and request.hint.created:
+            request.unsupported("a `recvmsg` that passes descriptors with another message")
+        else:
             request.pack("<I", request.args[1] + 8, 0)
             request.pack("<QI", request.args[1] + 40, 0, 0)
-        return channel.read(size, peek)
 
     def sys_write(self, request: Request) -> int:
         description = self._open_for(request.args[0], os.O_RDONLY)
         hint = self._hint(request, description)
         is_own_socket = request.name == "sendmsg" and description.source.peer
-        if is_own_socket and any(request.unpack("<Q", request.args[1] + 40)):
+        if is_own_socket and not hint and any(request.unpack("<Q", request.args[1] + 40)):
             request.unsupported("a `sendmsg` that passes descriptors")
         try:
             if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
