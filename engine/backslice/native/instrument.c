@@ -2,6 +2,7 @@
 
 #include "branch/confine.h"
 #include "branch/redirect.h"
+#include "chaos/points.h"
 #include "clock.h"
 #include "detectors/pass.h"
 #include "guest.h"
@@ -27,6 +28,7 @@ static const Instrumenter *const instrumenters[] = {
     &trace_instrumenter,
     &edges_instrumenter,
     &stacks_instrumenter,
+    &points_instrumenter,
     NULL,
 };
 

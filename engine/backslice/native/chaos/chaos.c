@@ -1,0 +1,147 @@
+#include "chaos/chaos.h"
+
+#include "chaos/conflicts.h"
+#include "chaos/exchange.h"
+#include "chaos/holds.h"
+#include "chaos/orders.h"
+#include "chaos/points.h"
+#include "chaos/sites.h"
+#include "guest.h"
+#include "record/log.h"
+#include "record/threads.h"
+
+enum {
+    LONGEST_TURN = 100000, /* in blocks: the core's own */
+    /* Whether a new thread or its creator goes first matters often, but less with each thread. */
+    START_RARITY = 3,
+    THREADS_PER_RARITY = 8,
+};
+
+static const Mode *recording;
+
+/* The recording knows nothing of this turn, in which no instruction runs. */
+static Bool turn_hidden;
+
+/* The core counts a turn's blocks down in the guest state, and takes the next thread at 0. */
+static void limit_turn(ThreadId tid, UInt blocks)
+{
+    UInt left;
+    Int offset = GUEST_OFFSET(host_EvC_COUNTER);
+    VG_(get_shadow_regs_area)(tid, (UChar *)&left, 0, offset, sizeof left);
+    if (blocks < left)
+        VG_(set_shadow_regs_area)(tid, 0, offset, sizeof blocks, (UChar *)&blocks);
+}
+
+static UInt draw_turn(Runner *runner)
+{
+    return runner_draw(runner, 4) ? 1 + runner_draw(runner, LONGEST_TURN)
+                                  : runner_draw_magnitude(runner, 0, LONGEST_TURN);
+}
+
+static void perhaps_hold_at_start(Runner *runner)
+{
+    if (!runner_draw(runner, START_RARITY + runner_limit / THREADS_PER_RARITY))
+        hold_at_random(runner);
+}
+
+static void schedule(ThreadId tid, Bool is_new, Bool turn_begins)
+{
+    if (is_new) {
+        sites_forget_calls(tid);
+        conflicts_thread_starts(tid);
+        perhaps_hold_at_start(running);
+    }
+    conflicts_thread_runs(tid);
+    if (hold_continues(running)) {
+        limit_turn(tid, 0);
+        turn_hidden = !recorded_thread(tid)->disturbed;
+    } else if (turn_begins) {
+        limit_turn(tid, draw_turn(running));
+    }
+}
+
+static void starting(ThreadId tid)
+{
+    turn_hidden = False;
+    if (!points_enabled) /* it numbers the first thread */
+        recording->starting(tid);
+    if (!log_is_open() && !points_enabled)
+        return;
+    Bool turn_begins = running != &runners[tid];
+    Bool is_new = runner_starting(tid);
+    if (!points_enabled)
+        return;
+    schedule(tid, is_new, turn_begins);
+    if (!turn_hidden)
+        recording->starting(tid);
+}
+
+static Bool stopped(ThreadId tid) { return !turn_hidden && recording->stopped(tid); }
+
+static void before_syscall(ThreadId tid, UInt number, const UWord *args)
+{
+    recording->before_syscall(tid, number, args);
+    if (!log_is_open())
+        return;
+    if (points_enabled && number == __NR_exit)
+        conflicts_thread_ends(tid);
+    runner_before_syscall(tid, number, args);
+}
+
+/* A program with one thread runs at the speed of a plain recording. */
+static void enable_points(ThreadId tid)
+{
+    sites_init();
+    orders_init();
+    conflicts_init();
+    sites_forget_calls(tid);
+    conflicts_thread_starts(tid);
+    points_enabled = True;
+    blocks_discard_all();
+}
+
+static void thread_created(ThreadId parent)
+{
+    runners_unborn++;
+    if (!plan.perturb || !exchange_open_report())
+        return;
+    if (!points_enabled)
+        enable_points(parent);
+    running = &runners[parent];
+    conflicts_share_stack(parent, sites_caller_sp(VG_(get_SP)(parent)));
+    perhaps_hold_at_start(running);
+}
+
+static void after_syscall(ThreadId tid, UInt number, const UWord *args, SysRes result)
+{
+    if (log_is_open())
+        runner_after_syscall(tid, number, args, result);
+    recording->after_syscall(tid, number, args, result);
+    if (log_is_open() && number == __NR_clone && args[0] & VKI_CLONE_THREAD && !sr_isError(result))
+        thread_created(tid);
+}
+
+static void start_afresh_in_child(ThreadId tid UNUSED)
+{
+    report = NULL;
+    runners_forked();
+    if (points_enabled) {
+        points_enabled = False;
+        blocks_discard_all();
+    }
+}
+
+const Mode *chaos_init(const Mode *inner, const HChar *folder)
+{
+    static Mode mode;
+    if (!exchange_init(folder))
+        return inner;
+    recording = inner;
+    mode = *inner;
+    mode.starting = starting;
+    mode.stopped = stopped;
+    mode.before_syscall = before_syscall;
+    mode.after_syscall = after_syscall;
+    VG_(atfork)(NULL, NULL, start_afresh_in_child);
+    return &mode;
+}

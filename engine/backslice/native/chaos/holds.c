@@ -1,0 +1,132 @@
+#include "chaos/holds.h"
+
+#include "chaos/exchange.h"
+#include "clock.h"
+
+enum {
+    SHORTEST_MAGNITUDE = 14,
+    /* What a turn costs in real time. A thread that spins on `sched_yield` runs few instructions. */
+    TURN_COST = 10000,
+    NAP_NANOSECONDS = 50000,
+    /* Each hold costs a replay two translations, so their number may grow only with the run. */
+    FREE_HOLDS = 2000,
+    INSTRUCTIONS_PER_HOLD = 200000,
+};
+
+static ULong holds;
+
+/* The lengths of the holds that ran out, during which the others may only have spun or slept. */
+static ULong wasted;
+static ULong patience_used;
+
+/* Keeps a run within a small multiple of its usual length. */
+static ULong longest_affordable(void)
+{
+    ULong allowed = 2 * plan.horizon + clock_now / 2;
+    ULong spare = allowed > wasted ? (allowed - wasted) / 2 : 0;
+    return max_of(min_of(spare, plan.horizon), 1 << SHORTEST_MAGNITUDE);
+}
+
+void hold_at_random(Runner *runner)
+{
+    if (holds > FREE_HOLDS + clock_now / INSTRUCTIONS_PER_HOLD)
+        return;
+    holds++;
+    ULong length = runner_draw_magnitude(runner, SHORTEST_MAGNITUDE, longest_affordable());
+    runner->hold = (Hold){.active = True, .length = length, .counted = NEVER};
+}
+
+void hold_for_order(Runner *runner)
+{
+    runner->hold =
+        (Hold){.active = True, .forcing = True, .length = longest_affordable(), .counted = NEVER};
+}
+
+void hold_end(Runner *runner) { runner->hold = (Hold){0}; }
+
+static ULong now_in_nanoseconds(void)
+{
+    struct vki_timespec now;
+    host_syscall(__NR_clock_gettime, VKI_CLOCK_MONOTONIC, (UWord)&now, 0, 0);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+/* Returns how long it took. */
+static ULong nap(void)
+{
+    ULong start = now_in_nanoseconds();
+    host_syscall(__NR_nanosleep, (UWord)&(struct vki_timespec){0, NAP_NANOSECONDS}, 0, 0, 0);
+    return now_in_nanoseconds() - start;
+}
+
+/* An order may have to wait for a thread that sleeps much longer than the run computes. */
+static void count_idle_time(ULong nanoseconds)
+{
+    Bool patient = patience_used < plan.patience, drawn_on = False;
+    for (ThreadId tid = 1; tid < runner_limit; tid++) {
+        Hold *hold = &runners[tid].hold;
+        if (hold->forcing && patient)
+            drawn_on = True;
+        else if (hold->active)
+            hold->elapsed += nanoseconds;
+    }
+    patience_used += drawn_on ? nanoseconds : 0;
+}
+
+typedef enum { NOBODY, SOMEBODY_SLEEPS, SOMEBODY_RUNS } Prospect;
+
+static Prospect prospect(void)
+{
+    Prospect best = runners_unborn ? SOMEBODY_RUNS : NOBODY;
+    for (ThreadId tid = 1; tid < runner_limit && best != SOMEBODY_RUNS; tid++) {
+        const Runner *each = &runners[tid];
+        if (!each->number || each->hold.active)
+            continue;
+        if (!each->in_syscall)
+            best = SOMEBODY_RUNS;
+        else if (best == NOBODY && !runner_is_blocked(each))
+            best = SOMEBODY_SLEEPS;
+    }
+    return best;
+}
+
+static Bool ends_sooner(const Hold *one, const Hold *other)
+{
+    if (one->forcing != other->forcing)
+        return other->forcing;
+    return one->length + other->elapsed < other->length + one->elapsed;
+}
+
+static void end_soonest_hold(Runner *soonest)
+{
+    for (ThreadId tid = 1; tid < runner_limit; tid++)
+        if (runners[tid].hold.active && ends_sooner(&runners[tid].hold, &soonest->hold))
+            soonest = &runners[tid];
+    hold_end(soonest);
+}
+
+Bool hold_continues(Runner *runner)
+{
+    Hold *hold = &runner->hold;
+    if (!hold->active)
+        return False;
+    Bool stalled = hold->counted == clock_now;
+    if (hold->counted < clock_now)
+        hold->elapsed += clock_now - hold->counted + TURN_COST;
+    hold->counted = clock_now;
+    if (hold->elapsed >= hold->length) {
+        wasted += hold->length;
+        hold_end(runner);
+        return False;
+    }
+    Prospect others = prospect();
+    if (others == NOBODY)
+        end_soonest_hold(runner);
+    else if (stalled && others == SOMEBODY_SLEEPS)
+        count_idle_time(nap());
+    else if (stalled) { /* the kernel has yet to run that thread */
+        nap();
+        hold->elapsed += TURN_COST;
+    }
+    return hold->active;
+}

@@ -1,0 +1,63 @@
+#include "chaos/orders.h"
+
+#include "chaos/conflicts.h"
+#include "chaos/exchange.h"
+#include "chaos/holds.h"
+#include "clock.h"
+
+typedef struct {
+    ULong arrivals;
+    Runner *held; /* its hold may have ended since */
+    const Site *site;
+    Addr address;
+} Attempt;
+
+static Attempt attempts[MAX_ORDERS];
+
+void orders_init(void) { VG_(memset)(attempts, 0, sizeof attempts); }
+
+static Bool is_waiting(const Attempt *attempt) { return attempt->held && attempt->held->hold.forcing; }
+
+static Bool awaits(UInt order, Addr address, const Site *site)
+{
+    const Attempt *attempt = &attempts[order];
+    return site->first_of >> order & 1 && is_waiting(attempt) &&
+           attempt->address / GRANULE == address / GRANULE;
+}
+
+Bool orders_await(Addr address, const Site *site)
+{
+    for (UInt order = 0; order < plan.orders; order++)
+        if (awaits(order, address, site))
+            return True;
+    return False;
+}
+
+void orders_hold(Addr address, const Site *site)
+{
+    for (UInt order = 0; order < plan.orders; order++) {
+        Attempt *attempt = &attempts[order];
+        if (attempt->held == running)
+            attempt->held = NULL;
+        if (!(site->second_of >> order & 1) || is_waiting(attempt))
+            continue;
+        if (attempt->arrivals++ - planned_orders[order].skip < planned_orders[order].attempts) {
+            *attempt = (Attempt){attempt->arrivals, running, site, address};
+            hold_for_order(running);
+        }
+    }
+}
+
+void orders_complete(Addr address, const Site *site)
+{
+    for (UInt order = 0; order < plan.orders; order++) {
+        if (!awaits(order, address, site))
+            continue;
+        const Attempt *attempt = &attempts[order];
+        report->forced[order] = (Forced){attempt->held->number, attempt->site->address,
+                                         running->number, site->address, clock_now};
+        hold_end(attempt->held);
+        /* Some bugs need the held access at once, and others need this thread to get further. */
+        running->gives_way = runner_draw(running, 3) != 0;
+    }
+}

@@ -1,0 +1,171 @@
+#include "chaos/points.h"
+
+#include "chaos/conflicts.h"
+#include "chaos/exchange.h"
+#include "chaos/holds.h"
+#include "chaos/orders.h"
+#include "chaos/sites.h"
+#include "guest.h"
+#include "ir.h"
+#include "protocol.h"
+
+/* How much less often a thread is held at a site that is not known to share anything. */
+enum { UNSHARED_RARITY = 4 };
+
+Bool points_enabled;
+
+/* Draws thin out as a site runs, so that one in a hot loop does not crowd out one that runs once. */
+static void draw(Site *site)
+{
+    site->next_draw = site->count + 1 + runner_draw(running, site->count / 2 + 1);
+    Bool likely = site->flags & (SITE_SHARED | SITE_ATOMIC);
+    if (!runner_draw(running, plan.rarity * (likely ? 1 : UNSHARED_RARITY)))
+        hold_at_random(running);
+}
+
+static Bool should_hold(Addr address, Site *site)
+{
+    if (site->first_of && orders_await(address, site))
+        return False;
+    if (site->second_of)
+        orders_hold(address, site);
+    if (!running->hold.active && running->gives_way)
+        hold_at_random(running);
+    else if (!running->hold.active && site->count >= site->next_draw)
+        draw(site);
+    running->gives_way = False;
+    return running->hold.active;
+}
+
+/* Returns whether the thread must leave before the instruction. It comes here again afterwards. */
+static ULong reach(Addr address, Site *site)
+{
+    if (running->resuming)
+        running->resuming = False;
+    else if ((++site->count >= site->next_draw || site->second_of || running->gives_way) &&
+             should_hold(address, site))
+        return running->resuming = True;
+    conflicts_note(address, site);
+    if (site->first_of)
+        orders_complete(address, site);
+    return False;
+}
+
+static ULong reach_in_context(Addr address, Addr pc, ULong flags, Addr sp)
+{
+    Site *site = site_in_context(pc, flags, sp);
+    return site && reach(address, site);
+}
+
+typedef enum { CODE_PROGRAM, CODE_RUNTIME, CODE_LOADER } CodeKind;
+
+static CodeKind kind_of_code(Addr pc)
+{
+    static const HChar *const runtimes[] = {
+        "libc.so", "libc-2.", "libpthread", "libm.so", "libgcc_s.", "libstdc++", "libc++", NULL,
+    };
+    const NSegment *segment = VG_(am_find_nsegment)(pc);
+    const HChar *path = segment ? VG_(am_get_filename)(segment) : NULL;
+    const HChar *name = path ? VG_(basename)(path) : "";
+    for (const HChar *const *each = runtimes; *each; each++)
+        if (VG_(strstr)(name, *each) == name)
+            return CODE_RUNTIME;
+    Bool is_loader = VG_(strstr)(name, "ld-linux") == name || VG_(strstr)(name, "ld-2.") == name;
+    return is_loader ? CODE_LOADER : CODE_PROGRAM;
+}
+
+static CodeKind block_kind;
+
+/* The first access of the instruction that is being copied, if the thread can leave before it. */
+static const IRStmt *point;
+static UInt point_flags;
+
+static Bool changes_state(const IRSB *code, const IRStmt *statement)
+{
+    return statement->tag == Ist_PutI || statement->tag == Ist_Dirty ||
+           (statement->tag == Ist_Put && statement->Ist.Put.offset != code->offsIP);
+}
+
+static void find_point(const IRSB *code, const IRStmt *mark)
+{
+    Int i = 0;
+    while (code->stmts[i++] != mark) {}
+    point = NULL;
+    point_flags = block_kind == CODE_RUNTIME ? SITE_IN_RUNTIME : 0;
+    MemoryAccess first = {0}, access;
+    for (; i < code->stmts_used && code->stmts[i]->tag != Ist_IMark; i++) {
+        const IRStmt *statement = code->stmts[i];
+        if (!ir_memory_access(code, statement, &access)) {
+            if (!point && changes_state(code, statement))
+                return;
+            continue;
+        }
+        if (!point) {
+            point = statement;
+            first = access;
+        }
+        if (access.access & ACCESS_WRITE && eqIRAtom(access.address, first.address))
+            point_flags |= SITE_WRITES | (statement->tag == Ist_CAS ? SITE_ATOMIC : 0);
+    }
+}
+
+static IRExpr *stack_pointer(IRSB *out)
+{
+    return ir_bind(out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
+}
+
+static IRExpr *outside_private_stack(IRSB *out, IRExpr *address)
+{
+    IRExpr *start = ir_load(out, Ity_I64, ir_constant((Addr)&private_stack.start));
+    IRExpr *size = ir_load(out, Ity_I64, ir_constant((Addr)&private_stack.size));
+    return ir_binary(out, Iop_CmpLE64U, size, ir_binary(out, Iop_Sub64, address, start));
+}
+
+static void add_point(Builder *builder, IRExpr *address)
+{
+    IRSB *out = builder->out;
+    Addr pc = block_address(builder->block, builder->index);
+    IRTemp leaves = newIRTemp(out->tyenv, Ity_I64);
+    IRDirty *call;
+    if (point_flags & (SITE_ATOMIC | SITE_IN_RUNTIME)) {
+        IRExpr **args =
+            mkIRExprVec_4(address, ir_constant(pc), ir_constant(point_flags), stack_pointer(out));
+        call = unsafeIRDirty_1_N(leaves, 0, "reach_in_context", reach_in_context, args);
+    } else {
+        Site *site = site_of_instruction(pc, point_flags);
+        if (!site)
+            return;
+        IRExpr **args = mkIRExprVec_2(address, ir_constant((Addr)site));
+        call = unsafeIRDirty_1_N(leaves, 0, "reach", reach, args);
+    }
+    call->guard = outside_private_stack(out, address);
+    addStmtToIRSB(out, IRStmt_Dirty(call));
+    /* A call that is not made yields a pattern of bits, which is not 1. */
+    builder_leave_if(builder, ir_binary(out, Iop_CmpEQ64, IRExpr_RdTmp(leaves), ir_constant(1)));
+}
+
+static void before_statement(Builder *builder, const IRStmt *statement)
+{
+    if (!points_enabled)
+        return;
+    MemoryAccess access;
+    if (statement->tag == Ist_IMark) {
+        if (builder->index == 0)
+            block_kind = kind_of_code(builder->block->start);
+        find_point(builder->in, statement);
+    } else if (statement == point && block_kind != CODE_LOADER &&
+               ir_memory_access(builder->in, statement, &access)) {
+        add_point(builder, access.address);
+    }
+}
+
+static void end_block(Builder *builder)
+{
+    const Block *block = builder->block;
+    if (points_enabled && block_kind == CODE_PROGRAM && block->end == ENDS_IN_CALL)
+        ir_call(builder->out, NULL, "sites_note_call", sites_note_call,
+                mkIRExprVec_2(ir_constant(block_address(block, block->count)),
+                              stack_pointer(builder->out)));
+}
+
+const Instrumenter points_instrumenter = {.before_statement = before_statement, .end_block = end_block};

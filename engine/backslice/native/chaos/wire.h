@@ -1,0 +1,83 @@
+/* The files through which Python plans a run and learns from it. Neither outlives the run.
+
+   The folder has one `plan`. Each process that starts a thread, or waits without a time limit,
+   adds a `Report` named PID.N, which it keeps up to date through a shared mapping. */
+#ifndef BACKSLICE_CHAOS_WIRE_H
+#define BACKSLICE_CHAOS_WIRE_H
+
+#include "pub_tool_basics.h"
+
+enum ChaosLimits { MAX_ORDERS = 16, MAX_WAITERS = 2048, MAX_SITES = 262144, MAX_PAIRS = 65536 };
+
+/* Hold a thread before `second`, until another has run `first` on the same memory. */
+typedef struct {
+    ULong first; /* the keys of two sites */
+    ULong second;
+    ULong skip;     /* executions of `second` to let pass */
+    ULong attempts; /* how many of the following ones to hold */
+} Order;
+
+/* The orders follow it. */
+typedef struct {
+    ULong perturb; /* 0: only watch for deadlocks */
+    ULong seed;
+    ULong rarity;   /* a likely point holds its thread once in this many times */
+    ULong horizon;  /* the longest hold, in the other threads' instructions */
+    ULong patience; /* nanoseconds for which orders may wait on sleeping threads, in all */
+    ULong orders;
+} Plan;
+
+typedef struct {
+    ULong handled_signals; /* bit N-1 for signal N */
+    ULong waiters;         /* how much of each table is in use */
+    ULong sites;
+    ULong pairs;
+} ReportHeader;
+
+/* A thread, and the futex call with no time limit that it is in. */
+typedef struct {
+    ULong system_id; /* 0 for an unused entry */
+    ULong serial;    /* differs for each wait */
+    ULong address;   /* 0 unless it waits */
+    ULong operation;
+    ULong value;
+} Waiter;
+
+/* The last time that an order was brought about. */
+typedef struct {
+    ULong held_thread; /* 0 if it never was */
+    ULong held_address;
+    ULong other_thread;
+    ULong other_address;
+    ULong clock;
+} Forced;
+
+enum SiteFlags { SITE_WRITES = 1, SITE_ATOMIC = 2, SITE_IN_RUNTIME = 4, SITE_SHARED = 8 };
+
+/* A place that accesses memory. See sites.h. */
+typedef struct {
+    ULong key;     /* the same in every run */
+    ULong address; /* in the program's own code */
+    ULong flags;
+    ULong count;
+    ULong next_draw; /* the count at which it may hold its thread again */
+    ULong first_of;  /* a bit for each order */
+    ULong second_of;
+} Site;
+
+/* Two threads ran these sites on the same memory, and at least one wrote. */
+typedef struct {
+    ULong earlier; /* indexes of sites */
+    ULong later;
+    ULong adjacent; /* no conflicting access came between them */
+} Pair;
+
+typedef struct {
+    ReportHeader header;
+    Forced forced[MAX_ORDERS];
+    Waiter waiters[MAX_WAITERS];
+    Site sites[MAX_SITES];
+    Pair pairs[MAX_PAIRS];
+} Report;
+
+#endif
