@@ -23,6 +23,8 @@ def hints(spots: list[tuple[Entry, Spot]], visible: types.Range) -> list[types.I
         seen = on_line.setdefault(spot.line, set())
         if text in seen or len(seen) == MAX_HINTS_ON_A_LINE:
             continue
+        label = text if len(text) <= MAX_HINT_LENGTH else text[: MAX_HINT_LENGTH - 1] + "…"
+        label = f"| {label}" if seen else label
         seen.add(text)
         document = spot.document
         end = document.to_client(spot.line, len(document.line(spot.line).rstrip(BLANKS)))
@@ -30,7 +32,7 @@ def hints(spots: list[tuple[Entry, Spot]], visible: types.Range) -> list[types.I
         result.append(
             types.InlayHint(
                 types.Position(spot.line, end),
-                text if len(text) <= MAX_HINT_LENGTH else text[: MAX_HINT_LENGTH - 1] + "…",
+                label,
                 tooltip=wording.plain(f"{title}: {text}"),
                 padding_left=True,
             )

@@ -1,5 +1,6 @@
 """What can be done with a finding, offered as code lenses and as code actions."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from lsprotocol import types
@@ -16,7 +17,7 @@ MAX_LINES_WITH_LENSES = 100
 
 def lenses(document: Document, entries: list[Entry]) -> list[types.CodeLens]:
     """A finding's own commands stand at its first mark in each file, and a mark's at the mark."""
-    result = []
+    result: dict[Shown, list[types.CodeLens]] = defaultdict(list)
     introduced: set[Shown] = set()
     lines: set[int] = set()
     for entry in by_importance(entries):
@@ -33,8 +34,9 @@ def lenses(document: Document, entries: list[Entry]) -> list[types.CodeLens]:
             commands = [_summary(shown, spot), *_finding_commands(shown), *commands, *_clear(shown)]
         lines.add(spot.line)
         start = types.Position(spot.line, 0)
-        result += [types.CodeLens(types.Range(start, start), c) for c in _distinct(commands)]
-    return result
+        result[shown] += [types.CodeLens(types.Range(start, start), c) for c in _distinct(commands)]
+    # A long row is cut off, so what was asked for last comes first.
+    return [lens for shown in sorted(result, key=lambda s: -s.written) for lens in result[shown]]
 
 
 def line_commands(entries: list[Entry]) -> list[types.Command]:

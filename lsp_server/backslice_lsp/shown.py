@@ -1,13 +1,14 @@
 """A finding on show: its marks sorted by file, and its places found in today's text."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from backslice.findings.limits import shorten
-from backslice.findings.records import Chain, Finding, Hop, Mark, Place
+from backslice.findings.records import Action, Chain, Finding, Hop, Mark, Place
 from backslice.findings.text import SourceText, read_source
 from lsprotocol import types
 
@@ -59,6 +60,8 @@ class Shown:
                     by_line[hop.place.file, hop.place.line].append(hop)
                 for hops in by_line.values():
                     self._add(Entry(self, rank, mark, hops[0].place, chain, tuple(hops)))
+            for aside in _other_moments(mark):
+                self._add(Entry(self, rank, aside, aside.place))
 
     def file_of(self, place: Place) -> Path | None:
         return self._real_path(place.file) if place.line else None
@@ -131,6 +134,26 @@ class Shown:
             text = (read_source(Path(copy)) if copy else None) or read_source(path)
             self._baselines[path] = text or SourceText(document.lines or [])
         return self._baselines[path]
+
+
+def _other_moments(mark: Mark) -> Iterator[Mark]:
+    """A quiet mark at the top of each further stack, such as a free, or a race's other access."""
+    for stack in mark.stacks:
+        top = next((frame for frame in stack.frames if frame.line), None)
+        if top is None or (top.file, top.line) == (mark.place.file, mark.place.line):
+            continue
+        if stack.clock is not None and stack.clock != mark.clock:
+            title = ": ".join(filter(None, (mark.code, stack.title)))
+            yield Mark(
+                top,
+                f"{title}. {mark.message}",
+                "hint",
+                mark.code,
+                mark.distance,
+                clock=stack.clock,
+                thread=stack.thread,
+                actions=(Action(title, f"goto {stack.clock}"),),
+            )
 
 
 def indent(line: str) -> int:

@@ -50,9 +50,12 @@ def summary(finding: Finding) -> str:
         notes.append("partial")
     if finding.omitted:
         notes.append(f"{counted(finding.omitted, 'more mark')} not shown")
-    if finding.run.branch is not None:
-        notes.append(f"branch {finding.run.branch}")
-    return f"{finding.title} ({', '.join(notes)})" if notes else finding.title
+    # After its number, a branch's name has what tells it from those of other sessions.
+    branch = finding.run.branch and f"branch {finding.run.branch.partition('-')[0]}"
+    if branch and branch not in finding.title:
+        notes.append(branch)
+    title = f"Detectors: {finding.title}" if finding.kind == "check" else finding.title
+    return f"{title} ({', '.join(notes)})" if notes else title
 
 
 def staleness(spot: Spot) -> str:

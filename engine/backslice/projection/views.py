@@ -121,7 +121,7 @@ class Viewer:
             note = Note("" if is_own else stack.title, clock=stack.clock, thread=stack.thread)
             callers = _outermost_first(calls[1:], omitted=stack.omitted > 0)
             visits = [Visit(call, note, 0, callers) for call in calls[:1]]
-            title = "Stack" if is_own else f"Stack: {stack.title}"
+            title = "Stack" if stack.title == "called" else f"Stack: {stack.title}"
             yield self._path(title, _when(stack.clock, stack.thread), visits)
 
     def _marks(self, finding: Finding) -> Path:
