@@ -22,7 +22,8 @@ export function registerActions(debugging: Debugging, server: LanguageServer): v
     registerCommand("checkpoint", () => checkpoint(debugging)),
     registerCommand("sliceCrash", () => debugging.runAloud("slice")),
     registerCommand("check", () => check(debugging)),
-    registerCommand("runScript", () => runScript(debugging)),
+    registerCommand("runScript", () => runScript(debugging, "")),
+    registerCommand("debugScript", () => runScript(debugging, "--debug ")),
     registerCommand("search", (clicked?: Clicked) => search(debugging, clicked)),
     onSubject("why", why),
     onSubject("slice", slice),
@@ -86,11 +87,11 @@ async function check(debugging: Debugging): Promise<void> {
   }
 }
 
-async function runScript(debugging: Debugging): Promise<void> {
+async function runScript(debugging: Debugging, option: string): Promise<void> {
   const document = vscode.window.activeTextEditor?.document;
   if (document?.languageId === "python" && (await document.save())) {
     await vscode.commands.executeCommand("workbench.panel.repl.view.focus");
-    await debugging.runAloud("script", quoted(document.fileName));
+    await debugging.runAloud("script", option + quoted(document.fileName));
   }
 }
 
@@ -124,15 +125,12 @@ async function branchOff(debugging: Debugging, verb: string, argument: string): 
   const { branch, comparison } = (await debugging.runAloud<Altered>(verb, argument)).data;
   if (branch && comparison) {
     const before = comparison.same_status
-      ? "as before"
-      : `originally ${comparison.original.status}`;
-    const output = comparison.same_output ? "the same" : "different";
-    tell(
-      `Branch ${branch.id}: the program ${branch.status} (${before}). Its output is ${output}.`,
-      {
-        Undo: () => debugging.runAloud("branch", `delete ${branch.id}`),
-      },
-    );
+      ? ", like the original"
+      : `. The original ${comparison.original.status}`;
+    const output = comparison.same_output ? "is the same" : "differs";
+    tell(`Branch ${branch.id}: the program ${branch.status}${before}. The output ${output}.`, {
+      Undo: () => debugging.runAloud("branch", `delete ${branch.id}`),
+    });
   }
 }
 

@@ -10,6 +10,8 @@ import type { Branch, Reply, Timeline } from "./records";
 
 export const DEBUG_TYPE = "backslice";
 
+const CHANGES_HISTORY = /^(evaluate|set\w*Breakpoints|backslice\/(?!info$))/;
+
 export interface History {
   timeline: Timeline;
   branches: Branch[];
@@ -37,7 +39,10 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   private readonly refresh = coalesced(() => this.readHistory(), 100);
   private readonly subscriptions = [
     vscode.debug.registerDebugAdapterDescriptorFactory(DEBUG_TYPE, this),
-    vscode.debug.onDidChangeActiveDebugSession(this.refresh),
+    vscode.debug.onDidChangeActiveDebugSession((active) => {
+      setContext("inScript", active !== undefined && !this.tracked.has(active.id));
+      this.refresh();
+    }),
     vscode.debug.onDidTerminateDebugSession((session) => {
       this.tracked.delete(session.id);
       this.refresh();
@@ -47,9 +52,10 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   history: History | undefined;
   readonly onDidChange = this.changed.event;
 
+  /** While a script is being debugged, the session that started it. */
   get session(): vscode.DebugSession | undefined {
-    const session = vscode.debug.activeDebugSession;
-    return session && this.tracked.has(session.id) ? session : undefined;
+    const active = vscode.debug.activeDebugSession;
+    return [active, active?.parentSession].find((each) => each && this.tracked.has(each.id));
   }
 
   get runKey(): string | undefined {
@@ -141,7 +147,7 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
       }
     }
     // A command that makes no stop may have come from here, the debug console or a lens.
-    const isCommand = /^(evaluate|backslice\/(?!info$))/.test(command) || event === "output";
+    const isCommand = CHANGES_HISTORY.test(command) || event === "output";
     if (tracked.isStopped && (event === "stopped" || isCommand)) {
       this.refresh();
     }

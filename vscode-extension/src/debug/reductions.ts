@@ -28,7 +28,10 @@ export function registerReductions(debugging: Debugging): vscode.Disposable {
   );
 }
 
-async function askWhereToSave(debugging: Debugging, name: string): Promise<string | undefined> {
+export async function askWhereToSave(
+  debugging: Debugging,
+  name: string,
+): Promise<string | undefined> {
   const folder = debugging.session?.workspaceFolder?.uri;
   const defaultUri = folder && vscode.Uri.joinPath(folder, name);
   return (await vscode.window.showSaveDialog({ defaultUri }))?.fsPath;

@@ -108,7 +108,7 @@ class Rows {
     const isSlice = finding.kind === "slice";
     // A narrow view cuts the description off, so the line's number comes first.
     const label = isSlice
-      ? `${mark.place.line + 1}: ${mark.place.text}`
+      ? `${mark.place.line + 1}: ${codeAt(mark.place)}`
       : withoutBackquotes(mark.message);
     const row = this.place(mark.place, label, mark.clock);
     const details = this.details(mark);
@@ -129,7 +129,7 @@ class Rows {
     const follows = this.findings.isDebugged(finding);
     return [
       ...dependences.map(({ place, text, kind, clock }) => ({
-        ...this.place(place, text || place.text, clock),
+        ...this.place(place, text || codeAt(place), clock),
         description: `${kind}, ${place.name}`,
         iconPath: icon(EDGE_ICONS[kind] ?? "arrow-left"),
         children: follows && clock !== null ? edgesOf(this.debugging, finding, clock) : undefined,
@@ -140,7 +140,7 @@ class Rows {
         children: () => this.hops(hops),
       })),
       ...stacks.map(({ title, frames, clock }) => ({
-        label: `Stack: ${title}`,
+        label: title === "called" ? "Stack" : `Stack: ${withoutBackquotes(title)}`,
         iconPath: icon("layers"),
         children: () => frames.map((frame) => this.place(frame, frame.function, clock)),
       })),
@@ -172,6 +172,11 @@ class Rows {
       command: goTo({ finding: this.finding, place, command }),
     };
   }
+}
+
+/** A function's opening brace is where it stores its arguments. */
+function codeAt(place: Place): string {
+  return place.text === "{" && place.function ? `${place.function}(…) {` : place.text;
 }
 
 function withoutBackquotes(text: string): string {

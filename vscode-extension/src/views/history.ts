@@ -4,7 +4,9 @@ import * as path from "node:path";
 import * as vscode from "vscode";
 
 import type { Debugging } from "../debug/debugging";
+import { openRecording } from "../debug/launching";
 import type { Branch, Checkpoint } from "../debug/records";
+import { askWhereToSave } from "../debug/reductions";
 import { quoted } from "../debug/subjects";
 import { registerCommand, tell } from "../messages";
 import { icon, Tree, type Row } from "./tree";
@@ -32,10 +34,12 @@ export function registerHistoryViews(debugging: Debugging): vscode.Disposable {
   }
 
   async function saveBranch({ number }: NumberedRow): Promise<void> {
-    const folder = await vscode.window.showSaveDialog({ title: "Save the branch as a recording" });
+    const folder = await askWhereToSave(debugging, `branch-${number}.rec`);
     if (folder) {
-      await debugging.runAloud("branch", `save ${number} ${quoted(folder.fsPath)}`);
-      tell(`Branch ${number} is saved as the recording ${folder.fsPath}.`);
+      await debugging.runAloud("branch", `save ${number} ${quoted(folder)}`);
+      tell(`Branch ${number} is saved as the recording ${folder}.`, {
+        "Open Recording": () => openRecording(folder),
+      });
     }
   }
 

@@ -39,7 +39,7 @@ export function edgesOf(debugging: Debugging, slice: Finding, clock: number): ()
     const { edges } = await debugging.info<{ edges: Edge[] }>(`edges ${clock}`);
     return edges.map((edge) => ({
       ...instanceRow(debugging, slice, edge),
-      label: [edge.variable, edge.value].filter(Boolean).join(" = ") || nameOf(edge),
+      label: [edge.variable, edge.value].filter(Boolean).join(" = ") || `in ${edge.function}`,
       description: `${edge.kind}, ${nameOf(edge)}`,
       iconPath: icon(EDGE_ICONS[edge.kind] ?? "arrow-left"),
     }));
