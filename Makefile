@@ -9,17 +9,18 @@ PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 # Without cached bytecode, each command that a test or benchmark starts would compile the engine.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-all test-full lint vsix bench clean
+.PHONY: help demo test test-all test-full test-newest lint vsix bench clean
 .NOTPARALLEL:
 
 help:
-	@echo "make demo      record a crashing program, and run backward to the cause"
-	@echo "make test      the tests"
-	@echo "make test-all  also those that need npm, editors or Debian source packages"
-	@echo "make lint      linters and type checkers"
-	@echo "make vsix      package the VS Code extension as $(EXTENSION)/dist/backslice.vsix"
-	@echo "make bench     the benchmarks (options go in BENCH=...)"
-	@echo "make clean     remove the virtual environment, and what the tests and the demo built"
+	@echo "make demo         record a crashing program, and run backward to the cause"
+	@echo "make test         the tests"
+	@echo "make test-all     also those that need npm, editors or Debian source packages"
+	@echo "make test-newest  the tests, on conda-forge's Valgrind and gdb (needs micromamba)"
+	@echo "make lint         linters and type checkers"
+	@echo "make vsix         package the VS Code extension as $(EXTENSION)/dist/backslice.vsix"
+	@echo "make bench        the benchmarks (options go in BENCH=...)"
+	@echo "make clean        remove the virtual environment, and what the tests and the demo built"
 
 demo: packages-run $(VENV)/installed-run
 	@PATH="$(abspath $(BIN)):$$PATH" examples/demo.sh
@@ -31,6 +32,9 @@ test-all: test test-full
 
 test-full: packages-full $(VENV)/installed-dev
 	$(PYTEST) -m full
+
+test-newest: packages-test $(VENV)/installed-dev
+	newest=$$($(BIN)/python -m tests.support.newest) && PATH="$$newest:$$PATH" $(PYTEST)
 
 lint: packages-run $(VENV)/installed-dev $(EXTENSION)/node_modules/installed
 	$(BIN)/ruff check
