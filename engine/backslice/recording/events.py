@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from backslice.model import ThreadId, Time
+from backslice.recording.layout import C
 
 _HEADER = struct.Struct("<QII")
 HEADER_SIZE = _HEADER.size
@@ -19,6 +20,11 @@ class Event(NamedTuple):
     def encode(self) -> bytes:
         kind_and_thread = self.kind | self.thread << 8
         return _HEADER.pack(self.clock, kind_and_thread, len(self.payload)) + self.payload
+
+
+def applied_at(clock: int, kind: int) -> int:
+    """The first clock at which a replay has applied an event. A fault takes its tick first."""
+    return clock + (kind == C.EVENT_FAULT)
 
 
 def parse_events(data: bytes) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from backslice.errors import BacksliceError
 from backslice.model import Range, Time
 from backslice.recording.channel import ToolGone
 from backslice.recording.derived import ENDING_NOTES, DerivedLog
-from backslice.recording.events import Event
+from backslice.recording.events import Event, applied_at
 from backslice.recording.layout import C
 from backslice.recording.manifest import Segment
 from backslice.recording.recording import Recording
@@ -118,8 +118,8 @@ class _Excerpt:
         self._log.reached(None)
 
     def _events_until(self, clock: int) -> Iterator[Event]:
-        """Those that a replay has applied at the clock. A fault takes effect a tick later."""
-        while self._next and self._next.clock + (self._next.kind == C.EVENT_FAULT) <= clock:
+        """Those that a replay has applied at the clock."""
+        while self._next and applied_at(self._next.clock, self._next.kind) <= clock:
             event, self._next = self._next, next(self._events, None)
             yield event
 

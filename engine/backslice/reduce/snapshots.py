@@ -5,7 +5,7 @@ from contextlib import suppress
 from backslice.errors import BacksliceError, RecordingError
 from backslice.model import Time
 from backslice.recording.chunks import NOTHING, encode_chunk
-from backslice.recording.events import HEADER_SIZE
+from backslice.recording.events import HEADER_SIZE, applied_at
 from backslice.recording.layout import C
 from backslice.recording.manifest import SavedSnapshot, StoredFile
 from backslice.recording.recording import Recording
@@ -36,7 +36,7 @@ def _offsets(recording: Recording, clocks: list[Time]) -> list[int]:
     """How much of the event stream a replay has applied at each clock."""
     offsets: list[int] = []
     for end, event in recording.spool(C.STREAM_EVENTS).events(0, recording.frontier.events):
-        applied = event.clock + (event.kind == C.EVENT_FAULT)
+        applied = applied_at(event.clock, event.kind)
         while len(offsets) < len(clocks) and applied > clocks[len(offsets)]:
             offsets.append(end - HEADER_SIZE - len(event.payload))
     return offsets + [recording.frontier.events] * (len(clocks) - len(offsets))
