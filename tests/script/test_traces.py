@@ -2,6 +2,7 @@
 
 import math
 from itertools import accumulate
+from unittest.mock import patch
 
 import pytest
 from backslice import Lazy, ScriptError, Trace
@@ -86,8 +87,14 @@ def build(recipe, made):
 
 
 @settings(max_examples=200, deadline=None)
-@given(recipes, st.lists(queries, max_size=12))
-def test_combinators_agree_with_lists(recipe, asked):
+@given(recipes, st.lists(queries, max_size=12), st.sampled_from([1, 2, 256]))
+def test_combinators_agree_with_lists(recipe, asked, leaf_size):
+    """Small leaves give these short traces the many stretches that a long one has."""
+    with patch("backslice.script.intervals._LEAF_SIZE", leaf_size):
+        check_queries(recipe, asked)
+
+
+def check_queries(recipe, asked):
     made = []
     build(recipe, made)
     for which, query, time in [*asked, (0, "back", 0), (0, "all", 0)]:
@@ -123,6 +130,23 @@ def test_each_value_is_computed_once_and_only_when_needed():
     assert sorted(seen) == [500, 501, 502, 503]
     assert [item.value for item in runs] == [n % 10 for n in range(1000)]
     assert sorted(seen) == list(range(1000))
+
+
+def test_a_filter_tests_each_item_once_even_after_an_error():
+    seen, broken = [], {40}
+
+    def is_round(n):
+        if n in broken:
+            raise KeyError(n)
+        seen.append(n)
+        return n % 100 == 99
+
+    chosen = numbers(1000).filter(is_round)
+    with pytest.raises(KeyError):
+        chosen.get_after(-1)
+    broken.clear()
+    assert chosen.get_after(-1).value == 99
+    assert seen == list(range(100))
 
 
 def test_a_trailing_item_is_not_looked_for_unless_it_is_forced():

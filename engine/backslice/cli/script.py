@@ -1,5 +1,6 @@
 """`backslice script`: runs a Python script over a recording."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ from backslice.cli.output import report, report_warning
 from backslice.cli.progress import progress_bar
 from backslice.errors import BacksliceError
 from backslice.workspace import find_workspace, latest_recording
+
+_OBJECTS_PER_COLLECTION = 100_000
+"""Traces keep most of what they allocate, so Python's usual 700 spends a third of the time."""
 
 
 def script(
@@ -46,6 +50,7 @@ def script(
     code = running.compile_file(Path(file))
     folder = folder or latest_recording(find_workspace())
 
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     with progress_bar("Replaying") as show_progress:
 
         class Reporter(Listener):

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from backslice.model import Address
+from backslice.model import Address, Time
 from backslice.script.errors import UnavailableValue
 from backslice.script.reader import Reader
 from backslice.script.stacks import Moment
@@ -27,7 +27,8 @@ class Batch:
         """In order of time."""
         self.prologue_ends: dict[int | None, int | None] = {}
         """By a snapshot's address. None where no prologue starts there."""
-        self._columns: dict[tuple[int | None, bytes], dict[Moment, int | None]] = {}
+        self._columns: dict[tuple[int | None, bytes], dict[int, int]] = {}
+        """By address and bytecode, and then by a snapshot's time."""
         self._requests: Counter[tuple[int | None, bytes]] = Counter()
         self._bodies: dict[int, dict[int, int]] = {}
         self._slots: dict[Moment, bytes] = {}
@@ -58,28 +59,34 @@ class Batch:
             if self._requests[key] <= patience:
                 return None
             column = self._columns[key] = self._collect(snapshot, code)
-        return column.get((snapshot._variables_clock(), snapshot.thread))
+        return column.get(snapshot._time)
 
-    def _collect(self, sample: "Snapshot", code: bytes) -> dict[Moment, int | None]:
+    def _collect(self, sample: "Snapshot", code: bytes) -> dict[int, int]:
         reader, address = self.reader, sample._variables_address()
         assert address is not None
+        column: dict[int, int] = {}
         with reader.working():
-            wanted = set()
+            times = {}
             for snapshot in self._by_address[sample._pc]:
                 try:
-                    wanted.add((snapshot._variables_clock(), snapshot.thread))
+                    times[snapshot._variables_clock(), snapshot._thread] = snapshot._time
                 except UnavailableValue:
                     continue
-            if not wanted:
-                return {}
-            start, end = min(wanted)[0], max(wanted)[0] + 1
+            if not times:
+                return column
+            start, end = Time(min(times)[0]), Time(max(times)[0] + 1)
             reader.timeline.anchor(start)
-            hits = reader.scan([CodeProbe(Address(address), collect=(code,))], start, end)
-            return {
-                moment: hit.values[0]
-                for hit in hits
-                if (moment := (hit.clock, hit.thread)) in wanted
-            }
+            probe = CodeProbe(Address(address), collect=(code,))
+            for table in reader.timeline.scan_tables([probe], start, end):
+                moments = zip(table.clocks, table.threads, strict=True)
+                column |= {
+                    times[moment]: word
+                    for moment, word, failed in zip(
+                        moments, table.values[0], table.failures, strict=True
+                    )
+                    if moment in times and not failed
+                }
+        return column
 
     def body_clock(self, snapshot: "Snapshot", body: int) -> int:
         """When the function that the snapshot enters is past its prologue."""

@@ -1,6 +1,8 @@
 """The nodes of traces that are made from other traces."""
 
+from bisect import bisect_left
 from collections.abc import Callable
+from operator import itemgetter
 from typing import Any
 
 from backslice.script.errors import ScriptError
@@ -15,10 +17,6 @@ _FIRST_REACH = 1 << 16
 not searched to its end when the other has an item nearby."""
 
 
-def _nearest(node: Node, forward: bool) -> Callable[[int, int], Entry | None]:
-    return node.first if forward else node.last
-
-
 class Sliced(Node):
     def __init__(self, parent: Node, start: int, end: int) -> None:
         super().__init__(*lineage(parent))
@@ -30,6 +28,16 @@ class Sliced(Node):
     def last(self, start: int, end: int) -> Entry | None:
         return self._parent.last(max(start, self._start), min(end, self._end))
 
+    def nearest(self, start: int, end: int, forward: bool) -> list[Entry]:
+        return self._parent.nearest(max(start, self._start), min(end, self._end), forward)
+
+
+def _reach(start: int, end: int, forward: bool, found: list[Entry]) -> tuple[int, int]:
+    """The part of an interval that `nearest` has told all about."""
+    if not found:
+        return start, end
+    return (start, found[-1][0] + 1) if forward else (found[0][0], end)
+
 
 class _Derived(Remembering):
     def __init__(self, function: Function, *parents: Node) -> None:
@@ -39,26 +47,31 @@ class _Derived(Remembering):
 
     def explore(self, start: int, end: int, forward: bool) -> None:
         start, end = self.known.gap(start if forward else end - 1, start, end)
-        found = _nearest(self._parent, forward)(start, end)
-        if found is None:
-            self.known.add(start, end, [])
-        else:
-            self._note(start, end, forward, found[0], self._derive(*found))
+        found = self._parent.nearest(start, end, forward)
+        self.known.add(*_reach(start, end, forward, found), self._derive(found))
 
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any] | None:
-        """What becomes of the parent's item."""
-        return value
-
-    def _note(
-        self, start: int, end: int, forward: bool, time: int, value: Lazy[Any] | None
-    ) -> None:
-        entries = [] if value is None else [(time, value)]
-        self.known.add(start if forward else time, time + 1 if forward else end, entries)
+    def _derive(self, entries: list[Entry]) -> list[Entry]:
+        """What becomes of consecutive items of the parent. It calls no function of the script's."""
+        return entries
 
 
 class Filtered(_Derived):
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any] | None:
-        return value if self._function(value.force()) else None
+    def explore(self, start: int, end: int, forward: bool) -> None:
+        """Tests no item beyond the first that passes, and none twice, even after an exception."""
+        start, end = self.known.gap(start if forward else end - 1, start, end)
+        found = self._parent.nearest(start, end, forward)
+        if not found:
+            self.known.add(start, end, [])
+        latest = None
+        try:
+            for entry in found if forward else reversed(found):
+                latest = entry, bool(self._function(entry[1].force()))
+                if latest[1]:
+                    break
+        finally:
+            if latest:
+                entry, passed = latest
+                self.known.add(*_reach(start, end, forward, [entry]), [entry] if passed else [])
 
 
 def _apply(function: Function, value: Lazy[Any]) -> Any:
@@ -66,8 +79,9 @@ def _apply(function: Function, value: Lazy[Any]) -> Any:
 
 
 class Mapped(_Derived):
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any]:
-        return Lazy(_apply, self._function, value)
+    def _derive(self, entries: list[Entry]) -> list[Entry]:
+        function = self._function
+        return [(time, Lazy(_apply, function, value)) for time, value in entries]
 
 
 class Merged(_Derived):
@@ -79,23 +93,28 @@ class Merged(_Derived):
         start, end = self.known.gap(start if forward else end - 1, start, end)
         reach = _FIRST_REACH
         while True:
-            low, high = (
-                (start, min(end, start + reach)) if forward else (max(start, end - reach), end)
-            )
-            left = _nearest(self._parent, forward)(low, high)
-            if left:
-                low, high = (low, left[0] + 1) if forward else (left[0], high)
-            right = _nearest(self._right, forward)(low, high)
-            if found := right or left:
-                time, value = found
-                if left and right and left[0] == right[0]:
-                    value = Lazy(self._combine, time, left[1], right[1])
-                self._note(start, end, forward, time, value)
-                return
-            if reach >= end - start:
-                self.known.add(start, end, [])
+            span = (start, min(end, start + reach)) if forward else (max(start, end - reach), end)
+            left = self._parent.nearest(*span, forward)
+            near = _reach(*span, forward, left[:1] if forward else left[-1:])
+            right = self._right.nearest(*near, forward)
+            if right:  # Looking further now costs nothing.
+                near = _reach(*span, forward, left)
+                right = self._right.nearest(*near, forward)
+            if left or right or reach >= end - start:
+                near = _reach(*near, forward, right)
+                self.known.add(*near, self._interleave(left, right, *near))
                 return
             reach *= 4
+
+    def _interleave(
+        self, left: list[Entry], right: list[Entry], start: int, end: int
+    ) -> list[Entry]:
+        first, last = (bisect_left(left, edge, key=itemgetter(0)) for edge in (start, end))
+        values = dict(left[first:last])
+        for time, value in right:
+            mine = values.get(time)
+            values[time] = Lazy(self._combine, time, mine, value) if mine else value
+        return sorted(values.items())
 
     def _combine(self, time: int, left: Lazy[Any], right: Lazy[Any]) -> Any:
         if self._function is _refuse:
@@ -119,12 +138,17 @@ class Trailing(_Derived):
         super().__init__(function, parent, other)
         self._other, self._later = other, later
 
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any]:
-        return Lazy(self._combine, time, value)
+    def _derive(self, entries: list[Entry]) -> list[Entry]:
+        combine = self._combine
+        return [(time, Lazy(combine, time, value)) for time, value in entries]
 
     def _combine(self, time: int, value: Lazy[Any]) -> Any:
         other = Lazy(_value_beside, self._other, time, self._later, None)
         return self._function(value.force(), other)
+
+
+def _step(function: Function, accumulator: Lazy[Any], value: Lazy[Any]) -> Any:
+    return function(accumulator, value.force())
 
 
 class Scanned(_Derived):
@@ -132,11 +156,18 @@ class Scanned(_Derived):
         super().__init__(function, parent)
         self._initial, self._later = initial, later
 
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any]:
-        return Lazy(self._step, time, value)
+    def _derive(self, entries: list[Entry]) -> list[Entry]:
+        order = -1 if self._later else 1
+        derived: list[Entry] = []
+        for time, value in entries[::order]:
+            if derived:
+                derived.append((time, Lazy(_step, self._function, derived[-1][1], value)))
+            else:
+                derived.append((time, Lazy(self._first_step, time, value)))
+        return derived[::order]
 
-    def _step(self, time: int, value: Lazy[Any]) -> Any:
-        return self._function(self._accumulator(time), value.force())
+    def _first_step(self, time: int, value: Lazy[Any]) -> Any:
+        return _step(self._function, self._accumulator(time), value)
 
     def _accumulator(self, time: int) -> Lazy[Any]:
         """The neighbour's own lazy value, if finding it costs nothing."""
@@ -167,8 +198,9 @@ class TreeScanned(_Derived):
         super().run_grew()
         self._blocks, self._runs = {}, {}
 
-    def _derive(self, time: int, value: Lazy[Any]) -> Lazy[Any]:
-        return Lazy(self._join, Lazy(self._all_before, time), value)
+    def _derive(self, entries: list[Entry]) -> list[Entry]:
+        join, all_before = self._join, self._all_before
+        return [(time, Lazy(join, Lazy(all_before, time), value)) for time, value in entries]
 
     def _join(self, earlier: Lazy[Any], nearer: Lazy[Any]) -> Any:
         return self._function(nearer, earlier) if self._later else self._function(earlier, nearer)

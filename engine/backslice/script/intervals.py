@@ -65,6 +65,14 @@ class Intervals:
             end, index = leaf.start, index - 1
         return end, None
 
+    def neighbours(self, time: int, start: int, end: int) -> list[Entry]:
+        """A known entry, and some of those in the interval that adjoin it. In order of time."""
+        entries = self._leaves[bisect_right(self._leaves, time, key=_start) - 1].entries
+        index = bisect_left(entries, time, key=_time)
+        low, high = max(index - _LEAF_SIZE, 0), min(index + _LEAF_SIZE, len(entries))
+        first = bisect_left(entries, start, low, index, key=_time)
+        return entries[first : bisect_left(entries, end, index, high, key=_time)]
+
     def gap(self, time: int, start: int, end: int) -> tuple[int, int]:
         """The unknown interval around an unknown time, cut to `start` and `end`."""
         leaves = self._leaves

@@ -41,6 +41,10 @@ class Node(ABC):
     @abstractmethod
     def last(self, start: int, end: int) -> Entry | None: ...
 
+    @abstractmethod
+    def nearest(self, start: int, end: int, forward: bool) -> list[Entry]:
+        """The first or last item, with some of its neighbours if they cost nothing to find."""
+
     def beside(self, time: int, later: bool) -> Entry | None:
         return self.first(time + 1, self.extent.end) if later else self.last(0, time)
 
@@ -98,6 +102,10 @@ class Remembering(Node):
             if start >= end:
                 return None
             self.explore(start, end, False)
+
+    def nearest(self, start: int, end: int, forward: bool) -> list[Entry]:
+        found = self.first(start, end) if forward else self.last(start, end)
+        return self.known.neighbours(found[0], start, end) if found else []
 
     def _current_end(self) -> int:
         if self._known_end != self.extent.end:

@@ -94,7 +94,7 @@ class Snapshot:
     def read_arg(self, x: str | int) -> Value:
         """An argument of the function, by its name or by its position from 0."""
         if isinstance(x, str):
-            return self.read_var(x)
+            return Value(self, x)
         reader, pc = self._reader, self.pc
         if reader.function_at(pc, self._time) is None:
             return self._raw_argument(x)

@@ -58,16 +58,17 @@ class Trace(Generic[T]):
         return self._node.first(0, self._end()) is not None
 
     def __len__(self) -> int:
-        return sum(1 for _ in self._entries())
+        return sum(map(len, self._stretches(forward=True)))
 
     def __iter__(self) -> Iterator[Item[T]]:
-        return (Item(time, value.force()) for time, value in self._entries())
+        for entries in self._stretches(forward=True):
+            for time, value in entries:
+                yield Item(time, value.force())
 
     def __reversed__(self) -> Iterator[Item[T]]:
-        end = self._end()
-        while found := self._node.last(0, end):
-            end = found[0]
-            yield Item(end, found[1].force())
+        for entries in self._stretches(forward=False):
+            for time, value in reversed(entries):
+                yield Item(time, value.force())
 
     def get_at(self, t: float) -> Item[T] | None:
         """The item at exactly that time."""
@@ -133,11 +134,11 @@ class Trace(Generic[T]):
     def _end(self) -> int:
         return self._node.extent.refresh()
 
-    def _entries(self) -> Iterator[Entry]:
-        start, end, first = 0, self._end(), self._node.first
-        while found := first(start, end):
-            start = found[0] + 1
-            yield found
+    def _stretches(self, forward: bool) -> Iterator[list[Entry]]:
+        start, end = 0, self._end()
+        while entries := self._node.nearest(start, end, forward):
+            start, end = (entries[-1][0] + 1, end) if forward else (start, entries[0][0])
+            yield entries
 
     def _then(self, method: str, node: Node) -> "Trace[Any]":
         return Trace(node, f"{self._description}.{method}(...)")

@@ -83,7 +83,7 @@ class Value:
             self._evaluated()
             return
         try:
-            self._code = snapshot._reader.compile(expression, address)
+            self._code = snapshot._batch.reader.compile(expression, address)
         except EvaluationError as error:
             raise self._explained(error) from None
 

@@ -88,7 +88,9 @@ class HitTable:
     clocks: Sequence[int]
     threads: Sequence[int]
     values: tuple[Sequence[int], ...]
-    """A column for each of the probes' `collect`, which must be ones that cannot fail."""
+    """A column for each of the probes' `collect`."""
+    failures: Sequence[int]
+    """A bit for each of a hit's values that could not be evaluated."""
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,9 @@ class Timeline:
         for report, wanted in self._scan(probes, start, end, lambda report: report.table.clocks):
             table = report.table
             values = tuple(column[wanted] for column in table.values)
-            yield HitTable(table.clocks[wanted], table.threads[wanted], values)
+            yield HitTable(
+                table.clocks[wanted], table.threads[wanted], values, table.failures[wanted]
+            )
 
     def _scan(
         self,

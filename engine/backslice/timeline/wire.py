@@ -5,9 +5,10 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from backslice.errors import BacksliceError
-from backslice.model import Address, Range, ThreadId, Time
+from backslice.model import Range, ThreadId, Time
 from backslice.recording.layout import C
 from backslice.timeline.probes import (
     Access,
@@ -61,14 +62,11 @@ class Report:
     @cached_property
     def table(self) -> HitTable:
         """Only if every probe collects the same number of values."""
-        probe = self.probes[0]
         fixed = C["HitRecord"].size // 8
-        stride = fixed + (
-            2 * probe.locates if isinstance(probe, WatchProbe) else len(probe.collect)
-        )
+        stride = fixed + _value_count(self.probes[0])
         words = array("Q", self.hit_records)
         values = tuple(words[column::stride] for column in range(fixed, stride))
-        return HitTable(words[1::stride], words[2::stride], values)
+        return HitTable(words[1::stride], words[2::stride], values, words[5::stride])
 
 
 def first_step_state(step: Step | None) -> tuple[int, ...]:
@@ -126,27 +124,32 @@ def decode_report(data: bytes, probes: Sequence[Probe]) -> Report:
     )
 
 
+def _value_count(probe: Probe) -> int:
+    return 2 * probe.locates if isinstance(probe, WatchProbe) else len(probe.collect)
+
+
 def _decode_hits(data: bytes, probes: Sequence[Probe]) -> Iterator[Hit]:
-    layout, offset = C["HitRecord"], 0
-    while offset < len(data):
-        index, clock, thread, address, flags, failed = layout.words(data, offset)
-        probe = probes[index]
-        count = 2 * probe.locates if isinstance(probe, WatchProbe) else len(probe.collect)
-        values: tuple[int | None, ...] = struct.unpack_from(
-            f"<{count}Q", data, offset + layout.size
-        )
+    words: tuple[Any, ...] = struct.unpack(f"<{len(data) // 8}Q", data)
+    fixed, end, size = C["HitRecord"].size // 8, 0, len(words)
+    counts = [_value_count(probe) for probe in probes] if words else []
+    accesses, by_syscall = C.ACCESS_READ | C.ACCESS_WRITE, C.HIT_BY_SYSCALL
+    unevaluated = C.HIT_CONDITION_FAILED
+    while end < size:
+        start = end + fixed
+        index, clock, thread, address, flags, failed = words[end:start]
+        end = start + counts[index]
+        values = words[start:end]
         if failed:
             values = tuple(None if failed >> i & 1 else value for i, value in enumerate(values))
-        offset += layout.size + 8 * count
         yield Hit(
-            probe,
-            Time(clock),
-            ThreadId(thread),
-            Address(address),
-            _ACCESSES[flags & (C.ACCESS_READ | C.ACCESS_WRITE)],
-            bool(flags & C.HIT_BY_SYSCALL),
+            probes[index],
+            clock,
+            thread,
+            address,
+            _ACCESSES[flags & accesses],
+            flags & by_syscall != 0,
             values,
-            bool(flags & C.HIT_CONDITION_FAILED),
+            flags & unevaluated != 0,
         )
 
 
