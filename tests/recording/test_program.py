@@ -29,7 +29,6 @@ def refusal(folder, contents, mode=0o755):
     [
         (lambda: b"", "not an ELF"),
         (lambda: MAIN.encode(), "not an ELF"),
-        (lambda: b"#!/usr/bin/env python3\n", "`python3 ./app`"),
         (lambda: built("-m32", "-nostdlib", "-static", text="void _start(void) {}"), "32-bit"),
         (lambda: built()[:18] + bytes([183]) + built()[19:], "AArch64"),
         (lambda: built("-c"), "object file"),

@@ -2,13 +2,18 @@
 
 import shlex
 import signal
+import textwrap
 from typing import TYPE_CHECKING
 
 from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument, open_recording
-from backslice.cli.output import print_json, print_table
+from backslice.cli.output import print_json, print_table, print_text
 
 if TYPE_CHECKING:
+    from backslice.recording.manifest import Ending
+    from backslice.recording.processes import Process
     from backslice.recording.recording import Recording
+
+_LONGEST_COMMAND = 200
 
 
 def info(
@@ -20,13 +25,27 @@ def info(
             print_json(_document(recording))
         else:
             print_table(_rows(recording))
+            if len(recording.manifest.segments()) > 1:
+                print_text("")
+                print_table(_tree(recording))
 
 
 def describe_ending(recording: "Recording") -> str:
-    if recording.fatal_signal is not None:
-        return f"was killed by {_signal_name(recording.fatal_signal.number)}"
-    if recording.exit_code is not None:
-        return f"exited with status {recording.exit_code}"
+    ending = recording.segment.ending
+    if ending and ending.complete and ending.exit is None and ending.signal is None:
+        return "went on as another program"
+    return _describe(ending)
+
+
+def _describe(ending: "Ending | None") -> str:
+    if ending and ending.stopped:
+        return "deadlocked" if ending.stopped == "deadlock" else "was stopped at the time limit"
+    if ending and ending.signal is not None:
+        return f"was killed by {_signal_name(ending.signal)}"
+    if ending and ending.exit is not None:
+        return f"exited with status {ending.exit}"
+    if ending and ending.complete:
+        return "went on as a program that is not recorded"
     return "was still running where the recording ends"
 
 
@@ -45,7 +64,9 @@ def collect_warnings(recording: "Recording") -> list[str]:
 
 
 def _document(recording: "Recording") -> dict[str, object]:
-    fatal = recording.fatal_signal
+    from backslice.recording.processes import default_process
+
+    processes = recording.processes
     return {
         "recording": str(recording.folder.absolute()),
         "format": recording.format,
@@ -54,12 +75,46 @@ def _document(recording: "Recording") -> dict[str, object]:
         "cwd": recording.cwd,
         "instructions": recording.end - recording.start,
         "threads": recording.thread_count,
-        "exit": recording.exit_code,
-        "signal": None if fatal is None else _signal_name(fatal.number),
-        "complete": recording.complete,
-        "processes": [{"id": each.id, "argv": list(each.argv)} for each in recording.processes],
+        **_ending_fields(recording.segment.ending),
+        "processes": [_process_fields(each) for each in processes],
+        "default_process": default_process(processes).id,
         "warnings": collect_warnings(recording),
     }
+
+
+def _process_fields(process: "Process") -> dict[str, object]:
+    return {
+        "id": process.id,
+        "argv": process.argv,
+        "parent": process.parent and process.parent.id,
+        "pid": process.pid,
+        **_ending_fields(process.ending),
+        "earlier": [{"id": each.id, "argv": each.argv} for each in process.earlier],
+    }
+
+
+def _ending_fields(ending: "Ending | None") -> dict[str, object]:
+    return {
+        "exit": ending and ending.exit,
+        "signal": _signal_name(ending.signal) if ending and ending.signal else None,
+        "stopped": ending and ending.stopped,
+        "complete": bool(ending and ending.complete),
+    }
+
+
+def _tree(recording: "Recording") -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("process", "parent", "before exec", "ending", "command")]
+    for process in recording.processes:
+        rows.append(
+            (
+                f"{process.id}{' *' * (process.id == recording.process)}",
+                str(process.parent.id) if process.parent else "",
+                ", ".join(str(each.id) for each in process.earlier),
+                _describe(process.ending),
+                textwrap.shorten(shlex.join(process.argv), _LONGEST_COMMAND, placeholder=" ..."),
+            )
+        )
+    return rows
 
 
 def _rows(recording: "Recording") -> list[tuple[str, str]]:
@@ -67,7 +122,7 @@ def _rows(recording: "Recording") -> list[tuple[str, str]]:
     return [
         ("recording", str(recording.folder.absolute())),
         ("format", str(recording.format)),
-        *((f"process {each.id}", shlex.join(each.argv)) for each in recording.processes),
+        (f"process {recording.process}", shlex.join(recording.argv)),
         ("ran in", recording.cwd),
         ("instructions", f"{recording.end - recording.start:,}"),
         ("threads", str(recording.thread_count)),

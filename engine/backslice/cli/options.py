@@ -19,7 +19,7 @@ RecordingArgument = Annotated[
 ProcessOption = Annotated[
     int | None,
     typer.Option(
-        "--process", metavar="ID", help="The recorded process to use. Default: the first."
+        "--process", metavar="ID", help="A process that `info` lists. Default: the one that failed."
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]

@@ -20,11 +20,11 @@ def print_text(text: str) -> None:
     _print_result(printable(text))
 
 
-def print_table(rows: Iterable[tuple[str, str]]) -> None:
-    """Labels and their values, in two columns."""
-    table = list(rows)
-    width = max(len(label) for label, _ in table)
-    _print_result("\n".join(f"{label:{width}}  {printable_line(text)}" for label, text in table))
+def print_table(rows: Iterable[tuple[str, ...]]) -> None:
+    """Only the last column may be wide."""
+    table = [[printable_line(cell) for cell in row] for row in rows]
+    *widths, _ = (max(map(len, column)) for column in zip(*table, strict=True))
+    _print_result("\n".join("  ".join(map(str.ljust, row, [*widths, 0])) for row in table))
 
 
 def report(message: str) -> None:

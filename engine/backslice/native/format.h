@@ -49,6 +49,8 @@ enum EventKind {
     NOTE_SHARED = 70,      /* Span that another process could write */
     NOTE_END = 71,         /* SignalInfo of the last signal, or zeros after an exit */
     NOTE_OUTPUT = 72,      /* Output, then the bytes */
+    NOTE_FORKED = 73,      /* ThreadStart: from here on this is the child, with this id */
+    NOTE_EXIT = 74,        /* Exit */
     NOTE_OUTCOME = 80      /* JSON: how a branch ended */
 };
 
@@ -174,6 +176,10 @@ typedef struct {
     ULong file;
     ULong error; /* errno, if the copy could not be made */
 } StoredFile;
+
+typedef struct {
+    ULong status;
+} Exit;
 
 typedef struct {
     ULong stream;

@@ -1,6 +1,7 @@
 /* Backslice's Valgrind tool: options, and the core's callbacks. */
 #include "branch/branch.h"
 #include "branch/redirect.h"
+#include "chaos/chaos.h"
 #include "clock.h"
 #include "guest.h"
 #include "instrument.h"
@@ -8,6 +9,8 @@
 
 static const HChar *mode_name = "";
 static Descriptors descriptors;
+static RecordOptions record_options = {.segment = 1};
+static const HChar *chaos_folder;
 static const Mode *mode;
 static Bool in_generated_code;
 static Bool pc_changed;
@@ -23,12 +26,20 @@ static Bool take_option(const HChar *option)
     const HChar *value;
     if ((value = option_value(option, "--mode="))) {
         mode_name = value;
+        record_options.live = VG_STREQ(value, "live");
+    } else if ((value = option_value(option, "--segment="))) {
+        record_options.segment = VG_(strtoll10)(value, NULL);
+    } else if ((value = option_value(option, "--argv0="))) {
+        record_options.argv0 = value;
+    } else if ((value = option_value(option, "--chaos="))) {
+        chaos_folder = value;
     } else if ((value = option_value(option, "--descriptors="))) {
         HChar *end;
         descriptors.messages = VG_(strtoll10)(value, &end);
         descriptors.control = VG_(strtoll10)(end + 1, &end);
         descriptors.log = VG_(strtoll10)(end + 1, &end);
         descriptors.files = VG_(strtoll10)(end + 1, &end);
+        descriptors.family = *end ? VG_(strtoll10)(end + 1, &end) : -1;
     }
     return value != NULL;
 }
@@ -47,7 +58,9 @@ static void start(void)
     if (VG_STREQ(mode_name, "replay"))
         mode = replay_init(&descriptors);
     else
-        mode = record_init(&descriptors, VG_STREQ(mode_name, "live"));
+        mode = record_init(&descriptors, &record_options);
+    if (chaos_folder)
+        mode = chaos_init(mode, chaos_folder);
 }
 
 static IRSB *instrument(VgCallbackClosure *closure UNUSED, IRSB *in,

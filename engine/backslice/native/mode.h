@@ -10,7 +10,14 @@ typedef struct {
     Int control;
     Int log;   /* recording: the shared memory; replay: the event stream */
     Int files; /* the folder of stored files */
+    Int family; /* recording: the socket that all its processes share */
 } Descriptors;
+
+typedef struct {
+    Bool live;          /* it starts stopped, and obeys Python's runs */
+    ULong segment;      /* its id in the recording */
+    const HChar *argv0; /* after an exec: the name that the program was given. Else NULL */
+} RecordOptions;
 
 typedef struct {
     /* The thread is about to enter generated code. Its registers can no longer be changed. */
@@ -25,8 +32,7 @@ typedef struct {
     void (*finished)(void);
 } Mode;
 
-/* A live recording starts stopped, and obeys Python's runs. */
-const Mode *record_init(const Descriptors *descriptors, Bool live);
+const Mode *record_init(const Descriptors *descriptors, const RecordOptions *options);
 const Mode *replay_init(const Descriptors *descriptors);
 
 #endif

@@ -26,14 +26,14 @@ def tool_argv(tool: Tool, mode: str) -> list[str]:
 
 class Channel:
     def __init__(self) -> None:
-        self._socket, self.far_end = socket.socketpair()
+        self.near_end, self.far_end = socket.socketpair()
 
     def send(self, request: int, payload: bytes = b"", descriptors: Sequence[int] = ()) -> None:
         message = C["Header"].pack(kind=request, size=len(payload)) + payload
         try:
-            sent = socket.send_fds(self._socket, [message], descriptors) if descriptors else 0
+            sent = socket.send_fds(self.near_end, [message], descriptors) if descriptors else 0
             if sent < len(message):
-                self._socket.sendall(message[sent:], socket.MSG_NOSIGNAL)
+                self.near_end.sendall(message[sent:], socket.MSG_NOSIGNAL)
         except OSError as error:
             raise ToolGone from error
 
@@ -43,18 +43,18 @@ class Channel:
 
     def ready(self, timeout: float) -> bool:
         poller = select.poll()
-        poller.register(self._socket, select.POLLIN)
+        poller.register(self.near_end, select.POLLIN)
         return bool(poller.poll(timeout * 1000))
 
     def close(self) -> None:
-        self._socket.close()
+        self.near_end.close()
         self.far_end.close()
 
     def _read(self, size: int) -> bytes:
         data = b""
         while len(data) < size:
             try:
-                part = self._socket.recv(size - len(data), socket.MSG_WAITALL)
+                part = self.near_end.recv(size - len(data), socket.MSG_WAITALL)
             except OSError as error:
                 raise ToolGone from error
             if not part:

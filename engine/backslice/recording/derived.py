@@ -22,7 +22,7 @@ from backslice.recording.recorder import create_folder
 from backslice.recording.recording import Recording
 from backslice.recording.writer import CHUNK_SIZE, Writer
 
-ENDING_NOTES = frozenset((C.NOTE_END, C.NOTE_OUTCOME, C.NOTE_EXEC, C.NOTE_EXEC_FAILED))
+ENDING_NOTES = frozenset((C.NOTE_END, C.NOTE_EXIT, C.NOTE_OUTCOME, C.NOTE_EXEC, C.NOTE_EXEC_FAILED))
 
 
 class DerivedLog:
@@ -34,12 +34,13 @@ class DerivedLog:
         self._buffers = [bytearray() for _ in range(C.STREAM_COUNT)]
         self._sizes = [0] * C.STREAM_COUNT
         self._writer: Writer | None = None
+        segment.id, segment.program = parent.process, parent.segment.program
         manifest = Manifest(
             FORMAT,
             uuid.uuid4().hex,
             parent.manifest.valgrind,
-            [ProcessEntry(parent.process, [segment])],
-            dict(parent.manifest.files),
+            [ProcessEntry([segment])],
+            parent.stored_files(),
             Parent(parent.id, parent.process, clock),
         )
         self.recording = Recording(folder, manifest)
@@ -109,9 +110,10 @@ class DerivedLog:
 
 def share_files(parent: Recording, folder: Path) -> None:
     """The stored files and sources. They never change, so a hard link is as good as a copy."""
-    for entry in parent.folder.iterdir():
-        if entry.is_dir() and entry.name in (FILES, "sources"):
-            shutil.copytree(entry, folder / entry.name, copy_function=_link, dirs_exist_ok=True)
+    for number in list(parent.notes.file_paths):  # Other processes' files are not its business.
+        _link(f"{parent.folder}/{FILES}/{number}", f"{folder}/{FILES}/{number}")
+    if (parent.folder / "sources").is_dir():
+        shutil.copytree(parent.folder / "sources", folder / "sources", copy_function=_link)
 
 
 def _link(source: str, target: str) -> None:

@@ -1,6 +1,7 @@
 """`manifest.json`: what a recording's folder holds. docs/format.md describes it."""
 
 import json
+import threading
 import zlib
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,6 +17,9 @@ MAX_MANIFEST_SIZE = 64 << 20
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
 _FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*\Z", max_length=100)]
+_SAVING = threading.Lock()
+
+StopCause = Literal["deadlock", "time limit"]
 
 
 class Ending(msgspec.Struct, frozen=True):
@@ -25,6 +29,8 @@ class Ending(msgspec.Struct, frozen=True):
     signal: int | None = None
     messages: tuple[str, ...] = ()
     """What Valgrind warned of."""
+    stopped: StopCause | None = None
+    """Why the recorder killed it."""
 
 
 class StoredFile(msgspec.Struct, frozen=True):
@@ -49,6 +55,14 @@ class SavedSnapshot(msgspec.Struct, frozen=True):
     checksum: StoredFile
 
 
+class Fork(msgspec.Struct, frozen=True):
+    """A child's streams begin with this many bytes of its parent's, which its log leaves out."""
+
+    segment: int
+    clock: _Count
+    sizes: Annotated[tuple[_Count, ...], msgspec.Meta(min_length=3, max_length=3)]
+
+
 class Segment(msgspec.Struct):
     """One program's part of a process: there is a new one at each `exec`."""
 
@@ -61,12 +75,18 @@ class Segment(msgspec.Struct):
     excerpt: Literal["region", "slice"] | None = None
     """Set if it holds only that much of a run."""
     snapshots: list[SavedSnapshot] = []
+    id: _Count = 1
+    """What `--process` takes. Segments are numbered in the order of their starts."""
+    program: bytes = b""
+    """The path of the ELF file that ran, with links resolved."""
+    fork: Fork | None = None
 
 
 class ProcessEntry(msgspec.Struct):
-    id: int
     segments: Annotated[list[Segment], msgspec.Meta(min_length=1)]
     parent: int | None = None
+    """The id of the segment that forked it."""
+    pid: int | None = None
 
 
 class Parent(msgspec.Struct, frozen=True):
@@ -84,12 +104,19 @@ class Manifest(msgspec.Struct):
     processes: Annotated[list[ProcessEntry], msgspec.Meta(min_length=1)]
     files: dict[int, StoredFile] = {}
     parent: Parent | None = None
+    warnings: list[str] = []
+    """What was left unrecorded, and why."""
+
+    def segments(self) -> dict[int, Segment]:
+        return {each.id: each for process in self.processes for each in process.segments}
 
     def save(self, folder: Path) -> None:
         draft = folder / f"{MANIFEST}.new"
-        document = json.loads(msgspec.json.encode(self))
-        draft.write_text(json.dumps({**document, "crc32": _checksum(document)}, indent=2) + "\n")
-        draft.replace(folder / MANIFEST)
+        with _SAVING:
+            document = json.loads(msgspec.json.encode(self))
+            text = json.dumps({**document, "crc32": _checksum(document)})
+            draft.write_text(msgspec.json.format(text) + "\n")
+            draft.replace(folder / MANIFEST)
 
 
 def _checksum(document: object) -> int:

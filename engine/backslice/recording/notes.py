@@ -55,6 +55,9 @@ class Notes:
         self.exec_path: str | None = None
         self.unsupported: str | None = None
         self.shares_memory = False
+        self.exit_status: int | None = None
+        self.forks: list[tuple[Time, ThreadId, int]] = []
+        """Each fork from which this process came, with the child's only thread and its new id."""
         self.end: Signal | None = None
         """The last signal, with the number 0 after an exit; None if the tool did not finish."""
 
@@ -74,18 +77,11 @@ class Notes:
         return len(self._threads)
 
     def threads_at(self, clock: Time) -> list[Thread]:
-        return [
-            Thread(life.id, life.system_id, self._name_at(life, clock))
-            for life in self._threads
-            if _lives_at(life, clock)
-        ]
+        return [self._thread_at(life, clock) for life in self._threads if _lives_at(life, clock)]
 
     def thread_lives(self) -> list[tuple[Thread, Time, Time | None]]:
         """Every thread under its last name, with its start and, if it has ended, its end."""
-        return [
-            (Thread(t.id, t.system_id, self._name_at(t, Time(1 << 64))), t.start, t.end)
-            for t in self._threads
-        ]
+        return [(self._thread_at(t, Time(1 << 64)), t.start, t.end) for t in self._threads]
 
     def thread_start(self, thread: ThreadId) -> Time:
         return next((life.start for life in self._threads if life.id == thread), Time(0))
@@ -108,9 +104,10 @@ class Notes:
     def signals(self) -> list[Signal]:
         return [_signal(note) for note in parse_events(bytes(self._signals))]
 
-    def _name_at(self, life: _ThreadLife, clock: Time) -> str:
-        names = [name for since, name in life.names if since <= clock]
-        return names[-1] if names else self._program_name
+    def _thread_at(self, life: _ThreadLife, clock: Time) -> Thread:
+        names = [self._program_name, *(name for since, name in life.names if since <= clock)]
+        ids = [pid for since, thread, pid in self.forks if thread == life.id and since <= clock]
+        return Thread(life.id, ids[-1] if ids else life.system_id, names[-1])
 
     def _add(self, note: Event) -> None:
         payload = note.payload
@@ -147,6 +144,11 @@ class Notes:
                 self.unsupported = self.unsupported or _describe_unsupported(note)
             case C.NOTE_SHARED:
                 self.shares_memory = True
+            case C.NOTE_FORKED:
+                (pid,) = C["ThreadStart"].words(payload)
+                self.forks.append((note.clock, note.thread, pid))
+            case C.NOTE_EXIT:
+                (self.exit_status,) = C["Exit"].words(payload)
             case C.NOTE_END:
                 self.end = _signal(note)
 
@@ -154,7 +156,7 @@ class Notes:
         (system_id,) = C["ThreadStart"].words(note.payload)
         name = note.payload[C["ThreadStart"].size :].decode(errors="replace")
         for life in self._threads:
-            if life.system_id == system_id and life.end is None:
+            if life.end is None and self._thread_at(life, note.clock).system_id == system_id:
                 life.names.append((note.clock, name))
 
     def _map_module(self, note: Event) -> None:

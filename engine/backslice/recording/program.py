@@ -2,16 +2,18 @@
 
 import mmap
 import os
+import re
 import stat
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from backslice.errors import ProgramError
 
 _HEADER = struct.Struct("<4sBB10xHH4xQQ14xHH6x")
-_SEGMENT = struct.Struct("<I4xQ16xQ16x")
+_SEGMENT = struct.Struct("<I4xQQ8xQQ8x")
 _CLASS_32, _BIG_ENDIAN = 1, 2
 _EXECUTABLE, _SHARED = 2, 3
 _LOAD, _INTERPRETER = 1, 3
@@ -19,35 +21,73 @@ _X86_64 = 62
 _OTHER_MACHINES = {8: "MIPS", 21: "PowerPC", 22: "s390", 40: "Arm", 183: "AArch64", 243: "RISC-V"}
 _LONGEST_PATH = 4096
 _SANITIZERS = {"__asan_init": "address", "__tsan_init": "thread", "__msan_init": "memory"}
+_SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/lib", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/")
+_SCRIPT_HEADER = 256
+_MOST_INTERPRETERS = 5
+_TOOL_ROOM = range(0x58000000, 0x60000000)
+
+
+@dataclass(frozen=True)
+class Executable:
+    """What the kernel would run. For a script, that is its interpreter."""
+
+    path: str
+    """As it was named."""
+    file: Path
+    """Absolute, with links resolved."""
+    argv: list[str]
 
 
 def check_program(name: str, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> Path:
     """The absolute path of the x86-64 ELF program that a shell would run for `name`."""
+    return resolve_program(name, [name], cwd, env).file
+
+
+def resolve_program(
+    name: str, argv: Sequence[str], cwd: Path | None = None, env: Mapping[str, str] | None = None
+) -> Executable:
     folder = (cwd or Path()).absolute()
     if not os.access(folder, os.X_OK) or not folder.is_dir():
         raise ProgramError(f"Cannot run in {folder}: name a folder that exists and you can enter.")
     if not name or "\0" in name:
         raise ProgramError(f"{name!r} is not the name of a program: give the program to record.")
+    asked = name
     try:
-        path = folder / name if "/" in name else _search_path(name, folder, env)
-        _check_mode(name, path)
-        with path.open("rb") as file:
-            _check_contents(name, file)
-            _check_sanitizers(name, file)
+        for _ in range(_MOST_INTERPRETERS + 1):
+            path = folder / name if "/" in name else _search_path(name, folder, env)
+            _check_mode(name, path)
+            with path.open("rb") as file:
+                if not (interpreter := _interpreter_of(name, file)):
+                    _check_contents(name, file)
+                    _check_sanitizers(name, file)
+                    return Executable(name, path.resolve(), list(argv))
+            argv = [*interpreter, name if "/" in name else str(path), *argv[1:]]
+            name = interpreter[0] if "/" in interpreter[0] else f"./{interpreter[0]}"
     except (FileNotFoundError, NotADirectoryError):
+        if name != asked:
+            raise ProgramError(
+                f"The interpreter {name!r} of the script `{asked}` does not exist: install it, "
+                "or correct the script's first line."
+            ) from None
         raise ProgramError(f"`{name}` does not exist: check the path, or build it first.") from None
     except OSError as error:
         raise ProgramError(
             f"Cannot read `{name}` ({error.strerror}): check its path and its permissions."
         ) from error
-    return path
+    raise ProgramError(
+        f"The script `{asked}` has too many scripts as interpreters: name a program."
+    )
 
 
-def has_debug_info(path: Path) -> bool:
-    """Whether the ELF file has DWARF, in itself or in a separate debug file."""
+def is_system_program(real_path: str) -> bool:
+    return real_path.startswith(_SYSTEM_FOLDERS)
+
+
+def has_debug_info(path: Path, original: Path | None = None) -> bool:
+    """Whether the ELF file has DWARF, in itself or in a separate file. It may be a copy."""
     from backslice.recording.debug_info import find_debug_info
 
-    return find_debug_info(path, path) is not None
+    return find_debug_info(path, original or path) is not None
 
 
 def _search_path(name: str, cwd: Path, env: Mapping[str, str] | None) -> Path:
@@ -76,16 +116,19 @@ def _check_mode(name: str, path: Path) -> None:
         )
 
 
+def _interpreter_of(name: str, file: BinaryIO) -> list[str]:
+    """With its one argument, if any, split as the kernel does. Empty unless it is a script."""
+    start = os.pread(file.fileno(), _SCRIPT_HEADER, 0)
+    if not start.startswith(b"#!"):
+        return []
+    line = re.split(b"[\n\0]", start[2:])[0].strip(b" \t")
+    if not line:
+        raise ProgramError(f"The script `{name}` names no interpreter: put one after its `#!`.")
+    return [os.fsdecode(word) for word in re.split(b"[ \t]+", line, maxsplit=1)]
+
+
 def _check_contents(name: str, file: BinaryIO) -> None:
-    start = file.read(256)
-    if start.startswith(b"#!"):
-        interpreter = os.fsdecode(start[2:].partition(b"\n")[0].strip()).removeprefix(
-            "/usr/bin/env "
-        )
-        raise ProgramError(
-            f"`{name}` is a script, not an ELF program: record the program that it starts, "
-            f"or its interpreter (`{interpreter} {name}`)."
-        )
+    start = file.read(_HEADER.size)
     if not start.startswith(b"\x7fELF"):
         raise ProgramError(f"`{name}` is not an ELF program: name a compiled Linux x86-64 program.")
     if len(start) < _HEADER.size:
@@ -104,9 +147,14 @@ def _check_contents(name: str, file: BinaryIO) -> None:
     if stride != _SEGMENT.size or count == 0 or table + stride * count > size:
         raise _damaged(name)
     file.seek(table)
-    for segment, offset, length in _SEGMENT.iter_unpack(file.read(stride * count)):
+    for segment, offset, address, length, room in _SEGMENT.iter_unpack(file.read(stride * count)):
         if segment in (_LOAD, _INTERPRETER) and length and offset + length > size:
             raise _damaged(name)
+        if segment == _LOAD and address < _TOOL_ROOM.stop and address + room > _TOOL_ROOM.start:
+            raise ProgramError(
+                f"`{name}` needs the addresses from {_TOOL_ROOM.start:#x}, where Valgrind lives: "
+                "make its static data smaller than 1 GB."
+            )
         if segment == _INTERPRETER:
             file.seek(offset)
             _check_loader(name, file.read(min(length, _LONGEST_PATH)).partition(b"\0")[0])

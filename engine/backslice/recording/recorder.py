@@ -1,78 +1,62 @@
-"""Runs a program under the tool, and turns what the tool logs into a recording."""
+"""Runs a program under the tool, and records it with all the processes that it starts."""
 
 import os
 import resource
 import shutil
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
-from backslice.errors import BacksliceError, ProgramError, RecordingError
-from backslice.recording.channel import Channel, tool_argv
+from backslice.errors import ProgramError, RecordingError
+from backslice.recording.capture import Capture
+from backslice.recording.catalogue import Catalogue
+from backslice.recording.channel import Channel
+from backslice.recording.family import Family
+from backslice.recording.launch import MAX_THREADS, Launch, recording_argv
 from backslice.recording.layout import C
-from backslice.recording.manifest import FILES, FORMAT, Manifest, ProcessEntry, Segment
-from backslice.recording.messages import last_words, read_messages, warnings_in
-from backslice.recording.program import check_program
+from backslice.recording.manifest import FILES, FORMAT, Manifest, ProcessEntry, Segment, StopCause
+from backslice.recording.processes import default_process
+from backslice.recording.program import Executable, resolve_program
 from backslice.recording.recording import Recording
-from backslice.recording.shared_log import SharedLog
-from backslice.recording.sources import save_sources
 from backslice.recording.spawn import Command, Spawn, spawn_here
 from backslice.recording.toolchain import Tool, build_tool
-from backslice.recording.writer import Writer
 
-MAX_THREADS = 2000
-MAX_MAIN_STACK = 1 << 30
+__all__ = ["MAX_THREADS", "Launch", "Recorder", "check_unused", "create_folder"]
 
-_POLL_SECONDS = 0.01
-"""The rings hold 4 MB, so at this rate only a program that reads 400 MB a second has to wait."""
-
-
-@dataclass(frozen=True)
-class Launch:
-    argv: Sequence[str]
-    cwd: Path | None = None
-    env: Mapping[str, str] | None = None
-    """None to inherit, as with the three descriptors."""
-    stdin: int | None = None
-    stdout: int | None = None
-    stderr: int | None = None
+_QUIET_LINGER_SECONDS = 1.0
 
 
 class Recorder:
-    """With `paused`, the program runs only as a `Timeline` tells it to."""
+    """With `paused`, the first program runs only as a `Timeline` tells it to."""
 
     def __init__(
         self, launch: Launch, folder: Path, *, paused: bool = False, spawn: Spawn | None = None
     ) -> None:
-        check_program(launch.argv[0], launch.cwd, launch.env)
+        program = resolve_program(launch.argv[0], launch.argv, launch.cwd, launch.env)
         tool = build_tool()
         create_folder(folder)
-        self.problem: str | None = None
-        """Why the recording is incomplete, for the user."""
+        self.status: int | None = None
+        """Of the first process, as `subprocess` gives it."""
         self.finished = threading.Event()
-        self._abandoned = False
+        """Every process has ended, and the folder is written."""
+        self._launch = launch
+        self._problem: str | None = None
         self._exited = threading.Event()
-        self._status = 0
-        self._lock = threading.Lock()
+        self._impatient = threading.Event()
         self._resources = ExitStack()
         try:
-            self._start(launch, folder, tool, paused, spawn or spawn_here)
+            self._start(program, folder, tool, paused, spawn or spawn_here)
         except BaseException as error:
             self._resources.close()
             shutil.rmtree(folder, ignore_errors=True)
             if isinstance(error, OSError | ValueError):
                 raise RecordingError(f"Cannot start recording in {folder}: {error}.") from error
             raise
-        self._threads = [
-            threading.Thread(target=work, name=work.__name__, daemon=True)
-            for work in (self._await_exit, self._pump, self._save_sources)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._capturing = [_started(self._capture_first), _started(self._listen)]
+        self._threads = [_started(self._supervise), _started(self._catalogue.sources.work)]
 
     def __enter__(self) -> Self:
         return self
@@ -80,134 +64,164 @@ class Recorder:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def wait(self) -> Recording:
+    @property
+    def problem(self) -> str | None:
+        """Why the recording of the first process is incomplete, for the user."""
+        return self.first.problem or self._problem
+
+    def wait(self, lingering: Callable[[list[Recording]], None] | None = None) -> Recording:
+        """Returns the default process. `lingering` is told of those that outlive the first."""
+        self._exited.wait()
+        quick = self.finished.wait(_QUIET_LINGER_SECONDS)
+        if lingering and not quick and (running := self._family.running()):
+            lingering([each.recording for each in running])
         for thread in self._threads:
             thread.join()
         self.check_started()
-        return self.recording
+        if self.problem or default_process(self.recording.processes).id == self.recording.process:
+            return self.recording
+        chosen = self._resources.enter_context(Recording.open(self.recording.folder))
+        chosen.notices = self.recording.notices
+        return chosen
 
     def check_started(self) -> None:
-        if self.finished.is_set() and not self.recording.thread_count:
+        if self.first.finished.is_set() and not self.first.started:
+            self.finished.wait()
             shutil.rmtree(self.recording.folder, ignore_errors=True)
             raise ProgramError(self.problem or "The program was killed before it started.")
 
+    def send_signal(self, number: int, has_it: bool = False) -> None:
+        """To the first process, unless it `has_it`. After its end, a signal ends all the others."""
+        if self._exited.is_set():
+            self._impatient.set()
+        elif not has_it:
+            with suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def stop(self, cause: StopCause | None = None, pid: int | None = None) -> None:
+        """Kills every process. With a cause, that of `pid`, or the newest, ends because of it."""
+        exited = self._exited.is_set()
+        running = [
+            each
+            for each in self._family.running()
+            if not (exited and each.process is self.first.process)
+        ]
+        for each in running:
+            each.abandoned = True
+        if cause and (blamed := [each for each in running if each.process.pid == pid] or running):
+            blamed[-1].stopped = cause
+        self._family.end()
+        if not exited:
+            self._child.kill()
+
     def close(self) -> None:
-        """Kills the program if it still runs."""
-        self._abandon()
+        """Kills whatever still runs."""
+        self.stop()
         for thread in self._threads:
             thread.join()
         self._resources.close()
 
-    def hold(self, wanted: bool) -> None:
-        """Asks a program that was started paused to stop before its next instruction."""
-        self._shared.hold(wanted)
-
-    def drain(self) -> int:
-        """Brings `recording` up to date with the tool, and returns how many bytes were new."""
-        with self._lock:
-            if self.finished.is_set():
-                return 0
-            frontier, streams = self._shared.take()
-            if self.problem is None:
-                try:
-                    self.recording.extend(frontier, streams)
-                    self._writer.add(streams)
-                except (BacksliceError, OSError) as error:
-                    self.problem = f"The recording is incomplete. {error}"
-                    self._abandon()
-            return sum(map(len, streams))
-
-    def _start(self, launch: Launch, folder: Path, tool: Tool, paused: bool, spawn: Spawn) -> None:
-        keep = self._resources
-        segment = Segment(
-            log="1-1.log",
-            argv=[os.fsencode(word) for word in launch.argv],
-            cwd=os.fsencode((launch.cwd or Path()).absolute()),
-        )
-        processes = [ProcessEntry(1, [segment])]
-        manifest = Manifest(FORMAT, uuid.uuid4().hex, tool.valgrind_version, processes)
-        self.recording = keep.enter_context(Recording(folder, manifest))
-        self._writer = Writer(self.recording)
+    def _start(
+        self, program: Executable, folder: Path, tool: Tool, paused: bool, spawn: Spawn
+    ) -> None:
+        keep, launch = self._resources, self._launch
+        argv = [os.fsencode(word) for word in program.argv]
+        cwd = os.fsencode((launch.cwd or Path()).absolute())
+        segment = Segment("1-1.log", argv, cwd, program=os.fsencode(program.file))
+        process = ProcessEntry([segment])
+        manifest = Manifest(FORMAT, uuid.uuid4().hex, tool.valgrind_version, [process])
+        self._catalogue = Catalogue(folder, manifest)
+        self.first = Capture(self._catalogue, process, segment)
+        keep.callback(self.first.close)
+        self.recording = keep.enter_context(self.first.recording)
+        self.recording.notices = self._catalogue.notices
         if paused:  # A replay will trail the program.
             for stream in range(C.STREAM_COUNT):
                 self.recording.spool(stream)
-        self._shared = SharedLog()
-        keep.callback(self._shared.close)
         self.channel = Channel()
         keep.callback(self.channel.close)
-        self._messages = os.memfd_create("valgrind-messages")
-        keep.callback(os.close, self._messages)
+        self._family = Family(self._catalogue, tool, launch, self._settle)
+        keep.callback(self._family.close)
+        self._family.found(self.first)
 
-        files = os.open(folder / FILES, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            descriptors = [self._messages, self.channel.far_end.fileno(), self._shared.descriptor]
-            self._child = spawn(_command(launch, tool, paused, [*descriptors, files]))
-        finally:
-            os.close(files)
-            self.channel.far_end.close()
-        self.pid = self._child.pid
-
-    def _abandon(self) -> None:
-        if not self._exited.is_set():
-            self._abandoned = True
-            self._child.kill()
-
-    def _await_exit(self) -> None:
-        try:
-            self._status = self._child.wait()
-        finally:
-            self._exited.set()
-
-    def _pump(self) -> None:
-        try:
-            while not self._exited.is_set():
-                if self.drain() < C.RING_SIZE // 4:
-                    self._exited.wait(_POLL_SECONDS)
-            self.drain()
-            with self._lock:
-                self._finish()
-        finally:
-            with self._lock:
-                self.finished.set()
-
-    def _finish(self) -> None:
-        notes, status = self.recording.notes, self._status
-        complete = self.problem is None and (notes.end is not None or notes.exec_path is not None)
-        killed = not complete and not self._abandoned and status == -9
-        known = complete or killed
-        self._writer.finish(
-            complete=complete,
-            exit=status if known and status >= 0 else None,
-            signal=-status if known and status < 0 else None,
-            messages=warnings_in(read_messages(self._messages)),
-        )
-        if self._writer.error:
-            self.problem = (
-                f"The recording {self.recording.folder} is incomplete, because it could not be "
-                f"written ({self._writer.error}). It opens up to its last whole chunk. For the "
-                "whole run, free some space or choose another disk with -o, and record again."
+        stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
+        options = recording_argv(tool, launch, "live" if paused else "record", stack)
+        with self.channel.far_end as control, self._family.far_end as family, ExitStack() as passed:
+            files = os.open(folder / FILES, os.O_RDONLY | os.O_DIRECTORY)
+            passed.callback(os.close, files)
+            log, messages = self.first.shared.descriptor, self.first.messages
+            command = Command(
+                argv=[*options, "--", program.path, *program.argv[1:]],
+                env={**(os.environ if launch.env is None else launch.env), **tool.environment},
+                cwd=launch.cwd,
+                descriptors=[messages, control.fileno(), log, files, family.fileno()],
+                stdio=(launch.stdin, launch.stdout, launch.stderr),
             )
-        elif not known and not self._abandoned:
-            self.problem = (
-                "The recording is incomplete, because Valgrind could not run the program to its "
-                f"end. It said: {last_words(self._messages) or f'nothing (status {status})'}"
-            )
+            self._child = spawn(command)
+        self.pid = process.pid = self._child.pid
 
-    def _save_sources(self) -> None:
-        """As soon as each module appears, since the user may edit the sources during the run."""
-        seen = 0
-        while True:
-            last_round = self.finished.is_set()
-            if self.recording.auxv and len(modules := self.recording.modules()) > seen:
-                seen = len(modules)
-                try:
-                    save_sources(self.recording.folder, modules)
-                except RecordingError as error:
-                    self.recording.notices.append(str(error))
-                    return
-            if last_round:
-                return
-            self.finished.wait(10 * _POLL_SECONDS)
+    def _capture_first(self) -> None:
+        try:
+            self.first.pump(self.channel.near_end, self._child.kill)
+            self._settle(self.first)
+        finally:
+            self.first.close()
+
+    def _listen(self) -> None:
+        try:
+            self._family.listen()
+        finally:
+            self._impatient.set()
+
+    def _settle(self, capture: Capture) -> None:
+        is_first_process = capture.process is self.first.process
+        if capture.was_succeeded():
+            status = None
+        elif is_first_process:
+            self._exited.wait()
+            status = self.status
+        else:
+            status = capture.seen_status()
+        capture.finish(status)
+        if capture.problem and is_first_process:
+            self._problem = self._problem or capture.problem
+        elif capture.problem:
+            self._catalogue.warn(f"`{capture.recording.argv[0]}`: {capture.problem}")
+
+    def _supervise(self) -> None:
+        try:
+            try:
+                self.status = self._child.wait()
+            finally:
+                self._exited.set()
+            self._await_the_others()
+            self.stop()
+            for thread in self._capturing:
+                thread.join()
+            self._catalogue.save()
+        except OSError as error:
+            self._problem = self._problem or (
+                f"The recording {self.recording.folder} is incomplete, because its manifest could "
+                f"not be written ({error.strerror}): free some space, and record again."
+            )
+        finally:
+            self._catalogue.sources.end()
+            self.finished.set()
+
+    def _await_the_others(self) -> None:
+        if not self._impatient.wait(min(self._launch.linger, threading.TIMEOUT_MAX)):
+            left = [each for each in self._family.running() if each.process.parent is not None]
+            if left:
+                self._catalogue.warn(
+                    f"`{left[-1].recording.argv[0]}` still ran {self._launch.linger:g} s after the "
+                    "first process had ended, and was killed. For longer, record with --linger."
+                )
+
+
+def _started(work: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=work, name=work.__name__, daemon=True)
+    thread.start()
+    return thread
 
 
 def check_unused(folder: Path) -> None:
@@ -226,17 +240,3 @@ def create_folder(folder: Path) -> None:
         raise RecordingError(
             f"Cannot create {folder} ({error.strerror}): choose a folder that you can write to."
         ) from error
-
-
-def _command(launch: Launch, tool: Tool, paused: bool, descriptors: list[int]) -> Command:
-    stack, _ = resource.getrlimit(resource.RLIMIT_STACK)
-    if not 0 <= stack <= MAX_MAIN_STACK:
-        stack = MAX_MAIN_STACK
-    options = [f"--max-threads={MAX_THREADS + 1}", f"--main-stacksize={stack}", "--fair-sched=yes"]
-    return Command(
-        argv=[*tool_argv(tool, "live" if paused else "record"), *options, "--", *launch.argv],
-        env={**(os.environ if launch.env is None else launch.env), **tool.environment},
-        cwd=launch.cwd,
-        descriptors=descriptors,
-        stdio=(launch.stdin, launch.stdout, launch.stderr),
-    )

@@ -7,54 +7,41 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 from backslice.errors import RecordingError
 from backslice.model import Module, Output, Signal, Thread, ThreadId, Time
-from backslice.recording.chunks import NOTHING, DamagedChunk, Frontier, read_chunks
+from backslice.recording.chunks import NOTHING, DamagedChunk, Frontier
 from backslice.recording.events import Event
 from backslice.recording.layout import C
+from backslice.recording.lineage import inherited_parts, named_chunks, own_parts
 from backslice.recording.manifest import (
     FILES,
     Manifest,
     SavedSnapshot,
+    Segment,
     StoredFile,
     damaged,
     load_manifest,
 )
 from backslice.recording.notes import Notes
+from backslice.recording.processes import Process, default_process, list_processes
 from backslice.recording.spool import Spool
 
 _MALFORMED_NOTE = (ValueError, TypeError, KeyError, StopIteration, struct.error)
 
 
-@dataclass(frozen=True)
-class Process:
-    id: int
-    argv: list[str]
-
-
 class Recording:
-    def __init__(self, folder: Path, manifest: Manifest, process: int | None = None) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, segment: Segment | None = None) -> None:
         """An empty recording, for the recorder to fill. To read one, use `open`."""
-        entries = {entry.id: entry for entry in manifest.processes}
-        self.process = manifest.processes[0].id if process is None else process
-        if self.process not in entries:
-            raise RecordingError(
-                f"The recording {folder} has no process {process}: "
-                f"choose from {', '.join(map(str, entries))}."
-            )
         self.folder = folder.absolute()
         self.manifest = manifest
-        self.segment = entries[self.process].segments[-1]
+        self.segment = segment or manifest.processes[0].segments[0]
+        self.process = self.segment.id
         self.id = manifest.id
         self.format = manifest.format
-        self.processes = [
-            Process(entry.id, [os.fsdecode(word) for word in entry.segments[-1].argv])
-            for entry in manifest.processes
-        ]
         self.argv = [os.fsdecode(word) for word in self.segment.argv]
         self.cwd = os.fsdecode(self.segment.cwd)
         self.start = Time(self.segment.start)
@@ -70,11 +57,18 @@ class Recording:
     @classmethod
     def open(cls, folder: Path, process: int | None = None) -> Self:
         """Checks every checksum, so that damage is refused here and not met later."""
-        recording = cls(folder, load_manifest(folder), process)
+        manifest = load_manifest(folder)
+        if process is None:
+            process = default_process(list_processes(manifest)).id
+        if (segment := manifest.segments().get(process)) is None:
+            raise RecordingError(
+                f"The recording {folder} has no process {process}: `backslice info` lists them."
+            )
+        recording = cls(folder, manifest, segment)
         try:
             recording._read_index()
         except DamagedChunk as error:
-            raise damaged(folder, f"in {recording.segment.log}, {error}") from error
+            raise damaged(folder, error) from error
         except OSError as error:
             raise damaged(folder, f"{error.filename} cannot be read ({error.strerror})") from error
         except _MALFORMED_NOTE as error:
@@ -91,6 +85,11 @@ class Recording:
         with self._lock:
             while self._spools:
                 self._spools.popitem()[1].close()
+
+    @property
+    def processes(self) -> list[Process]:
+        """All those in the folder."""
+        return list_processes(self.manifest)
 
     @property
     def end(self) -> Time:
@@ -123,12 +122,9 @@ class Recording:
                 "This recording holds one slice of a run. It skips all other code, so the cursor "
                 "jumps, and executions are counted only where they were kept."
             )
-        if self.notes.exec_path is not None and self.segment.ending:
-            found.append(
-                f"The recording ends where the program replaced itself with "
-                f"`{self.notes.exec_path}`, which ran unrecorded: record that program directly."
-            )
-        return found + list(self.segment.ending.messages if self.segment.ending else ())
+        if self.segment.ending:
+            found += [*filter(None, [self._describe_exec()]), *self.segment.ending.messages]
+        return found + self.manifest.warnings
 
     @property
     def auxv(self) -> bytes:
@@ -137,6 +133,11 @@ class Recording:
     @property
     def thread_count(self) -> int:
         return self.notes.thread_count
+
+    def stored_files(self) -> dict[int, StoredFile]:
+        """Those that this process mapped."""
+        files = self.manifest.files
+        return {number: files[number] for number in list(self.notes.file_paths) if number in files}
 
     def threads_at(self, clock: Time) -> list[Thread]:
         return self.notes.threads_at(clock)
@@ -184,9 +185,11 @@ class Recording:
         """The stream, unpacked on first use."""
         with self._lock:
             if stream not in self._spools:
-                self._spools[stream] = self._unpack(
-                    self.segment.log, stream, self.frontier.sizes[stream]
+                parts = chain(
+                    inherited_parts(self.folder, self.manifest, self.segment, stream),
+                    own_parts(self.folder, self.segment.log, stream),
                 )
+                self._spools[stream] = self._unpack(parts, self.frontier.sizes[stream])
             return self._spools[stream]
 
     def unpack_snapshot(self, saved: SavedSnapshot) -> Spool:
@@ -194,7 +197,7 @@ class Recording:
         with suppress(OSError):  # `_unpack` reports it
             if StoredFile.of(self.folder / saved.file) != saved.checksum:
                 raise damaged(self.folder, f"{saved.file} fails its checksum")
-        return self._unpack(saved.file, C.STREAM_EVENTS, 0)
+        return self._unpack(own_parts(self.folder, saved.file, C.STREAM_EVENTS), 0)
 
     def extend(self, frontier: Frontier, streams: Sequence[bytes]) -> None:
         """For the recorder: the next bytes of each stream."""
@@ -204,32 +207,46 @@ class Recording:
             self.notes.add(streams[C.STREAM_NOTES], frontier.sizes[C.STREAM_NOTES])
             self.frontier = frontier
 
-    def _unpack(self, name: str, stream: int, size: int) -> Spool:
+    def _describe_exec(self) -> str | None:
+        if self.notes.exec_path is None:
+            return None
+        start = (
+            f"The recording ends where the program replaced itself with `{self.notes.exec_path}`"
+        )
+        for process in self.processes:
+            if any(each.id == self.process for each in process.earlier):
+                return f"{start}: for what followed, open process {process.id}."
+        return f"{start}, which ran unrecorded."
+
+    def _unpack(self, parts: Iterator[bytes], size: int) -> Spool:
         spool = Spool()
         try:
-            for chunk in read_chunks(self.folder / name):
-                spool.append(chunk.stream(stream))
+            for part in parts:
+                spool.append(part)
             if spool.size < size:
                 raise DamagedChunk("some of it is missing")
         except (DamagedChunk, OSError) as error:
             spool.close()
-            raise damaged(self.folder, f"in {name}, {error}") from error
+            raise damaged(self.folder, error) from error
         return spool
 
     def _read_index(self) -> None:
-        names = [self.segment.log, *(f"{FILES}/{number}" for number in self.manifest.files)]
-        for name in names:
-            if not (self.folder / name).is_file():
-                raise damaged(self.folder, f"{name} is missing")
-        for number, expected in self.manifest.files.items():
-            if StoredFile.of(self.folder / FILES / str(number)) != expected:
-                raise damaged(self.folder, f"{FILES}/{number} fails its checksum")
+        if not (self.folder / self.segment.log).is_file():
+            raise damaged(self.folder, f"{self.segment.log} is missing")
+        if fork := self.segment.fork:
+            notes = inherited_parts(self.folder, self.manifest, self.segment, C.STREAM_NOTES)
+            self.notes.add(b"".join(notes), fork.sizes[C.STREAM_NOTES])
+            self.frontier = Frontier(Time(fork.clock), fork.sizes)
         size = 0
-        for chunk in read_chunks(self.folder / self.segment.log):
+        for chunk in named_chunks(self.folder, self.segment.log):
             self.notes.add(chunk.stream(C.STREAM_NOTES), chunk.frontier.sizes[C.STREAM_NOTES])
             self.frontier, size = chunk.frontier, chunk.end_offset
-        if self.segment.ending and size != self.segment.ending.log_size:
-            raise DamagedChunk(f"{size} of {self.segment.ending.log_size} bytes are whole chunks")
+        log, ending = self.segment.log, self.segment.ending
+        if ending and size != ending.log_size:
+            raise DamagedChunk(f"in {log}, {size} of {ending.log_size} bytes are whole chunks")
+        for number, expected in self.stored_files().items():
+            if StoredFile.of(self.folder / FILES / str(number)) != expected:
+                raise damaged(self.folder, f"{FILES}/{number} fails its checksum")
         if not self.thread_count or self.end < self.start:
             raise RecordingError(
                 f"The recording {self.folder} is incomplete, and was cut short before it held "

@@ -23,6 +23,14 @@ class SharedLog:
         self._words = memoryview(self._memory)[: _LAYOUT.size].cast("Q")
         self._frontier = NOTHING
 
+    def start_at(self, frontier: Frontier) -> None:
+        """Before a forked child logs anything, so that it counts on from its parent."""
+        self._frontier = frontier
+        self._words[_CLOCK] = frontier.clock
+        for stream, size in enumerate(frontier.sizes):
+            for first in (_COMMITTED, _WRITTEN, _CONSUMED):
+                self._words[first + stream] = size
+
     def hold(self, wanted: bool) -> None:
         self._words[_HOLD] = wanted
 

@@ -3,12 +3,12 @@
 import errno
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from backslice.recording.chunks import NOTHING, encode_chunk
 from backslice.recording.layout import C
-from backslice.recording.manifest import FILES, Ending, StoredFile
+from backslice.recording.manifest import FILES, Ending, StopCause, StoredFile
 from backslice.recording.recording import Recording
 
 CHUNK_SIZE = 2 << 20
@@ -19,8 +19,11 @@ CHUNK_SECONDS = 0.25
 class Writer:
     """After the first failure it writes nothing more, and `error` says why."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(
+        self, recording: Recording, save_manifest: Callable[[], None] | None = None
+    ) -> None:
         self._recording = recording
+        self._save_manifest = save_manifest or (lambda: recording.manifest.save(recording.folder))
         self._log = (recording.folder / recording.segment.log).open("xb", buffering=0)
         self._pending: list[list[bytes]] = [[] for _ in range(C.STREAM_COUNT)]
         self._pending_size = 0
@@ -30,7 +33,7 @@ class Writer:
         self._stored = [0] * C.STREAM_COUNT
         """Of each stream's next bytes, this many are in the file already."""
         self.error: str | None = None
-        recording.manifest.save(recording.folder)
+        self._save_manifest()
 
     def begin_with(self, log: Path, size: int, stream_sizes: Sequence[int]) -> None:
         """Copies the first chunks of a log whose streams begin as ours will."""
@@ -58,16 +61,27 @@ class Writer:
         if self._pending_size >= CHUNK_SIZE or time.monotonic() >= self._saved_at + CHUNK_SECONDS:
             self._write_chunk()
 
+    def flush(self) -> None:
+        self._write_chunk()
+
     def finish(
-        self, *, complete: bool, exit: int | None, signal: int | None, messages: Sequence[str]
+        self,
+        *,
+        complete: bool,
+        exit: int | None,
+        signal: int | None,
+        messages: Sequence[str],
+        stopped: StopCause | None = None,
     ) -> None:
         self._write_chunk()
         self._log.close()
         if self.error:  # How the program ended is not how this recording ends.
-            complete, exit, signal = False, None, None
-        self._recording.segment.ending = Ending(complete, self._size, exit, signal, tuple(messages))
+            complete, exit, signal, stopped = False, None, None, None
+        self._recording.segment.ending = Ending(
+            complete, self._size, exit, signal, tuple(messages), stopped
+        )
         try:
-            self._recording.manifest.save(self._recording.folder)
+            self._save_manifest()
         except OSError as error:
             self.error = self.error or error.strerror
 
@@ -100,4 +114,4 @@ class Writer:
         for number in sorted(new):
             manifest.files[number] = StoredFile.of(self._recording.folder / FILES / str(number))
         if new:
-            manifest.save(self._recording.folder)
+            self._save_manifest()

@@ -25,10 +25,10 @@ class LiveProgram:
 
     @property
     def ended(self) -> bool:
-        return self._recorder.finished.is_set()
+        return self._recorder.first.finished.is_set()
 
     def resume(self, search: Search, until: int, flags: int, step_state: Sequence[int]) -> None:
-        self._recorder.hold(False)
+        self._recorder.first.hold(False)
         self.running = True
         channel = self._recorder.channel
         with suppress(ToolGone):  # `wait` will find out
@@ -41,21 +41,21 @@ class LiveProgram:
         """Only while it is at rest. Afterwards the recording is up to date."""
         self._recorder.channel.send(request, payload)
         reply = self._recorder.channel.receive()
-        self._recorder.drain()
+        self._recorder.first.drain()
         return reply
 
     def hold(self) -> None:
         if self.running:
-            self._recorder.hold(True)
+            self._recorder.first.hold(True)
 
     def wait(self, timeout: float) -> None:
         """Until it stops or the time is up. Afterwards the recording is up to date."""
         if self._gone:
-            self._recorder.finished.wait(timeout)
+            self._recorder.first.finished.wait(timeout)
         elif self.running and self._recorder.channel.ready(timeout):
             try:
                 self._recorder.channel.receive()
                 self.running = False
             except ToolGone:
                 self._gone = True
-        self._recorder.drain()
+        self._recorder.first.drain()

@@ -40,6 +40,15 @@ void environment_restore(void)
     VG_(client_auxv) = (UWord *)kept;
 }
 
+void environment_name_program(const HChar *name)
+{
+    HChar **argv = VG_(client_envp) - 2 - VG_(sizeXA)(VG_(args_for_client));
+    SizeT room = VG_(strlen)(argv[0]), length = VG_(strlen)(name);
+    /* At the end of the room, because some programs count on the arguments being adjacent. */
+    if (length <= room)
+        argv[0] = VG_(strcpy)(argv[0] + room - length, name);
+}
+
 void environment_log_auxv(void)
 {
     log_note(NOTE_AUXV, 0, VG_(client_auxv), auxv_words() * sizeof(UWord));

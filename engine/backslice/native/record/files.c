@@ -3,13 +3,15 @@
 #include "record/log.h"
 
 static Int folder;
-static XArray *stored; /* of struct vki_stat; a file's number is its index + 1 */
+static XArray *stored; /* of ULong: the numbers of the files that this log has named */
 
 void files_init(Int folder_fd)
 {
     folder = VG_(safe_fd)(folder_fd);
-    stored = VG_(newXA)(VG_(malloc), "files", VG_(free), sizeof(struct vki_stat));
+    stored = VG_(newXA)(VG_(malloc), "files", VG_(free), sizeof(ULong));
 }
+
+Int files_folder(void) { return folder; }
 
 const HChar *files_path(Int fd, SizeT *length)
 {
@@ -22,10 +24,16 @@ const HChar *files_path(Int fd, SizeT *length)
     return path;
 }
 
-static Bool same_contents(const struct vki_stat *a, const struct vki_stat *b)
+/* Every process of a recording gives one version of a file the same number, and so shares a copy. */
+static ULong number_of(const struct vki_stat *file)
 {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-           a->st_ctime == b->st_ctime && a->st_ctime_nsec == b->st_ctime_nsec;
+    ULong identity[] = {file->st_dev, file->st_ino, file->st_size, file->st_ctime, file->st_ctime_nsec};
+    ULong hash = 0;
+    for (UInt i = 0; i < sizeof identity / sizeof *identity; i++) {
+        hash = (hash ^ identity[i]) * 0x9e3779b97f4a7c15ULL;
+        hash ^= hash >> 29;
+    }
+    return (hash >> 11) | 1; /* not 0, and exact in any reader of JSON */
 }
 
 static Bool is_loadable_elf(Int fd)
@@ -40,16 +48,23 @@ static Bool is_loadable_elf(Int fd)
 /* Returns errno. */
 static ULong copy_file(Int fd, ULong number, Long size)
 {
-    HChar name[24];
+    HChar name[24], draft[48];
     VG_(sprintf)(name, "%llu", number);
-    Long copy = host_syscall(__NR_openat, folder, (UWord)name,
-                             VKI_O_WRONLY | VKI_O_CREAT | VKI_O_EXCL, 0600);
+    if (host_syscall(__NR_faccessat, folder, (UWord)name, 0, 0) == 0)
+        return 0;
+    /* Another process may be copying it too. */
+    VG_(sprintf)(draft, "%s.%d", name, VG_(getpid)());
+    Long copy = host_syscall(__NR_openat, folder, (UWord)draft,
+                             VKI_O_WRONLY | VKI_O_CREAT | VKI_O_TRUNC, 0600);
     if (copy < 0)
         return -copy;
     Long offset = 0, sent = 1;
     while (offset < size && sent > 0)
         sent = host_syscall(__NR_sendfile, copy, fd, (UWord)&offset, size - offset);
+    host_syscall(__NR_fchmod, copy, 0600, 0, 0); /* whatever the program's umask */
     VG_(close)(copy);
+    if (sent >= 0)
+        sent = host_syscall(__NR_renameat, folder, (UWord)draft, folder, (UWord)name);
     return sent < 0 ? -sent : 0;
 }
 
@@ -58,13 +73,14 @@ ULong files_store(Int fd)
     struct vki_stat status;
     if (host_syscall(__NR_fstat, fd, (UWord)&status, 0, 0) < 0 || !VKI_S_ISREG(status.st_mode))
         return 0;
+    StoredFile file = {number_of(&status), 0};
     for (Word i = 0; i < VG_(sizeXA)(stored); i++)
-        if (same_contents(VG_(indexXA)(stored, i), &status))
-            return i + 1;
+        if (*(ULong *)VG_(indexXA)(stored, i) == file.file)
+            return file.file;
     if (!is_loadable_elf(fd))
         return 0;
 
-    StoredFile file = {VG_(addToXA)(stored, &status) + 1, 0};
+    VG_(addToXA)(stored, &file.file);
     file.error = copy_file(fd, file.file, status.st_size);
     SizeT length;
     const HChar *path = files_path(fd, &length);

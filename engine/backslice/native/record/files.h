@@ -5,6 +5,7 @@
 #include "core.h"
 
 void files_init(Int folder_fd);
+Int files_folder(void);
 
 /* The number of the file's copy, or 0 if it is no ELF file. */
 ULong files_store(Int fd);

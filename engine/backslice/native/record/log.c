@@ -3,6 +3,8 @@
 #include "clock.h"
 #include "guest.h"
 
+enum { SHARED_SIZE = SHARED_HEADER_SIZE + STREAM_COUNT * RING_SIZE };
+
 static volatile SharedLog *shared;
 static const GuestState *unchecked_state;
 static UInt unchecked_thread;
@@ -14,13 +16,24 @@ static void keep_order(void) { __asm__ volatile("" : : : "memory"); }
 void log_open(Int fd)
 {
     SysRes mapped = VG_(am_shared_mmap_file_float_valgrind)(
-        SHARED_HEADER_SIZE + STREAM_COUNT * RING_SIZE, VKI_PROT_READ | VKI_PROT_WRITE, fd, 0);
+        SHARED_SIZE, VKI_PROT_READ | VKI_PROT_WRITE, fd, 0);
     tl_assert2(!sr_isError(mapped), "cannot map the log");
     shared = (SharedLog *)sr_Res(mapped);
     VG_(close)(fd);
 }
 
-void log_close(void) { shared = NULL; }
+void log_close(void)
+{
+    VG_(am_munmap_valgrind)((Addr)shared, SHARED_SIZE);
+    shared = NULL;
+}
+
+void log_sizes(ULong sizes[STREAM_COUNT])
+{
+    for (Int stream = 0; stream < STREAM_COUNT; stream++)
+        sizes[stream] = shared->committed[stream];
+}
+
 Bool log_is_open(void) { return shared != NULL; }
 Bool log_hold_requested(void) { return shared && shared->hold; }
 ULong log_last_check(void) { return last_check; }

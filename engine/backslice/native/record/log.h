@@ -7,7 +7,7 @@
 
 void log_open(Int fd);
 
-/* In a forked child, which runs on unrecorded. */
+/* In a forked child, which must not write to its parent's log. */
 void log_close(void);
 Bool log_is_open(void);
 
@@ -36,6 +36,9 @@ void log_bytes(UInt thread, enum WriteCause cause, Addr address, const void *byt
 
 /* Declares that a replay of all that is written so far reaches the program's present state. */
 void log_commit(void);
+
+/* Of each stream, at the latest commit. */
+void log_sizes(ULong sizes[STREAM_COUNT]);
 
 /* Whether Python wants the program stopped. */
 Bool log_hold_requested(void);

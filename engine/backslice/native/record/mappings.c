@@ -9,6 +9,7 @@
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, SEEK_FROM_HERE = 1 };
 enum { ADVICE_DONTNEED = 4, ADVICE_FREE = 8, ADVICE_REMOVE = 9, ADVICE_DONTNEED_LOCKED = 24 };
+enum { ADVICE_WIPEONFORK = 18 };
 
 typedef struct {
     ULong device, inode;
@@ -17,6 +18,7 @@ typedef struct {
 static Int own_memory;      /* reads what is protected, and fails where a load would raise SIGBUS */
 static XArray *file_code;   /* of Span: the mapped code of stored files */
 static XArray *data_files;  /* of FileIdentity: those ever mapped that are not stored */
+static XArray *wiped;       /* of Span: what the kernel may zero in a forked child */
 static Bool has_shared_memory;
 static Addr stack_limit;    /* the lowest address that the main stack can grow to */
 
@@ -24,6 +26,7 @@ static void log_zeroed(Addr address, SizeT size, UInt protection)
 {
     Mapping mapping = {address, size, protection, 0, 0};
     log_event(EVENT_MAP, recorded_running(), &mapping, sizeof mapping);
+    watch_syscall_access(recorded_running(), address, size, ACCESS_WRITE);
 }
 
 static void log_protection(Addr address, SizeT size, UInt protection)
@@ -71,6 +74,7 @@ static void forget_code(Addr address, SizeT size)
 static void log_stored(const Mapping *mapping)
 {
     log_event(EVENT_MAP, recorded_running(), mapping, sizeof *mapping);
+    watch_syscall_access(recorded_running(), mapping->address, mapping->size, ACCESS_WRITE);
     if (!(mapping->protection & VKI_PROT_EXEC))
         return;
     log_note(EVENT_MAP, recorded_running(), mapping, sizeof *mapping);
@@ -163,24 +167,30 @@ static void heap_shrunk(Addr address, SizeT size)
     heap_grown(address, size, VG_INVALID_THREADID);
 }
 
+static void log_discarded(Addr address, SizeT size, Bool surely_zero)
+{
+    for (Addr end = address + guest_accessible(address, VG_PGROUNDUP(size), 0); address < end;) {
+        const NSegment *segment = VG_(am_find_nsegment)(address);
+        SizeT part = min_of(end, segment->end + 1) - address;
+        if (segment->kind == SkAnonC && surely_zero)
+            log_zeroed(address, part, segment_protection(segment));
+        else
+            log_copy(address, part, segment_protection(segment));
+        address += part;
+    }
+}
+
 void mappings_advised(Addr address, SizeT size, UWord advice)
 {
+    if (advice == ADVICE_WIPEONFORK)
+        VG_(addToXA)(wiped, &(Span){address, size});
     /* MADV_FREE lets the kernel drop the pages at any time. Now is a time that we can log. */
     if (advice == ADVICE_FREE)
         host_syscall(__NR_madvise, address, size, ADVICE_DONTNEED, 0);
     else if (advice != ADVICE_DONTNEED && advice != ADVICE_REMOVE && advice != ADVICE_DONTNEED_LOCKED)
         return;
-    for (Addr end = address + guest_accessible(address, VG_PGROUNDUP(size), 0); address < end;) {
-        const NSegment *segment = VG_(am_find_nsegment)(address);
-        SizeT part = min_of(end, segment->end + 1) - address;
-        /* Shared memory keeps its contents, and the core does not say which is shared. */
-        if (segment->kind == SkAnonC && !has_shared_memory)
-            log_zeroed(address, part, segment_protection(segment));
-        else
-            log_copy(address, part, segment_protection(segment));
-        watch_syscall_access(recorded_running(), address, part, ACCESS_WRITE);
-        address += part;
-    }
+    /* Shared memory keeps its contents, and the core does not say which is shared. */
+    log_discarded(address, size, !has_shared_memory);
 }
 
 static void refresh(Addr address, SizeT size, UInt protection)
@@ -197,7 +207,11 @@ static void refresh(Addr address, SizeT size, UInt protection)
 
 static void log_truncated(Addr address, SizeT size, UInt protection)
 {
-    log_copy(VG_PGROUNDDN(address), address + size - VG_PGROUNDDN(address), protection);
+    SizeT rest_of_page = VG_PGROUNDUP(address) - address;
+    if (rest_of_page)
+        refresh(address, rest_of_page, protection);
+    if (size > rest_of_page)
+        log_zeroed(address + rest_of_page, size - rest_of_page, protection);
 }
 
 static void for_mapped_parts(Int fd, Long offset, SizeT size, void (*log)(Addr, SizeT, UInt))
@@ -288,11 +302,27 @@ static void reserve_room_for_tool(void)
         VG_(am_create_reservation)(start, TOOL_END - start, SmFixed, 0);
 }
 
-void mappings_init(void)
+static void open_own_memory(void)
 {
     Long fd = host_syscall(__NR_open, (UWord) "/proc/self/mem", VKI_O_RDONLY, 0, 0);
     tl_assert2(fd >= 0, "cannot open /proc/self/mem");
     own_memory = VG_(safe_fd)(fd);
+}
+
+void mappings_forked(void)
+{
+    VG_(close)(own_memory); /* it is the parent's */
+    open_own_memory();
+    for (Word i = 0; i < VG_(sizeXA)(wiped); i++) {
+        const Span *span = VG_(indexXA)(wiped, i);
+        log_discarded(span->address, span->size, False);
+    }
+}
+
+void mappings_init(void)
+{
+    open_own_memory();
+    wiped = VG_(newXA)(VG_(malloc), "wiped", VG_(free), sizeof(Span));
     file_code = VG_(newXA)(VG_(malloc), "code", VG_(free), sizeof(Span));
     data_files = VG_(newXA)(VG_(malloc), "data", VG_(free), sizeof(FileIdentity));
     reserve_room_for_tool();

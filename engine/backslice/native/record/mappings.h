@@ -12,6 +12,9 @@ void mappings_init(void);
 /* Changes are logged from then on. */
 void mappings_log_initial(void);
 
+/* In the child. */
+void mappings_forked(void);
+
 /* After a successful madvise. */
 void mappings_advised(Addr address, SizeT size, UWord advice);
 

@@ -7,7 +7,9 @@
 #include "mode.h"
 #include "record/descriptors.h"
 #include "record/environment.h"
+#include "record/family.h"
 #include "record/files.h"
+#include "record/forks.h"
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/signals.h"
@@ -22,6 +24,7 @@ enum { CHECK_INTERVAL = 1000000 };
 static Bool live;
 static Bool started;
 static Bool exited;
+static Exit exit_status;
 
 static void log_initial_state(ThreadId tid)
 {
@@ -113,7 +116,10 @@ static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated
 
 static void before_syscall(ThreadId tid, UInt number, const UWord *args)
 {
-    exited |= number == __NR_exit_group || (number == __NR_exit && VG_(count_living_threads)() == 1);
+    if (number == __NR_exit_group || (number == __NR_exit && VG_(count_living_threads)() == 1)) {
+        exited = True;
+        exit_status.status = args[0] & 0xff;
+    }
     syscalls_before(tid, number, args);
 }
 
@@ -121,16 +127,20 @@ static void finished(void)
 {
     if (!log_is_open() || !started)
         return;
+    if (exited)
+        log_note(NOTE_EXIT, 0, &exit_status, sizeof exit_status);
     ThreadId killed = signals_log_end(exited);
     if (killed != VG_INVALID_THREADID)
         switch_to(killed);
     log_commit();
 }
 
-static void leave_child_alone(ThreadId tid UNUSED)
+/* The debugger stays with the parent. */
+static void forked(ThreadId tid)
 {
-    log_close();
-    control_close();
+    forks_follow(tid);
+    if (!live)
+        return;
     live = False;
     clock_set_limit(NEVER);
     control_run = (Run){0};
@@ -139,14 +149,15 @@ static void leave_child_alone(ThreadId tid UNUSED)
     blocks_discard_all();
 }
 
-const Mode *record_init(const Descriptors *descriptors, Bool is_live)
+const Mode *record_init(const Descriptors *descriptors, const RecordOptions *options)
 {
     static const Mode mode = {starting, stopped, signalled, before_syscall, syscalls_after, finished};
-    live = is_live;
+    live = options->live;
     instrument_options = (InstrumentOptions){live, .may_fault = True, .real_syscalls = True};
 
     /* No process outlives its owner, and the recording takes the place of a core file. */
-    host_syscall(__NR_prctl, VKI_PR_SET_PDEATHSIG, VKI_SIGKILL, 0, 0);
+    if (!options->argv0)
+        host_syscall(__NR_prctl, VKI_PR_SET_PDEATHSIG, VKI_SIGKILL, 0, 0);
     struct vki_rlimit core;
     VG_(getrlimit)(VKI_RLIMIT_CORE, &core);
     core.rlim_cur = 0;
@@ -155,11 +166,14 @@ const Mode *record_init(const Descriptors *descriptors, Bool is_live)
     control_open(descriptors->control);
     log_open(descriptors->log);
     files_init(descriptors->files);
+    family_join(descriptors->family, options->segment);
     environment_restore();
+    if (options->argv0)
+        environment_name_program(options->argv0);
     recorded_threads_init();
     mappings_init();
     signals_init();
     syscalls_init();
-    VG_(atfork)(NULL, NULL, leave_child_alone);
+    VG_(atfork)(forks_prepare, NULL, forked);
     return &mode;
 }
