@@ -40,7 +40,7 @@ def check(
 ) -> None:
     """Find memory errors in a recording, and explain each by its value chain.
 
-    Exits with 1 if it finds something.
+    `--only data-race` finds data races. Exits with 1 if it finds something.
     """
     from backslice.debugger import Debugger
     from backslice.detectors import views

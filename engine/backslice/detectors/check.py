@@ -7,7 +7,7 @@ from pathlib import Path
 from backslice.debugger import Debugger
 from backslice.detectors.detection import Detection
 from backslice.detectors.records import Checked
-from backslice.detectors.reports import summarize
+from backslice.detectors.reports import doubts, summarize
 from backslice.detectors.views import as_finding
 from backslice.errors import BacksliceError, Cancelled
 from backslice.findings.store import FindingError, publish, withdraw
@@ -31,13 +31,14 @@ def conclude(
     groups = [group for group in detection.groups if group.hits[0].clause.rule in rules.rules]
     reports, suppressed = summarize(groups, rules, debugger.symbols.code)
     summaries = {name: rule.summary for name, rule in rules.rules.items()}
-    checked = Checked(summaries, tuple(reports), suppressed, tuple(detection.warnings))
+    warnings = (*detection.warnings, *doubts(groups, rules, debugger.symbols.code))
+    checked = Checked(summaries, tuple(reports), suppressed, warnings)
     return explained(debugger, checked, rules) if chains else checked
 
 
 def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
     """With chains. Each can cost a replay, so only the first reports get them."""
-    if not checked.reports:
+    if not any(report.hit and report.hit.clause.locators for report in checked.reports):
         return checked
     from backslice.detectors.chains import Explainer
 

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Self
 
 from backslice.detectors.faults import Fault, faults_of
-from backslice.detectors.hits import decode_hit
+from backslice.detectors.hits import HIT_SIZE, decode_hit
 from backslice.detectors.hooks import Hooks
 from backslice.detectors.records import Group, Occasion
-from backslice.detectors.trackers import Tracker, trackers_for
+from backslice.detectors.trackers import trackers_for
 from backslice.detectors.wire import D, encode_setup
 from backslice.errors import BacksliceError
 from backslice.model import Address, Progress, ThreadId, Time
@@ -47,12 +47,13 @@ class Detection:
         self.block_records = 0
         """How many the tool holds. Those of freed blocks that no pointer names are reused."""
         self._midway = recording.start > 0
-        self._hooks = Hooks(rules, heap=Tracker.HEAP in self.trackers, midway=self._midway)
+        self._hooks = Hooks(rules, self.trackers, midway=self._midway)
         self._replays = Replays(recording)
         self._replay: Replay | None = None
         self._stacks: dict[int, tuple[Address, ...]] = {}
         self.latest_hit = Time(-1)
         self._last_fault = -1
+        self._histories_dropped = 0
 
     def __enter__(self) -> Self:
         return self
@@ -75,6 +76,11 @@ class Detection:
         if self._midway:
             found.append(
                 "The recording starts midway, so older blocks and the C library are not checked."
+            )
+        if self._histories_dropped:
+            found.append(
+                "The threads touch more memory than can be remembered, so races between accesses "
+                "that lie far apart in time may be missed. Check a smaller run."
             )
         return found
 
@@ -152,7 +158,7 @@ class Detection:
         replay.ask(D.REQUEST_DETECT_CODE, self._hooks.request(modules))
 
     def _check(self, reply: bytes) -> None:
-        problem, self.block_records = D["DetectStatus"].words(reply)
+        problem, self.block_records, self._histories_dropped = D["DetectStatus"].words(reply)
         if problem:
             self._replays.end_all()
             raise BacksliceError(_PROBLEMS[problem])
@@ -160,8 +166,8 @@ class Detection:
     def _take(self, replay: Replay) -> None:
         reply, layout = replay.ask(D.REQUEST_DETECT_TAKE), D["DetectHit"]
         self._check(reply)
-        for offset in range(D["DetectStatus"].size, len(reply), layout.size):
-            data = reply[offset : offset + layout.size]
+        for offset in range(D["DetectStatus"].size, len(reply), HIT_SIZE):
+            data = reply[offset : offset + HIT_SIZE]
             number, count = layout.words(data)[:2]
             if number == len(self.groups):
                 self.groups.append(Group())

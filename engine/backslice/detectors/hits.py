@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 
-from backslice.detectors.records import Block, Hit, Occasion, Source
+from backslice.detectors.records import Access, Block, Hit, Lock, Occasion, Source
 from backslice.detectors.wire import D
 from backslice.model import Address, ThreadId, Time
 from backslice.rules.records import Placeholder, RuleSet
 from backslice.timeline.syscall_names import syscall_name
 
-_USERS = {D.BY_BRANCH: "A branch", D.BY_ADDRESS: "An address", D.BY_JUMP: "A jump's target"}
+HIT_SIZE = D["DetectHit"].size + D["Race"].size
+
+_Stacks = Callable[[int], tuple[Address, ...]]
+_USERS = {D.BY_BRANCH: "a branch", D.BY_ADDRESS: "an address", D.BY_JUMP: "a jump's target"}
 
 
-def decode_hit(
-    data: bytes, rules: RuleSet, names: list[str], stack_of: Callable[[int], tuple[Address, ...]]
-) -> Hit:
-    raw = D["DetectHit"].unpack(data)
+def decode_hit(data: bytes, rules: RuleSet, names: list[str], stack_of: _Stacks) -> Hit:
+    raw = D["DetectHit"].unpack(data) | D["Race"].unpack(data, D["DetectHit"].size)
     clause = rules.clauses[raw["clause"]]
 
     def occasion(kind: str, argument: str) -> Occasion:
@@ -33,9 +34,12 @@ def decode_hit(
         _shown(part, next(values), access) if isinstance(part, Placeholder) else part
         for part in clause.message
     )
+    race: tuple[Access, ...] = ()
+    if raw["point"] == D.POINT_RACE:
+        race = tuple(_racing(raw, side, names, stack_of) for side in ("", "rival_"))
     return Hit(
         clause=clause,
-        message=message or rules.rules[clause.rule].summary,
+        message=message or (f"{race_words(race)}." if race else rules.rules[clause.rule].summary),
         clock=Time(raw["clock"]),
         thread=ThreadId(raw["thread"]),
         stack=stack_of(raw["stack"]),
@@ -44,6 +48,33 @@ def decode_hit(
         block=block,
         source=Source(raw["source_kind"], raw["source"], Time(raw["source_clock"])),
         called_at=Time(raw["called_at"]),
+        race=race,
+    )
+
+
+def _racing(raw: dict[str, int], side: str, names: list[str], stack_of: _Stacks) -> Access:
+    pc, callers, held, agent, detail = stack_of(raw[f"{side}context"])
+    words = iter(stack_of(held))
+    return Access(
+        writes=bool(raw[f"{side}writes"]),
+        agent=_agent(agent, detail, names),
+        width=0 if side else raw["width"],
+        clock=Time(raw[f"{side}clock"]),
+        thread=ThreadId(raw[f"{side}thread"]),
+        stack=(pc, *stack_of(callers)[1:]),
+        locks=tuple(
+            Lock(address, bool(shared), stack_of(taken)[1:])
+            for address, shared, taken in zip(words, words, words, strict=True)
+        ),
+    )
+
+
+def race_words(race: tuple[Access, ...]) -> str:
+    this, rival = race
+    by_this, by_rival = (f" by {each.agent}" if each.agent else "" for each in race)
+    return (
+        f"A {this.kind} of {_bytes(this.width)}{by_this} races with an earlier "
+        f"{rival.kind}{by_rival} in thread {rival.thread}"
     )
 
 
@@ -58,15 +89,20 @@ def _shown(placeholder: Placeholder, value: int, access: str) -> str:
     return {"hex": hex(value), "bytes": _bytes(signed)}.get(placeholder.style, str(signed))
 
 
+def _agent(agent: int, detail: int, names: list[str]) -> str:
+    if agent == D.BY_FUNCTION:
+        return f"`{names[detail]}`"
+    if agent == D.BY_SYSCALL:
+        return f"the system call `{syscall_name(detail)}`"
+    return _USERS.get(agent, "")
+
+
 def _access(raw: dict[str, int], names: list[str]) -> str:
-    agent = _USERS.get(raw["agent"], "")
-    if raw["agent"] == D.BY_FUNCTION:
-        agent = f"`{names[raw['detail']]}`"
-    elif raw["agent"] == D.BY_SYSCALL:
-        agent = f"The system call `{syscall_name(raw['detail'])}`"
-    if raw["point"] not in (D.POINT_DEREF_R, D.POINT_DEREF_W):
-        return agent
+    agent = _agent(raw["agent"], raw["detail"], names)
+    if raw["point"] not in (D.POINT_DEREF_R, D.POINT_DEREF_W, D.POINT_RACE):
+        return agent[:1].upper() + agent[1:]
     if raw["agent"] == D.BY_JUMP:
         return "A call"
-    access = f"A {'read' if raw['point'] == D.POINT_DEREF_R else 'write'} of {_bytes(raw['width'])}"
-    return f"{access} by {agent[0].lower()}{agent[1:]}" if agent else access
+    writes = raw["point"] == D.POINT_DEREF_W or raw["writes"]
+    access = f"A {'write' if writes else 'read'} of {_bytes(raw['width'])}"
+    return f"{access} by {agent}" if agent else access

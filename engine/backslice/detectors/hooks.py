@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from backslice.detectors import libc
+from backslice.detectors import libc, pthreads
 from backslice.detectors.libc import Hook
+from backslice.detectors.trackers import Tracker
 from backslice.detectors.wire import D, named_functions
 from backslice.model import Module, Range
 from backslice.recording.sources import is_system_module
@@ -20,10 +21,11 @@ class _Plan:
 
 
 class Hooks:
-    def __init__(self, rules: RuleSet, *, heap: bool, midway: bool) -> None:
+    def __init__(self, rules: RuleSet, trackers: Tracker, *, midway: bool) -> None:
         self.names: list[str] = []
         """Of the hooked functions, by the number that a hit gives."""
-        self._heap = heap
+        self._heap = heap = Tracker.HEAP in trackers
+        self._races = Tracker.RACES in trackers
         self._midway = midway
         self._wanted = [
             (name, Hook(D.HOOK_FUNCTION, detail=index))
@@ -69,6 +71,8 @@ class Hooks:
             trusted = [module.span]
         kind = D.CODE_SYSTEM if is_system or is_loader else D.CODE_PROGRAM
         ranges = [(module.span, kind), *((span, D.CODE_TRUSTED) for span in trusted)]
+        if not module.is_program and (has_libc or (is_system and "pthread_create" in public)):
+            ranges.append((module.span, D.CODE_RUNTIME))
         hooks = [] if is_loader else self._hooks(symbols, public, has_libc=has_libc)
         return _Plan(
             [D["CodeRange"].pack(start=start, end=end, kind=kind) for (start, end), kind in ranges],
@@ -95,6 +99,9 @@ class Hooks:
         yield from (
             (each.name, each, libc.NO_CONTRACT) for each in symbols if each.name in libc.UNWINDER
         )
+        if self._races and (has_libc or "pthread_create" in public):
+            wanted = (each for each in symbols if each.name in pthreads.HOOKS)
+            yield from ((each.name, each, pthreads.HOOKS[each.name]) for each in wanted)
         indirect = [symbol for symbol in symbols if symbol.is_indirect and has_libc]
         for name, hook in libc.CONTRACTS.items():
             yield from ((name, symbol, hook) for symbol in indirect if symbol.name == name)

@@ -36,6 +36,33 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Lock:
+    address: Address
+    shared: bool
+    stack: tuple[Address, ...]
+    """The calls that took it."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """One of the two that race."""
+
+    writes: bool
+    agent: str
+    """The function or system call that made it, in words. Empty for an instruction."""
+    width: int
+    """0 for the earlier one, of which it is not kept."""
+    clock: Time
+    thread: ThreadId
+    stack: tuple[Address, ...]
+    locks: tuple[Lock, ...]
+
+    @property
+    def kind(self) -> str:
+        return "write" if self.writes else "read"
+
+
+@dataclass(frozen=True)
 class Hit:
     """A rule holds just before the instruction at `clock`."""
 
@@ -51,6 +78,8 @@ class Hit:
     block: Block | None
     source: Source
     called_at: Time
+    race: tuple[Access, ...] = ()
+    """At the point `race`: this access, and the earlier one."""
 
 
 @dataclass
@@ -75,6 +104,22 @@ class Site:
 
 
 @dataclass(frozen=True)
+class ShownLock:
+    name: str
+    """Of its variable, or else its address."""
+    shared: bool
+    taken: Place
+
+
+@dataclass(frozen=True)
+class ShownAccess:
+    access: Access
+    place: Place
+    stack: tuple[Site, ...]
+    locks: tuple[ShownLock, ...]
+
+
+@dataclass(frozen=True)
 class Report:
     """All the hits of one rule at one line, told by the first."""
 
@@ -89,11 +134,26 @@ class Report:
     freed: tuple[Site, ...] = ()
     chains: tuple[Chain, ...] = ()
     hit: Hit | None = None
+    race: tuple[ShownAccess, ...] = ()
+    """The access of `place`, and the earlier one."""
 
     @property
     def key(self) -> tuple[str, str, int]:
         """The same in a run and in its branches."""
-        return self.rule, self.place.file, self.place.line
+        file, line = min((each.file, each.line) for each in self._places)
+        return self.rule, file, line
+
+    @property
+    def identity(self) -> object:
+        """Reports that have the same are one finding. A race is the same either way round."""
+        lines = (
+            (each.file, each.line, "" if each.line else each.function) for each in self._places
+        )
+        return self.rule, frozenset(lines)
+
+    @property
+    def _places(self) -> list[Place]:
+        return [each.place for each in self.race] or [self.place]
 
 
 @dataclass(frozen=True)

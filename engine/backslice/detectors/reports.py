@@ -3,8 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from backslice.detectors.records import Group, Hit, Occasion, Report, Site
+from backslice.detectors.atomics import Atomics, Nature
+from backslice.detectors.hits import race_words
+from backslice.detectors.records import (
+    Access,
+    Group,
+    Hit,
+    Occasion,
+    Report,
+    ShownAccess,
+    ShownLock,
+    Site,
+)
 from backslice.findings.records import Place
 from backslice.model import Address
 from backslice.recording.sources import is_system_module, is_system_source
@@ -17,6 +29,7 @@ class Reporter:
         self._code = code
         self._suppressions = rules.suppressions
         self._sites: dict[int, list[Site]] = {}
+        self._atomics = Atomics(code)
 
     def report(self, hit: Hit, count: int = 1) -> Report:
         block = hit.block
@@ -25,9 +38,10 @@ class Reporter:
         culprit = stack[1:] if hit.in_callee else stack
         if hit.clause.each:  # it is about a block, whichever line notices
             culprit = allocated[1:]
+        race = tuple(map(self._shown_access, hit.race))
         return Report(
             rule=hit.clause.rule,
-            message=hit.message,
+            message=self._race_message(hit, race[1]) if race else hit.message,
             place=first_own(culprit or stack).place,
             clock=hit.clock,
             thread=hit.thread,
@@ -36,11 +50,28 @@ class Reporter:
             allocated=allocated,
             freed=self._stack_of(block.freed if block else None),
             hit=hit,
+            race=race,
         )
 
+    def is_certain(self, hit: Hit) -> bool:
+        """A race is, if one access is known to be plain and the other is not known to be atomic."""
+        natures = set(map(self._atomics.nature, hit.race))
+        return not hit.race or (Nature.PLAIN in natures and Nature.ATOMIC not in natures)
+
+    def doubtful_place(self, hit: Hit) -> Place | None:
+        """Of a race in the programmer's code, if neither access can be told from an atomic."""
+        if set(map(self._atomics.nature, hit.race)) != {Nature.UNKNOWN}:
+            return None
+        sites = (self._sites_at(access.stack[0])[0] for access in hit.race)
+        return next((site.place for site in sites if not site.in_system_library), None)
+
     def is_suppressed(self, report: Report) -> bool:
+        """Or is it no error at all."""
+        if report.hit and not self.is_certain(report.hit):
+            return True
         about_block = report.hit is not None and report.hit.clause.each is not None
         sites = report.allocated if about_block else report.stack
+        sites += report.race[1].stack if report.race else ()
         return any(_matches(each, report.rule, sites) for each in self._suppressions)
 
     def caller(self, occasion: Occasion) -> Place:
@@ -50,6 +81,35 @@ class Reporter:
 
     def place(self, address: Address) -> Place:
         return first_own(self._sites_at(address)).place
+
+    def _shown_access(self, access: Access) -> ShownAccess:
+        stack = self._stack(access.stack)
+        locks = tuple(
+            ShownLock(
+                self._variable(lock.address) or hex(lock.address),
+                lock.shared,
+                first_own(self._stack(lock.stack) or stack).place,
+            )
+            for lock in access.locks
+        )
+        culprit = stack[1:] if access.agent else stack
+        return ShownAccess(access, first_own(culprit or stack).place, stack, locks)
+
+    def _race_message(self, hit: Hit, earlier: ShownAccess) -> str:
+        if hit.clause.message:
+            return hit.message
+        data = f"address {hit.pointer:#x}"
+        if hit.block:
+            data = f"offset {hit.pointer - hit.block.start} of a heap block"
+        elif name := self._variable(hit.pointer):
+            data = f"`{name}`"
+        place = earlier.place
+        where = f"{Path(place.file).name}:{place.line}" if place.line else place.function
+        return f"{race_words(hit.race)} ({where}), on {data}."
+
+    def _variable(self, address: int) -> str | None:
+        """The global that holds it."""
+        return self._code.scopes_at(address)[0].function
 
     def _stack_of(self, occasion: Occasion | None) -> tuple[Site, ...]:
         return self._stack(occasion.stack) if occasion else ()
@@ -108,11 +168,29 @@ def summarize(groups: Iterable[Group], rules: RuleSet, code: Code) -> tuple[list
     merged: dict[object, Report] = {}
     suppressed = 0
     for group in sorted(groups, key=lambda group: group.hits[0].clock):
+        if not reporter.is_certain(group.hits[0]):
+            continue
         report = reporter.report(group.hits[0], group.count)
         if reporter.is_suppressed(report):
             suppressed += group.count
             continue
-        key = report.key, "" if report.place.line else report.place.function
+        key = report.identity
         first = merged.get(key)
         merged[key] = replace(first, count=first.count + report.count) if first else report
     return list(merged.values()), suppressed
+
+
+def doubts(groups: Iterable[Group], rules: RuleSet, code: Code) -> list[str]:
+    """A warning, if there are races that might as well be atomic operations."""
+    reporter = Reporter(code, rules)
+    found = (reporter.doubtful_place(group.hits[0]) for group in groups)
+    places = list(dict.fromkeys(filter(None, found)))
+    if not places:
+        return []
+    first = places[0]
+    where = f"{first.file}:{first.line}" if first.line else f"{first.function} of {first.file}"
+    return [
+        f"Unordered accesses in {len(places)} place{'s' * (len(places) > 1)}, such as {where}, are "
+        "not reported: only their source and its macros can tell them from atomic loads and "
+        "stores. Build with `-g`, and keep the sources and headers where they were."
+    ]

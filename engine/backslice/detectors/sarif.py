@@ -6,8 +6,8 @@ from typing import Any
 from urllib.parse import quote_from_bytes
 
 from backslice import __version__
-from backslice.detectors.records import Checked, Report, Site
-from backslice.detectors.views import hop_text
+from backslice.detectors.records import Checked, Report, ShownAccess, Site
+from backslice.detectors.views import access_title, hop_text
 from backslice.findings.records import Chain, Place
 
 _Json = dict[str, Any]
@@ -41,7 +41,10 @@ def _message(text: str) -> _Json:
 
 
 def _result(report: Report, rule_index: int, root: Path) -> _Json:
-    stacks = {"Called": report.stack, "Allocated": report.allocated, "Freed": report.freed}
+    stacks = {access_title(each): each.stack for each in report.race} or {"Called": report.stack}
+    stacks |= {"Allocated": report.allocated, "Freed": report.freed}
+    flows = [_code_flow(chain, root) for chain in report.chains]
+    flows += [_race_flow(report.race, root)] if report.race else []
     return {
         "ruleId": report.rule,
         "ruleIndex": rule_index,
@@ -50,7 +53,8 @@ def _result(report: Report, rule_index: int, root: Path) -> _Json:
         "locations": [_location(report.place, root)],
         "occurrenceCount": report.count,
         "stacks": [_stack(title, sites, root) for title, sites in stacks.items() if sites],
-        "codeFlows": [_code_flow(chain, root) for chain in report.chains],
+        "relatedLocations": [_access_location(each, root) for each in report.race[1:]],
+        "codeFlows": flows,
         "properties": {"clock": report.clock, "thread": report.thread},
     }
 
@@ -70,6 +74,22 @@ def _location(place: Place, root: Path) -> _Json:
 def _stack(title: str, sites: Sequence[Site], root: Path) -> _Json:
     frames = [{"location": _location(site.place, root), "module": site.library} for site in sites]
     return {"message": _message(title), "frames": frames}
+
+
+def _access_location(shown: ShownAccess, root: Path) -> _Json:
+    return _location(shown.place, root) | {"message": _message(access_title(shown))}
+
+
+def _race_flow(race: Sequence[ShownAccess], root: Path) -> _Json:
+    """A thread flow for each access."""
+    flows = [
+        {
+            "id": f"thread {each.access.thread}",
+            "locations": [{"location": _access_location(each, root), "executionOrder": order}],
+        }
+        for order, each in enumerate(reversed(race), 1)
+    ]
+    return {"message": _message("The two accesses"), "threadFlows": flows}
 
 
 def _code_flow(chain: Chain, root: Path) -> _Json:

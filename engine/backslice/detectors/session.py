@@ -88,7 +88,7 @@ class Detectors:
         """Adds their chains, and shows them in editors beside those explained before."""
         summaries = {name: rule.summary for name, rule in self.rules.rules.items()}
         checked = explained(self._debugger, Checked(summaries, tuple(reports), 0, ()), self.rules)
-        self._shown |= {report.key: report for report in checked.reports}
+        self._shown |= {report.identity: report for report in checked.reports}
         everything = replace(checked, reports=tuple(self._shown.values()))
         shown = show_in_editors(self._debugger, everything, find_workspace())
         return replace(checked, warnings=shown.warnings)
@@ -97,7 +97,7 @@ class Detectors:
         """All hits so far, of the rules that are on or else of the default ones."""
         names = self._wanted()
         checked = conclude(self._debugger, self._pass_with(names).detection, only=names)
-        self._shown = {report.key: report for report in checked.reports}
+        self._shown = {report.identity: report for report in checked.reports}
         return show_in_editors(self._debugger, checked, find_workspace())
 
     def _wanted(self) -> frozenset[str]:
@@ -152,5 +152,5 @@ class _Pass:
         first, last = (find(self.hits, clock, key=_CLOCK) for find in (bisect_left, bisect_right))
         hits = (hit for hit in self.hits[first:last] if hit.clause.rule in names)
         reports = (self._reporter.report(hit) for hit in hits)
-        kept = {each.key: each for each in reports if not self._reporter.is_suppressed(each)}
+        kept = {each.identity: each for each in reports if not self._reporter.is_suppressed(each)}
         return list(kept.values())

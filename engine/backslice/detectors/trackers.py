@@ -21,6 +21,7 @@ class Tracker(IntFlag):
     RETURN_SLOTS = D.TRACK_RETURN_SLOTS
     EVERY_BLOCK_ACCESS = D.TRACK_EVERY_BLOCK_ACCESS
     EVERY_OTHER_ACCESS = D.TRACK_EVERY_OTHER_ACCESS
+    RACES = D.TRACK_RACES
 
 
 _BLOCKS = Tracker.HEAP | Tracker.PROVENANCE
@@ -63,6 +64,8 @@ def trackers_for(clauses: Sequence[Clause]) -> Tracker:
             needed |= _NEEDS.get(clause.block.op, Tracker.HEAP)
         if clause.point == "free":
             needed |= Tracker.HEAP
+        if clause.point == "race":
+            needed |= Tracker.HEAP | Tracker.RACES
         if clause.point == "use":
             needed |= _NEEDS["UNDEFINED"]
         if clause.point.startswith("deref"):

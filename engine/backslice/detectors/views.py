@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from backslice.detectors.records import Checked, Report, Site
+from backslice.detectors.records import Checked, Report, ShownAccess, Site
 from backslice.findings.records import Action, Chain, Finding, Hop, Mark, Place, Run, Stack
 
 _FRAMES_SHOWN = 4
@@ -27,15 +27,27 @@ def report_text(report: Report) -> str:
     repeats = f", the first of {report.count:,}" if report.count > 1 else ""
     lines = [
         f"{_where(report.place)}: {report.rule}: {report.message}",
-        f"  At clock {report.clock} in thread {report.thread}{repeats}:",
-        *_stack_lines(report.stack),
     ]
+    if not report.race:
+        lines.append(f"  At clock {report.clock} in thread {report.thread}{repeats}:")
+        lines += _stack_lines(report.stack)
+    for shown, which, more in zip(
+        report.race, ("This", "The earlier"), (repeats, ""), strict=False
+    ):
+        lines.append(f"  {which} {access_title(shown)}, at clock {shown.access.clock}{more}:")
+        lines += _stack_lines(shown.stack)
+        lines += [f"    `{each.name}` was locked at {_where(each.taken)}" for each in shown.locks]
     for title, sites in (("Allocated", report.allocated), ("Freed", report.freed)):
         if sites:
             lines += [f"  {title}:", *_stack_lines(sites)]
     for chain in report.chains:
         lines += [f"  {chain.title}:", *_chain_lines(chain)]
     return "\n".join(lines)
+
+
+def access_title(shown: ShownAccess) -> str:
+    locks = ", ".join(f"`{each.name}`{' for reading' * each.shared}" for each in shown.locks)
+    return f"{shown.access.kind} by thread {shown.access.thread}, holding {locks or 'no lock'}"
 
 
 def _where(place: Place) -> str:
@@ -94,6 +106,21 @@ def report_json(report: Report) -> dict[str, Any]:
         "chains": [[_hop_json(hop) for hop in chain.hops] for chain in report.chains],
         "chain_titles": [chain.title for chain in report.chains],
         "chain_ends": [chain.end for chain in report.chains],
+        "accesses": [_access_json(each) for each in report.race] or None,
+    }
+
+
+def _access_json(shown: ShownAccess) -> dict[str, Any]:
+    return {
+        "access": shown.access.kind,
+        **_place_json(shown.place),
+        "clock": shown.access.clock,
+        "thread": shown.access.thread,
+        "stack": [_place_json(site.place) for site in shown.stack],
+        "locks": [
+            {"name": each.name, "shared": each.shared, **_place_json(each.taken)}
+            for each in shown.locks
+        ],
     }
 
 
@@ -114,7 +141,13 @@ def as_finding(checked: Checked, run: Run) -> Finding:
 def _mark(report: Report) -> Mark:
     block = report.hit.block if report.hit else None
     occasions = (block.allocated, block.freed) if block else (None, None)
-    stacks = [Stack("called", _places(report.stack), report.clock, report.thread)]
+    stacks = [
+        Stack(access_title(each), _places(each.stack), each.access.clock, each.access.thread)
+        for each in report.race
+    ] or [Stack("called", _places(report.stack), report.clock, report.thread)]
+    actions = [Action("Go to this moment", f"goto {report.clock}")]
+    for earlier in (each.access for each in report.race[1:]):
+        actions.append(Action(f"Go to the earlier {earlier.kind}", f"goto {earlier.clock}"))
     for title, sites, occasion in zip(
         ("allocated", "freed"), (report.allocated, report.freed), occasions, strict=True
     ):
@@ -130,7 +163,7 @@ def _mark(report: Report) -> Mark:
         thread=report.thread,
         chains=report.chains,
         stacks=tuple(stacks),
-        actions=(Action("Go to this moment", f"goto {report.clock}"),),
+        actions=tuple(actions),
     )
 
 

@@ -5,6 +5,9 @@ from backslice.rules.records import Clause, Placeholder, Term
 
 D = Headers("detectors/wire.h")
 
+HISTORY_SIZE = 2 << 30
+"""The bytes that the tool may spend on earlier accesses, to find races."""
+
 _POINTS = {
     "deref": D.POINT_DEREF_R | D.POINT_DEREF_W,
     "deref_r": D.POINT_DEREF_R,
@@ -14,6 +17,7 @@ _POINTS = {
     "ret": D.POINT_RET,
     "use": D.POINT_USE,
     "exit": D.POINT_EXIT,
+    "race": D.POINT_RACE,
 }
 
 
@@ -53,5 +57,6 @@ def encode_setup(clauses: list[Clause], trackers: int, *, midway: bool) -> bytes
         function_count=len(functions),
         clause_count=len(specs),
         node_count=len(nodes),
+        history_size=HISTORY_SIZE,
     )
     return b"".join([setup, *specs, *nodes])

@@ -46,7 +46,7 @@ def compile_clause(rule: str, node: Node, scope: Scope) -> Clause:
             )
         locators.append(locator)
         blocks += [block] if block else []
-    if point.startswith("deref") or point == "free":
+    if point.startswith("deref") or point in ("free", "race"):
         blocks.append(Term("POINTER_BLOCK"))
 
     message: tuple[str | Placeholder, ...] = ()

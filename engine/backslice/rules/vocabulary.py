@@ -89,7 +89,7 @@ OF_NUMBER: dict[str, Callable[[Term], Term]] = {
 }
 
 OF_POINT = {
-    "Width": (WIDTH, ("deref", "deref_r", "deref_w")),
+    "Width": (WIDTH, ("deref", "deref_r", "deref_w", "race")),
     "Initialized": (Term("INITIALIZED", Term("POINTER"), WIDTH), ("deref", "deref_r", "deref_w")),
     "ReturnSlot": (Term("RETURN_SLOT"), ("deref", "deref_w")),
     "Defined": (negation(Term("UNDEFINED")), ("use",)),
@@ -98,7 +98,7 @@ OF_POINT = {
 
 FUNCTIONS = {*OF_BLOCK, *OF_NUMBER, *OF_POINT, "FindLast"}
 
-POINTS = ("deref", "deref_r", "deref_w", "free", "call", "ret", "use", "exit")
+POINTS = ("deref", "deref_r", "deref_w", "free", "call", "ret", "use", "exit", "race")
 STATE = ("Trace", "Heap", "Released", "H", "F", "P")
 """What may stand before the point, as in the thesis. It has no effect."""
 

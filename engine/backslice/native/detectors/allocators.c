@@ -1,7 +1,7 @@
 #include "detectors/allocators.h"
 
 #include "detectors/hooks.h"
-#include "detectors/judge.h"
+#include "detectors/races/accesses.h"
 #include "detectors/stacks.h"
 
 static Bool is_custom(const Activation *call) { return (call->hook.flags & HOOK_CUSTOM) != 0; }
@@ -44,6 +44,14 @@ static void release(const Activation *call, HeapBlock *block, Addr pointer)
         heap_release(block, pointer, occasion(call, call->hook.pointer_argument));
 }
 
+/* To the other threads, freeing or resizing a block is a write to all of it. */
+static void visit_block(const Activation *call, const HeapBlock *block)
+{
+    Point point = point_in_function(POINT_RACE, call, call->hook.pointer_argument - 1);
+    point.width = block->size;
+    accesses_by_callee(&point, VISIT_FREE);
+}
+
 void allocators_enter(Activation *call, const GuestState *state)
 {
     const HookSpec *hook = &call->hook;
@@ -65,6 +73,8 @@ void allocators_enter(Activation *call, const GuestState *state)
         HeapBlock *here = heap_starting_at(pointer, is_custom(call));
         if (hook->kind != HOOK_USABLE_SIZE && pointer_is_defined)
             judge_release(call, pointer, meant_block(pointer, tag, is_custom(call)));
+        if (accesses_are_followed && hook->kind != HOOK_USABLE_SIZE && here && heap_is_live(here))
+            visit_block(call, here);
         if (hook->kind == HOOK_FREE) {
             release(call, here, pointer);
             if (!is_custom(call) && !call->within) /* a declared wrapper of malloc made it */
@@ -110,6 +120,8 @@ static void allocated(const Activation *call)
     }
     if (!block)
         return;
+    if (accesses_are_followed) /* to round up keeps the history's cells wide */
+        history_forget(start, is_custom(call) ? size : VG_ROUNDUP(size, 8));
     /* What a custom allocator leaves in a block is as defined as it was. */
     if (hook->flags & HOOK_ZEROES)
         shadow_set_defined(start, size);
@@ -130,7 +142,10 @@ void allocators_leave(const Activation *call)
         allocated(call);
     } else if (call->hook.kind == HOOK_USABLE_SIZE) {
         HeapBlock *block = heap_tagged(call->old_block);
-        if (block && block->size < call->values[RESULT])
-            heap_resize(block, call->values[RESULT]);
+        if (!block || block->size >= call->values[RESULT])
+            return;
+        if (accesses_are_followed)
+            history_forget(block->start + block->size, call->values[RESULT] - block->size);
+        heap_resize(block, call->values[RESULT]);
     }
 }

@@ -1,7 +1,7 @@
 #include "detectors/contracts.h"
 
 #include "detectors/hooks.h"
-#include "detectors/judge.h"
+#include "detectors/races/accesses.h"
 
 #define UNLIMITED (1ULL << 60)
 
@@ -54,6 +54,8 @@ static Bool touch(const Text *text, UInt point_kind, SizeT first, SizeT count)
     Point point = point_in_function(point_kind, text->call, text->argument);
     point.pointer = address_of(text, first);
     point.width = min_of(count, UNLIMITED) * text->unit;
+    if (accesses_are_followed)
+        accesses_by_callee(&point, point_kind == POINT_DEREF_W ? VISIT_WRITE : VISIT_READ);
     return !count || judge_range(&point, text->call->tags[text->argument]);
 }
 

@@ -108,7 +108,7 @@ static void push(Track *thread, Addr slot, Addr return_address)
         thread->top = thread->frames + used - 1;
         thread->last = thread->top + used;
     }
-    *++thread->top = (CallFrame){slot, return_address, 0};
+    *++thread->top = (CallFrame){slot, return_address, 0, 0};
     if (slot < thread->lowest) {
         thread->lowest = slot;
         thread->highest = max_of(thread->highest, slot);
@@ -127,8 +127,10 @@ void frames_call(Addr slot, Addr return_address)
 
 void frames_tail_call(Addr pc)
 {
-    if (!track->top->tail_call)
-        track->top->tail_call = pc;
+    if (track->top->tail_call)
+        return;
+    track->top->tail_call = pc;
+    track->top->callers = 0;
 }
 
 /* Lower down there can only be another stack, such as a coroutine's. We cannot tell when the
@@ -176,6 +178,13 @@ UInt frames_stack(const Track *thread, Addr pc, UInt depth)
         addresses[count++] = frame->return_address - 1;
     }
     return stacks_intern(addresses, count);
+}
+
+UInt frames_callers(void)
+{
+    if (!track->top->callers)
+        track->top->callers = frames_stack(track, 0, ALLOCATION_DEPTH);
+    return track->top->callers;
 }
 
 Bool frames_hit_return_slot(const Track *thread, Addr address, SizeT size)

@@ -17,6 +17,7 @@ typedef struct {
     Addr slot;
     Addr return_address;
     Addr tail_call; /* the jump by which the function left for a library's, or 0 */
+    UInt callers;   /* see frames_callers; 0 until it is asked for */
 } CallFrame;
 
 /* A hooked function, or a signal handler, that has not yet returned. */
@@ -53,6 +54,7 @@ typedef struct Track {
     Bool changed_stacks;
     PendingSyscall syscall;
     SavedShadows shadows;
+    struct Lane *lane; /* with TRACK_RACES */
 } Track;
 
 /* The running thread's. */
@@ -81,6 +83,10 @@ void frames_unwind(Addr sp);
 Activation *frames_activate(Addr slot);
 
 UInt frames_stack(const Track *thread, Addr pc, UInt depth);
+
+/* The running thread's stack, with 0 in place of its instruction. */
+UInt frames_callers(void);
+
 Bool frames_hit_return_slot(const Track *thread, Addr address, SizeT size);
 
 /* What lies below each stack pointer becomes undefined. */

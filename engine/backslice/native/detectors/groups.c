@@ -16,6 +16,7 @@ typedef struct Group {
     UWord key;
     Bool unsent;
     DetectHit last;
+    Race race;
 } Group;
 
 static VgHashTable *groups;
@@ -31,13 +32,19 @@ static void prepare(void)
     VG_(addBytesToXA)(reply, &detect_status, sizeof detect_status);
 }
 
-void groups_add(DetectHit *hit, const Track *thread, Addr pc, UInt variant)
+static void add_to_reply(const Group *group)
+{
+    VG_(addBytesToXA)(reply, &group->last, sizeof group->last);
+    VG_(addBytesToXA)(reply, &group->race, sizeof group->race);
+}
+
+void groups_add(DetectHit *hit, const Race *race, const Track *thread, Addr pc, UInt variant)
 {
     prepare();
     UInt count = VG_(HT_count_nodes)(groups);
     hit->stack = frames_stack(thread, pc, count < MANY_GROUPS ? HIT_DEPTH : SHORT_DEPTH);
-    const Addr identity[] = {hit->clause, hit->stack, variant};
-    UWord key = stacks_intern(identity, 3);
+    const Addr identity[] = {hit->clause, hit->stack, variant, race->rival_context};
+    UWord key = stacks_intern(identity, 4);
     Group *group = VG_(HT_lookup)(groups, key);
     if (!group) {
         group = VG_(calloc)("group", 1, sizeof *group);
@@ -50,10 +57,11 @@ void groups_add(DetectHit *hit, const Track *thread, Addr pc, UInt variant)
     hit->group = group->last.group;
     hit->count = group->last.count + 1;
     group->last = *hit;
+    group->race = *race;
     group->unsent = hit->count > 1 && (hit->count > KEPT_OF_EACH || kept >= KEPT_OF_ALL || variant);
     if (!group->unsent) {
         kept++;
-        VG_(addBytesToXA)(reply, hit, sizeof *hit);
+        add_to_reply(group);
     }
 }
 
@@ -63,7 +71,7 @@ void groups_send(void)
     VG_(HT_ResetIter)(groups);
     for (Group *group; (group = VG_(HT_Next)(groups));) {
         if (group->unsent)
-            VG_(addBytesToXA)(reply, &group->last, sizeof group->last);
+            add_to_reply(group);
         group->unsent = False;
     }
     *(DetectStatus *)VG_(indexXA)(reply, 0) = detect_status;

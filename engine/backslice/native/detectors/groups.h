@@ -5,7 +5,7 @@
 #include "detectors/frames.h"
 
 /* Fills in the hit's group, count and stack. Hits that differ in `variant` are kept apart. */
-void groups_add(DetectHit *hit, const Track *thread, Addr pc, UInt variant);
+void groups_add(DetectHit *hit, const Race *race, const Track *thread, Addr pc, UInt variant);
 
 /* Answers REQUEST_DETECT_TAKE. */
 void groups_send(void);

@@ -43,6 +43,16 @@ HeapBlock *heap_tagged(ULong tag)
                : NULL;
 }
 
+HeapBlock *heap_latest_around(Addr address)
+{
+    HeapBlock *latest = NULL;
+    for (HeapBlock *block = heap_blocks; block < heap_blocks + detect_status.records; block++)
+        if (address - block->start < block->size && heap_is_live(block) &&
+            (!latest || block->born.clock > latest->born.clock))
+            latest = block;
+    return latest;
+}
+
 HeapBlock *heap_block_of(Addr pointer, ULong tag)
 {
     HeapBlock *block = heap_tagged(tag);

@@ -52,6 +52,9 @@ void heap_release(HeapBlock *block, Addr pointer, Occasion died);
 HeapBlock *heap_starting_at(Addr start, Bool custom);
 HeapBlock *heap_tagged(ULong tag);
 
+/* The youngest live block that holds the address. It visits every record. */
+HeapBlock *heap_latest_around(Addr address);
+
 /* The block that a pointer belongs to, unless its tag is implausible. */
 HeapBlock *heap_block_of(Addr pointer, ULong tag);
 

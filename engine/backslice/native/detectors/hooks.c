@@ -3,6 +3,7 @@
 #include "detectors/allocators.h"
 #include "detectors/contracts.h"
 #include "detectors/judge.h"
+#include "detectors/races/sync.h"
 
 enum { MOST_HOOKS_AT_ONCE = 8 };
 
@@ -116,6 +117,8 @@ void hooks_enter(const GuestState *state, Addr pc, ULong clock)
             judge_function(POINT_CALL, call, pc, clock);
         else if (spec->kind == HOOK_CONTRACT)
             contracts_enter(call, state);
+        else if (spec->kind == HOOK_SYNC)
+            sync_enter(call);
         else
             allocators_enter(call, state);
     }
@@ -144,6 +147,8 @@ void hooks_return(const GuestState *state, Addr pc, Addr slot, ULong clock)
             judge_function(POINT_RET, call, pc, clock);
         else if (call->hook.kind == HOOK_CONTRACT)
             contracts_leave(call);
+        else if (call->hook.kind == HOOK_SYNC)
+            sync_leave(call, clock);
         else if (call->hook.kind)
             allocators_leave(call);
     }

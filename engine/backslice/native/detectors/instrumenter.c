@@ -2,6 +2,7 @@
 #include "detectors/checks.h"
 #include "detectors/hooks.h"
 #include "detectors/pass.h"
+#include "detectors/races/accesses.h"
 
 enum { LARGEST_INLINE_FILL = 256, LARGEST_FRAME = 1 << 30 };
 
@@ -122,6 +123,7 @@ static void before_statement(Builder *builder, const IRStmt *statement)
         checks_use(statement->Ist.Exit.guard, BY_BRANCH, NULL);
     } else if (judged && ir_memory_access(builder->in, statement, &access)) {
         checks_access(&access, is_in_frame(access.address));
+        accesses_instrument(builder, &access);
     }
 }
 

@@ -49,7 +49,9 @@ static void report(const ClauseSpec *clause, Scene *scene)
     };
     for (UInt i = 0; i < sizeof hit.values / sizeof *hit.values; i++)
         hit.values[i] = evaluate(clause->values[i], scene);
-    groups_add(&hit, point->thread, point->pc, clause->each ? block->born.stack : 0);
+    static const Race no_race;
+    groups_add(&hit, point->kind == POINT_RACE ? point->race : &no_race, point->thread, point->pc,
+               clause->each ? block->born.stack : 0);
 }
 
 void judge(const Point *point)

@@ -19,6 +19,7 @@ typedef struct {
     UInt source_kind;
     ULong source;
     ULong source_clock;
+    const Race *race; /* only at POINT_RACE */
 } Point;
 
 void judge_init(const DetectSetup *setup);

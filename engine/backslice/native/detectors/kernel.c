@@ -13,7 +13,7 @@ static const UChar syscall_registers[ARGUMENTS] = {5, 4, REG_RDX, 10, 8, 9};
 /* The thread whose next change of registers starts a handler, or 0. */
 static UInt signalled;
 
-static Point point_in_syscall(UInt kind, const Track *thread)
+Point point_in_syscall(UInt kind, const Track *thread)
 {
     const PendingSyscall *pending = &thread->syscall;
     return (Point){.kind = kind, .agent = BY_SYSCALL, .detail = pending->call.number,

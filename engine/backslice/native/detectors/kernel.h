@@ -2,9 +2,11 @@
 #ifndef BACKSLICE_DETECTORS_KERNEL_H
 #define BACKSLICE_DETECTORS_KERNEL_H
 
-#include "core.h"
-#include "format.h"
+#include "detectors/judge.h"
 
 void kernel_follow(const Event *event);
+
+/* In the system call that the thread made last. */
+Point point_in_syscall(UInt kind, const Track *thread);
 
 #endif

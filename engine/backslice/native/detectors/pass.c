@@ -5,6 +5,7 @@
 #include "detectors/hooks.h"
 #include "detectors/judge.h"
 #include "detectors/kernel.h"
+#include "detectors/races/events.h"
 #include "detectors/stacks.h"
 #include "replay/threads.h"
 
@@ -25,7 +26,8 @@ static void start(const DetectSetup *setup)
 {
     detect_setup = *setup;
     check_mappings();
-    if (!detect_status.problem && (!shadow_init() || !heap_init()))
+    if (!detect_status.problem &&
+        (!shadow_init() || !heap_init() || (tracking(TRACK_RACES) && !races_init())))
         detect_status.problem = PROBLEM_NO_ROOM;
     if (detect_status.problem)
         return;
@@ -78,11 +80,8 @@ static void send_stack(const StackQuery *query)
 
 static void send_state(const Span *span)
 {
-    Occasion born = {0};
-    for (HeapBlock *block = heap_blocks; block < heap_blocks + detect_status.records; block++)
-        if (heap_is_live(block) && span->address - block->start < block->size &&
-            block->born.clock > born.clock)
-            born = block->born;
+    const HeapBlock *block = heap_latest_around(span->address);
+    Occasion born = block ? block->born : (Occasion){0};
     Bool defined = shadow_defined_prefix(span->address, span->size) == span->size;
     control_reply(&(MemoryState){defined, born.clock, born.thread, born.stack}, sizeof(MemoryState));
 }
@@ -119,6 +118,8 @@ static void before_event(const Event *event)
 {
     if (!detect_is_on)
         return;
+    if (tracking(TRACK_RACES))
+        races_follow(event);
     kernel_follow(event);
     if (detect_status.problem) {
         control_request_stop(STOP_LIMIT);

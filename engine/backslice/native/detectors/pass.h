@@ -5,7 +5,8 @@
    provenance, checks
    hooks, allocators,       calls and events that are followed outside generated code
    contracts, kernel
-   judge, evaluate, groups  rules and their hits */
+   judge, evaluate, groups  rules and their hits
+   races/                   the order of threads, and the accesses that it leaves unordered */
 #ifndef BACKSLICE_DETECTORS_PASS_H
 #define BACKSLICE_DETECTORS_PASS_H
 

@@ -20,7 +20,8 @@ enum Tracker {
     TRACK_RETURN_SLOTS = 8,
     /* An access that has no block, or lies within a live one, is judged only with these. */
     TRACK_EVERY_BLOCK_ACCESS = 16,
-    TRACK_EVERY_OTHER_ACCESS = 32
+    TRACK_EVERY_OTHER_ACCESS = 32,
+    TRACK_RACES = 64
 };
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     ULong function_count;
     ULong clause_count;
     ULong node_count;
+    ULong history_size; /* the bytes that may be spent on earlier accesses, to find races */
 } DetectSetup;
 
 enum DetectProblem { PROBLEM_NO_ROOM = 1, PROBLEM_HIGH_MAPPING = 2, PROBLEM_TOO_MANY_BLOCKS = 3 };
@@ -36,6 +38,7 @@ enum DetectProblem { PROBLEM_NO_ROOM = 1, PROBLEM_HIGH_MAPPING = 2, PROBLEM_TOO_
 typedef struct {
     ULong problem;
     ULong records; /* how many block records exist, in use or not */
+    ULong histories_dropped; /* how often `history_size` was used up */
 } DetectStatus;
 
 enum PointKind {
@@ -45,7 +48,8 @@ enum PointKind {
     POINT_CALL = 8,
     POINT_RET = 16,
     POINT_USE = 32,
-    POINT_EXIT = 64
+    POINT_EXIT = 64,
+    POINT_RACE = 128
 };
 
 /* The numbers other than `points` and `function` are those of nodes. */
@@ -120,7 +124,8 @@ typedef struct {
 enum CodeKind {
     CODE_TRUSTED = 1, /* never judged: the loader, and malloc's internals */
     CODE_SYSTEM = 2,  /* a system library, with its data */
-    CODE_PROGRAM = 4  /* any other module, with its data */
+    CODE_PROGRAM = 4, /* any other module, with its data */
+    CODE_RUNTIME = 8  /* the C library or its thread library, unless linked statically */
 };
 
 typedef struct {
@@ -134,7 +139,8 @@ enum HookKind {
     HOOK_FREE = 2,
     HOOK_USABLE_SIZE = 3,
     HOOK_CONTRACT = 4,
-    HOOK_FUNCTION = 5 /* one that a rule names */
+    HOOK_FUNCTION = 5, /* one that a rule names */
+    HOOK_SYNC = 6
 };
 
 enum HookFlags {
@@ -145,7 +151,8 @@ enum HookFlags {
     HOOK_WHOLE_PAGES = 16,
     HOOK_WIDE = 32,
     HOOK_BOUNDED = 64, /* the last argument limits the length */
-    HOOK_RETURNS_POINTER = 128
+    HOOK_RETURNS_POINTER = 128,
+    HOOK_CANNOT_FAIL = 256
 };
 
 /* Arguments are numbered from 1, and 0 is none. */
@@ -154,7 +161,7 @@ typedef struct {
     ULong kind;
     ULong flags;
     ULong name;   /* Python's number for it */
-    ULong detail; /* a Contract, a rule's function, or the size that the arguments multiply */
+    ULong detail; /* a Contract, a SyncKind, a rule's function, or the size that the arguments multiply */
     ULong size_argument;
     ULong count_argument;
     ULong pointer_argument;
@@ -177,6 +184,47 @@ enum Contract {
     CONTRACT_FIND_LAST = 13,
     CONTRACT_COMPARE_FOLDED = 14
 };
+
+/* The object is the first argument. A result of 0 is success. */
+enum SyncKind {
+    SYNC_LOCK = 1,
+    SYNC_LOCK_SHARED = 2,
+    SYNC_UNLOCK = 3,
+    SYNC_POST = 4,
+    SYNC_WAIT = 5, /* for a post, or for a thread's end */
+    SYNC_WAIT_ON_CONDITION = 6,
+    SYNC_MAKE_BARRIER = 7,
+    SYNC_BARRIER = 8,
+    SYNC_ONCE = 9,
+    SYNC_AT_EXIT = 10,
+    SYNC_EXIT = 11
+};
+
+/* The next two are stored as stacks are, and fetched by REQUEST_DETECT_STACK. In a stack of
+   callers, the first address is 0. */
+typedef struct {
+    ULong address;
+    ULong shared;
+    ULong callers;
+} HeldLock;
+
+typedef struct {
+    ULong pc;
+    ULong callers;
+    ULong locks; /* HeldLocks */
+    ULong agent;
+    ULong detail;
+} AccessContext;
+
+/* Follows each DetectHit, and is all zeros unless its point is POINT_RACE. */
+typedef struct {
+    ULong writes;
+    ULong context;
+    ULong rival_writes;
+    ULong rival_context;
+    ULong rival_clock;
+    ULong rival_thread;
+} Race;
 
 /* What touched the memory, or used the value. */
 enum Agent {
