@@ -35,8 +35,17 @@ def marked(program, reports):
 
 def memcheck(argv, cwd=None, stdin=b""):
     """Memcheck's errors and definite leaks: for each, its heading and the lines of its stack."""
-    options = ["-q", "--leak-check=full", "--show-leak-kinds=definite", "--fullpath-after="]
-    command = [find_valgrind().launcher, *options, "--error-limit=no", *argv]
+    return _errors(["--leak-check=full", "--show-leak-kinds=definite", *argv], cwd, stdin)
+
+
+def helgrind(argv):
+    """Likewise for the later access of each of Helgrind's races."""
+    errors = _errors(["--tool=helgrind", "--fair-sched=yes", "--history-level=none", *argv])
+    return [(heading, stack) for heading, stack in errors if heading.startswith("Locks held")]
+
+
+def _errors(arguments, cwd=None, stdin=b""):
+    command = [find_valgrind().launcher, "-q", "--fullpath-after=", "--error-limit=no", *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, timeout=250)
     text = re.sub(r"(?m)^==\d+== ?", "", done.stderr.decode(errors="replace"))
     return [
