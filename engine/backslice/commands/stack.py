@@ -16,9 +16,12 @@ _FRAMES_SHOWN = 200
 def backtrace(debugger: Debugger, argument: str) -> Result:
     """Show the stack: its innermost N frames, or with -N its outermost."""
     count = parse_number(argument, "a number of frames", _FRAMES_SHOWN, least=-(10**9))
-    frames = list(enumerate(debugger.frames(limit=count + 1 if count >= 0 else None)))
-    shown = frames[:count] if count >= 0 else frames[count:]
-    more = count >= 0 and len(frames) > count
+    start, thread = 0, debugger.thread
+    if count < 0:
+        count = -count
+        start = max(debugger.symbols.depth(thread) - debugger.hidden_frames(thread) - count, 0)
+    frames = list(enumerate(debugger.frames(limit=count + 1, start=start), start))
+    shown, more = frames[:count], len(frames) > count
     rows = [render.frame_text(debugger, frame, level) for level, frame in shown]
     if more:
         rows.append(render.text(("More frames follow: `backtrace N` shows N.", render.FAINT)))

@@ -46,6 +46,23 @@ def source_files(file: Path) -> list[str]:
     return [os.fsdecode(path) for path in paths]
 
 
+def split_units(file: Path) -> list[tuple[str, str]]:
+    """The build folder and the `.dwo` file of each unit that was built with `-gsplit-dwarf`."""
+    try:
+        with file.open("rb") as stream:
+            elf = ELFFile(stream)
+            if not elf.has_section(".debug_addr") or b".dwo\0" not in _section(elf, "debug_str"):
+                return []
+            dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+            return [
+                (os.fsdecode(fields["DW_AT_comp_dir"].value), os.fsdecode(name.value))
+                for fields in (unit.get_top_DIE().attributes for unit in dwarf.iter_CUs())
+                if (name := fields.get("DW_AT_dwo_name") or fields.get("DW_AT_GNU_dwo_name"))
+            ]
+    except _Malformed:
+        return []
+
+
 def _has_dwarf(elf: ELFFile) -> bool:
     return elf.has_section(".debug_info") or elf.has_section(".zdebug_info")
 

@@ -8,7 +8,9 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,11 +18,13 @@ import msgspec
 
 from backslice.errors import RecordingError
 from backslice.model import Module
+from backslice.recording.relocation import find_move, is_readable
 
 INDEX_VERSION = 1
 # Beyond these sizes the editor shows the file on disk, as it does for a system header.
 LARGEST_SOURCE = 16 << 20
 LARGEST_TOTAL = 256 << 20
+PACKAGE = ".dwp"
 
 _SYSTEM_MODULE = re.compile(
     r"^(/usr)?/(lib|lib64|libexec)/"
@@ -36,7 +40,7 @@ class SavedSource(msgspec.Struct, frozen=True):
     path: str
     """As the debug information names it, normalised."""
     real_path: str
-    """With symbolic links resolved, which is how gdb and editors may name it."""
+    """Where it was found, with symbolic links resolved: gdb and editors may name it so."""
     copy: str
     """Relative to `sources/`."""
     size: int
@@ -52,6 +56,12 @@ class _Index(_Version):
     modules: dict[str, str | None] = msgspec.field(default_factory=dict)
     """The modules seen so far, each with its separate debug file's copy if it has one."""
     sources: list[SavedSource] = msgspec.field(default_factory=list)
+    split: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
+    """For a module built with `-gsplit-dwarf`, the copy of each `.dwo` file or of its package."""
+    moved: dict[str, str] = msgspec.field(default_factory=dict)
+    """The folders in which source files were at the build, each with the one that they were in."""
+    lost: str | None = None
+    """A source file that was not found."""
 
 
 def is_system_module(module: Module) -> bool:
@@ -69,7 +79,7 @@ def save_sources(folder: Path, modules: Sequence[Module]) -> None:
     new = [m for m in modules if not is_system_module(m) and _key(m) not in old.modules]
     if not new:
         return
-    index = _Index(INDEX_VERSION, dict(old.modules), list(old.sources))
+    index = deepcopy(old)
     store = folder / "sources"
     try:
         store.mkdir(exist_ok=True)
@@ -105,6 +115,38 @@ def saved_debug_file(folder: Path, module: Module) -> Path | None:
     return None if copy is None else _stored_file(folder, copy)
 
 
+def saved_split_files(folder: Path, module: Module) -> dict[str, Path]:
+    """The copies of the module's `.dwo` files by the names that it has for them, or its PACKAGE."""
+    copies = _load(folder).split.get(_key(module), {})
+    return {name: file for name, copy in copies.items() if (file := _stored_file(folder, copy))}
+
+
+def has_own_code(folder: Path) -> bool:
+    """Whether any module that is not the system's has debug information."""
+    index = _load(folder)
+    return bool(index.sources) or index.lost is not None
+
+
+def source_warnings(folder: Path) -> list[str]:
+    index = _load(folder)
+    found = [
+        f"The source files are no longer in {old}, so those in {new} are taken for them."
+        for old, new in index.moved.items()
+    ]
+    if index.lost is not None and not index.sources:
+        found.append(
+            f"No source file was found, such as {index.lost}, so none can be shown or altered. If "
+            "they have moved, record again from a folder among them."
+        )
+    if edited := [source.path for source in index.sources if source.newer_than_binary]:
+        others = f" (as were {len(edited) - 1} more source files)" if len(edited) > 1 else ""
+        found.append(
+            f"{edited[0]} was changed after the build{others}, so the lines shown may not be those "
+            "that ran: rebuild, and record again."
+        )
+    return found
+
+
 def _key(module: Module) -> str:
     """Tells apart two builds that were loaded from one path, and survives a move of the folder."""
     return f"{module.path}:{module.copy.name}"
@@ -113,7 +155,7 @@ def _key(module: Module) -> str:
 def _stored_file(folder: Path, copy: str) -> Path | None:
     """Recordings get passed around, so one must not be able to name a file outside itself."""
     path = folder / "sources" / copy
-    if "\0" in copy or not os.access(path, os.R_OK) or not path.is_file():
+    if "\0" in copy or not is_readable(path):
         return None
     return path if path.resolve().is_relative_to(folder.resolve()) else None
 
@@ -128,16 +170,13 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         return
     if dwarf != module.copy:
         index.modules[_key(module)] = _store(store, dwarf)
+    if split := _split_files(dwarf, original):
+        index.split[_key(module)] = {name: _store(store, file) for name, file in split.items()}
     built = original.stat().st_mtime_ns if os.access(original, os.F_OK) else None
     known = {source.path for source in index.sources}
     room = LARGEST_TOTAL - sum(source.size for source in index.sources)
-    for name in source_files(dwarf):
-        path = os.path.normpath(name)
-        if path in known or is_system_source(path):
-            continue
-        known.add(path)
-        file = _locate(name, original)
-        if file is None or (status := file.stat()).st_size > min(LARGEST_SOURCE, room):
+    for path, file in _locate_all(source_files(dwarf), original, index).items():
+        if path in known or (status := file.stat()).st_size > min(LARGEST_SOURCE, room):
             continue
         room -= status.st_size
         newer = built is not None and status.st_mtime_ns > built
@@ -145,10 +184,44 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         index.sources.append(SavedSource(path, str(file.resolve()), copy, status.st_size, newer))
 
 
+def _split_files(dwarf: Path, binary: Path) -> dict[str, Path]:
+    from backslice.recording.debug_info import split_units
+
+    if is_readable(package := binary.with_name(binary.name + PACKAGE)):
+        return {PACKAGE: package}
+    units = split_units(dwarf)
+    uses = Counter(name for _, name in units)  # A name that two folders use can stand for neither.
+    return {
+        name: file
+        for home, name in units
+        if uses[name] == 1 and (file := _locate(str(Path(home, name)), binary))
+    }
+
+
+def _locate_all(names: Sequence[str], binary: Path, index: _Index) -> dict[str, Path]:
+    """The project's files by their normalised paths. Notes in `index` what has moved or is lost."""
+    # A name in angle brackets, such as `<artificial>` after LTO, is no file's.
+    own = (name for name in names if not is_system_source(name) and not name.endswith(">"))
+    files = {os.path.normpath(name): _locate(name, binary) for name in own}
+    missing = [Path(path) for path, file in files.items() if file is None]
+    if move := find_move(missing, len(files), [binary.parent, *_working_folder()]):
+        index.moved[str(move.old)] = str(move.new)
+        files = {path: file or move.follow(Path(path)) for path, file in files.items()}
+    index.lost = index.lost or next((path for path, file in files.items() if file is None), None)
+    return {path: file for path, file in files.items() if file is not None}
+
+
+def _working_folder() -> list[Path]:
+    try:
+        return [Path.cwd()]
+    except FileNotFoundError:
+        return []
+
+
 def _locate(name: str, binary: Path) -> Path | None:
     """A path is relative after `-ffile-prefix-map`: look for it from the binary upward."""
     candidates = [Path(name)] if name.startswith("/") else [up / name for up in binary.parents]
-    return next((file for file in candidates if os.access(file, os.R_OK) and file.is_file()), None)
+    return next(filter(is_readable, candidates), None)
 
 
 def _store(store: Path, file: Path) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -119,6 +120,18 @@ def copy_without(source: Path, target: Path, prefix: str) -> None:
             position = offset + size
         out.seek(names["sh_offset"])
         out.write(names.data().replace(prefix.encode(), b"." + b"x" * (len(prefix) - 1)))
+
+
+def copy_with_strings(source: Path, target: Path, replacements: Mapping[str, str]) -> None:
+    """Copy an ELF file with some strings of its DWARF replaced by others of the same length."""
+    shutil.copyfile(source, target)
+    with open_elf(source) as elf, target.open("r+b") as out:
+        section = elf.get_section_by_name(".debug_str")
+        if section is None or section.compressed:
+            return
+        wanted = {os.fsencode(old): os.fsencode(new) for old, new in replacements.items()}
+        out.seek(section["sh_offset"])
+        out.write(b"\0".join(wanted.get(each, each) for each in section.data().split(b"\0")))
 
 
 def _symbols(elf: ELFFile, table: str) -> list[tuple[int, int, int, int, int, int]]:

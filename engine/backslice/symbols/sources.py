@@ -39,10 +39,7 @@ class Sources:
             for old, new in self._prefixes
             if path.is_relative_to(old) and path.is_absolute() == old.is_absolute()
         ]
-        if not path.is_absolute():  # as `-ffile-prefix-map` leaves it
-            found += [
-                Path(source.real_path)
-                for source in saved_sources(self._folder)
-                if source.path == file
-            ]
-        return [*found, Path(self._cwd, path)]
+        recorded = [Path(s.real_path) for s in saved_sources(self._folder) if s.path == file]
+        if path.is_absolute():
+            return [*found, path, *recorded]
+        return [*found, *recorded, Path(self._cwd, path)]  # as `-ffile-prefix-map` leaves it

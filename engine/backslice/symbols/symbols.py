@@ -89,6 +89,10 @@ class Symbols:
             for level, (kind, pc, cfa, name, place, entering) in enumerate(found, start)
         ]
 
+    def depth(self, thread: ThreadId | None = None) -> int:
+        """How many frames the stack has. Far quicker than describing them all."""
+        return int(self._ask(self._thread(thread), "depth"))
+
     def frame(self, thread: ThreadId | None = None, level: int = 0) -> Frame:
         frames = self.stack(thread, level, 1) if level >= 0 else []
         if not frames:

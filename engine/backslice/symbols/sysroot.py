@@ -3,10 +3,16 @@
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from backslice.model import Module
-from backslice.recording.sources import is_system_module, saved_debug_file
+from backslice.recording.sources import (
+    PACKAGE,
+    is_system_module,
+    saved_debug_file,
+    saved_split_files,
+)
 from backslice.symbols import elf
 
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
@@ -22,6 +28,7 @@ class Sysroot:
         self.root = self.folder / "root"
         self.debug = self.folder / "debug"
         self.root.mkdir()
+        self.debug.mkdir()
         self._names: dict[Module, str] = {}
 
     def close(self) -> None:
@@ -33,6 +40,7 @@ class Sysroot:
             name = self._free_name(module.path)
             self._place(module.copy, self.root / name[1:])
             self._offer_debug_file(module, self.root / name[1:])
+            self._offer_split_files(module, self.root / name[1:])
             self._names[module] = name
         return self._names[module]
 
@@ -67,6 +75,22 @@ class Sysroot:
             elf.copy_without(copy, link, ".note.stapsdt")
         else:
             link.symlink_to(copy.absolute())
+
+    def _offer_split_files(self, module: Module, link: Path) -> None:
+        saved = saved_split_files(self._recording_folder, module)
+        if package := saved.pop(PACKAGE, None):
+            Path(f"{link}{PACKAGE}").symlink_to(package.absolute())
+        # gdb prefers a `.dwo` in the build folder to one in `debug`, and dies if it has been
+        # rebuilt. So it gets a copy of the module with other names for them.
+        renamed = {}
+        for name, copy in saved.items():
+            flat = re.sub(r"[/.\0]", "_", name)
+            with suppress(OSError):  # The name is taken, or too long.
+                (self.debug / flat).symlink_to(copy.absolute())
+                renamed[name] = flat
+        if renamed:
+            link.unlink()
+            elf.copy_with_strings(module.copy, link, renamed)
 
     def _offer_debug_file(self, module: Module, link: Path) -> None:
         facts = elf.outline(module.copy)

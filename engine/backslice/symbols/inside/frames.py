@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from typing import Any
 
 import gdb
@@ -16,6 +17,7 @@ _KINDS = {
 }
 _STACK_ADDRESS = re.compile(r"stack=(0x[0-9a-f]+)")
 _ENTRY_POINTS = ("_start", "_dl_start_user")
+_MOST_FRAMES = 30_000  # gdb needs 10 KB for each, and a stack overflow may have millions.
 _unwound: list[gdb.Frame] = []
 
 
@@ -36,6 +38,11 @@ def _find(level: int) -> gdb.Frame | None:
             older = None
         if older is None:
             return None
+        if len(_unwound) == _MOST_FRAMES:
+            raise gdb.GdbError(
+                f"Only the innermost {_MOST_FRAMES:,} frames can be shown. To see where a "
+                "recursion began, go to an early execution of its line: `goto FILE:LINE#1`."
+            )
         _unwound.append(older)
     return _unwound[level]
 
@@ -46,6 +53,11 @@ def select(level: int) -> gdb.Frame:
         raise gdb.GdbError(f"There is no frame {level}: the stack has {len(_unwound)}.")
     frame.select()
     return frame
+
+
+def depth() -> int:
+    _find(sys.maxsize)
+    return len(_unwound)
 
 
 def stack(start: int, count: int | None) -> list[list[Any]]:

@@ -57,6 +57,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "addresses_taken": disassembly.addresses_taken,
     "symbol_at": code.symbol_at,
     "scopes_at": code.scopes_at,
+    "depth": frames.depth,
     "function_at": code.function_at,
     "complete_name": variables.complete_name,
     "complete_function": code.complete_function,
