@@ -131,7 +131,7 @@ def _console_lines(stopped: Stopped) -> Iterator[str]:
     if stopped.cause in _WORTH_A_CONSOLE_LINE and stopped.description:
         yield stopped.description
     for change in stopped.changes:
-        by = ", by a system call" if change.by_syscall else ""
+        by = f", by {change.agent}" if change.agent else ""
         if change.old == change.new:
             yield f"{change.expression} is {change.new}{by}"
         else:

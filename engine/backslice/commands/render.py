@@ -160,6 +160,7 @@ def _stop_data(stopped: Stopped, frame: Frame) -> dict[str, Any]:
                 "old": change.old,
                 "new": change.new,
                 "by_syscall": change.by_syscall,
+                "by_signal": change.by_signal,
                 "place": place_data(change.place),
             }
             for change in stopped.changes
@@ -172,8 +173,8 @@ def _stop_data(stopped: Stopped, frame: Frame) -> dict[str, Any]:
 def _change_rows(change: Change) -> list[Part]:
     is_write = Access.WRITE in change.access
     sentence = text((change.expression, NAME), " is written" if is_write else " is read")
-    if change.by_syscall:
-        sentence = text(sentence, " by a system call")
+    if change.agent:
+        sentence = text(sentence, f" by {change.agent}")
     if change.place is not None:
         sentence = text(sentence, " at ", (short_place(change.place), FILE))
     if not is_write:

@@ -38,6 +38,14 @@ class Change:
     by_syscall: bool
     place: Place | None = None
     """The line of the project that made the access, or that called the library that did."""
+    by_signal: bool = False
+
+    @property
+    def agent(self) -> str | None:
+        """What made the access, if no instruction did."""
+        if self.by_signal:
+            return "the frame of a signal's handler"
+        return "a system call" if self.by_syscall else None
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ def describe_end(timeline: Timeline) -> Stopped:
         return Stopped(Cause.SIGNAL, clock, fatal.thread, description, signal=fatal)
     if recording.exit_code is not None:
         description = f"The program exited with status {recording.exit_code}."
+    elif recording.notes.exec_path is not None and recording.segment.ending:
+        description = f"The program replaced itself with `{recording.notes.exec_path}` here."
     elif timeline.live:
         description = "The program has run no further yet."
     else:

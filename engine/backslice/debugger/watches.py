@@ -15,6 +15,7 @@ from backslice.timeline.probes import Access, Hit, Reason, Step, WatchProbe
 from backslice.timeline.timeline import Timeline
 
 _RED_ZONE = 128
+_SIGNAL_FRAME = 4096
 _BYTES_SHOWN = 16
 _MEMBER_PATH = re.compile(r"\s*(\w+)(\.\w+)*\s*")
 
@@ -133,6 +134,7 @@ class WatchTrap(Trap):
             if new is None:
                 self._seek_past(hit)
                 new = self._sample(hit)
+            by_signal = hit.by_syscall and self._is_in_signal_frame(hit)
         access = hit.access or Access.WRITE
         if Access.WRITE in (self.breakpoint.access or access) and old.accessed != new.accessed:
             access = Access.WRITE  # An instruction that reads and then writes hits only once.
@@ -143,7 +145,16 @@ class WatchTrap(Trap):
             expression += f", from byte {offset}" if offset else ""
             before, after = (sample.accessed.hex(" ") or "<unmapped>" for sample in (old, new))
         place = frame.place if frame else None
-        return Change(self.breakpoint.id, expression, access, before, after, hit.by_syscall, place)
+        by_syscall = hit.by_syscall and not by_signal
+        number = self.breakpoint.id
+        return Change(number, expression, access, before, after, by_syscall, place, by_signal)
+
+    def _is_in_signal_frame(self, hit: Hit) -> bool:
+        signals = self._timeline.recording.signals()
+        if all((each.clock, each.thread) != (hit.clock + 1, hit.thread) for each in signals):
+            return False
+        self._seek_past(hit)
+        return 0 <= hit.address - self._timeline.registers(hit.thread).sp < _SIGNAL_FRAME
 
     def _seek_past(self, hit: Hit) -> None:
         seek(self._timeline, Time(min(hit.clock + 1, self._timeline.recording.end)))

@@ -28,6 +28,7 @@ _ENDS = {
     W.END_SIGNAL: (End.INPUT, "delivered with a signal"),
     W.END_FILE: (End.INPUT, "from a mapped file"),
     W.END_FRESH_MEMORY: (End.NEVER_WRITTEN, "zero since its memory was mapped"),
+    W.END_DISCARDED: (End.CONSTANT, "the zero that a system call left"),
     W.END_MUTED: (End.OUTSIDE, ""),
 }
 _INITIAL_VALUE = (End.NEVER_WRITTEN, "its initial value")
@@ -123,8 +124,11 @@ def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End,
     by_event = end in (W.END_SYSCALL, W.END_PROCESSOR, W.END_SIGNAL)
     if recording.segment.excerpt == "slice" and by_event and state["space"] == W.IN_REGISTER:
         return End.OUTSIDE, "by a system call or by code that this recording skips"
-    if end == W.END_SYSCALL and state["syscall"]:
-        return End.INPUT, f"from the system call `{syscall_name(state['syscall'] - 1)}`"
+    if state.get("syscall"):
+        call = f"the system call `{syscall_name(state['syscall'] - 1)}`"
+        if end == W.END_DISCARDED:
+            return End.CONSTANT, f"the zero that {call} left"
+        return End.INPUT, f"from {call}"
     last = _last_read(criterion, walked)
     address = last.start if last and not last.in_register else 0
     if end in (W.END_NONE, W.END_FILE, W.END_FRESH_MEMORY) and any(

@@ -6,6 +6,8 @@
 #include "record/mappings.h"
 
 enum { TRACKED = 1024, SEEK_FROM_HERE = 1, SYS_OPENAT2 = 437, SYS_CLOSE_RANGE = 436 };
+enum { OPEN_PATH_ONLY = 010000000 };
+enum { KEEP_SIZE = 0x1, SHIFTS_THE_REST = 0x28 }; /* modes of fallocate */
 
 /* For each descriptor: 1 or 2 if it is a copy of that standard stream. */
 static UChar standard_stream[TRACKED];
@@ -106,12 +108,20 @@ static void forget(UInt first, UInt last)
 
 static void follow_truncation(const HChar *path, ULong size)
 {
-    enum { OPEN_PATH_ONLY = 010000000 };
     Long fd = host_syscall(__NR_open, (UWord)path, OPEN_PATH_ONLY, 0, 0);
     if (fd < 0)
         return;
     mappings_file_truncated(fd, size);
     VG_(close)(fd);
+}
+
+static Bool empties_file(const Syscall *open)
+{
+    ULong flags = open->number == __NR_creat    ? VKI_O_TRUNC
+                  : open->number == __NR_open   ? open->arg[1]
+                  : open->number == __NR_openat ? open->arg[2]
+                                                : *(const ULong *)open->arg[2];
+    return flags & VKI_O_TRUNC && !(flags & OPEN_PATH_ONLY);
 }
 
 void descriptors_follow(UInt thread, const Syscall *call, ULong result)
@@ -148,6 +158,10 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
     case __NR_truncate:
         follow_truncation((const HChar *)arg[0], arg[1]);
         break;
+    case __NR_fallocate:
+        if (arg[1] & ~KEEP_SIZE)
+            mappings_file_written(arg[0], arg[2], arg[1] & SHIFTS_THE_REST ? 1ULL << 62 : arg[3]);
+        break;
     case __NR_fcntl:
         if (arg[1] != VKI_F_DUPFD && arg[1] != VKI_F_DUPFD_CLOEXEC)
             break;
@@ -161,6 +175,10 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
     case __NR_openat:
     case SYS_OPENAT2:
     case __NR_creat:
+        describe(thread, result, 0);
+        if (empties_file(call))
+            mappings_file_truncated(result, 0);
+        break;
     case __NR_socket:
     case __NR_accept:
     case __NR_accept4:

@@ -5,6 +5,7 @@
 #include "record/log.h"
 #include "record/threads.h"
 #include "stops/step.h"
+#include "stops/watch.h"
 
 static SignalInfo latest;
 static ThreadId latest_thread = VG_INVALID_THREADID;
@@ -59,6 +60,7 @@ static void frame_made(Addr address, SizeT size, ThreadId tid)
     step_signal_delivered(thread->number, VG_(get_SP)(tid));
     unlogged_frame = (Span){address + VG_STACK_REDZONE_SZB, size}; /* the core starts below it */
     frame_thread = thread->number;
+    watch_syscall_access(frame_thread, unlogged_frame.address, size, ACCESS_WRITE);
 }
 
 void signals_log_frame(void)

@@ -12,6 +12,27 @@
 
 enum { APPLIED = 0 };
 
+static Syscall latest_call;
+static ULong latest_call_clock = NEVER;
+
+const Syscall *events_current_call(void)
+{
+    return latest_call_clock == clock_now ? &latest_call : NULL;
+}
+
+static void note_call(Syscall call)
+{
+    latest_call = call;
+    latest_call_clock = clock_now;
+}
+
+/* What builds the first state is no write. */
+static void watch_mapping(UInt thread, Addr address, SizeT size)
+{
+    if (events_current_call())
+        watch_syscall_access(thread, address, size, ACCESS_WRITE);
+}
+
 static UInt check(const GuestState *state, const Check *expected)
 {
     if (guest_hash(state) != expected->hash)
@@ -39,8 +60,10 @@ static UInt write_memory(UInt thread, const MemoryWrite *write, SizeT size)
 {
     if (!memory_write(write->address, write + 1, size))
         return STOP_DIVERGED;
-    if (write->cause == CAUSE_SYSCALL)
+    if (write->cause == CAUSE_SYSCALL || write->cause == CAUSE_SIGNAL)
         watch_syscall_access(thread, write->address, size, ACCESS_WRITE);
+    else if (write->cause == CAUSE_MAPPING)
+        watch_mapping(thread, write->address, size);
     return APPLIED;
 }
 
@@ -63,6 +86,7 @@ static UInt apply_to_thread(const Event *event, GuestState *state)
         step_signal_delivered(event->thread, state->guest_RSP);
         return APPLIED;
     case EVENT_SYSCALL:
+        note_call(*(const Syscall *)payload);
         control_report.last_syscall = 1 + ((const Syscall *)payload)->number;
         if (((const Syscall *)payload)->number == __NR_rt_sigreturn)
             step_signal_returning(event->thread, state->guest_RSP);
@@ -86,8 +110,7 @@ static UInt apply(const Event *event)
         watch_syscall_access(event->thread, span->address, span->size, ACCESS_READ);
         return APPLIED;
     case EVENT_MAP:
-        if (control_report.last_syscall == 1 + __NR_madvise) /* it discards the contents */
-            watch_syscall_access(event->thread, span->address, span->size, ACCESS_WRITE);
+        watch_mapping(event->thread, span->address, span->size);
         return memory_map(payload) ? APPLIED : STOP_CANNOT_MAP;
     case EVENT_UNMAP:
         return memory_unmap(span->address, span->size) ? APPLIED : STOP_CANNOT_MAP;
@@ -96,6 +119,7 @@ static UInt apply(const Event *event)
                    ? APPLIED
                    : STOP_CANNOT_MAP;
     case EVENT_MOVE:
+        watch_mapping(event->thread, ((const Move *)payload)->target, ((const Move *)payload)->size);
         return memory_move(payload) ? APPLIED : STOP_CANNOT_MAP;
     case EVENT_SKIP:
         if (((const Skip *)payload)->clock < clock_now || ((const Skip *)payload)->clock >= NEVER)
@@ -108,9 +132,11 @@ static UInt apply(const Event *event)
         if (guest_thread)
             reader_advance(((const Snapshot *)payload)->size);
         return APPLIED;
+    case EVENT_RESULT: /* other threads may have made calls since this one began */
+        note_call((Syscall){.number = ((const SyscallResult *)payload)->number});
+        return APPLIED;
     case EVENT_ALTERATION:
     case EVENT_INSTANCE:
-    case EVENT_RESULT:
     case EVENT_DESCRIPTOR:
         return APPLIED;
     default: {

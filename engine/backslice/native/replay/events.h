@@ -9,6 +9,9 @@
    the next event, or NULL. One that cannot be applied asks for a stop, and stays the next. */
 const Event *events_apply_due(void);
 
+/* The system call whose events are being applied, or NULL. From its result on, it has no arguments. */
+const Syscall *events_current_call(void);
+
 /* For events that do not come from the log. These return whether they could. */
 Bool events_apply(const Event *event);
 Bool events_change_registers(GuestState *state, const RegisterChange *change, SizeT size);

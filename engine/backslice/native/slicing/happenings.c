@@ -11,14 +11,22 @@ static void blame(Context *context, Demand demand, Watcher *watchers)
         watchers_take(register_key(context->number, 8 * REG_RIP), CELL, context->blame_watchers);
 }
 
+static Bool is_allocator_or_loader(const Frame *frame)
+{
+    return frame->summarised || frame->site->code_class == CODE_SUMMARISED;
+}
+
 static UInt end_for(const TracedEvent *event)
 {
     if (walker.interval.muted)
         return END_MUTED;
     if (event->kind == EVENT_MEMORY && event->word[2] == CAUSE_SKIPPED_CODE)
         return END_MUTED;
+    if (event->kind == EVENT_MAP && event->word[2] == END_DISCARDED &&
+        is_allocator_or_loader(context_of(event->thread)->frame))
+        return END_FRESH_MEMORY;
     if (event->kind == EVENT_MAP)
-        return event->word[2] ? END_FILE : END_FRESH_MEMORY;
+        return event->word[2];
     return event->word[2] == CAUSE_SYSCALL  ? END_SYSCALL
            : event->word[2] == CAUSE_SIGNAL ? END_SIGNAL
                                             : END_FILE;
@@ -27,21 +35,22 @@ static UInt end_for(const TracedEvent *event)
 static void supplied(Addr start, Addr end, Demand demand)
 {
     UInt why = end_for(current);
-    if (demand & WATCHED && graph_is_wanted() && (why == END_SYSCALL || why == END_FILE))
+    Bool is_input = why == END_SYSCALL || why == END_FILE;
+    Bool has_writer = is_input || why == END_DISCARDED;
+    if (demand & WATCHED && graph_is_wanted() && is_input)
         graph_note_readers(start, end);
     Watcher *watchers = demand & WATCHED ? watchers_take(start, end - start, NULL) : NULL;
     Context *running = walker.context;
-    if (why == END_SYSCALL || why == END_FILE) {
+    if (has_writer) {
         walker.context = current->thread ? context_of(current->thread) : running;
         blame(walker.context, demand, watchers);
-        note_input(walker.context->thread, start, end, demand);
+        if (is_input)
+            note_input(walker.context->thread, start, end, demand);
     } else {
         watchers_resolve(watchers, 0);
     }
-    if (walker.rules.flags & WALK_CHAIN && !walker.state.end) {
-        Bool has_writer = why == END_SYSCALL || why == END_FILE;
+    if (walker.rules.flags & WALK_CHAIN && !walker.state.end)
         chain_end(why, has_writer ? &(Operand){.size = min_of(end - start, CELL)} : NULL, start);
-    }
     walker.context = running;
 }
 

@@ -149,7 +149,8 @@ enum ChainEnd {
     END_FILE = 8,
     END_FRESH_MEMORY = 9,
     END_MUTED = 10,
-    END_READ_ONLY = 11
+    END_READ_ONLY = 11,
+    END_DISCARDED = 12 /* a system call left zeros in place of what was there */
 };
 
 typedef struct {
@@ -158,7 +159,7 @@ typedef struct {
     ULong thread;
     ULong pc;
     ULong end;     /* a ChainEnd */
-    ULong syscall; /* 1 + its number, with END_SYSCALL */
+    ULong syscall; /* 1 + its number, with END_SYSCALL or END_DISCARDED */
     ULong omitted; /* hops */
     ULong space;   /* where the chain's value is by now */
     ULong start;

@@ -1,6 +1,7 @@
 #include "clock.h"
 #include "guest.h"
 #include "ir.h"
+#include "replay/events.h"
 #include "slicing/trace.h"
 
 UChar *trace_area;
@@ -147,6 +148,21 @@ const Instrumenter trace_instrumenter = {.before_statement = before_statement,
                                          .after_statement = after_statement,
                                          .end_block = end_block};
 
+/* A data file's mapping is logged as zeros, and then those of its pages that are not. */
+static UInt origin_of(const Mapping *mapping)
+{
+    const Syscall *call = events_current_call();
+    if (mapping->file)
+        return END_FILE;
+    if (!call || call->number == __NR_brk || call->number == __NR_mremap || call->number == __NR_shmat)
+        return END_FRESH_MEMORY;
+    if (call->number != __NR_mmap)
+        return END_DISCARDED;
+    if (!(call->arg[3] & VKI_MAP_ANONYMOUS))
+        return END_FILE;
+    return guest_accessible(mapping->address, 1, VKI_PROT_READ) ? END_DISCARDED : END_FRESH_MEMORY;
+}
+
 static void trace_event(const Event *event)
 {
     if (!advancing)
@@ -165,7 +181,7 @@ static void trace_event(const Event *event)
         break;
     case EVENT_MAP:
         VG_(memcpy)(traced.word, payload, sizeof(Span));
-        traced.word[2] = ((const Mapping *)payload)->file;
+        traced.word[2] = origin_of((const Mapping *)payload);
         break;
     case EVENT_MOVE:
     case EVENT_SIGNAL:

@@ -290,7 +290,7 @@ void visit(Instruction *instruction, const ULong *words, Bool has_effect)
         if (has_effect && !walker.state.end)
             chain_visit(instruction, words);
         if (transfer == CALLS_SYSTEM && context->instance->unplaced && !walker.state.syscall &&
-            walker.state.end == END_SYSCALL)
+            (walker.state.end == END_SYSCALL || walker.state.end == END_DISCARDED))
             walker.state.syscall = 1 + context->syscall;
     } else {
         if (has_effect)
