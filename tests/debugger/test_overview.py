@@ -19,7 +19,7 @@ int main(void) {
     pthread_t thread; pthread_create(&thread, 0, work, 0); /* @first */
     pthread_join(thread, 0);
     for (int i = 0; i < 3000; i++)
-        if (write(1, "x", 1) != 1) return 1;
+        if (write(1, "x", 1) != 1) return 1; /* @write */
     abort(); /* @last */
 }
 """
@@ -66,3 +66,35 @@ def test_it_grows_with_a_live_program(debug_live, program):
     late = session.run("break {last}", "continue", "info timeline").data
     assert late["from"] == early["from"]
     assert sum(burst["count"] for burst in late["output"]) == 3001
+
+
+def stops(session):
+    """The clocks at which `continue` stops for a breakpoint, from the start on."""
+    session.run("goto start")
+    clocks = []
+    while session.run("continue").stopped.breakpoints:
+        clocks.append(session.debugger.clock)
+    return clocks
+
+
+def test_the_hits_are_where_continue_stops(debug, program):
+    session = debug(program)
+    session.run("break {write} hits %500", "break work", "break {write} if i == 7", "goto end")
+    end = session.debugger.clock
+    assert session.run("info hits --brief").data["pending"]
+    found = session.run("info hits").data
+    assert session.debugger.clock == end and not found["pending"]
+    hits = [hit for each in found["breakpoints"] for hit in each["hits"]]
+    assert sorted(hit["clock"] for hit in hits) == stops(session)
+    assert [hit["count"] for hit in hits] == [1] * 8
+
+
+def test_many_hits_are_summed_up_and_a_gap_is_named(debug, program):
+    session = debug(program)
+    session.run("break {write}", "break write if ret == 1", "goto end")
+    line, call = session.run("info hits").data["breakpoints"]
+    assert len(line["hits"]) < 400 and sum(hit["count"] for hit in line["hits"]) == 3000
+    assert line["gap"] is None and "call" in call["gap"]
+    second = line["hits"][1]["clock"]
+    narrow = session.run(f"info hits {second} {second}").data["breakpoints"][0]
+    assert narrow["hits"] == [{"clock": second, "count": 1}]

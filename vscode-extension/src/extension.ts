@@ -51,7 +51,7 @@ function start(context: vscode.ExtensionContext): void {
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),
     vscode.window.registerWebviewViewProvider("backslice.timeline", timeline),
     registerCommand("showLog", () => log.show()),
-    registerLaunchCommands(),
+    registerLaunchCommands(debugging),
     registerActions(debugging, languageServer),
     registerReductions(debugging),
     registerNavigation(debugging, findings, languageServer),

@@ -1,10 +1,8 @@
 // Hosts the page that the engine's `project` command makes, and passes its clicks on.
 
-import { execFile } from "node:child_process";
 import * as fs from "node:fs/promises";
 import * as os from "node:os";
 import * as path from "node:path";
-import { promisify } from "node:util";
 import * as vscode from "vscode";
 
 import { keyOf, type Debugging } from "./debug/debugging";
@@ -12,8 +10,8 @@ import { quoted } from "./debug/subjects";
 import type { Findings } from "./findings/findings";
 import { showLine } from "./findings/navigation";
 import type { Finding } from "./findings/records";
-import { complain, messageOf, Problem, registerCommand } from "./messages";
-import { locate } from "./servers/locate";
+import { complain, Problem, registerCommand } from "./messages";
+import { backslice } from "./servers/commandLine";
 import type { FindingRow } from "./views/findings";
 
 interface Click {
@@ -105,13 +103,9 @@ export class Projection implements vscode.Disposable {
 async function reported(finding: Finding): Promise<string> {
   const folder = await fs.mkdtemp(path.join(os.tmpdir(), "backslice-"));
   const page = path.join(folder, "projection.html");
-  const args = ["report", finding.folder, "--finding", finding.id, "-o", page];
   try {
-    await promisify(execFile)(locate("backslice"), args);
+    await backslice("report", finding.folder, "--finding", finding.id, "-o", page);
     return await fs.readFile(page, "utf8");
-  } catch (error) {
-    const said = (error as { stderr?: string }).stderr?.trim();
-    throw error instanceof Problem ? error : new Problem(said || messageOf(error));
   } finally {
     await fs.rm(folder, { recursive: true, force: true });
   }

@@ -1,13 +1,16 @@
 """The run at a glance"""
 
 import signal
+from pathlib import PurePath
 from typing import Any
 
 from backslice.commands import arguments, render
 from backslice.commands.moments import info_checkpoints
 from backslice.commands.table import Result, info_topic
 from backslice.debugger import Debugger
+from backslice.debugger.hit_survey import Survey, survey
 from backslice.debugger.overview import Burst, Lane, Overview, Window
+from backslice.debugger.records import AtLine
 from backslice.errors import BacksliceError
 from backslice.model import Signal, Time
 from backslice.terminal import printable_line
@@ -25,6 +28,7 @@ def info_timeline(debugger: Debugger, argument: str) -> Result:
     lanes, bursts = overview.lanes(window), list(overview.bursts(window))
     data = {
         "recording": debugger.run.recording,
+        "process": debugger.run.process,
         "branch": debugger.run.branch,
         "start": recording.start,
         "end": recording.end,
@@ -45,13 +49,61 @@ def info_timeline(debugger: Debugger, argument: str) -> Result:
     return Result(render.columns(("Clock", f"{window.start} to {window.end}"), rows), data)
 
 
+@info_topic("hits", "[FROM TO] [--brief]")
+def info_hits(debugger: Debugger, argument: str) -> Result:
+    """When each breakpoint and watchpoint is hit, between two clocks or from `main` on.
+
+    With `--brief` it searches only a little further than before, and shows what is known by then.
+    """
+    words = argument.split()
+    clocks = " ".join(word for word in words if word != "--brief")
+    window = _window(debugger, clocks, debugger.state(Overview).main())
+    surveys = list(survey(debugger, window, one_leg="--brief" in words))
+    data = {
+        "breakpoints": [_survey_data(each) for each in surveys],
+        "pending": any(each.is_pending for each in surveys),
+    }
+    if not surveys:
+        return Result(render.text("No breakpoint or watchpoint is enabled."), data)
+    rows = [
+        (
+            f"{each.breakpoint.id} {_name(each)}",
+            _bar(window, "|", *((cluster.first,) * 2 for cluster in each.clusters)),
+            _total(each),
+        )
+        for each in surveys
+    ]
+    return Result(render.columns(("Clock", f"{window.start} to {window.end}", "Hits"), rows), data)
+
+
+def _name(each: Survey) -> str:
+    where, sites = each.breakpoint.where, each.breakpoint.sites
+    if isinstance(where, AtLine):
+        return printable_line(
+            f"{PurePath(where.file).name}:{sites[0].line if sites else where.line}"
+        )
+    return printable_line(str(where))
+
+
+def _total(each: Survey) -> str:
+    count = f"{sum(cluster.count for cluster in each.clusters):,}"
+    if each.gap:
+        return f"{count}: {each.gap}" if each.clusters else f"unknown: {each.gap}"
+    return f"{count} so far" if each.is_pending else count
+
+
+def _survey_data(each: Survey) -> dict[str, Any]:
+    hits = [{"clock": cluster.first, "count": cluster.count} for cluster in each.clusters]
+    return {"id": each.breakpoint.id, "name": _name(each), "hits": hits, "gap": each.gap}
+
+
 def _window(debugger: Debugger, argument: str, main: Time | None) -> Window:
     recording, words = debugger.recording, argument.split()
     if not words:
         start = recording.start if main is None or debugger.clock < main else main
         return Window(start, recording.end, _BINS)
     if len(words) != 2:
-        raise BacksliceError("Give two clocks, or none: info timeline [FROM TO]")
+        raise BacksliceError("Give two clocks, FROM and TO, or none.")
     first, last = (arguments.parse_number(word, "a clock") for word in words)
     first, last = max(first, recording.start), min(last, recording.end)
     if first > last:

@@ -50,6 +50,12 @@ class Tally:
             return None
         return Time(self._clocks[number - 1])
 
+    def survey(self, instructions: int, hits: int) -> tuple[Sequence[int], bool]:
+        """Looks about so much further. The hits known by then, and whether they are all."""
+        end = self._timeline.recording.end + self._sees_ahead
+        self._extend(min(self._horizon + instructions, end), enough=len(self._clocks) + hits)
+        return self._clocks, self._horizon >= end
+
     def hit_at(self, clock: Time) -> Hit:
         return next(iter(self._timeline.scan(self._trap.probes, clock, Time(clock + 1))))
 

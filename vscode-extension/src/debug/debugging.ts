@@ -6,7 +6,7 @@ import { coalesced } from "../coalesced";
 import { complain, messageOf, Problem, setContext, SHOW_LOG } from "../messages";
 import { Adapter, type Message } from "../servers/adapter";
 import { locate } from "../servers/locate";
-import type { Branch, Reply, Timeline } from "./records";
+import type { Branch, Reply, Run, Timeline } from "./records";
 
 export const DEBUG_TYPE = "backslice";
 
@@ -28,9 +28,13 @@ interface Tracked {
   frames: Map<number, Frame>;
 }
 
-/** Names the history in which a clock has its meaning. */
-export function keyOf({ recording, branch }: { recording: string; branch: string | null }): string {
-  return `${recording} ${branch}`;
+export function keyOf(run: Run): string {
+  return `${processKeyOf(run)} ${run.branch}`;
+}
+
+/** The same for all the branches that one debugger can enter. */
+export function processKeyOf({ recording, process }: Run): string {
+  return `${recording} ${process}`;
 }
 
 export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.Disposable {
@@ -48,6 +52,8 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
       this.refresh();
     }),
   ];
+
+  private lastRead: vscode.DebugSession | undefined;
 
   history: History | undefined;
   readonly onDidChange = this.changed.event;
@@ -159,9 +165,10 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
       const timeline = await this.info<Timeline>("timeline");
       const { branches } = await this.info<{ branches: Branch[] }>("branches");
       this.history = { timeline, branches };
-    } else if (!session) {
+    } else if (session !== this.lastRead) {
       this.history = undefined;
     }
+    this.lastRead = session;
     setContext("hasCheckpoints", Boolean(this.history?.timeline.checkpoints.length));
     setContext("hasBranches", (this.history?.branches.length ?? 0) > 1);
     this.changed.fire();

@@ -6,19 +6,21 @@ import * as vscode from "vscode";
 
 import { inert, registerCommand } from "../messages";
 import { isExecutable } from "../servers/locate";
-import { DEBUG_TYPE } from "./debugging";
+import { DEBUG_TYPE, type Debugging } from "./debugging";
+import { pickProcess } from "./processes";
+import type { ProcessId } from "./records";
 
 const MAX_FILES_SEARCHED = 20_000;
 const NOT_SEARCHED = "**/{.git,.backslice,.venv,node_modules,CMakeFiles}/**";
 const ELF_MAGIC = "\x7fELF";
 
-export function registerLaunchCommands(): vscode.Disposable {
+export function registerLaunchCommands(debugging: Debugging): vscode.Disposable {
   return vscode.Disposable.from(
     registerCommand("pickProgram", pickProgram),
     registerCommand("pickRecording", pickRecording),
     registerCommand("openRecording", async (clicked?: unknown) => {
       const folder = clicked instanceof vscode.Uri ? clicked.fsPath : await pickRecording();
-      await (folder && openRecording(folder));
+      await (folder && openRecording(debugging, folder));
     }),
     registerCommand("debugProgram", async () => {
       const program = await pickProgram();
@@ -33,8 +35,36 @@ export function registerLaunchCommands(): vscode.Disposable {
   );
 }
 
-export function openRecording(recording: string, process?: number): Thenable<boolean> {
-  return start(recording, { recording, process });
+export async function openRecording(
+  debugging: Debugging,
+  recording: string,
+  known?: ProcessId,
+): Promise<boolean> {
+  const process = known ?? (await pickProcess(recording));
+  return (
+    process !== undefined && (await makeWay(debugging)) && start(recording, { recording, process })
+  );
+}
+
+/** VS Code would keep showing the session that is open, and start the new one out of sight. */
+async function makeWay({ session, history }: Debugging): Promise<boolean> {
+  if (!session) {
+    return true;
+  }
+  const losses = [
+    (history?.timeline.live ?? true) && "its running program",
+    Boolean(history?.timeline.checkpoints.length) && "its checkpoints",
+    (history?.branches.length ?? 0) > 1 && "its branches",
+  ].filter(Boolean);
+  const question = `End the session of ${session.name}, with ${losses.join(" and ")}?`;
+  if (
+    losses.length > 0 &&
+    !(await vscode.window.showWarningMessage(inert(question), { modal: true }, "End It"))
+  ) {
+    return false;
+  }
+  await vscode.debug.stopDebugging(session);
+  return true;
 }
 
 function start(file: string, target: object): Thenable<boolean> {

@@ -18,9 +18,17 @@ export interface Checkpoint {
   place: RecordedPlace | null;
 }
 
-export interface Timeline {
+/** Such as 2, or "3.1". */
+export type ProcessId = number | string;
+
+/** The history in which a clock has its meaning. */
+export interface Run {
   recording: string;
+  process: ProcessId;
   branch: string | null;
+}
+
+export interface Timeline extends Run {
   start: number;
   end: number;
   from: number;
@@ -39,6 +47,12 @@ export interface Timeline {
   output: { clock: number; stream: number; count: number; text: string }[];
   signals: { clock: number; name: string; fatal: boolean }[];
   checkpoints: Checkpoint[];
+}
+
+export interface Hits {
+  breakpoints: { name: string; hits: { clock: number; count: number }[]; gap: string | null }[];
+  /** Asking again may find more. */
+  pending: boolean;
 }
 
 export interface Branch {

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 
 import { coalesced } from "../coalesced";
-import type { Debugging } from "../debug/debugging";
+import { processKeyOf, type Debugging } from "../debug/debugging";
 import { setContext } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import type { Finding } from "./records";
@@ -16,7 +16,7 @@ export class Findings implements vscode.Disposable {
   private readonly refocused = new vscode.EventEmitter<void>();
   private readonly subscriptions: vscode.Disposable[];
   private chosen: string | undefined;
-  private recording: string | undefined;
+  private debugged: string | undefined;
 
   /** Newest first. */
   all: Finding[] = [];
@@ -27,8 +27,9 @@ export class Findings implements vscode.Disposable {
     this.subscriptions = [
       server.onDidChange(coalesced(async () => this.replace(await server.findings()), 20)),
       debugging.onDidChange(() => {
-        if (this.recording !== debugging.history?.timeline.recording) {
-          this.recording = debugging.history?.timeline.recording;
+        const debugged = debugging.history && processKeyOf(debugging.history.timeline);
+        if (this.debugged !== debugged) {
+          this.debugged = debugged;
           this.replace(this.all);
         }
       }),
@@ -45,11 +46,11 @@ export class Findings implements vscode.Disposable {
   }
 
   isDebugged(finding: Finding): boolean {
-    return finding.recording === this.recording;
+    return processKeyOf(finding) === this.debugged;
   }
 
   isOfAnotherRun(finding: Finding): boolean {
-    return this.recording !== undefined && !this.isDebugged(finding);
+    return this.debugged !== undefined && !this.isDebugged(finding);
   }
 
   focus(finding: Finding): void {

@@ -29,7 +29,10 @@ export function registerNavigation(
   const offered = new Set<string>();
 
   async function openAndRun({ finding, command }: Destination): Promise<void> {
-    if ((await openRecording(finding.folder, finding.process)) && (await debugging.nextStop())) {
+    if (
+      (await openRecording(debugging, finding.folder, finding.process)) &&
+      (await debugging.nextStop())
+    ) {
       await (command && server.run(finding, command));
     }
   }

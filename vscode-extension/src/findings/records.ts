@@ -1,16 +1,15 @@
 // What the language server's commands return (backslice_lsp/views.py).
 
-export interface Finding {
+import type { Run } from "../debug/records";
+
+export interface Finding extends Run {
   id: string;
   /** Differs whenever the finding has been written again. */
   version: string;
   kind: string;
   name: string;
   title: string;
-  recording: string;
   folder: string;
-  process: number;
-  branch: string | null;
   marks: number;
   clearable: boolean;
   moments: { clock: number; text: string; error: boolean }[];

@@ -1,7 +1,7 @@
 // Sorts what the debugger and the findings know into the timeline's lanes.
 
 import { keyOf } from "../debug/debugging";
-import type { Branch, Timeline } from "../debug/records";
+import type { Branch, Hits, Timeline } from "../debug/records";
 import type { Finding } from "../findings/records";
 import { counted } from "../messages";
 import type { Lane, Picture, Point } from "./protocol";
@@ -10,6 +10,7 @@ const STDERR = 2;
 
 export function pictureOf(
   timeline: Timeline,
+  hits: Hits,
   branches: Branch[],
   findings: Finding[],
   focused: Finding | undefined,
@@ -22,7 +23,7 @@ export function pictureOf(
       kind: stream === STDERR ? "stderr" : "stdout",
       text: count > 1 ? `${text} (and ${counted(count - 1, "more write")})` : text,
     })),
-    Hits: [
+    Errors: [
       ...own.flatMap(({ moments }) => moments.filter(({ error }) => error)),
       ...timeline.signals.map(({ clock, name, fatal }) => ({
         clock,
@@ -50,8 +51,21 @@ export function pictureOf(
   const others = Object.entries(points)
     .filter(([title, all]) => all.length > 0 || title === "Output")
     .map(([title, all]) => ({ title, bars: [], points: all }));
-  const lanes = [...timeline.threads.map(threadLane), ...others];
-  return { start, end, from, to, clock, lanes, note: noteOn(timeline, branches) };
+  const lanes = [...timeline.threads.map(threadLane), ...others, ...hits.breakpoints.map(hitLane)];
+  return { start, end, from, to, clock, lanes, note: noteOn(timeline, hits, branches) };
+}
+
+function hitLane({ name, hits, gap }: Hits["breakpoints"][number]): Lane {
+  return {
+    title: `Hits of ${name}`,
+    bars: [],
+    points: hits.map(({ clock, count }) => ({
+      clock,
+      kind: "breakpoint",
+      text: count > 1 ? `${name} (and ${counted(count - 1, "more hit")})` : name,
+    })),
+    remark: gap ? `Not all are shown: ${gap}` : undefined,
+  };
 }
 
 function threadLane({ id, name, start, end, running }: Timeline["threads"][number]): Lane {
@@ -63,12 +77,13 @@ function threadLane({ id, name, start, end, running }: Timeline["threads"][numbe
   };
 }
 
-function noteOn({ live, threads, thread_count }: Timeline, branches: Branch[]): string {
+function noteOn({ live, threads, thread_count }: Timeline, hits: Hits, branches: Branch[]): string {
   const branch = branches.find(({ current, parent }) => current && parent !== null);
   return [
     branch && `in branch ${branch.id}`,
     live && "the program can run further",
     threads.length < thread_count && `${threads.length} of ${thread_count} threads shown`,
+    hits.pending && "searching for breakpoint hits…",
   ]
     .filter(Boolean)
     .join(", ");

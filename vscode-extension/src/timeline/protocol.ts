@@ -5,11 +5,12 @@ export interface Lane {
   /** Stretches of clocks. The faint ones lie under the others. */
   bars: { from: number; to: number; isFaint: boolean }[];
   points: Point[];
+  remark?: string;
 }
 
 export interface Point {
   clock: number;
-  kind: "stdout" | "stderr" | "hit" | "step" | "checkpoint" | "branch";
+  kind: "stdout" | "stderr" | "hit" | "breakpoint" | "step" | "checkpoint" | "branch";
   text: string;
   /** For a branch, which a click enters. */
   branch?: number;

@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { coalesced } from "../coalesced";
 import type { Debugging } from "../debug/debugging";
-import type { Timeline } from "../debug/records";
+import type { Hits, Timeline } from "../debug/records";
 import type { Findings } from "../findings/findings";
 import { complain } from "../messages";
 import { pictureOf } from "./picture";
@@ -69,11 +69,17 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
       await view?.webview.postMessage(null);
       return;
     }
-    const timeline =
-      zoom && zoom.run === this.debugging.runKey
-        ? await this.debugging.info<Timeline>(`timeline ${zoom.from} ${zoom.to}`)
-        : history.timeline;
-    const picture = pictureOf(timeline, history.branches, findings.all, findings.focused);
+    const clocks = zoom && zoom.run === this.debugging.runKey ? `${zoom.from} ${zoom.to}` : "";
+    const timeline = clocks
+      ? await this.debugging.info<Timeline>(`timeline ${clocks}`)
+      : history.timeline;
+    const hits = await this.debugging
+      .info<Hits>(`hits ${timeline.from} ${timeline.to} --brief`)
+      .catch((): Hits => ({ breakpoints: [], pending: false })); // The program may be running again.
+    const picture = pictureOf(timeline, hits, history.branches, findings.all, findings.focused);
     await view.webview.postMessage(picture);
+    if (hits.pending) {
+      this.update();
+    }
   }
 }

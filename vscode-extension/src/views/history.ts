@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import type { Debugging } from "../debug/debugging";
 import { openRecording } from "../debug/launching";
 import type { Branch, Checkpoint } from "../debug/records";
-import { askWhereToSave } from "../debug/reductions";
+import { askWhereToSave } from "../debug/saving";
 import { quoted } from "../debug/subjects";
 import { registerCommand, tell } from "../messages";
 import { icon, Tree, type Row } from "./tree";
@@ -34,12 +34,19 @@ export function registerHistoryViews(debugging: Debugging): vscode.Disposable {
   }
 
   async function saveBranch({ number }: NumberedRow): Promise<void> {
-    const folder = await askWhereToSave(debugging, `branch-${number}.rec`);
+    const folder = await askWhereToSave(
+      debugging,
+      "Save the branch as a recording",
+      `branch-${number}.rec`,
+    );
     if (folder) {
       await debugging.runAloud("branch", `save ${number} ${quoted(folder)}`);
-      tell(`Branch ${number} is saved as the recording ${folder}.`, {
-        "Open Recording": () => openRecording(folder),
-      });
+      tell(
+        `Branch ${number} is saved as the recording ${vscode.workspace.asRelativePath(folder)}.`,
+        {
+          "Open Recording": () => openRecording(debugging, folder),
+        },
+      );
     }
   }
 

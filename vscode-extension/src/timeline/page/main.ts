@@ -77,11 +77,11 @@ function clockAt(event: MouseEvent): number {
 function pointElement(shown: Picture, { clock, kind, text, branch }: Point): HTMLElement {
   const title = `${text}\nClock ${spelled(clock)}`;
   const made = button(`point ${kind}`, "", title, () => seek(clock, branch));
-  made.tabIndex = kind === "stdout" || kind === "stderr" || kind === "step" ? -1 : 0;
+  made.tabIndex = ["hit", "checkpoint", "branch"].includes(kind) ? 0 : -1;
   return placed(made, shown, clock);
 }
 
-function track(shown: Picture, { bars, points }: Lane): HTMLElement {
+function track(shown: Picture, { bars, points, remark }: Lane): HTMLElement {
   return element(
     "div",
     "track",
@@ -91,6 +91,7 @@ function track(shown: Picture, { bars, points }: Lane): HTMLElement {
         placed(element("div", isFaint ? "bar faint" : "bar"), shown, from, to),
       ),
     ...points.filter(({ clock }) => isInView(shown, clock)).map((p) => pointElement(shown, p)),
+    ...(remark ? [element("span", "remark", remark)] : []),
   );
 }
 
