@@ -1,4 +1,4 @@
-/* Each program here has one bug that seldom shows, and is its own correct twin with -DFIXED. */
+/* A program that includes this has one bug that seldom shows. -DFIXED makes its correct twin. */
 #include <assert.h>
 #include <pthread.h>
 #include <stdio.h>
