@@ -51,6 +51,13 @@ RECIPES = {
         sources=("*.c",),
         exclude=("bzip2recover.c", "dlltest.c", "mk251.c", "spewG.c", "unzcrash.c"),
     ),
+    "pbzip2": Recipe(
+        main="pbzip2.cpp",
+        sources=("*.cpp",),
+        flags=("-pthread", "-D_FILE_OFFSET_BITS=64", "-DUSE_STACKSIZE_CUSTOMIZATION"),
+        libraries=("-pthread", "-lbz2"),
+        compiler="g++",
+    ),
     "original-awk": Recipe(
         main="main.c",
         sources=("*.c",),
