@@ -44,9 +44,10 @@ static void perhaps_hold_at_start(Runner *runner)
         hold_at_random(runner);
 }
 
-static void schedule(ThreadId tid, Bool is_new, Bool turn_begins)
+static void schedule(ThreadId tid)
 {
-    if (is_new) {
+    Bool turn_begins = running != &runners[tid];
+    if (runner_starting(tid)) {
         sites_forget_calls(tid);
         conflicts_thread_starts(tid);
         perhaps_hold_at_start(running);
@@ -63,17 +64,12 @@ static void schedule(ThreadId tid, Bool is_new, Bool turn_begins)
 static void starting(ThreadId tid)
 {
     turn_hidden = False;
-    if (!points_enabled) /* it numbers the first thread */
-        recording->starting(tid);
-    if (!log_is_open() && !points_enabled)
-        return;
-    Bool turn_begins = running != &runners[tid];
-    Bool is_new = runner_starting(tid);
-    if (!points_enabled)
-        return;
-    schedule(tid, is_new, turn_begins);
+    if (points_enabled)
+        schedule(tid);
     if (!turn_hidden)
         recording->starting(tid);
+    if (!points_enabled && log_is_open()) /* only now has the first thread a number */
+        runner_starting(tid);
 }
 
 static Bool stopped(ThreadId tid) { return !turn_hidden && recording->stopped(tid); }
@@ -81,11 +77,8 @@ static Bool stopped(ThreadId tid) { return !turn_hidden && recording->stopped(ti
 static void before_syscall(ThreadId tid, UInt number, const UWord *args)
 {
     recording->before_syscall(tid, number, args);
-    if (!log_is_open())
-        return;
-    if (points_enabled && number == __NR_exit)
-        conflicts_thread_ends(tid);
-    runner_before_syscall(tid, number, args);
+    if (log_is_open())
+        runner_before_syscall(tid, number, args);
 }
 
 /* A program with one thread runs at the speed of a plain recording. */

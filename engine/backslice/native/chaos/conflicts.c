@@ -2,7 +2,6 @@
 
 #include "chaos/exchange.h"
 #include "chaos/runners.h"
-#include "clock.h"
 
 enum {
     THREAD_BITS = 13,
@@ -32,14 +31,11 @@ typedef struct {
     Page pages[PAGE_INDEX_SIZE];
     UInt page_count;
     UInt pair_index[PAIR_INDEX_SIZE]; /* one more than the index in the report */
-    ULong ended[1 << THREAD_BITS];    /* each thread's last clock, or NEVER */
     PrivateStack stacks[MAX_WAITERS];
 } Shadow;
 
 PrivateStack private_stack;
 static Shadow *shadow;
-
-static UInt short_number(const Runner *runner) { return runner->number % (1 << THREAD_BITS); }
 
 void conflicts_init(void)
 {
@@ -56,16 +52,9 @@ void conflicts_thread_starts(ThreadId tid)
     Addr top = VG_(thread_get_stack_max)(tid), sp = VG_(get_SP)(tid);
     Addr start = top - VG_(thread_get_stack_size)(tid);
     shadow->stacks[tid] = (PrivateStack){start, start < sp && sp <= top ? sp - start : 0};
-    shadow->ended[short_number(&runners[tid])] = NEVER;
 }
 
 void conflicts_thread_runs(ThreadId tid) { private_stack = shadow->stacks[tid]; }
-
-void conflicts_thread_ends(ThreadId tid)
-{
-    shadow->ended[short_number(&runners[tid])] = clock_now;
-    shadow->stacks[tid].size = 0;
-}
 
 void conflicts_share_stack(ThreadId tid, Addr address)
 {
@@ -78,7 +67,8 @@ void conflicts_share_stack(ThreadId tid, Addr address)
 static void share_if_stack(Addr address)
 {
     for (ThreadId tid = 1; tid < runner_limit; tid++)
-        if (&runners[tid] != running && address + VG_STACK_REDZONE_SZB >= VG_(get_SP)(tid))
+        if (runners[tid].number && &runners[tid] != running &&
+            address + VG_STACK_REDZONE_SZB >= VG_(get_SP)(tid))
             conflicts_share_stack(tid, address - address % SHADOW_PAGE);
 }
 
@@ -117,10 +107,9 @@ static void add_pair(UInt earlier, UInt later, Bool adjacent)
     report->sites[later].flags |= SITE_SHARED;
 }
 
-/* A thread that ended before this one began has left it only its stack, or memory that it freed. */
 static inline void compare(Access earlier, Access now, Bool adjacent)
 {
-    if (earlier.thread != now.thread && earlier.site && shadow->ended[earlier.thread] > running->born)
+    if (earlier.thread != now.thread && earlier.site)
         add_pair(earlier.site, now.site, adjacent);
 }
 
@@ -129,7 +118,7 @@ void conflicts_note(Addr address, Site *site)
     Cell *cell = find_cell(address);
     if (!cell)
         return;
-    Access now = {site - report->sites, short_number(running), True};
+    Access now = {site - report->sites, running->number % (1 << THREAD_BITS), True};
     Bool was_read = cell->other.is_latest;
     if (!(site->flags & SITE_WRITES)) {
         compare(cell->write, now, !was_read || cell->other.thread != now.thread);

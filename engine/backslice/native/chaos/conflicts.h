@@ -22,7 +22,6 @@ void conflicts_init(void);
 
 void conflicts_thread_starts(ThreadId tid);
 void conflicts_thread_runs(ThreadId tid);
-void conflicts_thread_ends(ThreadId tid);
 
 /* Other threads may use what the thread has on its stack from `address` up. */
 void conflicts_share_stack(ThreadId tid, Addr address);

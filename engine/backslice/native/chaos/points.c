@@ -18,7 +18,7 @@ Bool points_enabled;
 static void draw(Site *site)
 {
     site->next_draw = site->count + 1 + runner_draw(running, site->count / 2 + 1);
-    Bool likely = site->flags & (SITE_SHARED | SITE_ATOMIC);
+    Bool likely = site->flags & (SITE_SHARED | SITE_ATOMIC | SITE_GLOBAL);
     if (!runner_draw(running, plan.rarity * (likely ? 1 : UNSHARED_RARITY)))
         hold_at_random(running);
 }
@@ -103,6 +103,8 @@ static void find_point(const IRSB *code, const IRStmt *mark)
         if (!point) {
             point = statement;
             first = access;
+            if (block_kind == CODE_PROGRAM && first.address->tag == Iex_Const)
+                point_flags |= SITE_GLOBAL;
         }
         if (access.access & ACCESS_WRITE && eqIRAtom(access.address, first.address))
             point_flags |= SITE_WRITES | (statement->tag == Ist_CAS ? SITE_ATOMIC : 0);

@@ -1,7 +1,6 @@
 #include "chaos/runners.h"
 
 #include "chaos/exchange.h"
-#include "clock.h"
 #include "guest.h"
 #include "record/threads.h"
 
@@ -45,7 +44,6 @@ Bool runner_starting(ThreadId tid)
         return False;
     UInt number = recorded_thread(tid)->number;
     *running = (Runner){.number = number,
-                        .born = clock_now,
                         .random = scramble(plan.seed) ^ scramble(number),
                         .wait.system_id = VG_(gettid)()};
     runners_unborn -= runners_unborn > 0;

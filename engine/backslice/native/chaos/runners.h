@@ -15,7 +15,6 @@ typedef struct {
 
 typedef struct {
     UInt number; /* 0 for an unused entry */
-    ULong born;  /* a clock */
     ULong random;
     Bool in_syscall;
     Waiter wait;

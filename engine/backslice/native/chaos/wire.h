@@ -52,7 +52,13 @@ typedef struct {
     ULong clock;
 } Forced;
 
-enum SiteFlags { SITE_WRITES = 1, SITE_ATOMIC = 2, SITE_IN_RUNTIME = 4, SITE_SHARED = 8 };
+enum SiteFlags {
+    SITE_WRITES = 1,
+    SITE_ATOMIC = 2,
+    SITE_IN_RUNTIME = 4,
+    SITE_GLOBAL = 8, /* it names one of the program's variables */
+    SITE_SHARED = 16 /* it is in a pair */
+};
 
 /* A place that accesses memory. See sites.h. */
 typedef struct {
