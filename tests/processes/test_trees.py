@@ -158,3 +158,22 @@ def test_the_failing_test_of_a_build_system_is_the_default(worker, driver, tmp_p
     assert (found["argv"][1:], found["exit"]) == (["7"], 7)
     assert not any("cc1" in each["argv"][0] for each in found["processes"])
     assert verify_every_segment(tmp_path / "rec") > 4
+
+
+def test_a_live_session_stays_with_the_parent_and_names_the_child_that_crashed(tmp_path):
+    program = compile_program("processes/forked_crash.c")
+    with DapClient(cwd=tmp_path) as client:
+        client.start(
+            {"program": str(program.path)}, {program.source: [program.line("parent_only")]}
+        )
+        assert client.evaluate("slot") == "0x0"
+        assert "status 0" in client.move("continue")["description"]
+    (warning,) = facts(tmp_path / ".backslice/latest", "--process", 1)["warnings"]
+    assert "Process 3" in warning
+
+
+def test_a_live_session_ends_at_an_exec_and_says_where_the_run_goes_on(worker, tmp_path):
+    with DapClient(cwd=tmp_path) as client:
+        client.start({"program": "/usr/bin/env", "args": [str(worker.path), "crash"]})
+        client.wait_for_output("open process 2", "console")
+        wait_until(lambda: facts(tmp_path / ".backslice/latest")["signal"] == "SIGSEGV")

@@ -67,7 +67,7 @@ class Segment(msgspec.Struct):
     """One program's part of a process: there is a new one at each `exec`."""
 
     log: _FileName
-    argv: list[bytes]
+    argv: Annotated[list[bytes], msgspec.Meta(min_length=1)]
     cwd: bytes
     start: _Count = 0
     ending: Ending | None = None

@@ -31,6 +31,7 @@ from backslice.recording.processes import Process, default_process, list_process
 from backslice.recording.spool import Spool
 
 _MALFORMED_NOTE = (ValueError, TypeError, KeyError, StopIteration, struct.error)
+_MOST_CRASHES_NAMED = 3
 
 
 class Recording:
@@ -124,6 +125,11 @@ class Recording:
             )
         if self.segment.ending:
             found += [*filter(None, [self._describe_exec()]), *self.segment.ending.messages]
+        crashed = [each for each in self.processes if each.crashed and each.id != self.process]
+        found += (
+            f"Process {each.id} of this recording, `{each.argv[0]}`, crashed: open it to see why."
+            for each in crashed[:_MOST_CRASHES_NAMED]
+        )
         return found + self.manifest.warnings
 
     @property
