@@ -168,8 +168,8 @@ def test_a_live_session_stays_with_the_parent_and_names_the_child_that_crashed(t
         )
         assert client.evaluate("slot") == "0x0"
         assert "status 0" in client.move("continue")["description"]
-    (warning,) = facts(tmp_path / ".backslice/latest", "--process", 1)["warnings"]
-    assert "Process 3" in warning
+    warnings = facts(tmp_path / ".backslice/latest", "--process", 1)["warnings"]
+    assert "Process 3" in warnings[0]
 
 
 def test_a_live_session_ends_at_an_exec_and_says_where_the_run_goes_on(worker, tmp_path):

@@ -50,17 +50,9 @@ def _describe(ending: "Ending | None") -> str:
 
 
 def collect_warnings(recording: "Recording") -> list[str]:
-    from backslice.recording.sources import saved_sources
+    from backslice.recording.sources import source_warnings
 
-    edited = [s.path for s in saved_sources(recording.folder) if s.newer_than_binary]
-    if not edited:
-        return list(recording.warnings)
-    others = f" (as were {len(edited) - 1} more source files)" if len(edited) > 1 else ""
-    return [
-        *recording.warnings,
-        f"{edited[0]} was changed after the build{others}, so the lines shown may not be those "
-        "that ran: rebuild, and record again.",
-    ]
+    return [*recording.warnings, *source_warnings(recording.folder)]
 
 
 def _document(recording: "Recording") -> dict[str, object]:

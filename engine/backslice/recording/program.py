@@ -170,8 +170,8 @@ def _check_sanitizers(name: str, file: BinaryIO) -> None:
     from elftools.elf.sections import SymbolTableSection
 
     try:
-        table = ELFFile(file).get_section_by_name(".dynsym")
-        symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
+        tables = map(ELFFile(file).get_section_by_name, (".dynsym", ".symtab"))
+        symbols = (s for t in tables if isinstance(t, SymbolTableSection) for s in t.iter_symbols())
         found = next((_SANITIZERS[each.name] for each in symbols if each.name in _SANITIZERS), None)
     except ELFError:
         return
