@@ -15,6 +15,7 @@ _FIRST_HORIZON = 1 << 27
 """Instructions. About a kernel's time slice on a busy machine, at native speed."""
 _LONGEST_PATIENCE_SECONDS = 5.0
 
+_TURNS = (300, 3000, 30000, 200000)
 _RARITIES = (3, 6, 12, 24)
 _RARITIES_WHILE_FORCING = (12, 48, 192)
 _SITES_PER_RARITY = 500
@@ -40,6 +41,9 @@ class Planner:
         self._seen: set[_Keys] = set()
         self._tries: Counter[_Keys] = Counter()
         self._executions: dict[int, int] = {}
+        self._runs_with: Counter[int] = Counter()
+        self._approaches: dict[int, tuple[Order, ...]] = {}
+        """For each site, the orders that were forced in the last run that reached it."""
         self._site_count = 0
         self._instructions: list[int] = []
         self._seconds: list[float] = []
@@ -55,6 +59,7 @@ class Planner:
             perturb=True,
             seed=self._random.getrandbits(64),
             rarity=rarity * (1 + self._site_count // _SITES_PER_RARITY),
+            turn=self._random.choice(_TURNS),
             horizon=max(_FIRST_HORIZON, 2 * min(self._instructions, default=0)),
             patience=int(seconds * 1e9),
             orders=self._choose_orders() if forcing else (),
@@ -72,10 +77,12 @@ class Planner:
             self._tries[keys] += 1 if index in achieved else _UNACHIEVED_TRIES
             if index in achieved:
                 self.forced.add(keys)
-        for report in reports:
-            self._learn_pairs(report)
+        reached = {key for report in reports for key in self._learn_pairs(report)}
+        self._runs_with.update(reached)
+        self._approaches |= dict.fromkeys(reached, tuple(plan.orders[index] for index in achieved))
 
-    def _learn_pairs(self, report: Report) -> None:
+    def _learn_pairs(self, report: Report) -> set[int]:
+        """Returns the sites that ran, of those in any pair so far."""
         sites = report.sites()
         self._site_count = max(self._site_count, len(sites))
         synchronising = {site.address for site in sites if site.flags & W.SITE_ATOMIC}
@@ -93,6 +100,7 @@ class Planner:
                 self._executions |= {earlier.key: earlier.runs, later.key: later.runs}
                 if pair.adjacent:
                     self._seen.add((earlier.key, later.key))
+        return {site.key for site in sites if site.runs and site.key in self._executions}
 
     def _choose_orders(self) -> tuple[Order, ...]:
         def wait_for_turn(keys: _Keys) -> float:
@@ -102,7 +110,14 @@ class Planner:
         # Holds for different orders get in each other's way, so fewer is better.
         most = 2 + (len(self._weights) - len(self._seen)) // _RUNS_PER_ROUND
         count = self._random.randint(1, min(most, W.MAX_ORDERS))
-        return tuple(map(self._order, heapq.nsmallest(count, self._weights, key=wait_for_turn)))
+        chosen = heapq.nsmallest(count, self._weights, key=wait_for_turn)
+        orders = {keys: self._order(keys) for keys in chosen}
+        # A site that only some runs reach may need an earlier order first.
+        for site in (site for keys in chosen for site in keys):
+            if self._random.randrange(len(self._instructions)) >= self._runs_with[site]:
+                for order in self._approaches.get(site, ()):
+                    orders.setdefault((order.first, order.second), order)
+        return tuple(orders.values())[: W.MAX_ORDERS]
 
     def _order(self, keys: _Keys) -> Order:
         """Bugs favour a site's first executions and its last."""

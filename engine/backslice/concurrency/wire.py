@@ -36,6 +36,7 @@ class Plan:
     perturb: bool = False
     seed: int = 0
     rarity: int = 1
+    turn: int = 1
     horizon: int = 0
     patience: int = 0
     orders: tuple[Order, ...] = ()

@@ -6,12 +6,14 @@
 #include "chaos/orders.h"
 #include "chaos/points.h"
 #include "chaos/sites.h"
+#include "clock.h"
 #include "guest.h"
 #include "record/log.h"
 #include "record/threads.h"
 
 enum {
-    LONGEST_TURN = 100000, /* in blocks: the core's own */
+    /* Short turns are much like running at once, but dear. So they lengthen as the run goes on. */
+    CLOCK_PER_BLOCK_OF_TURN = 1000,
     /* Whether a new thread or its creator goes first matters often, but less with each thread. */
     START_RARITY = 3,
     THREADS_PER_RARITY = 8,
@@ -23,19 +25,18 @@ static const Mode *recording;
 static Bool turn_hidden;
 
 /* The core counts a turn's blocks down in the guest state, and takes the next thread at 0. */
-static void limit_turn(ThreadId tid, UInt blocks)
+static void limit_turn(ThreadId tid, ULong blocks)
 {
     UInt left;
     Int offset = GUEST_OFFSET(host_EvC_COUNTER);
     VG_(get_shadow_regs_area)(tid, (UChar *)&left, 0, offset, sizeof left);
-    if (blocks < left)
-        VG_(set_shadow_regs_area)(tid, 0, offset, sizeof blocks, (UChar *)&blocks);
+    left = min_of(left, blocks);
+    VG_(set_shadow_regs_area)(tid, 0, offset, sizeof left, (UChar *)&left);
 }
 
-static UInt draw_turn(Runner *runner)
+static ULong draw_turn(Runner *runner)
 {
-    return runner_draw(runner, 4) ? 1 + runner_draw(runner, LONGEST_TURN)
-                                  : runner_draw_magnitude(runner, 0, LONGEST_TURN);
+    return 1 + runner_draw(runner, max_of(plan.turn, clock_now / CLOCK_PER_BLOCK_OF_TURN));
 }
 
 static void perhaps_hold_at_start(Runner *runner)

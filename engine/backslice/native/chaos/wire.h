@@ -22,6 +22,7 @@ typedef struct {
     ULong perturb; /* 0: only watch for deadlocks */
     ULong seed;
     ULong rarity;   /* a likely point holds its thread once in this many times */
+    ULong turn;     /* the longest turn, in blocks, early in the run */
     ULong horizon;  /* the longest hold, in the other threads' instructions */
     ULong patience; /* nanoseconds for which orders may wait on sleeping threads, in all */
     ULong orders;
