@@ -18,6 +18,7 @@ from backslice.symbols.code import Code
 _NOT_CODE = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|/\*.*?\*/|//[^\n]*""", re.S)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _OPERATION = re.compile(r"(?i)(?:\b|_)atomic_\w*\s*\(|\b__sync_\w+|\bmemory_order|\b__ATOMIC_")
+_OPENMP = re.compile(r"\s*#\s*pragma\s+omp\s+atomic\b")
 _INCLUDE = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]{1,200})[">]')
 _DEFINE = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\r?\n|[^\n])*)")
 _DECLARATION = re.compile(r"\b(?:_Atomic|atomic_[a-z0-9_]+(?=\s+[\w*]))\b([^;{}=]{0,200})")
@@ -52,7 +53,7 @@ class Atomics:
         if not found or not path or not 0 < places[0].line <= len(lines):
             return Nature.UNKNOWN
         line = lines[places[0].line - 1]
-        if _OPERATION.search(line):
+        if _OPERATION.search(line) or any(map(_OPENMP.match, lines[: places[0].line][-2:])):
             return Nature.ATOMIC
         if is_system_source(places[0].file):
             return Nature.PLAIN

@@ -34,6 +34,7 @@ class Hooks:
         self._wanted += [(each.function, _custom(each)) for each in rules.allocators if heap]
         self._missing = {name for name, _ in self._wanted} | ({"malloc"} if heap else set())
         self._plans: dict[Module, _Plan] = {}
+        self._is_static = False
 
     def request(self, modules: Sequence[Module]) -> bytes:
         """The ranges of all the modules, and the hooks of those that are new."""
@@ -45,7 +46,7 @@ class Hooks:
         return b"".join([setup, *ranges, *hooks])
 
     def warnings(self) -> list[str]:
-        return [
+        missing = [
             "No `malloc` was found, so little or nothing is checked. A static program must keep "
             "its symbols: do not strip it."
             if name == "malloc"
@@ -53,6 +54,11 @@ class Hooks:
             "spelling, and that the compiler has not inlined it."
             for name in sorted(self._missing)
         ]
+        static = (
+            "In a static program the C library's own locks order the threads, which hides many "
+            "races: link it dynamically."
+        )
+        return [*missing, static] if self._races and self._is_static else missing
 
     def _plan(self, module: Module) -> _Plan:
         symbols = function_symbols(module.copy)
@@ -67,6 +73,7 @@ class Hooks:
             trusted = [Range(min(family).start + module.bias, max(family).end + module.bias)]
         # Without their resolvers' results, the string functions cannot be told from the rest.
         is_static = module.is_program and not outline(module.copy).interpreter
+        self._is_static |= is_static
         if is_loader or (has_libc and self._midway) or (is_static and not symbols):
             trusted = [module.span]
         kind = D.CODE_SYSTEM if is_system or is_loader else D.CODE_PROGRAM

@@ -11,7 +11,6 @@ enum { UNFOLLOWED = CODE_TRUSTED | CODE_RUNTIME };
 typedef struct {
     Addr pc;
     UShort size;
-    UChar kind;
     UInt callers, locks, context; /* as they last were */
 } Site;
 
@@ -53,34 +52,48 @@ static void visit(Point *point, VisitKind kind, UInt context)
     judge(point);
 }
 
-static __attribute__((noinline)) void visit_slowly(const Site *site, Addr address, ULong clock)
+static __attribute__((noinline)) void follow_slowly(Site *site, Addr address, ULong clock,
+                                                    VisitKind kind)
 {
+    const Lane *lane = track->lane;
+    if (site->callers != frames_callers() || site->locks != lane->locks) {
+        site->callers = frames_callers();
+        site->locks = lane->locks;
+        site->context = context_number(&(AccessContext){site->pc, site->callers, site->locks, 0, 0});
+    }
+    if (kind != VISIT_ATOMIC && history_try(lane, address, site->size, kind == VISIT_WRITE,
+                                            (Visit){order_stamp(lane, clock), site->context}))
+        return;
     Point point = {.thread = track, .pc = site->pc, .clock = clock, .pointer = address,
                    .width = site->size};
-    visit(&point, site->kind, site->context);
+    visit(&point, kind, site->context);
 }
 
-static __attribute__((noinline)) void update_context(Site *site)
-{
-    site->callers = frames_callers();
-    site->locks = track->lane->locks;
-    site->context = context_number(&(AccessContext){site->pc, site->callers, site->locks, 0, 0});
-}
-
-static void on_access(Site *site, Addr address, ULong clock)
+static inline __attribute__((always_inline)) void follow(Site *site, Addr address, ULong clock,
+                                                         VisitKind kind)
 {
     if (!frames_are_judged(track))
         return;
     const Lane *lane = track->lane;
-    if (site->callers != track->top->callers || site->locks != lane->locks)
-        update_context(site);
-    Stamp stamp = order_stamp(lane, clock);
-    Bool done = site->kind == VISIT_READ
-                    ? history_try_read(lane, address, site->size, stamp, site->context)
-                    : site->kind == VISIT_WRITE &&
-                          history_try_write(lane, address, site->size, stamp, site->context);
-    if (!done)
-        visit_slowly(site, address, clock);
+    if (kind == VISIT_ATOMIC || site->callers != track->top->callers || site->locks != lane->locks ||
+        !history_try(lane, address, site->size, kind == VISIT_WRITE,
+                     (Visit){order_stamp(lane, clock), site->context}))
+        follow_slowly(site, address, clock, kind);
+}
+
+static void on_read(Site *site, Addr address, ULong clock)
+{
+    follow(site, address, clock, VISIT_READ);
+}
+
+static void on_write(Site *site, Addr address, ULong clock)
+{
+    follow(site, address, clock, VISIT_WRITE);
+}
+
+static void on_atomic(Site *site, Addr address, ULong clock)
+{
+    follow(site, address, clock, VISIT_ATOMIC);
 }
 
 typedef enum { ORDINARY, LOCKED, FENCED, STACK_UPKEEP } InstructionKind;
@@ -110,12 +123,12 @@ void accesses_instrument(Builder *builder, const MemoryAccess *access)
     /* VEX makes of a locked instruction a load, and then a compare-and-swap. */
     if (instruction == STACK_UPKEEP || (instruction == LOCKED && access->access == ACCESS_READ))
         return;
-    VisitKind kind = access->access == ACCESS_READ ? VISIT_READ
-                     : instruction == ORDINARY     ? VISIT_WRITE
-                                                   : VISIT_ATOMIC;
+    void *helper = access->access == ACCESS_READ ? on_read
+                   : instruction == ORDINARY     ? on_write
+                                                 : on_atomic;
     Site *site = VG_(perm_malloc)(sizeof *site, 8);
-    *site = (Site){.pc = pc, .size = access->size, .kind = kind, .callers = ~0U};
-    ir_call(builder->out, access->guard, "on_access", on_access,
+    *site = (Site){.pc = pc, .size = access->size, .callers = ~0U};
+    ir_call(builder->out, access->guard, "on_access", helper,
             mkIRExprVec_3(ir_constant((Addr)site), access->address, builder_clock(builder)));
 }
 

@@ -1,10 +1,6 @@
 #include "detectors/races/history.h"
 
 enum {
-    LINE_SHIFT = 6,
-    LINE_SIZE = 1 << LINE_SHIFT,
-    CHUNK_SHIFT = 20,
-    LINES_IN_CHUNK = 1 << (CHUNK_SHIFT - LINE_SHIFT),
     SHALLOWEST = 2,
     DEEPEST = 5,
     /* More than one step can take from the arena. */
@@ -12,18 +8,6 @@ enum {
     ADVISE_DISCARD = 4
 };
 
-typedef struct Line {
-    union {
-        ULong atomic; /* a bit for each byte */
-        struct Line *next_spare;
-    };
-    UShort shift; /* of a cell's size */
-    UShort depth; /* a cell is the write, and then `depth - 1` reads */
-    Visit visits[];
-} Line;
-
-#define HISTORY_SPACE (TABLE_SPACE + (1ULL << 40))
-#define chunks ((Line ***)HISTORY_SPACE)
 #define ARENA (HISTORY_SPACE + (SHADOW_SPAN >> CHUNK_SHIFT) * sizeof *chunks)
 
 static SizeT used;
@@ -79,76 +63,6 @@ static Line *reshaped(Line *old, UInt shift, UInt depth)
                            : (Visit){0, 0};
     discard(old);
     return line;
-}
-
-static inline Line **chunk_of(Addr address)
-{
-    return address < SHADOW_SPAN ? chunks[address >> CHUNK_SHIFT] : NULL;
-}
-
-static inline Line **place_in(Line **chunk, Addr address)
-{
-    return &chunk[(address >> LINE_SHIFT) % LINES_IN_CHUNK];
-}
-
-static inline Visit *cell_at(Line *line, Addr address)
-{
-    return &line->visits[(address % LINE_SIZE >> line->shift) * line->depth];
-}
-
-/* NULL unless the bytes are whole cells of one line. */
-static inline Line *fitting_line(Addr address, SizeT size)
-{
-    Line **chunk = chunk_of(address);
-    Line *line = chunk ? *place_in(chunk, address) : NULL;
-    return line && !((address | size) & ((1 << line->shift) - 1)) &&
-                   address % LINE_SIZE + size <= LINE_SIZE
-               ? line
-               : NULL;
-}
-
-/* The read that a new one makes needless, or NULL. */
-static inline Visit *superseded_read(Visit *cell, UInt depth, const Lane *lane)
-{
-    for (Visit *read = cell + 1; read < cell + depth; read++)
-        if (order_precedes(read->stamp, lane))
-            return read;
-    return NULL;
-}
-
-/* After a failure midway, the first cells are visited again, which changes nothing. */
-Bool history_try_read(const Lane *lane, Addr address, SizeT size, Stamp stamp, UInt context)
-{
-    Line *line = fitting_line(address, size);
-    if (!line)
-        return False;
-    UInt depth = line->depth;
-    Visit *cell = cell_at(line, address);
-    for (SizeT count = size >> line->shift; count; count--, cell += depth) {
-        Visit *read = superseded_read(cell, depth, lane);
-        if (!read || !order_precedes(cell->stamp, lane))
-            return False;
-        *read = (Visit){stamp, context};
-    }
-    return True;
-}
-
-Bool history_try_write(const Lane *lane, Addr address, SizeT size, Stamp stamp, UInt context)
-{
-    Line *line = fitting_line(address, size);
-    if (!line)
-        return False;
-    UInt depth = line->depth;
-    Visit *cell = cell_at(line, address);
-    for (SizeT count = size >> line->shift; count; count--, cell += depth) {
-        for (UInt i = 0; i < depth; i++)
-            if (!order_precedes(cell[i].stamp, lane))
-                return False;
-        *cell = (Visit){stamp, context};
-        for (UInt i = 1; i < depth; i++)
-            cell[i].stamp = 0;
-    }
-    return True;
 }
 
 static ULong mask_of(Addr address, SizeT size)
