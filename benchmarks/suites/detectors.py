@@ -1,6 +1,6 @@
 """All default rules against Memcheck, and their cost as ever more blocks have been allocated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from backslice.recording.valgrind import find_valgrind
@@ -16,14 +16,9 @@ _NOISE = 1.2
 
 def run(bench: Bench) -> Iterator[Figure]:
     for workload in (workloads.gzip, workloads.xz, workloads.lua):
-        name, argv = workload.__name__, workload(bench)
-        memcheck: Argv = [find_valgrind().launcher, "-q", *argv]
-        their_time, their_memory = _measure(bench, memcheck)
-        our_time, our_memory = _measure_check(bench, argv)
-        yield Figure(f"{name}: Memcheck", their_time, "s")
-        yield Figure(f"{name}: check / Memcheck", our_time / their_time, at_most=2)
-        yield Figure(f"{name}: Memcheck's memory", their_memory / _MB, "MB")
-        yield Figure(f"{name}: memory of check / Memcheck's", our_memory / their_memory, at_most=3)
+        yield from against_valgrind(
+            bench, workload.__name__, workload(bench), "Memcheck", most_memory=3
+        )
 
     program = workloads.small_program("churn.c", "-O2").path
     blocks = round(1e6 * bench.scale)
@@ -37,10 +32,29 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("memory: 10 times the blocks / the blocks", large / small, at_most=_NOISE)
 
 
-def _measure_check(bench: Bench, argv: Argv) -> tuple[Cost, int]:
+def against_valgrind(
+    bench: Bench,
+    name: str,
+    argv: Argv,
+    tool: str,
+    options: Sequence[str] = (),
+    most_memory: float | None = None,
+) -> Iterator[Figure]:
+    """`backslice check` must find nothing."""
+    peer: Argv = [find_valgrind().launcher, f"--tool={tool.lower()}", "-q", *argv]
+    their_time, their_memory = _measure(bench, peer)
+    our_time, our_memory = _measure_check(bench, argv, options)
+    yield Figure(f"{name}: {tool}", their_time, "s")
+    yield Figure(f"{name}: check / {tool}", our_time / their_time, at_most=2)
+    yield Figure(f"{name}: {tool}'s memory", their_memory / _MB, "MB")
+    memory = our_memory / their_memory
+    yield Figure(f"{name}: memory of check / {tool}'s", memory, at_most=most_memory)
+
+
+def _measure_check(bench: Bench, argv: Argv, options: Sequence[str] = ()) -> tuple[Cost, int]:
     folder = bench.fresh_path()
     bench.record(argv, folder)
-    return _measure(bench, [script("backslice"), "check", folder])
+    return _measure(bench, [script("backslice"), "check", folder, *options])
 
 
 def _measure(bench: Bench, argv: Argv) -> tuple[Cost, int]:
