@@ -1,0 +1,56 @@
+"""Inputs, minimising and shorter recordings as the debug adapter's requests."""
+
+import pytest
+from backslice.recording.recording import Recording
+
+from tests.reduce.test_inputs import DOCUMENT
+from tests.support import compile_program, record, services
+from tests.support.dap_client import DapClient, Refused
+
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture
+def editor(tmp_path):
+    (tmp_path / ".git").mkdir()
+    with DapClient(cwd=tmp_path) as client:
+        client.initialize(supportsProgressReporting=True)
+        yield client
+
+
+def ending_of(folder):
+    with Recording.open(folder) as recording:
+        return recording.fatal_signal.number, recording.end - recording.start
+
+
+def test_an_input_is_explained_and_minimised(editor, tmp_path):
+    (tmp_path / "document").write_bytes(DOCUMENT)
+    recorded = record(compile_program("inputs/frames.c"), "document", "log", folder=tmp_path)
+    editor.start({"recording": str(recorded.folder), "startAt": "end"})
+    line = editor.top()["line"]
+    found = editor.command("inputs")["data"]["inputs"]
+    assert [(each["start"], each["text"]) for each in found if each["role"] == "derived"] == [
+        (10, "S")
+    ]
+    assert editor.command("minimize", "--input document -o small")["data"]["confirmed"]
+    assert (tmp_path / "small").read_bytes() == b"SSNB/BP"
+    with pytest.raises(Refused, match="small exists"):
+        editor.console("minimize --input document -o small")
+    assert editor.top()["line"] == line
+
+
+def test_shorter_recordings_are_written_and_the_cursor_stays(editor, tmp_path):
+    folder = services.record_command_loop(services.requests(1000, 9, 12), tmp_path)
+    number, length = ending_of(folder)
+    editor.start({"recording": str(folder), "startAt": "end"})
+    editor.command("slice")
+    for name, argument in (
+        ("fast-forward", "-o 'far shorter'"),
+        ("cut", "--from requests.h:16#990 -o region"),
+        ("cut", "--slice -o sliced"),
+    ):
+        data = editor.command(name, argument)["data"]
+        assert data["instructions_after"] < data["instructions_before"] == length
+        assert ending_of(tmp_path / data["recording"]) == (number, data["instructions_after"])
+    assert "fast-forward" in [each["title"] for each in editor.events("progressStart")]
+    assert editor.evaluate("served") == "1000"
