@@ -57,7 +57,9 @@ def search_backward(
 def _interval_start(driver: Driver, end: Time, span: int, floor: Time) -> Time:
     """The clock of a checkpoint about `span` before `end`, made if none is near."""
     wanted = max(end - span, floor)
-    latest = driver.checkpoints.at_or_before(end - 1 if span == _FIRST_STEP_SPAN else wanted)
+    # One that is a little too near beats the next, which may be eight times as far.
+    nearest = end - 1 if span == _FIRST_STEP_SPAN else max(end - span // 2, floor)
+    latest = driver.checkpoints.at_or_before(nearest)
     if latest is not None and end - latest.clock <= 8 * span:
         return latest.clock
     driver.checkpoints.add(driver.reach(wanted))
