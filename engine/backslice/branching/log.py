@@ -69,7 +69,8 @@ class BranchLog(DerivedLog):
                 C.STREAM_OUTPUT, Event(part.clock, C.NOTE_OUTPUT, ThreadId(0), payload).encode()
             )
         size = history.size_at(clock)
-        self._reuse_chunks(parent.folder / parent.segment.log, clock, size)
+        if parent.segment.fork is None:  # A child's file lacks what came before the fork.
+            self._reuse_chunks(parent.folder / parent.segment.log, clock, size)
         for start in range(0, size, CHUNK_SIZE):
             self.add(C.STREAM_EVENTS, history.data[start : min(start + CHUNK_SIZE, size)])
             self.hand_over(None)
