@@ -33,7 +33,8 @@ def record_endlessly(folder, **options):
 
 
 def size_of(folder):
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    """Of the logs alone: other files are renamed while they are being counted."""
+    return sum(file.stat().st_size for file in folder.glob("*.log"))
 
 
 def check_incomplete_but_usable(folder):

@@ -51,6 +51,9 @@ class Capture:
     def started(self) -> bool:
         return self.recording.thread_count > 0
 
+    def is_blank(self) -> bool:
+        return not self.started and not read_messages(self.messages)
+
     def continue_from(self, parent: "Capture", fork: Frontier) -> None:
         """For a forked child, before it logs anything."""
         self._notes += parent._notes[: fork.sizes[C.STREAM_NOTES]]

@@ -6,6 +6,7 @@ import re
 import stat
 import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -114,6 +115,11 @@ def _check_mode(name: str, path: Path) -> None:
             f"`{name}` is set-user-ID or set-group-ID, which Valgrind cannot run: "
             "record a copy without those bits."
         )
+    with suppress(OSError):
+        if "security.capability" in os.listxattr(path):
+            raise ProgramError(
+                f"`{name}` has file capabilities, which Valgrind cannot run: record a plain copy."
+            )
 
 
 def _interpreter_of(name: str, file: BinaryIO) -> list[str]:

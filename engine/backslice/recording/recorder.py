@@ -174,6 +174,8 @@ class Recorder:
             self._impatient.set()
 
     def _settle(self, capture: Capture) -> None:
+        if capture is not self.first and capture.is_blank():
+            return  # The tool could not be started, or was killed at once.
         is_first_process = capture.process is self.first.process
         if capture.was_succeeded():
             status = None
@@ -209,7 +211,7 @@ class Recorder:
             self.finished.set()
 
     def _await_the_others(self) -> None:
-        if not self._impatient.wait(min(self._launch.linger, threading.TIMEOUT_MAX)):
+        if not self._impatient.wait(min(threading.TIMEOUT_MAX, self._launch.linger)):
             left = [each for each in self._family.running() if each.process.parent is not None]
             if left:
                 self._catalogue.warn(
