@@ -117,6 +117,14 @@ def test_limits(text, message):
     assert message in find_errors(text, "own.rules")[0].message
 
 
+def test_a_suppression_of_no_known_rule_gets_a_warning(tmp_path):
+    file = tmp_path / "known.rules"
+    file.write_text('suppress [*-leak] in file "a.c"\nsuppress [heap-overflw] in file "a.c"')
+    (warning,) = load_rules([file]).select().warnings
+    assert warning.startswith(f"{file}:2:10: ")
+    assert warning.endswith("Did you mean `heap-overflow`?")
+
+
 def test_the_manuals_rules_compile():
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("rules.md", "detectors.md"))
     samples = re.findall(r"(?s)```rules\n(.*?)```", pages)

@@ -104,3 +104,13 @@ def test_zlibs_enough_has_only_the_bug_that_memcheck_has(level):
 @pytest.mark.parametrize("argv", [["gzip", "-c", TEXT], ["sort", TEXT], ["ls", "-l", ROOT]])
 def test_installed_programs(argv, tmp_path):
     assert_clean(shutil.which(argv[0]), *argv[1:], folder=tmp_path)
+
+
+def test_pbzip2_has_no_race(tmp_path):
+    path, text = debian.build("pbzip2", "-O2").path, tmp_path / "text"
+    text.write_bytes(bytes(250_000) + TEXT.read_bytes())
+    packed = record(path, "-p3", "-b1", "-c", text, folder=tmp_path / "pack")
+    (tmp_path / "text.bz2").write_bytes(packed.stdout)
+    unpacked = record(path, "-p3", "-dc", tmp_path / "text.bz2", folder=tmp_path)
+    assert unpacked.stdout == text.read_bytes()
+    assert [reports_of(each, only=["data-race"]) for each in (packed, unpacked)] == [[], []]

@@ -72,7 +72,7 @@ class Detection:
     @property
     def warnings(self) -> list[str]:
         is_over = self.recording.complete and self.clock == self.recording.end
-        found = self._hooks.warnings() if is_over else []
+        found = [*self.rules.warnings, *(self._hooks.warnings() if is_over else ())]
         if self._midway:
             found.append(
                 "The recording starts midway, so older blocks and the C library are not checked."

@@ -59,7 +59,7 @@ def _where(place: Place) -> str:
 
 def _stack_lines(sites: Sequence[Site]) -> Iterator[str]:
     """The innermost frame, and the first few that are the programmer's own."""
-    own = [site for site in sites[1:] if site.is_own] or sites[1:]
+    own = [site for site in sites[1:] if site.is_own or not any(each.is_own for each in sites)]
     for site in [*sites[:1], *own[: _FRAMES_SHOWN - 1]]:
         place = site.place if site.is_own else Place(site.library, 0)
         yield f"    {site.place.function} ({_where(place)})"

@@ -16,6 +16,9 @@ void ir_put(IRSB *out, Int offset, IRExpr *value);
 void ir_call(IRSB *out, IRExpr *guard, const HChar *name, void *helper, IRExpr **args);
 IRExpr *ir_call_for_result(IRSB *out, const HChar *name, void *helper, IRExpr **args);
 
+/* Of an operation with one to four, and how many those are. Of anything else, none. */
+UInt ir_operands(const IRExpr *operation, IROp *op, IRExpr **operands);
+
 typedef struct {
     IRExpr *address;
     IRExpr *guard; /* NULL when it always happens */

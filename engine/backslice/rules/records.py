@@ -137,6 +137,7 @@ class Suppression:
     function: str = "*"
     file: str = "*"
     library: str = "*"
+    position: Position | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -144,6 +145,7 @@ class RuleSet:
     rules: dict[str, Rule]
     allocators: tuple[Allocator, ...] = ()
     suppressions: tuple[Suppression, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def clauses(self) -> list[Clause]:

@@ -1,8 +1,9 @@
 """Reads rule files into a set of rules. The built-in ones take the same path as a user's."""
 
 import codecs
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from backslice.rules import vocabulary as words
 from backslice.rules.clauses import compile_clause
 from backslice.rules.expressions import Definition, Scope, children, constant
 from backslice.rules.records import Allocator, Rule, RuleError, RuleSet, Suppression, suggestion
-from backslice.rules.syntax import MOST_CHARACTERS, VERSION, Node, parse_file
+from backslice.rules.syntax import MOST_CHARACTERS, VERSION, Node, parse_file, position_of
 from backslice.rules.vocabulary import RESULT
 
 BUILTIN = Path(__file__).with_name("builtin")
@@ -27,7 +28,21 @@ def load_rules(files: Sequence[Path] = ()) -> RuleSet:
     for file in files:
         for error in loader.add(_read(file), str(file)):
             raise error
-    return RuleSet(loader.rules, tuple(loader.allocators), tuple(loader.suppressions))
+    suppressions = tuple(loader.suppressions)
+    warnings = tuple(_idle_suppressions(suppressions, loader.rules))
+    return RuleSet(loader.rules, tuple(loader.allocators), suppressions, warnings)
+
+
+def _idle_suppressions(
+    suppressions: Sequence[Suppression], rules: Collection[str]
+) -> Iterator[str]:
+    """No error, since the rule may be in a file that this check does not use."""
+    for each in suppressions:
+        if each.position and not any(fnmatchcase(name, each.rule) for name in rules):
+            hint = suggestion(each.rule, rules)
+            yield str(
+                RuleError(each.position, f"There is no rule `{each.rule}` to suppress. {hint}")
+            )
 
 
 def find_errors(text: str, file: str) -> list[RuleError]:
@@ -171,4 +186,4 @@ def _suppression(item: Tree[Token], scope: Scope) -> Suppression:
             hint = suggestion(key, set(allowed) - set(patterns) or ["suppress"])
             raise scope.error(key, f"A suppression cannot test `{key}` here. {hint}")
         patterns[str(key)] = pattern[1:-1]
-    return Suppression(_label(label), **patterns)
+    return Suppression(_label(label), position=position_of(scope.file, label), **patterns)

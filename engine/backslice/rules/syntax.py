@@ -76,7 +76,9 @@ _KINDS = {
 
 _STRAY = {
     '"': 'This text is not closed on its line: end it with a `"`.',
-    "'": "Put text between double quotes.",
+    **dict.fromkeys(
+        "'\u2018\u2019\u201c\u201d\u201e", 'Put text between plain double quotes: `"`.'
+    ),
     "[": "A rule's name is letters, digits, `-` and `_` between brackets, as in `[my-rule]`.",
 }
 

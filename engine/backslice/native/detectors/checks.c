@@ -88,7 +88,7 @@ static void find_leaves(const IRExpr *atom, LeafSearch *search)
         find_leaves(definition->Iex.ITE.iftrue, search);
         find_leaves(definition->Iex.ITE.iffalse, search);
     } else {
-        for (UInt i = 0, count = operands_of(definition, &op, operands); i < count; i++)
+        for (UInt i = 0, count = ir_operands(definition, &op, operands); i < count; i++)
             find_leaves(operands[i], search);
     }
 }

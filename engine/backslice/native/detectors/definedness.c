@@ -196,7 +196,7 @@ IRExpr *definedness_of_operation(const IRExpr *operation, IRExpr *result)
         return of_helper(operation, result);
     IROp op;
     IRExpr *operands[4], *shadows[4] = {NULL};
-    UInt count = operands_of(operation, &op, operands);
+    UInt count = ir_operands(operation, &op, operands);
     Bool any = False;
     for (UInt i = 0; i < count; i++)
         any |= (shadows[i] = undefined_of(operands[i])) != NULL;

@@ -27,7 +27,7 @@ IRExpr *provenance_of_operation(const IRExpr *operation)
         return of_choice(operation);
     IROp op;
     IRExpr *operands[4], *tags[4] = {NULL};
-    UInt count = operands_of(operation, &op, operands);
+    UInt count = ir_operands(operation, &op, operands);
     Bool any = False;
     for (UInt i = 0; i < count; i++)
         any |= (tags[i] = tag_of(operands[i])) != NULL;

@@ -57,8 +57,7 @@ IRExpr *narrowed(IRExpr *word, IRType type);
 /* A shadow that may be NULL, as a value of the integer or vector type that memory needs. */
 IRExpr *stored_form(IRExpr *shadow, IRType type);
 
-/* The operation's operands, at most four, and the same operation on others. */
-UInt operands_of(const IRExpr *operation, IROp *op, IRExpr **operands);
+/* The reverse of ir_operands. */
 IRExpr *applied(IROp op, IRExpr **operands, UInt count);
 
 /* Whether the operation only moves whole 64-bit lanes about. */

@@ -72,37 +72,6 @@ IRExpr *stored_form(IRExpr *shadow, IRType type)
     }
 }
 
-UInt operands_of(const IRExpr *operation, IROp *op, IRExpr **operands)
-{
-    switch (operation->tag) {
-    case Iex_Unop:
-        *op = operation->Iex.Unop.op;
-        operands[0] = operation->Iex.Unop.arg;
-        return 1;
-    case Iex_Binop:
-        *op = operation->Iex.Binop.op;
-        operands[0] = operation->Iex.Binop.arg1;
-        operands[1] = operation->Iex.Binop.arg2;
-        return 2;
-    case Iex_Triop:
-        *op = operation->Iex.Triop.details->op;
-        operands[0] = operation->Iex.Triop.details->arg1;
-        operands[1] = operation->Iex.Triop.details->arg2;
-        operands[2] = operation->Iex.Triop.details->arg3;
-        return 3;
-    case Iex_Qop:
-        *op = operation->Iex.Qop.details->op;
-        operands[0] = operation->Iex.Qop.details->arg1;
-        operands[1] = operation->Iex.Qop.details->arg2;
-        operands[2] = operation->Iex.Qop.details->arg3;
-        operands[3] = operation->Iex.Qop.details->arg4;
-        return 4;
-    default:
-        *op = Iop_INVALID;
-        return 0;
-    }
-}
-
 IRExpr *applied(IROp op, IRExpr **operands, UInt count)
 {
     IRExpr **a = operands;

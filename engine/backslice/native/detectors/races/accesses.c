@@ -65,7 +65,7 @@ static __attribute__((noinline)) void follow_slowly(Site *site, Addr address, UL
                                             (Visit){order_stamp(lane, clock), site->context}))
         return;
     Point point = {.thread = track, .pc = site->pc, .clock = clock, .pointer = address,
-                   .width = site->size};
+                   .width = site->size, .source_kind = SOURCE_BASE_REGISTER, .source_clock = clock};
     visit(&point, kind, site->context);
 }
 
