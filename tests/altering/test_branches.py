@@ -164,3 +164,14 @@ def test_detectors_that_are_on_follow_into_a_branch(debug):
     assert [hit["rule"] for hit in hits["new"]] == ["heap-overflow"]
     hazards.run("reverse-continue")
     assert hazards.is_at("beyond")
+
+
+@pytest.mark.full
+def test_a_forked_child_can_be_altered(debug):
+    session = debug("../processes/forked_crash.c")
+    assert session.run("switch {choice}").data["outcome"]["stdout"] == "child 0 1\nsurvived 1\n"
+    session.run("branch undo")
+    session.run("goto {origin}")
+    session.run("next")
+    outcome = session.run("set slot = slots").data["outcome"]
+    assert outcome["stdout"] == "child 0 1\nsurvived 1\n"

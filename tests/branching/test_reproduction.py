@@ -48,6 +48,10 @@ def test_reproduces_a_fatal_signal(way, tmp_path):
     check_reproduced(record(build("fatal.c"), way), tmp_path, starts=2)
 
 
+def test_reproduces_a_forked_child(tmp_path):
+    check_reproduced(record(compile_program("processes/forked_crash.c")), tmp_path)
+
+
 def test_says_when_the_order_on_a_pipe_is_unknown():
     with opened(record(compile_program("branching/workers.c"))) as timeline:
         original = outcome_of(timeline.recording)

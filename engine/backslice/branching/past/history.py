@@ -78,6 +78,7 @@ class History:
             _Reader(self).read(gaps)
         except (KeyError, IndexError, OSError, struct.error) as error:
             raise damaged(recording.folder, "its events contradict each other") from error
+        self.forks = list(recording.notes.forks)
         self.fatal_signal = recording.fatal_signal
         if (fatal := self.fatal_signal) and fatal.address is None:
             script = self.scripts[fatal.thread]
@@ -130,6 +131,10 @@ class History:
     @cached_property
     def deliveries(self) -> list[Delivery]:
         return [each for script in self.scripts.values() for each in script.deliveries]
+
+    def pid_at(self, clock: int) -> int:
+        later = [pid for since, _, pid in self.forks if since <= clock]
+        return later[-1] if later else next(iter(self.scripts.values())).system_id
 
     def calls_by(self, clock: Time) -> int:
         return bisect_right(self.calls, clock, key=lambda call: call.entered)

@@ -28,6 +28,15 @@ class Description:
     stream: int = 0
 
 
+def _is_unshared(one: Source, other: Source) -> bool:
+    """Whether the process read from a pipe, and no more than it had itself written."""
+    totals = [
+        [sum(call.result or 0 for call in calls) for calls in (reader.reads, writer.writes)]
+        for reader, writer in ((one, other), (other, one))
+    ]
+    return any(read for read, _ in totals) and all(read <= written for read, written in totals)
+
+
 class Descriptors:
     def __init__(self, world: World, files: FileSystem) -> None:
         self._world = world
@@ -93,11 +102,7 @@ class Descriptors:
         world, peer = self._world, source.peer
         if source.kind is Kind.COUNTER:
             self._channels[source] = EventCounter(world, source)
-        elif peer and (
-            not world.history.has_children
-            or (source.reads and peer.writes)
-            or (source.writes and peer.reads)
-        ):
+        elif peer and (not world.history.has_children or _is_unshared(source, peer)):
             one, other = PipeEnd(world, source), PipeEnd(world, peer)
             one.peer, other.peer = other, one
             self._channels |= {source: one, peer: other}

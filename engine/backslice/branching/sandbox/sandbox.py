@@ -157,6 +157,8 @@ class Sandbox:
         thread = world.threads[script.thread] = Thread(
             script.thread, script.system_id, script, *position
         )
+        if any(since <= world.start and who == thread.id for since, who, _ in world.history.forks):
+            thread.system_id = world.pid
         if position.distance or not position.calls:
             return
         call = script.calls[position.calls - 1]

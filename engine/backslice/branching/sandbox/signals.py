@@ -103,6 +103,11 @@ class Signals:
             self._pending.remove(pending)
         return None
 
+    def forget_parent(self) -> None:
+        """A forked child has no pending signals, and no timers."""
+        self._pending.clear()
+        self.timers.clear()
+
     def release(self) -> bool:
         """The run has left its script, so none waits for its place. Returns whether any did."""
         held = [pending for pending in self._pending if pending.held]
@@ -152,10 +157,15 @@ class Signals:
         self._machine.set_registers(thread, {n: v for n, v in words.items() if v != now[n]})
 
     def _sent_to_itself(self, clock: int) -> list[int]:
-        history, pid = self._world.history, self._world.pid
+        history = self._world.history
         calls = (call for name in _SENDERS for call in history.calls_named.get(name, ()))
-        sent = (_addressee(call) for call in calls if call.entered <= clock and not call.result)
-        return [number for process, _, number in sent if process in (0, pid) and number]
+        return [
+            number
+            for call in calls
+            if call.entered <= clock and not call.result
+            for process, _, number in [_addressee(call)]
+            if process in (0, history.pid_at(call.entered)) and number
+        ]
 
     def _is_awaited(self, number: int) -> bool:
         coming = sum(

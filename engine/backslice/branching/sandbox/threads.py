@@ -5,7 +5,7 @@ import struct
 import time
 
 from backslice.branching.outcome import Ended, Ending
-from backslice.branching.past.calls import as_int
+from backslice.branching.past.calls import Call, as_int
 from backslice.branching.sandbox.clocks import Clocks, duration
 from backslice.branching.sandbox.signals import Signals
 from backslice.branching.sandbox.world import Request, Thread, World, fail
@@ -76,12 +76,31 @@ class Threads:
         hint = request.same()
         if hint is None or hint.child:
             request.unsupported(f"`{request.name}`, a new process")
+        if hint.result == 0:
+            return self._become_child(request, hint)
         self._world.remark(
             "The program's child processes were not run again: what they did is as recorded."
         )
         return request.repeat_in_place(hint)
 
     sys_vfork = sys_fork
+
+    def _become_child(self, request: Request, recorded: Call) -> int:
+        """The recording is the child's, so the branch leaves the parent behind too."""
+        world, machine, thread = self._world, self._machine, request.thread
+        world.pid = thread.system_id = world.history.pid_at(recorded.entered)
+        world.remark("The parent process was not run beyond the fork: what it did is as recorded.")
+        machine.note(C.NOTE_FORKED, thread.id, C["ThreadStart"].pack(system_id=world.pid))
+        for other in [each for each in world.threads.values() if each is not thread]:
+            self._end(other)
+        for kind, payload in recorded.mappings:  # what `madvise` kept from children
+            machine.emit(kind, thread.id, payload)
+        flags, child_tid = (request.args[0], request.args[3]) if request.name == "clone" else (0, 0)
+        if flags & _CHILD_TID:
+            request.pack("<I", child_tid, world.pid)
+        self._cleared_at_exit = {thread.id: child_tid if flags & _CLEAR_TID else 0}
+        self._signals.forget_parent()
+        return 0
 
     def sys_clone(self, request: Request) -> int:
         flags, stack, parent_tid, child_tid, tls, _ = request.args
@@ -129,11 +148,14 @@ class Threads:
         if self._machine.can_write(address, 4):
             request.pack("<I", address, 0)
             self._wake(address)
-        del threads[thread.id]
-        self._machine.emit(C.EVENT_THREAD_EXIT, thread.id)
-        self._machine.note(C.EVENT_THREAD_EXIT, thread.id)
+        self._end(thread)
         if self._machine.thread == thread.id:
             self._machine.switch(next(iter(threads)))
+
+    def _end(self, thread: Thread) -> None:
+        del self._world.threads[thread.id]
+        self._machine.emit(C.EVENT_THREAD_EXIT, thread.id)
+        self._machine.note(C.EVENT_THREAD_EXIT, thread.id)
 
     def sys_futex(self, request: Request) -> int | None:
         operation = request.args[1] & _OPERATION

@@ -41,11 +41,17 @@ class Timers:
         self._world = world
         self._clocks = clocks
         self._timers: dict[int, _Timer] = {}
-        for call in world.past("alarm", "setitimer"):
+        born = max(
+            (since for since, _, _ in world.history.forks if since <= world.start), default=0
+        )
+        for call in (each for each in world.past("alarm", "setitimer") if each.entered > born):
             number = self._set(call, as_recorded=True)
             since = (each for each in world.history.deliveries if each.clock >= call.entered)
             if any(each.number == number and each.clock <= world.start for each in since):
                 self.ticked(number)
+
+    def clear(self) -> None:
+        self._timers.clear()
 
     def ticks_as_recorded(self, number: int) -> bool:
         return number in self._timers and self._timers[number].as_recorded

@@ -51,10 +51,10 @@ class World:
     output: list[tuple[int, bytes]] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     written: int = 0
+    pid: int = field(init=False)
 
-    @property
-    def pid(self) -> int:
-        return next(iter(self.history.scripts.values())).system_id
+    def __post_init__(self) -> None:
+        self.pid = self.history.pid_at(self.start)
 
     def past(self, *names: str) -> list[Call]:
         """The calls with these names that had succeeded when the branch began, in order."""
