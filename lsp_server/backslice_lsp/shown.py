@@ -60,7 +60,7 @@ class Shown:
                     by_line[hop.place.file, hop.place.line].append(hop)
                 for hops in by_line.values():
                     self._add(Entry(self, rank, mark, hops[0].place, chain, tuple(hops)))
-            for aside in _other_moments(mark):
+            for aside in other_moments(mark):
                 self._add(Entry(self, rank, aside, aside.place))
 
     def file_of(self, place: Place) -> Path | None:
@@ -136,7 +136,7 @@ class Shown:
         return self._baselines[path]
 
 
-def _other_moments(mark: Mark) -> Iterator[Mark]:
+def other_moments(mark: Mark) -> Iterator[Mark]:
     """A quiet mark at the top of each further stack, such as a free, or a race's other access."""
     for stack in mark.stacks:
         top = next((frame for frame in stack.frames if frame.line), None)

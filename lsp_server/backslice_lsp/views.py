@@ -6,7 +6,7 @@ from backslice.findings.records import Chain, Dependence, Hop, Mark, Place, Stac
 
 from backslice_lsp import wording
 from backslice_lsp.documents import Document
-from backslice_lsp.shown import Shown
+from backslice_lsp.shown import Shown, other_moments
 
 FINDINGS = "backslice.lsp.findings"
 MARKS = "backslice.lsp.marks"
@@ -70,11 +70,12 @@ def _finding(shown: Shown) -> Json:
 
 
 def _moments(shown: Shown) -> list[Json]:
-    """For a timeline: the clocks of the first marks, and of their chains' hops."""
+    """For a timeline: the clocks of the first marks, their chains' hops and their stacks."""
     moments: dict[int, Json] = {}
     for mark in shown.finding.marks[:_MAX_MOMENTS]:
         items: list[tuple[Mark | Hop, str, bool]] = [(mark, mark.message, mark.severity == "error")]
         items += [(h, wording.hop_text(c, h), False) for c in mark.chains for h in c.hops]
+        items += [(aside, aside.actions[0].title, False) for aside in other_moments(mark)]
         for item, text, is_error in items:
             if item.clock is not None and (is_error or item.clock not in moments):
                 label = wording.plain(f"{wording.place_name(item.place, None)}: {text}")

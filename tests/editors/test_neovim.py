@@ -36,4 +36,6 @@ def test_results_and_commands(rainfall):
 
 @pytest.mark.skipif("NVIM_DAP" not in os.environ, reason="NVIM_DAP names no checkout of nvim-dap")
 def test_debugging_with_nvim_dap(rainfall):
-    run_neovim("debugging.lua", rainfall, Path(os.environ["NVIM_DAP"]).resolve())
+    command = ["sh", "-c", "./rainfall; true"]
+    backslice("record", "-o", "tree.rec", "--", *command, cwd=rainfall.source.parent)
+    run_neovim("debugging.lua", rainfall, Path(os.environ["NVIM_DAP"]).resolve(), tree="tree.rec")

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from backslice.errors import BacksliceError
-from backslice.findings.records import Action, Mark, Place
+from backslice.findings.records import Action, Mark, Place, Stack
 from lsprotocol import types
 from msgspec.structs import replace
 
@@ -97,10 +97,24 @@ async def test_a_chain_gets_a_lens_to_its_origin(editor):
     assert editor.run.folder in await editor.message()
 
 
+async def test_each_access_of_a_race_has_a_lens_to_its_moment(editor):
+    path = editor.record()
+    editor.open(path)
+    use, copy = (Place(str(path), LINE[name]) for name in ("use", "copy"))
+    stacks = Stack("read by thread 3", (use,), 900, 3), Stack("write by thread 2", (copy,), 500, 2)
+    race = Mark(use, "A race.", "error", "data-race", clock=900, thread=3, stacks=stacks)
+    editor.publish(race, kind="check", title="1 finding")
+    await editor.diagnostics(path, lambda found: len(found) == 2)
+    lenses = await editor.lenses(path)
+    keys = (LINE["use"], "Detectors: 1 finding"), (LINE["copy"], "data-race: write by thread 2")
+    with editor.adapter(Console()):
+        assert [await editor.click(lenses[key]) for key in keys] == ["ran goto 900", "ran goto 500"]
+
+
 async def test_an_altered_line_can_be_undone_but_not_dismissed(editor):
     path, _ = await shown_slice(editor)
     altered = Mark(Place(str(path), LINE["unused"]), "Off", actions=(Action("Undo", "branch 0"),))
-    editor.run = replace(editor.run, branch="1")
+    editor.run = replace(editor.run, branch="1-d613df6a")
     editor.publish(altered, kind="alteration", title="Suppressed", clearable=False)
     await editor.diagnostics(path, lambda found: len(found) == 4)
     await editor.click(types.Command("", command="backslice.lsp.clearAll"))

@@ -49,6 +49,24 @@ def test_the_two_chains_of_a_double_free_are_inlined_at_their_own_calls(twice, t
         assert ("make_message", program.line("allocation")) in {each[-1] for each in chain}
 
 
+def test_the_two_accesses_of_a_race_are_two_paths_with_their_locks_and_moments(workspace):
+    program = compile_program("concurrency/lost_update.c", flags=["-pthread"])
+    backslice("record", "--", program.path, cwd=workspace, status=None)
+    with Debugger.open(workspace / ".backslice" / "latest") as debugger:
+        execute(debugger, "detect on data-race")
+        execute(debugger, "detect run")
+        paths = view_of(project(debugger), "data-race")["paths"]
+        assert {frozenset(marked(path)) for path in paths} == {
+            frozenset({calls(program, take_cash="cash")}),
+            frozenset({calls(program, take_cheques="cheque")}),
+        }
+        for path in paths:
+            ((_, line),) = (each for each in walk(path["boxes"]) if each[1]["notes"])
+            execute(debugger, f"goto {line['notes'][0]['clock']}")
+            assert debugger.frame.place.line == line["number"]
+            assert f"thread {debugger.thread}, holding no lock" in path["title"]
+
+
 def test_a_chain_agrees_with_why_and_with_backtraces_and_the_cursor_stays(debugger, workspace):
     chain = execute(debugger, "why last_logged").data["chain"]
     execute(debugger, "up 2")

@@ -5,8 +5,10 @@ import * as vscode from "vscode";
 import { registerActions } from "./debug/actions";
 import { Configurations } from "./debug/configurations";
 import { Debugging, DEBUG_TYPE } from "./debug/debugging";
+import { registerDetecting } from "./debug/detecting";
 import { registerLaunchCommands } from "./debug/launching";
 import { registerReductions } from "./debug/reductions";
+import { registerScripts } from "./debug/scripts";
 import { registerStatus } from "./debug/status";
 import { Findings } from "./findings/findings";
 import { Highlights } from "./findings/highlights";
@@ -53,7 +55,9 @@ function start(context: vscode.ExtensionContext): void {
     registerCommand("showLog", () => log.show()),
     registerLaunchCommands(debugging),
     registerActions(debugging, languageServer),
+    registerDetecting(debugging),
     registerReductions(debugging),
+    registerScripts(debugging),
     registerNavigation(debugging, findings, languageServer),
     registerStatus(debugging),
     registerFindingViews(debugging, findings, languageServer),

@@ -8,7 +8,7 @@ import * as vscode from "vscode";
 import { keyOf, type Debugging } from "./debug/debugging";
 import { quoted } from "./debug/subjects";
 import type { Findings } from "./findings/findings";
-import { showLine } from "./findings/navigation";
+import { showLine, type Destination } from "./findings/navigation";
 import type { Finding } from "./findings/records";
 import { complain, Problem, registerCommand } from "./messages";
 import { backslice } from "./servers/commandLine";
@@ -26,6 +26,7 @@ export class Projection implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   /** The run in which the page's clocks have their meaning. */
   private run: string | undefined;
+  private finding: Finding | undefined;
 
   constructor(
     private readonly debugging: Debugging,
@@ -57,16 +58,19 @@ export class Projection implements vscode.Disposable {
       },
     );
     this.run = run;
-    this.panel ??= this.createPanel();
+    this.finding = finding;
+    // A hit has two paths or more, which need the whole width to stand side by side.
+    const { Active, Beside } = vscode.ViewColumn;
+    this.panel ??= this.createPanel(finding?.kind === "check" ? Active : Beside);
     this.panel.webview.html = html;
     this.panel.reveal(undefined, true);
   }
 
-  private createPanel(): vscode.WebviewPanel {
+  private createPanel(viewColumn: vscode.ViewColumn): vscode.WebviewPanel {
     const panel = vscode.window.createWebviewPanel(
       "backslice.projection",
       "Path Projection",
-      { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true },
+      { viewColumn, preserveFocus: true },
       { enableScripts: true, localResourceRoots: [], retainContextWhenHidden: true },
     );
     panel.webview.onDidReceiveMessage((click: Click) => this.follow(click).catch(complain));
@@ -83,7 +87,10 @@ export class Projection implements vscode.Disposable {
       const column = this.panel?.viewColumn === One ? Two : One;
       await showLine(vscode.Uri.file(file), Number(line) - 1, column);
     }
-    if (type === "goto" && Number.isSafeInteger(clock)) {
+    if (type === "goto" && Number.isSafeInteger(clock) && this.finding) {
+      const destination: Destination = { finding: this.finding, command: `goto ${Number(clock)}` };
+      await vscode.commands.executeCommand("backslice.go", destination);
+    } else if (type === "goto" && Number.isSafeInteger(clock)) {
       if (this.debugging.session && this.run !== this.debugging.runKey) {
         throw new Problem("This page shows another run, or branch, than the one being debugged.", {
           "Show This One": () => this.open(undefined),

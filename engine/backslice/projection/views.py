@@ -118,10 +118,15 @@ class Viewer:
         for stack in sorted(mark.stacks, key=lambda stack: -(stack.clock or 0)):
             is_own = stack.clock is not None and stack.clock == mark.clock
             calls = [Call(place) for place in stack.frames]
-            note = Note("" if is_own else stack.title, clock=stack.clock, thread=stack.thread)
+            is_word = " " not in stack.title  # Such as "freed", which also suits its line.
+            remark = stack.title if is_word and not is_own else ""
+            note = Note(remark, clock=stack.clock, thread=stack.thread)
             callers = _outermost_first(calls[1:], omitted=stack.omitted > 0)
             visits = [Visit(call, note, 0, callers) for call in calls[:1]]
-            title = "Stack" if stack.title == "called" else f"Stack: {stack.title}"
+            if is_word:
+                title = "Stack" if is_own else f"Stack: {stack.title}"
+            else:
+                title = stack.title[0].upper() + stack.title[1:]
             yield self._path(title, _when(stack.clock, stack.thread), visits)
 
     def _marks(self, finding: Finding) -> Path:

@@ -113,7 +113,7 @@ function subcommands.debug(call)
 end
 
 function subcommands.open(call)
-  debugger.open(call.words[1])
+  debugger.open(call.words[1], call.words[2])
 end
 
 subcommands.why = with_server(function(client, call)

@@ -1,6 +1,7 @@
 -- Registers the adapter with nvim-dap, and talks to its session.
 
 local config = require("backslice.config")
+local processes = require("backslice.processes")
 
 local M = {}
 
@@ -81,12 +82,24 @@ function M.record(argv)
 end
 
 ---@param folder string?
-function M.open(folder)
+---@param process string? An id. Without one, the user chooses if there are several.
+function M.open(folder, process)
   local recording = folder and vim.fs.abspath(folder) or latest_recording()
   if not recording then
     return config.fail("There is no recording yet. `:Backslice debug PROGRAM` makes one.")
   end
-  run(launch(vim.fs.basename(recording), { recording = recording }))
+  local function open(id)
+    run(launch(vim.fs.basename(recording), { recording = recording, process = id }))
+  end
+  if not M.dap() then
+    config.fail(M.NO_DAP)
+  elseif not process then
+    processes.pick(recording, open)
+  elseif process:match("^%d+$") then
+    open(tonumber(process))
+  else
+    config.fail("A process is named by its number, as `backslice info` lists it.")
+  end
 end
 
 function M.session()

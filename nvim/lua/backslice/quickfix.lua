@@ -35,6 +35,12 @@ local function add_mark(items, mark, kind)
       table.insert(items, entry(hop.place, prefix .. hop.text, hop.clock))
     end
   end
+  -- Such as where the block was freed, or the other access of a race.
+  for _, stack in ipairs(mark.stacks) do
+    if stack.frames[1] and stack.clock ~= mark.clock then
+      table.insert(items, entry(stack.frames[1], stack.title, stack.clock))
+    end
+  end
 end
 
 local function marks_of(client, finding)

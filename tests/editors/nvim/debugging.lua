@@ -73,6 +73,21 @@ vim.ui.select = function(offered, _, choose)
   choose(offered[2])
 end
 equal(moved_by(dap.continue).line, marks.crash)
+
+editor.point_at("corruption")
+moved_by("Backslice suppress 5")
+editor.await_message("exited with status 0")
+dap.terminate()
+await("the end of the session", function()
+  return not dap.session()
+end)
+
+-- Of a recording with several processes, the one that failed is offered first.
+vim.ui.select = function(offered, options, choose)
+  assert(#offered > 1 and options.format_item(offered[1]):find("SIGSEGV: ./rainfall", 1, true))
+  choose(offered[1])
+end
+equal(moved_by("Backslice open " .. editor.facts.tree).line, marks.crash)
 dap.terminate()
 
 editor.finish()

@@ -21,9 +21,6 @@ export function registerActions(debugging: Debugging, server: LanguageServer): v
     registerCommand("reverseStepOut", () => debugging.run("reverse-finish")),
     registerCommand("checkpoint", () => checkpoint(debugging)),
     registerCommand("sliceCrash", () => debugging.runAloud("slice")),
-    registerCommand("check", () => check(debugging)),
-    registerCommand("runScript", () => runScript(debugging, "")),
-    registerCommand("debugScript", () => runScript(debugging, "--debug ")),
     registerCommand("search", (clicked?: Clicked) => search(debugging, clicked)),
     onSubject("why", why),
     onSubject("slice", slice),
@@ -77,21 +74,6 @@ async function checkpoint(debugging: Debugging): Promise<void> {
   const name = await vscode.window.showInputBox({ prompt });
   if (name !== undefined) {
     await debugging.runAloud("checkpoint", name);
-  }
-}
-
-async function check(debugging: Debugging): Promise<void> {
-  const { data } = await debugging.runAloud<{ findings: unknown[] }>("detect", "run");
-  if (data.findings.length === 0) {
-    tell("The detectors found nothing in this run.");
-  }
-}
-
-async function runScript(debugging: Debugging, option: string): Promise<void> {
-  const document = vscode.window.activeTextEditor?.document;
-  if (document?.languageId === "python" && (await document.save())) {
-    await vscode.commands.executeCommand("workbench.panel.repl.view.focus");
-    await debugging.runAloud("script", option + quoted(document.fileName));
   }
 }
 

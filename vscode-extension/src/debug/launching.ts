@@ -8,7 +8,6 @@ import { inert, registerCommand } from "../messages";
 import { isExecutable } from "../servers/locate";
 import { DEBUG_TYPE, type Debugging } from "./debugging";
 import { pickProcess } from "./processes";
-import type { ProcessId } from "./records";
 
 const MAX_FILES_SEARCHED = 20_000;
 const NOT_SEARCHED = "**/{.git,.backslice,.venv,node_modules,CMakeFiles}/**";
@@ -38,7 +37,7 @@ export function registerLaunchCommands(debugging: Debugging): vscode.Disposable 
 export async function openRecording(
   debugging: Debugging,
   recording: string,
-  known?: ProcessId,
+  known?: number,
 ): Promise<boolean> {
   const process = known ?? (await pickProcess(recording));
   return (
@@ -111,6 +110,11 @@ async function pickRecording(): Promise<string | undefined> {
     const names = await fs.readdir(path.join(state, "recordings")).catch(() => []);
     for (const name of ["latest", ...names.map((name) => path.join("recordings", name))]) {
       found.add(await fs.realpath(path.join(state, name)).catch(() => ""));
+    }
+    for (const entry of await fs.readdir(uri.fsPath, { withFileTypes: true }).catch(() => [])) {
+      if (entry.isDirectory() && entry.name.endsWith(".rec")) {
+        found.add(await fs.realpath(path.join(uri.fsPath, entry.name)));
+      }
     }
   }
   found.delete("");

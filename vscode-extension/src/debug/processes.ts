@@ -6,22 +6,23 @@ import * as vscode from "vscode";
 import { inert } from "../messages";
 import { backslice } from "../servers/commandLine";
 import { icon } from "../views/tree";
-import type { ProcessId } from "./records";
 
 interface Process {
-  id: ProcessId;
+  id: number;
   argv: string[];
-  exit?: number | null;
-  signal?: string | null;
+  exit: number | null;
+  signal: string | null;
+  /** Why the recorder ended it. */
+  stopped: string | null;
 }
 
 /** Asks only if there are several. The first on offer is the one that failed. */
-export async function pickProcess(recording: string): Promise<ProcessId | undefined> {
+export async function pickProcess(recording: string): Promise<number | undefined> {
   const progress = { location: vscode.ProgressLocation.Window, title: "Reading the recording" };
   const text = await vscode.window.withProgress(progress, () =>
     backslice("info", "--json", recording),
   );
-  const info = JSON.parse(text) as { processes: Process[]; default_process?: ProcessId };
+  const info = JSON.parse(text) as { processes: Process[]; default_process: number };
   if (info.processes.length === 1) {
     return info.processes[0]?.id;
   }
@@ -31,13 +32,20 @@ export async function pickProcess(recording: string): Promise<ProcessId | undefi
   return (await vscode.window.showQuickPick(items, { ...options, matchOnDetail: true }))?.id;
 }
 
-function itemOf({ id, argv, exit, signal }: Process) {
-  const exited = typeof exit === "number" ? `, exited with status ${exit}` : "";
+function itemOf(process: Process) {
+  const { id, argv, exit, signal, stopped } = process;
   return {
     id,
     label: inert(path.basename(argv[0] ?? "")),
-    description: `process ${id}${signal ? `, killed by ${signal}` : exited}`,
+    description: `process ${id}${endingOf(process)}`,
     detail: inert(argv.join(" ")),
-    iconPath: icon(signal || exit ? "error" : "terminal"),
+    iconPath: icon(stopped || signal || exit ? "error" : "terminal"),
   };
+}
+
+function endingOf({ exit, signal, stopped }: Process): string {
+  if (stopped) {
+    return ", stopped by the recorder";
+  }
+  return signal ? `, killed by ${signal}` : exit === null ? "" : `, exited with status ${exit}`;
 }

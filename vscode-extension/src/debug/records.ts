@@ -18,13 +18,10 @@ export interface Checkpoint {
   place: RecordedPlace | null;
 }
 
-/** Such as 2, or "3.1". */
-export type ProcessId = number | string;
-
 /** The history in which a clock has its meaning. */
 export interface Run {
   recording: string;
-  process: ProcessId;
+  process: number;
   branch: string | null;
 }
 

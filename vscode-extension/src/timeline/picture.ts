@@ -7,6 +7,7 @@ import { counted } from "../messages";
 import type { Lane, Picture, Point } from "./protocol";
 
 const STDERR = 2;
+const LANE_TITLES: Record<string, string> = { slice: "Slice", chain: "Chain", check: "Causes" };
 
 export function pictureOf(
   timeline: Timeline,
@@ -30,7 +31,7 @@ export function pictureOf(
         text: fatal ? `${name} ends the program` : `${name} is handled`,
       })),
     ].map(({ clock, text }) => ({ clock, text, kind: "hit" })),
-    [focused?.kind === "slice" ? "Slice" : "Chain"]: own
+    [LANE_TITLES[focused?.kind ?? ""] ?? "Result"]: own
       .filter((finding) => finding === focused)
       .flatMap(({ moments }) => moments.filter(({ error }) => !error))
       .map(({ clock, text }) => ({ clock, text, kind: "step" })),
