@@ -155,6 +155,16 @@ def test_a_history_that_is_too_large_is_dropped_with_no_false_report(monkeypatch
 
 
 @full
+def test_a_cut_that_begins_within_a_wait(workspace):
+    program = build("races.c", "-O0")
+    with Debugger.open(record(program, "condition").folder) as debugger:
+        execute(debugger, f"cut --from {program.location('condition_ready')} -o cut")
+    with Debugger.open(workspace / "cut") as debugger:
+        execute(debugger, "detect on data-race")
+        assert execute(debugger, "detect run").data["findings"] == []
+
+
+@full
 def test_more_threads_than_lanes():
     program = compile_source(
         """

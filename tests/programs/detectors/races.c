@@ -112,7 +112,7 @@ FIRST(condition)
     if (!bad)
         WRITE(condition);
     pthread_mutex_lock(&lock);
-    is_ready = 1;
+    is_ready = 1; /* @condition_ready */
     pthread_cond_signal(&changed);
     pthread_mutex_unlock(&lock);
     if (bad)

@@ -36,6 +36,7 @@ static void visit(Point *point, VisitKind kind, UInt context)
 {
     Lane *lane = point->thread->lane;
     sync_catch_up(lane, point->clock);
+    lane->in_unseen_call = False;
     Conflict conflict = history_visit(lane, point->pointer, point->width, kind,
                                       (Visit){order_stamp(lane, point->clock), context});
     if (!conflict.earlier.stamp || code_is(conflict.address, CODE_SYSTEM))

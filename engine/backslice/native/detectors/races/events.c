@@ -67,7 +67,7 @@ static Track *with_lane(UInt number, const Lane *parent)
     if (thread->lane)
         return thread;
     order_start(thread, parent, just_now());
-    if (++threads_seen == 2) {
+    if (++threads_seen == (detect_setup.midway ? 1 : 2)) {
         accesses_are_followed = True;
         blocks_discard_all();
     }

@@ -37,6 +37,7 @@ void order_start(Track *thread, const Lane *parent, ULong clock)
     Lane *lane = thread->lane = vacant_lane(parent);
     lane->ended = lane->has_run = lane->locks = lane->held_count = 0;
     lane->awaited = NULL;
+    lane->in_unseen_call = !parent && detect_setup.midway;
     VG_(addToXA)(tenancies[lane->number], &(Tenancy){order_stamp(lane, clock), thread->thread});
     if (parent)
         order_follow(lane, order_stamp(parent, clock));
@@ -103,3 +104,9 @@ Bool order_has_seen(const Lane *lane, const VectorClock *source)
 }
 
 void order_follow(Lane *lane, Stamp stamp) { raise_to_lane(lane->known, stamp); }
+
+void order_follow_all(Lane *lane, ULong clock)
+{
+    for (UInt i = 0; i < lane_count; i++)
+        lane->known[i] = max_of(lane->known[i], order_stamp(lanes[i], clock));
+}

@@ -22,6 +22,7 @@ typedef struct Lane {
     UInt number;
     Stamp ended;          /* 0 while its thread lives */
     Bool has_run;
+    Bool in_unseen_call;  /* the recording starts midway, and it has yet to access anything */
     struct Sync *awaited; /* what the thread may have acquired without returning from a call */
     UInt locks;           /* `held`, as a number of stacks.h */
     UInt held_count;
@@ -52,5 +53,6 @@ Bool order_has_seen(const Lane *lane, const VectorClock *source);
 
 /* All that led up to the stamp comes before what the lane does next. */
 void order_follow(Lane *lane, Stamp stamp);
+void order_follow_all(Lane *lane, ULong clock);
 
 #endif

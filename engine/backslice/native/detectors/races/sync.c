@@ -38,6 +38,8 @@ static void acquire(Lane *lane, const Sync *sync, ULong clock)
 
 void sync_catch_up(Lane *lane, ULong clock)
 {
+    if (lane->in_unseen_call)
+        order_follow_all(lane, clock);
     if (lane->awaited)
         acquire(lane, lane->awaited, clock);
 }

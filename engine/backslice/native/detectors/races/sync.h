@@ -9,7 +9,8 @@
 void sync_enter(const Activation *call);
 void sync_leave(const Activation *call, ULong clock);
 
-/* A cancelled wait runs its handlers with the mutex, and `once` its function, before any return. */
+/* A cancelled wait runs its handlers with the mutex, and `once` its function, before any return.
+   A call from before the recording began may have waited for anything. */
 void sync_catch_up(Lane *lane, ULong clock);
 
 /* `self` is the thread's `pthread_t`. */
