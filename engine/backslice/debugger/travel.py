@@ -178,15 +178,30 @@ class Travel:
         probes = list(dict.fromkeys([*goals, *(probe for trap in traps for probe in trap.probes)]))
         limits = leg.limits if until is None else [*leg.limits, until]
         if direction is Direction.BACKWARD:
-            return self._timeline.backward(probes, step, max(limits, default=None))
+            return self._go_back(probes, step, max(limits, default=None))
         new_sites = any(
             isinstance(trap, CodeTrap | CallTrap) for trap, _ in self._breakpoints.armed()
         )
         patience = _LIVE_LEG_SECONDS if self._stop_sources or self._call_traps() else None
         limit = min(limits, default=None)
+        if step is None:
+            self._skip_quiet(probes, limit)
         return self._timeline.forward(
             probes, step, limit, stop_at_modules=new_sites, patience=patience
         )
+
+    def _go_back(self, probes: Sequence[Probe], step: Step | None, limit: Time | None) -> Stop:
+        timeline, start = self._timeline, self._timeline.recording.start
+        quiet = start if step else timeline.driver.quiet_until(probes, start, timeline.clock)
+        if quiet <= (limit or start):
+            return timeline.backward(probes, step, limit)
+        stop = timeline.backward(probes, until=quiet)
+        return timeline.backward(until=limit) if stop.reason is Reason.LIMIT else stop
+
+    def _skip_quiet(self, probes: Sequence[Probe], limit: Time | None) -> None:
+        timeline, end = self._timeline, self._timeline.recording.end
+        latest = end if limit is None else min(limit, end)
+        seek(timeline, timeline.driver.quiet_until(probes, timeline.clock, latest))
 
     def _judge(self, leg: _Leg, stop: Stop) -> Iterator[tuple[Trap, Hit]]:
         found = [(trap, _accepted_hit(trap, stop)) for trap in leg.probed]

@@ -1,6 +1,7 @@
 #include "blocks.h"
 
 #include "clock.h"
+#include "replay/visited.h"
 
 enum {
     MAX_BLOCK_INSTRUCTIONS = 100, /* VEX's own limit */
@@ -33,6 +34,7 @@ const Block *blocks_describe(const IRSB *code)
     block->end = code->jumpkind == Ijk_Call  ? ENDS_IN_CALL
                  : code->jumpkind == Ijk_Ret ? ENDS_IN_RETURN
                                              : ENDS_PLAIN;
+    visited_add(block->start, max_of(block_address(block, count), block->start + 1));
     block->careful = count > clock_deadline - clock_now;
     if (block->careful)
         VG_(addToXA)(careful_starts, &block->start);

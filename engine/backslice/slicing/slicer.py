@@ -267,10 +267,11 @@ class Slicer:
         """No line can join a slice before this, and loading a program is slow to trace."""
         driver, recording = self._timeline.driver, self._timeline.recording
         if self._first_line is None:
-            search = Search([LineProbe(self._symbols.code.project_ranges())], recording.start, 1)
-            with closing(driver.copy_before(recording.start)) as replay:
-                hits = replay.run(min(recording.start + LEG, recording.end), search).hits
-            self._first_line = hits[0].clock if hits else recording.start
+            probes = [LineProbe(self._symbols.code.project_ranges())]
+            quiet = driver.quiet_until(probes, recording.start, recording.end)
+            with closing(driver.reach(quiet, ladder=False)) as replay:
+                hits = replay.run(min(quiet + LEG, recording.end), Search(probes, quiet, 1)).hits
+            self._first_line = hits[0].clock if hits else quiet
             driver.checkpoints.pins[self._first_line] += 1
         if self._first_line not in driver.checkpoints.clocks():
             driver.checkpoints.add(driver.reach(self._first_line, ladder=False))

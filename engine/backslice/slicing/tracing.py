@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backslice.errors import BacksliceError
-from backslice.model import ThreadId, Time
+from backslice.model import Range, ThreadId, Time
 from backslice.slicing.wire import W
 from backslice.timeline.driver import LEG, Driver
 from backslice.timeline.replay import Replay
@@ -20,7 +20,7 @@ from backslice.timeline.replay import Replay
 INTERVAL = 1 << 23
 """Its trace takes about 40 MB, and forking for it a twentieth of the time to walk it."""
 
-_FIRST_STRETCH = 1 << 18
+FIRST_STRETCH, FIRST_STRETCH_OF_CHAIN = 1 << 18, 1 << 12
 _GROWTH = 8
 """Stretches grow, so that a near origin is cheap and a far one needs few cold starts."""
 
@@ -69,11 +69,12 @@ class TraceArea:
 
 
 def trace_backward(
-    driver: Driver, area: TraceArea, first: int, last: int, cuts: Sequence[int] = ()
+    driver: Driver, area: TraceArea, span: Range, cuts: Sequence[int], first_stretch: int
 ) -> Generator[Trace]:
     """No interval spans one of the `cuts`. A trace is valid until the next is asked for."""
+    first, last = span
     with (
-        closing(_intervals(driver, area, first, last, cuts)) as intervals,
+        closing(_intervals(driver, area, first, last, cuts, first_stretch)) as intervals,
         ThreadPoolExecutor(1) as worker,
     ):
         waiting: Trace | None = None
@@ -104,9 +105,8 @@ def _trace_to(tracer: Replay, offset: int, limit: int) -> int:
 
 
 def _intervals(
-    driver: Driver, area: TraceArea, first: int, end: int, cuts: Sequence[int]
+    driver: Driver, area: TraceArea, first: int, end: int, cuts: Sequence[int], length: int
 ) -> Generator[tuple[Replay, int]]:
-    length = _FIRST_STRETCH
     while end > first:
         floor = max([first, *(cut for cut in cuts if cut < end)])
         start = max(end - length, floor)

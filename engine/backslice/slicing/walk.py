@@ -14,7 +14,13 @@ from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.clocks import ClockSet
 from backslice.slicing.records import Criterion, InputBytes, Storage
 from backslice.slicing.rules import CodeClass, Rules, Step
-from backslice.slicing.tracing import Trace, TraceArea, trace_backward
+from backslice.slicing.tracing import (
+    FIRST_STRETCH,
+    FIRST_STRETCH_OF_CHAIN,
+    Trace,
+    TraceArea,
+    trace_backward,
+)
 from backslice.slicing.wire import W, records, word
 from backslice.timeline.replay import Replay
 from backslice.timeline.timeline import Timeline
@@ -159,8 +165,11 @@ class Walk:
     def _walk_intervals(self, area: TraceArea, notify: Callable[["Walk"], None] | None) -> None:
         regions, last = self._rules.regions, self._criterion.clock
         remaps = self._recording.module_changes() if self._atlas.reuses_addresses() else []
-        cuts = [*remaps, *(edge for region in regions for edge in region)]
-        with closing(trace_backward(self._driver, area, self._first, last, cuts)) as traces:
+        cuts = [self._driver.loaded or 0, *remaps, *(edge for each in regions for edge in each)]
+        is_short = self._rules.flags & (W.WALK_CHAIN | W.WALK_TO_BRANCH)
+        stretch = FIRST_STRETCH_OF_CHAIN if is_short else FIRST_STRETCH
+        span = Range(self._first, last)
+        with closing(trace_backward(self._driver, area, span, cuts, stretch)) as traces:
             for trace in traces:
                 if trace.last_clock in remaps:
                     self._walker.ask(W.REQUEST_WALK_SITES)

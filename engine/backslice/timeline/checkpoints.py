@@ -38,6 +38,9 @@ class Checkpoints:
         index = bisect_right(clocks, clock)
         return self._replays[clocks[index - 1]] if index else None
 
+    def within(self, first: int, last: int) -> list[Replay]:
+        return [self._replays[clock] for clock in self.clocks() if first <= clock <= last]
+
     def add(self, replay: Replay) -> None:
         """Takes the process over."""
         if replaced := self._replays.get(replay.clock):

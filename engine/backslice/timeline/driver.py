@@ -1,13 +1,17 @@
 """Runs replays forward in short legs, and leaves checkpoints on the way."""
 
+import struct
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 
-from backslice.errors import Cancelled
-from backslice.model import Progress, Time
+from backslice.errors import Cancelled, Divergence
+from backslice.model import Address, Progress, Range, Time
+from backslice.recording.channel import ToolGone
 from backslice.recording.layout import C
 from backslice.recording.recording import Recording
 from backslice.timeline.checkpoints import Checkpoints
+from backslice.timeline.probes import CodeProbe, LineProbe, Probe
 from backslice.timeline.replay import Replay, Replays
 from backslice.timeline.wire import PLAIN, Report, Search
 
@@ -23,6 +27,10 @@ _RUNGS = tuple(512 * 8**power for power in reversed(range(6)))
 because code that runs for the first time must be translated, at a tenth of a millisecond a block.
 """
 
+_LEAST_LOADING = 50_000
+"""The dynamic loader runs at least this many instructions."""
+_AT_ENTRY = 9
+
 
 class Driver:
     uses_snapshots = True
@@ -37,6 +45,8 @@ class Driver:
         self.shielded = 0
         """While above 0, interrupts wait."""
         self._next_fork = 0.0
+        self.loaded: Time | None = None
+        """Where the loader hands over to the program, once that has been looked for."""
 
     def close(self) -> None:
         self.replays.close()
@@ -113,6 +123,7 @@ class Driver:
 
     def reach(self, clock: int, other: Replay | None = None, *, ladder: bool = True) -> Replay:
         """A new process at `clock`."""
+        self._pass_loader(clock)
         replay = self.copy_before(clock, other)
         try:
             self.run_to(replay, clock, ladder=ladder)
@@ -120,6 +131,55 @@ class Driver:
             replay.close()
             raise
         return replay
+
+    def quiet_until(self, probes: Sequence[Probe], start: int, end: int) -> Time:
+        """No probe hits from `start` up to and including this clock, unless it is `start`.
+
+        It is that of the latest checkpoint, up to `end`, that has never run the probes' code.
+        """
+        code = _code_of(probes)
+        if code is None:
+            return Time(start)
+        self._pass_loader(end)
+        return self._unvisited_until(code, start, end)
+
+    def _unvisited_until(self, code: Sequence[Range], start: int, end: int) -> Time:
+        quiet = Time(start)
+        for replay in self.checkpoints.within(start + 1, end):
+            with suppress(ToolGone):
+                if replay.origin > quiet or replay.has_visited(code):
+                    break
+                quiet = replay.clock
+        return quiet
+
+    def _pass_loader(self, goal: int) -> None:
+        """Leaves a checkpoint at the program's entry, if that is before `goal`.
+
+        Translating the loader is most of the cost of replaying a short run.
+        """
+        start = self.recording.start
+        if self.loaded is not None or min(goal, self.recording.end) < start + _LEAST_LOADING:
+            return
+        entry = Address(dict(struct.iter_unpack("<2Q", self.recording.auxv)).get(_AT_ENTRY, 0))
+        segment, until = self.recording.segment, min(goal, self.recording.end, LEG)
+        if start or segment.excerpt or (segment.snapshots and goal > LEG):
+            self.loaded = start
+            return
+        known = (each for each in self.checkpoints.within(0, LEG) if each.origin == start)
+        with suppress(ToolGone, Divergence), ExitStack() as unwanted:
+            if there := next((each for each in known if _is_at(each, entry)), None):
+                self.loaded = there.clock
+                return
+            before = self._unvisited_until([Range(entry, entry + 1)], start, until)
+            replay = unwanted.enter_context(closing(self.copy_before(before)))
+            self.loaded = start
+            report = replay.run(until, Search([CodeProbe(entry)], start, 1))
+            if report.hits or report.clock == LEG:
+                self.loaded = report.clock
+            elif goal < self.recording.end:
+                self.loaded = None
+            unwanted.pop_all()
+            self.checkpoints.add(replay)
 
     def vouch_for(self, replay: Replay) -> None:
         """Raises `Divergence` unless a register check at or after the replay's clock holds."""
@@ -132,6 +192,14 @@ class Driver:
             scout.close()
 
     def scan(self, replay: Replay, end: Time, search: Search, last_flags: int) -> Iterator[Report]:
+        quiet = self.quiet_until(search.probes, replay.clock, end)
+        if quiet == replay.clock:
+            yield from self._scan(replay, end, search, last_flags)
+        else:
+            with closing(self.reach(quiet, ladder=False)) as later:
+                yield from self._scan(later, end, search, last_flags)
+
+    def _scan(self, replay: Replay, end: Time, search: Search, last_flags: int) -> Iterator[Report]:
         start = replay.clock
         while True:
             self.check_interrupt()
@@ -142,3 +210,21 @@ class Driver:
             if report.clock == end:
                 return
             self.report_progress(report.clock - start, end - start)
+
+
+def _is_at(replay: Replay, address: Address) -> bool:
+    return replay.registers(replay.thread).pc == address
+
+
+def _code_of(probes: Sequence[Probe]) -> list[Range] | None:
+    """The code that must run for any to hit. None if that could be any code."""
+    code = []
+    for probe in probes:
+        match probe:
+            case CodeProbe():
+                code.append(Range(probe.address, probe.address + 1))
+            case LineProbe():
+                code += probe.ranges
+            case _:
+                return None
+    return code

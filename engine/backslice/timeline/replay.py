@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 
 from backslice.errors import BacksliceError, Divergence, SetupError
-from backslice.model import Registers, ThreadId, Time
+from backslice.model import Range, Registers, ThreadId, Time
 from backslice.recording.channel import Channel, ToolGone, tool_argv
 from backslice.recording.layout import C
 from backslice.recording.manifest import FILES, SavedSnapshot, damaged
@@ -125,6 +125,8 @@ class Replay:
         self._search = PLAIN
         self.pid = pid
         self.clock = Time(0)
+        self.origin = family.recording.start
+        """Where it, or the process that it is a copy of, began to run."""
         self.thread = ThreadId(0)
         self.closed = False
         family.adopt(self)
@@ -185,6 +187,7 @@ class Replay:
             self.close()
             raise damaged(recording.folder, f"{snapshot.file} cannot be restored")
         self._read_from(recording.spool(C.STREAM_EVENTS), snapshot.offset)
+        self.origin = report.clock
         self.clock, self.thread = report.clock, report.thread
 
     def _read_from(self, spool: Spool, offset: int) -> None:
@@ -205,9 +208,14 @@ class Replay:
             raise
         channel.far_end.close()
         copy = Replay(family or self._family, pid, channel)
-        copy.clock, copy.thread = self.clock, self.thread
+        copy.clock, copy.origin, copy.thread = self.clock, self.origin, self.thread
         copy._search = Search(self._search.probes)
         return copy
+
+    def has_visited(self, code: Sequence[Range]) -> bool:
+        """False if none of it has run since `origin`, and the next instruction is not in it."""
+        ranges = b"".join(C["AddressRange"].pack(start=start, end=end) for start, end in code)
+        return any(self.ask(C.REQUEST_VISITED, ranges))
 
     def registers(self, thread: ThreadId) -> Registers:
         image = self.ask(C.REQUEST_REGISTERS, C["ThreadQuery"].pack(thread=thread))

@@ -11,6 +11,7 @@
 #include "replay/reader.h"
 #include "replay/requests.h"
 #include "replay/threads.h"
+#include "replay/visited.h"
 #include "stops/probes.h"
 #include "stops/step.h"
 
@@ -30,6 +31,7 @@ static void take_fault(const Event *event)
         control_request_stop(STOP_DIVERGED);
         return;
     }
+    visited_add(state->guest_RIP, state->guest_RIP + 1);
     step_visit_instruction(state);
     probes_visit_instruction(state);
     if (control_report.reason)

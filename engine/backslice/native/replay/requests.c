@@ -4,6 +4,7 @@
 #include "replay/passes.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
+#include "replay/visited.h"
 
 static void send_registers(const ThreadQuery *query)
 {
@@ -18,6 +19,16 @@ static void send_memory(const Span *span)
 {
     control_reply((const void *)span->address,
                   guest_accessible(span->address, span->size, VKI_PROT_READ));
+}
+
+static void send_visited(const AddressRange *ranges, SizeT count)
+{
+    const GuestState *state = threads_find(guest_thread);
+    Bool any = False;
+    for (const AddressRange *each = ranges; each < ranges + count && !any; each++)
+        any = visited_any(*each) ||
+              (state && each->start <= state->guest_RIP && state->guest_RIP < each->end);
+    control_reply(&any, sizeof any);
 }
 
 /* The copy is Python's child, not ours, so that Python can reap it whichever of us ends first. */
@@ -45,6 +56,9 @@ void requests_answer(const Header *header, const void *payload, Int fd)
         break;
     case REQUEST_READ:
         send_memory(payload);
+        break;
+    case REQUEST_VISITED:
+        send_visited(payload, header->size / sizeof(AddressRange));
         break;
     case REQUEST_FORK:
         fork_copy(fd);
