@@ -5,10 +5,19 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from backslice import commands
 from backslice.debugger import Debugger, Listener
 
 from tests.support import find_marks
+
+
+def skip_if_gdb_steps_otherwise(options):
+    """In inlined code our rules are gdb 13's, and later versions have changed theirs."""
+    if "-O2" in options:
+        query = ["gdb", "-nx", "-batch", "-ex", "output $_gdb_major"]
+        if int(subprocess.check_output(query)) > 13:
+            pytest.skip("this gdb steps through inlined code by other rules")
 
 
 class Heard(Listener):

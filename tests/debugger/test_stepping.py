@@ -6,7 +6,7 @@ import shutil
 import pytest
 from backslice.debugger import Cause
 
-from tests.debugger.sessions import live_gdb_stops
+from tests.debugger.sessions import live_gdb_stops, skip_if_gdb_steps_otherwise
 from tests.support import compile_program, compile_source, debian, record
 
 STEPS = 400
@@ -46,6 +46,7 @@ def commands_of(walk, count=STEPS):
     ],
 )
 def test_forward_steps_give_the_lines_and_values_of_live_gdb(reuse, name, options, walk):
+    skip_if_gdb_steps_otherwise(options)
     program, commands = build(name, options), commands_of(walk)
     expected = live_gdb_stops(program, commands)
     assert len(expected) > 8
@@ -64,6 +65,7 @@ def test_forward_steps_give_the_lines_and_values_of_live_gdb(reuse, name, option
 @pytest.mark.full
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_steps_in_lua_s_virtual_machine_are_gdb_s_and_can_be_reversed(debug, tmp_path, level):
+    skip_if_gdb_steps_otherwise(level)
     lua, script = debian.build("lua5.4", level), tmp_path / "loop.lua"
     script.write_text("local s = 0 for i = 1, 99 do s = s + i if i % 3 == 0 then s = -s end end")
     expected = live_gdb_stops(lua, commands_of("step", 60), script, start="luaV_execute")

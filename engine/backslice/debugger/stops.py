@@ -8,6 +8,8 @@ from backslice.debugger.watches import WatchTrap
 from backslice.model import Signal
 from backslice.timeline.timeline import Timeline
 
+_PAGE, _RED_ZONE = 4096, 128
+
 
 def describe_start(timeline: Timeline) -> Stopped:
     thread = timeline.current_thread
@@ -23,6 +25,8 @@ def describe_end(timeline: Timeline) -> Stopped:
     fatal = recording.fatal_signal
     if fatal is not None:
         description = f"The program was ended by {describe_signal(fatal)}."
+        if _overflowed_stack(timeline, fatal):
+            description += " Its stack overflowed."
         return Stopped(Cause.SIGNAL, clock, fatal.thread, description, signal=fatal)
     if recording.exit_code is not None:
         description = f"The program exited with status {recording.exit_code}."
@@ -35,6 +39,14 @@ def describe_end(timeline: Timeline) -> Stopped:
     return Stopped(
         Cause.END, clock, timeline.current_thread, f"{description} This is the end of history."
     )
+
+
+def _overflowed_stack(timeline: Timeline, fatal: Signal) -> bool:
+    """The fault is beside the stack pointer, in the page just below memory that can be read."""
+    if fatal.number != signal.SIGSEGV or fatal.address is None:
+        return False
+    sp, above = timeline.registers(fatal.thread).sp, (fatal.address // _PAGE + 1) * _PAGE
+    return sp - _RED_ZONE <= fatal.address < sp + _PAGE and bool(timeline.read_memory(above, 1))
 
 
 def describe_signal(event: Signal) -> str:

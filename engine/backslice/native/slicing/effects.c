@@ -1,5 +1,6 @@
 /* Runs one instruction's intermediate code over Lanes. */
 #include "guest.h"
+#include "ir.h"
 #include "slicing/decoding.h"
 
 enum { NO_ITEM = -1, NOT_AN_INDEX = -1000, MAX_ACCESS = 512 };
@@ -221,19 +222,13 @@ static void evaluate(Lanes *value, const IRExpr *e)
         load(value, e->Iex.Load.addr);
         break;
     case Iex_Unop:
-        operate(value, e->Iex.Unop.op, &e->Iex.Unop.arg, 1);
-        break;
     case Iex_Binop:
-        operate(value, e->Iex.Binop.op, (IRExpr *[]){e->Iex.Binop.arg1, e->Iex.Binop.arg2}, 2);
-        break;
-    case Iex_Triop: {
-        const IRTriop *op = e->Iex.Triop.details;
-        operate(value, op->op, (IRExpr *[]){op->arg1, op->arg2, op->arg3}, 3);
-        break;
-    }
+    case Iex_Triop:
     case Iex_Qop: {
-        const IRQop *op = e->Iex.Qop.details;
-        operate(value, op->op, (IRExpr *[]){op->arg1, op->arg2, op->arg3, op->arg4}, 4);
+        IROp op;
+        IRExpr *operands[4];
+        UInt count = ir_operands(e, &op, operands);
+        operate(value, op, operands, count);
         break;
     }
     case Iex_ITE:
