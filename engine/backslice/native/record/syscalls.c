@@ -51,6 +51,8 @@ static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Ad
 /* A branch must know paths, signal actions and the like, and what was added to an eventfd. */
 static SizeT bytes_worth_logging(const Syscall *call, Span span)
 {
+    if (call->number == __NR_epoll_ctl) /* The core reports the events, but not the user's word. */
+        span.size = sizeof(struct vki_epoll_event);
     Bool is_data = call->number == __NR_write || call->number == __NR_writev ||
                    call->number == __NR_pwrite64 || call->number == __NR_pwritev ||
                    call->number == __NR_sendto || call->number == __NR_sendmsg;
