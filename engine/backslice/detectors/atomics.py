@@ -79,7 +79,8 @@ class Atomics:
 
     def _with_headers(self, path: Path, folder: Path) -> Iterator[str]:
         """A header of only macros is not in the debug information, so it is searched for."""
-        files, seen = [(path, folder)], set()
+        files = [(path, folder)]
+        seen: set[str] = set()
         for file, beside in files:
             yield (text := self._text(file))
             for name in _INCLUDE.findall(text):

@@ -161,7 +161,7 @@ typedef struct {
     ULong kind;
     ULong flags;
     ULong name;   /* Python's number for it */
-    ULong detail; /* a Contract, a SyncKind, a rule's function, or the size that the arguments multiply */
+    ULong detail; /* a Contract, SyncKind or rule's function; or a factor of the block's size */
     ULong size_argument;
     ULong count_argument;
     ULong pointer_argument;

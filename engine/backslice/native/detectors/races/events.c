@@ -156,11 +156,13 @@ void races_follow(const Event *event)
     const Descriptor *descriptor = event_payload(event);
     switch (event->kind) {
     case EVENT_THREAD_START:
-        with_lane(event->thread, threads_find(cloning_thread) ? frames_of(cloning_thread)->lane : NULL);
+        with_lane(event->thread,
+                  threads_find(cloning_thread) ? frames_of(cloning_thread)->lane : NULL);
         break;
     case EVENT_DESCRIPTOR:
         if (descriptor->number < KNOWN_DESCRIPTORS)
-            is_file[descriptor->number] = VKI_S_ISREG(descriptor->mode) || VKI_S_ISDIR(descriptor->mode);
+            is_file[descriptor->number] =
+                VKI_S_ISREG(descriptor->mode) || VKI_S_ISDIR(descriptor->mode);
         break;
     case EVENT_MAP:
     case EVENT_UNMAP:

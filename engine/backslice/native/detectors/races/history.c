@@ -15,7 +15,8 @@ static Line *spare[LINE_SHIFT + 1][DEEPEST + 1];
 
 Bool history_init(void)
 {
-    return shadow_reserve(HISTORY_SPACE, ARENA - HISTORY_SPACE + detect_setup.history_size + HEADROOM);
+    Addr end = ARENA + detect_setup.history_size + HEADROOM;
+    return shadow_reserve(HISTORY_SPACE, end - HISTORY_SPACE);
 }
 
 /* An order only matters to the accesses before it, so to forget them all invents no race. */

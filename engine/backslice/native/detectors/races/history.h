@@ -87,7 +87,8 @@ static inline Bool history_try(const Lane *lane, Addr address, SizeT size, Bool 
 {
     Line **chunk = chunk_of(address);
     Line *line = chunk ? *place_in(chunk, address) : NULL;
-    if (!line || (address | size) & ((1 << line->shift) - 1) || address % LINE_SIZE + size > LINE_SIZE)
+    if (!line || (address | size) & ((1 << line->shift) - 1) ||
+        address % LINE_SIZE + size > LINE_SIZE)
         return False;
     UInt depth = line->depth, count = size >> line->shift;
     Visit *cell = cell_at(line, address);

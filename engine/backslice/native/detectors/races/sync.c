@@ -174,7 +174,8 @@ void sync_leave(const Activation *call, ULong clock)
     case SYNC_BARRIER: {
         Sync *barrier = sync_at(object);
         barrier->inside -= barrier->inside > 0;
-        order_acquire(lane, barrier->crowded || !barrier->count ? &barrier->released : &barrier->second);
+        Bool in_rounds = barrier->count && !barrier->crowded;
+        order_acquire(lane, in_rounds ? &barrier->second : &barrier->released);
         break;
     }
     case SYNC_ONCE:
