@@ -17,6 +17,7 @@ from backslice.findings.records import Run
 from backslice.model import ThreadId, Time
 from backslice.recording.recorder import Launch, Recorder
 from backslice.recording.recording import Recording
+from backslice.recording.sources import is_system_module
 from backslice.recording.spawn import Spawn
 from backslice.symbols.symbols import Symbols
 from backslice.timeline.probes import CodeProbe
@@ -57,8 +58,10 @@ class Debugger(Selection):
         self._told: set[str] = set()
         self.listener = listener or Listener()
         self._tell_problems()
-        program = next((each for each in self.recording.modules() if each.is_program), None)
-        if program is not None and not self.symbols.code.has_debug_info(program):
+        modules = self.recording.modules()
+        program = next((each for each in modules if each.is_program), None)
+        own = (each for each in modules if each.is_program or not is_system_module(each))
+        if program is not None and not any(map(self.symbols.code.has_debug_info, own)):
             name = Path(program.path).name
             self.listener.message(f"`{name}` has no debug information: rebuild it with `-g`.")
         self._resources = resources.pop_all()
