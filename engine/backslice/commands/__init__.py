@@ -20,6 +20,7 @@ from backslice.commands import (
     searching,
     slices,
     stack,
+    waiting,
 )
 from backslice.commands.table import (
     Command,
@@ -39,6 +40,7 @@ MODULES = (
     overview,
     breaking,
     stack,
+    waiting,
     inspecting,
     listing,
     slices,

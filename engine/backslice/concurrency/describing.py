@@ -93,7 +93,7 @@ class _Observer:
             doing, blocker = self._wait(registers)
         else:
             called = next((each.function for each in reversed(self._library)), None)
-            doing = f"is in a system call{f' of `{called}`' if called else ''}"
+            doing = f"is at a system call{f' of `{called}`' if called else ''}"
         return Activity(self._thread, doing, blocker, self._shown)
 
     def _wait(self, registers: Registers) -> tuple[str, ThreadId | None]:
