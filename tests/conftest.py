@@ -3,6 +3,7 @@ import shutil
 import tempfile
 
 import pytest
+from backslice.tuning import collect_garbage_rarely
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support", "tests.replay.checks")
@@ -15,6 +16,7 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+collect_garbage_rarely()
 
 
 def pytest_configure(config):

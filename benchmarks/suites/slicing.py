@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from backslice.commands import execute
 from backslice.debugger import Debugger
 from backslice.slicing.slicer import Slicer
 
@@ -28,13 +29,13 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("full slice / Memcheck", cost / memcheck, at_most=15)
     yield Figure("full slice, peak memory", peak / 2**20, "MB", at_most=2048)
 
-    near = _near_why(bench, folder)
+    first, near = _near_why(bench, folder)
+    yield Figure("near why, the first of a session", first, "s")
     yield Figure("near why", near, "s")
+    yield Figure("first near why / full replay", first / bench.full_replay(folder), at_most=1 / 5)
     bench.record(workloads.lua(bench, 10 * _LENGTH, crash=True), longer, workloads.CRASH_STATUS)
-    yield Figure("near why / full replay", near / bench.full_replay(folder), at_most=1 / 5)
-    yield Figure(
-        "near why: 10 times the run / the run", _near_why(bench, longer) / near, at_most=1.5
-    )
+    longer_first, _ = _near_why(bench, longer)
+    yield Figure("first near why: 10 times the run / the run", longer_first / first, at_most=1.5)
 
     longer_cost, longer_peak = _full_slice(bench, longer)
     yield Figure("full slice: 10 times the run / the run", longer_cost / cost, at_most=12)
@@ -55,13 +56,15 @@ def _full_slice(bench: Bench, folder: Path) -> tuple[Cost, int]:
     return costs[0], peak
 
 
-def _near_why(bench: Bench, folder: Path) -> Cost:
+def _near_why(bench: Bench, folder: Path) -> tuple[Cost, Cost]:
+    """The first once the stop has been shown, and a later one."""
     with Debugger.open(folder) as debugger:
         debugger.goto_end()
-        slicer = debugger.state(Slicer.of)
+        execute(debugger, "frame")
 
         def why() -> None:
+            slicer = debugger.state(Slicer.of)
             if len(slicer.chain(slicer.expression(_NEAR_VALUE)).hops) < 2:
                 raise RuntimeError("the chain has no origin")
 
-        return bench.fastest(why)
+        return cost_of(why), bench.fastest(why)

@@ -9,6 +9,8 @@ import time
 from functools import partial
 from typing import IO, NoReturn
 
+from backslice.tuning import collect_garbage_rarely
+
 from backslice_dap.adapter import Adapter
 from backslice_dap.handlers import route
 from backslice_dap.processes import end_descendants
@@ -87,4 +89,5 @@ def main() -> NoReturn:
         description="Backslice's debug adapter. An editor starts it, and speaks the Debug "
         "Adapter Protocol on its stdin and stdout.",
     ).parse_args()
+    collect_garbage_rarely()
     Server(*_take_stdio()).run()

@@ -28,6 +28,7 @@ from backslice.cli.minimize import minimize
 from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.slice import slice_
 from backslice.errors import BacksliceError, Cancelled
+from backslice.tuning import collect_garbage_rarely
 
 app = typer.Typer(
     add_completion=False,
@@ -73,6 +74,7 @@ def _options(
 
 
 def main() -> int:
+    collect_garbage_rarely()
     try:
         app(prog_name="backslice")
     except (KeyboardInterrupt, Cancelled):

@@ -53,7 +53,7 @@ def slice_(
     with question.asking(recording, process, "Slicing", at_end=location is None) as debugger:
         session = slices.session(debugger)
         number = session.compute(session.criterion(text, location), Kind(kind), prune or ())
-        result = slices.slice_result(debugger, number)
+        result = slices.slice_result(debugger, number, 0 if as_json else None)
         if export:
             slices.export_slice(debugger, number, export)
     question.print_result(result, as_json)

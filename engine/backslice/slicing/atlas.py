@@ -1,6 +1,6 @@
 """Tells the walker what each stretch of code is: its line, its function and its basic block."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -16,7 +16,7 @@ from backslice.slicing.rules import CodeClass, Rules
 from backslice.slicing.wire import W
 from backslice.symbols.code import Code
 from backslice.symbols.ranges import holds
-from backslice.symbols.records import Function, Place
+from backslice.symbols.records import Function, InlinedCall, Place
 
 _ALLOCATORS = {
     **dict.fromkeys(("malloc", "valloc", "pvalloc"), 1),
@@ -144,12 +144,18 @@ class Atlas:
         flags = W.SITE_FRAME_POINTER if start_of.startswith(_FRAME_SETUP) else 0
         edges = {*by_start, *(row.span.start for row in function.rows)}
         edges.update(edge for call in function.inlined for span in call.ranges for edge in span)
+        ordered = sorted(edges | {span.start for span in function.ranges})
+        calls_at: dict[int, list[InlinedCall]] = {edge: [] for edge in ordered}
+        for call in function.inlined:
+            for low, high in call.ranges:
+                for edge in ordered[bisect_left(ordered, low) : bisect_left(ordered, high)]:
+                    calls_at[edge].append(call)
         line = next(filter(None, (_own_line(function, row.span.start) for row in function.rows)))
         block = Block(function.ranges[0], 0, 1, 1)
         for low, high in function.ranges:
             inside = sorted({low, high, *(edge for edge in edges if low < edge < high)})
             for start, end in pairwise(inside):
-                line = _own_line(function, start) or line
+                line = _own_line(function, start, calls_at[start]) or line
                 block = by_start.get(start, block)
                 yield W["Site"].pack(
                     start=start,
@@ -237,11 +243,13 @@ def _with_tails(path: Path, names: frozenset[str]) -> frozenset[int]:
     return frozenset(entries | {target for target in tails if not binary.is_stub(target)})
 
 
-def _own_line(function: Function, address: int) -> Line | None:
+def _own_line(
+    function: Function, address: int, calls: list[InlinedCall] | None = None
+) -> Line | None:
     """Code that was inlined from a system header belongs to the line that called it."""
     row = function.row_at(address)
     place = row.place if row else None
-    for call in reversed(function.inlined_at(address)):
+    for call in reversed(function.inlined_at(address) if calls is None else calls):
         if place and not _is_system(place.file):
             return Line(place, call.name)
         place = call.call

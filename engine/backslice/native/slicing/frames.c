@@ -90,11 +90,6 @@ void contexts_visit(void (*each_context)(Context *context))
             each_context(each);
 }
 
-static Bool post_dominates(const Waiting *waiting, UInt block)
-{
-    return waiting->enter <= block && block < waiting->leave;
-}
-
 static Demand take_not_over(Context *context, UInt block, Watcher **watchers)
 {
     Demand demand = 0;

@@ -89,6 +89,19 @@ static void *allocate_for_good(SizeT size)
     return next - size;
 }
 
+/* Either the flags or the others. Returns how many. */
+static UInt copy_outputs(Product *to, const Effects *effects, Bool flags)
+{
+    UInt count = 0;
+    for (UInt i = 0; i < effects->output_count; i++) {
+        const Operand *written = &effects->outputs[i].to;
+        if (flags == (written->item == REGISTER_ITEM && written->offset >= PLACE_CARRY &&
+                      written->offset + written->size <= PLACE_FLAGS + 1))
+            to[count++] = effects->outputs[i];
+    }
+    return count;
+}
+
 static Instruction *decode(Addr pc, const TracedInstruction *traced, const Site *site)
 {
     Effects effects;
@@ -98,14 +111,15 @@ static Instruction *decode(Addr pc, const TracedInstruction *traced, const Site 
                           .enter = site->enter,
                           .item_count = traced->item_count,
                           .code_class = site->code_class,
-                          .is_simple = effects.transfer == GOES_ON && !effects.repeats &&
+                          .is_simple = effects.transfer <= JUMPS && !effects.repeats &&
                                        effects.output_count <= SIMPLE_OUTPUTS,
                           .effects = effects,
                           .pc = pc,
                           .site = site,
                           .traced = traced};
-    made->effects.outputs =
-        VG_(memcpy)(made->outputs, effects.outputs, effects.output_count * sizeof(Product));
+    made->count_before_flags = copy_outputs(made->outputs, &effects, False);
+    copy_outputs(made->outputs + made->count_before_flags, &effects, True);
+    made->effects.outputs = made->outputs;
     for (UInt i = 0; i <= effects.output_count; i++) {
         Product *output = i < effects.output_count ? &made->outputs[i] : &made->effects.decision;
         prune(pc, output);

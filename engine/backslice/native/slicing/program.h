@@ -11,8 +11,9 @@ typedef struct {
     UInt enter;  /* the site's */
     UChar item_count;
     UChar code_class;
-    Bool is_simple; /* it goes on to the next, and has at most SIMPLE_OUTPUTS */
+    Bool is_simple; /* it stays in its frame, and has at most SIMPLE_OUTPUTS */
     Bool uses_noted;
+    UChar count_before_flags; /* the outputs from here on are flags, which are mostly dead */
     Effects effects;
     Addr pc;
     const Site *site;

@@ -27,6 +27,11 @@ typedef struct {
     Demand demand;
 } Waiting;
 
+static inline Bool post_dominates(const Waiting *waiting, UInt block)
+{
+    return waiting->enter <= block && block < waiting->leave;
+}
+
 typedef struct {
     ULong place;       /* as in Instruction, of the code walked last */
     const Site *site;
