@@ -23,6 +23,10 @@ def describe_pause(timeline: Timeline) -> Stopped:
 def describe_end(timeline: Timeline) -> Stopped:
     recording, clock = timeline.recording, timeline.clock
     fatal = recording.fatal_signal
+    if fatal is not None and (ending := recording.segment.ending) and ending.stopped:
+        what = "is deadlocked" if ending.stopped == "deadlock" else "reached the time limit"
+        description = f"The program {what} here. `info waits` shows what each thread waits for."
+        return Stopped(Cause.SIGNAL, clock, fatal.thread, description, signal=fatal)
     if fatal is not None:
         description = f"The program was ended by {describe_signal(fatal)}."
         if _overflowed_stack(timeline, fatal):
