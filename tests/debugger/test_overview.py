@@ -89,6 +89,15 @@ def test_the_hits_are_where_continue_stops(debug, program):
     assert [hit["count"] for hit in hits] == [1] * 8
 
 
+def test_hits_grow_with_a_live_program_and_leave_its_counting_alone(debug_live, program):
+    session = debug_live(program)
+    session.run("break {write} hits %1000")
+    for number in (1, 2, 3):
+        found = session.run("continue", "info hits").data["breakpoints"][0]["hits"]
+        assert len(found) == number and found[-1]["clock"] == session.debugger.clock
+        assert session.debugger.symbols.evaluate("i", session.debugger.frame).number % 1000 == 999
+
+
 def test_many_hits_are_summed_up_and_a_gap_is_named(debug, program):
     session = debug(program)
     session.run("break {write}", "break write if ret == 1", "goto end")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
@@ -70,6 +71,15 @@ def test_from_a_crash_to_its_cause_and_its_cure(open_window):
     window.toolbar("Step Back Out")
     window.expect_stop("main", LINE["call"])
     timeline = window.open_timeline()
+    timeline.locator(".point.hit").click()
+    window.expect_stop("price", LINE["crash"])
+    window.word(TEXT["stored"], "name").click()
+    page.keyboard.press("F9")
+    expect(timeline.locator(".point.breakpoint")).to_have_count(2)
+    timeline.locator(".point.breakpoint").last.click()
+    window.expect_stop("add", LINE["stored"])
+    expect(window.variable("name")).to_contain_text("honey")
+    window.command("Remove All Breakpoints")
     timeline.locator(".point.hit").click()
     window.expect_stop("price", LINE["crash"])
     window.step_back_to("price", LINE["loaded"])
@@ -153,6 +163,24 @@ def test_each_failure_is_one_message_with_a_remedy(open_window, folder, server):
     tokens = window.editor.locator(".view-line span > span")
     colours = "tokens => new Set(tokens.map(token => getComputedStyle(token).color)).size"
     wait_until(lambda: tokens.evaluate_all(colours) >= 6)
+
+
+def test_a_lens_opens_its_recording_and_another_process_can_be_chosen(open_window, folder):
+    subprocess.run(["gcc", "-g", "checkout.c", "-o", "checkout"], cwd=folder, check=True)
+    backslice("record", "-o", "tree.rec", "--", "sh", "-c", "./checkout; exit 0", cwd=folder)
+    backslice("check", cwd=folder, status=1)
+    window = open_window("checkout.c")
+    window.editor.locator(".codelens-decoration a", has_text="Go to origin").first.click()
+    window.expect_message("open the recording", "Open Recording", click=True)
+    window.expect_stop("find", LINE["origin"])
+
+    window.command("Backslice: Open Recording")
+    window.pick("tree.rec")
+    offered = window.page.locator(".quick-input-list .monaco-list-row")
+    expect(offered).to_contain_text(["killed by SIGSEGV", "exited with status 0"])
+    window.pick("exited with status 0")
+    expect(window.view("Call Stack")).to_contain_text("exited with status 0")
+    expect(window.view("Call Stack")).not_to_contain_text("find")
 
 
 def test_a_slice_of_a_million_instances_from_the_command_line(open_window, folder):

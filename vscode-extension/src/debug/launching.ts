@@ -129,8 +129,9 @@ async function pickNewest(
   const items = await Promise.all(
     files.map(async (file) => {
       const written = (await fs.stat(file)).mtime;
-      const detail = inert(vscode.workspace.asRelativePath(file));
       const label = inert(path.basename(file));
+      const where = inert(vscode.workspace.asRelativePath(file));
+      const detail = where === label ? undefined : where;
       return { label, description: written.toLocaleString(), detail, file, written };
     }),
   );

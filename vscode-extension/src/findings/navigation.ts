@@ -52,11 +52,23 @@ export function registerNavigation(
       throw new Problem(`${name} has been moved or deleted. The recording has a copy.`, open);
     } else if (command && !(place && offered.has(finding.recording))) {
       offered.add(finding.recording);
-      tell("To go to that moment too, open the recording that this result is from.", open);
+      const aim = place ? "To go to that moment too" : "For that";
+      tell(`${aim}, open the recording that this result is from.`, open);
     }
   }
 
-  return registerCommand("go", go);
+  async function followLens(id: string, command: string): Promise<void> {
+    const finding = findings.all.find((each) => each.id === id);
+    if (!finding) {
+      throw new Problem("That result has been cleared.");
+    }
+    await go({ finding, command });
+  }
+
+  return vscode.Disposable.from(
+    registerCommand("go", go),
+    registerCommand("followLens", followLens),
+  );
 }
 
 /** `line` counts from 0. */

@@ -147,6 +147,11 @@ function clientOptions(failed: () => void): lsp.LanguageClientOptions {
       },
     },
     middleware: {
+      // The server can only say that no debugger has a lens's recording. The extension can open it.
+      executeCommand: (command, args: unknown[], next): unknown =>
+        command === "backslice.lsp.run"
+          ? vscode.commands.executeCommand("backslice.followLens", ...args)
+          : next(command, args),
       handleDiagnostics: (uri, diagnostics, next) => next(uri, diagnostics.map(withoutSquiggle)),
     },
   };
