@@ -199,6 +199,7 @@ class _Writer:
             lambda: f"{self.variable()} = {self.choice(1)};",
             lambda: f"show({self.id()}, {self.value(1)});",
             lambda: f"show({self.id()},\n {self.choice(0)});",
+            lambda: f"show({self.choice(0)}, {self.choice(1)});",
             lambda: f"table[{self.pick(0, 1)}] += {self.value(1)};",
         )
 

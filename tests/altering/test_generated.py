@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.altering import idioms
 from tests.altering.generator import from_marked
 from tests.altering.oracle import compare, compare_all
 
@@ -85,3 +86,17 @@ def test_optimised_code():
     assert tally.wrong == []
     assert tally.agreed.total() > 0
     assert any("-O0" in message for _, message in tally.refused)
+
+
+@pytest.mark.parametrize(
+    ("compiler", "beyond"),
+    [("gcc", set()), pytest.param("clang", {"count", "filter", "walk", "largest"}, marks=FULL)],
+)
+def test_everyday_conditions_in_optimised_code(compiler, beyond):
+    every = idioms.EVERYDAY | idioms.TREACHEROUS
+    generated = idioms.program(every)
+    tally = compare(generated, compiler, "-O2")
+    assert tally.wrong == []
+    lines = {int(where.split(":")[1]) for where, _ in tally.refused}
+    refused = {list(every)[site.id - 1] for site in generated.sites if site.line in lines}
+    assert refused & idioms.EVERYDAY.keys() <= {"both", "either", *beyond}

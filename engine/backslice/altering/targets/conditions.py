@@ -94,6 +94,10 @@ def conditions_on(root: Node, line: int) -> list[Condition]:
     return [each for each in found if each and line in each.lines]
 
 
+def conditions_in(node: Node) -> list[Condition]:
+    return list(filter(None, map(_condition_of, syntax.descendants(node))))
+
+
 def _condition_of(node: Node) -> Condition | None:
     test = field(node, "condition") if node.type in _CONSTRUCTS else None
     if test is not None and test.type == "condition_clause":

@@ -19,6 +19,8 @@ from backslice.symbols.dwarf import dwarf_file
 from backslice.symbols.records import Function, Place
 from backslice.terminal import printable_line
 
+_NEARBY = 8
+_COPIED = "the compiler has made several copies of it, perhaps simplified ones"
 _REMEDIES = {
     Verb.SWITCH: "Give the condition an `if` statement of its own, or use `set` on a variable.",
     Verb.SUPPRESS: "Suppress another statement, or switch the condition that leads to it.",
@@ -111,6 +113,12 @@ class Targets:
                 listings.append(self._listings[key])
         return listings
 
+    def _listings_near(self, subject: _Subject) -> list[Listing]:
+        lines = extent(syntax.enclosing_function(subject.node) or subject.node).lines
+        own = extent(subject.node).start.line
+        nearby = [n for n in lines if abs(n - own) <= _NEARBY or n in (lines[0], lines[-1])]
+        return self._listings_of(subject.file, subject.node, nearby)
+
     def _target(self, subject: _Subject) -> Target:
         key = (subject.verb, subject.file, extent(subject.node))
         if key not in self._found:
@@ -126,6 +134,8 @@ class Targets:
         start, text = extent(subject.node).start, syntax.quote(subject.node)
         lines = sorted({line for each in subject.extents for line in each.lines})
         listings = self._listings_of(subject.file, subject.node, lines)
+        # gdb drops a line of optimised code that shares its first address with a later one.
+        listings = listings or self._listings_near(subject)
         refused = printable_line(
             f"Cannot {subject.verb.value} `{text}` at {_name(Place(subject.file, start.line))}"
         )
@@ -140,11 +150,14 @@ class Targets:
         )
         try:
             plan = _plan(subject, listings)
+            # One in which it was simplified away has no code from its lines.
+            if is_optimised and sum(len(_copies(n)) for n in self._listings_near(subject)) > 1:
+                raise Refusal(_COPIED)
         except Refusal as reason:
             if is_optimised:
                 raise Refusal(f"{refused} in optimised code: {reason}. {UNOPTIMISED}") from None
             raise Refusal(f"{refused}: {reason}. {_REMEDIES[subject.verb]}") from None
-        function = next(each for each in listings if each.within(*subject.extents)).function
+        function = max(listings, key=lambda each: bool(each.within(*subject.extents))).function
         notes = tuple(self._doubts(subject.file))
         return Target(subject.verb, subject.file, *start, function.name, text, plan, notes)
 
@@ -173,13 +186,12 @@ def _plan(subject: _Subject, listings: list[Listing]) -> Plan:
         (listing, ops)
         for listing in listings
         for ops in _copies(listing)
-        if any(each.holds(op.point) for op in ops for each in subject.extents)
-        and _is_own_function(subject.node, ops)
+        if _has_code(subject, listing, ops) and _is_own_function(subject.node, ops)
     ]
     if not copies:
         raise Refusal("it has no code: it is constant, cannot be reached or was optimised away")
     if len(copies) > 1 and any(listing.is_optimised for listing, _ in copies):
-        raise Refusal("the compiler has made several copies of it, perhaps simplified ones")
+        raise Refusal(_COPIED)
     plans = [subject.plan(listing, ops) for listing, ops in copies]
     if len({len(plan.rules) for plan in plans}) > 1:
         raise Refusal("its copies were compiled in different ways")
@@ -188,6 +200,12 @@ def _plan(subject: _Subject, listings: list[Listing]) -> Plan:
         tuple(tuple(chain.from_iterable(group)) for group in groups),
         tuple(probe for plan in plans for probe in plan.probes),
     )
+
+
+def _has_code(subject: _Subject, listing: Listing, ops: list[Op]) -> bool:
+    if listing.is_optimised and any(map(listing.statement_starts, subject.extents)):
+        return True
+    return any(each.holds(op.point) for op in ops for each in subject.extents)
 
 
 def _is_own_function(node: Node, ops: list[Op]) -> bool:

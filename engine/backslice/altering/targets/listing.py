@@ -93,15 +93,20 @@ class Listing:
     def within(self, *extents: Extent) -> list[Op]:
         return [op for op in self if any(each.holds(op.point) for each in extents)]
 
-    def statement_starts(self, extent: Extent) -> int:
-        """How often the compiler says that the statement which begins there begins."""
+    def statement_starts(self, extent: Extent) -> list[int]:
+        """Each address at which the compiler says that this statement begins."""
         bias, ranges = self.function.module.bias, self.function.ranges
-        return sum(
-            entry.is_stmt
+        return [
+            entry.address + bias
+            for entry in self.unit.entries
+            if entry.is_stmt
             and (entry.file, entry.line, entry.column) == (self._name, *extent.start)
             and any(holds(span, entry.address + bias) for span in ranges)
-            for entry in self.unit.entries
-        )
+        ]
+
+    def is_call(self, op: Op) -> bool:
+        """Also one that was made a jump."""
+        return op.is_call or (op.is_jump and op.target not in self.ops)
 
     def following(self, op: Op) -> list[Op]:
         return [self.ops[each] for each in op.successors if each in self.ops]

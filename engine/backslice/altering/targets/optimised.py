@@ -1,4 +1,4 @@
-"""The few alterations of optimised code that mean the same as an edit of the source.
+"""The alterations of optimised code that mean the same as an edit of the source.
 
 An optimiser copies conditions, merges them, and builds what it learns from one into the code that
 follows. So a condition is switched only if it exists once, and nothing in the function could have
@@ -7,19 +7,12 @@ been simplified with its outcome.
 
 from collections.abc import Iterator
 
-from iced_x86 import (
-    ConditionCode,
-    FlowControl,
-    InstructionInfoFactory,
-    Mnemonic,
-    OpAccess,
-    Register,
-    RegisterExt,
-)
+from iced_x86 import ConditionCode, Mnemonic
 from tree_sitter import Node
 
-from backslice.altering.targets import syntax
-from backslice.altering.targets.conditions import Condition
+from backslice.altering.targets import machine_flow, syntax
+from backslice.altering.targets.conditions import Condition, conditions_in
+from backslice.altering.targets.knowledge import Knowledge, is_plain
 from backslice.altering.targets.listing import Listing, Op
 from backslice.altering.targets.records import Plan, Refusal
 from backslice.altering.targets.regions import invert_each, region_of, swap_exits
@@ -29,28 +22,37 @@ from backslice.timeline.probes import CodeProbe
 
 _KNOWS = "the compiler may have built its outcome into the code that follows"
 _RESHAPED = "the compiler has copied it, merged it with other code or removed it"
-_ARGUMENTS = {Register.RDI, Register.RSI, Register.RDX, Register.RCX, Register.R8, Register.R9}
 _EFFECTS = ("call_expression", "assignment_expression", "update_expression")
 _BUILT_IN = (b"mem", b"str", b"stp", b"bzero", b"bcopy", b"__builtin", b"free", b"sprintf")
-_INFO = InstructionInfoFactory()
 
 
 def plan_switch(listing: Listing, condition: Condition) -> Plan:
     if condition.is_loop:
         raise Refusal("the compiler rewrites the tests of loops")
-    if len(condition.operands) > 1 or any(map(syntax.branches_by_itself, _within(condition))):
+    inner = syntax.descendants(condition.test)
+    if len(condition.operands) > 1 or any(map(syntax.branches_by_itself, inner)):
         raise Refusal("the compiler reorders and merges the parts of a compound condition")
     if condition.is_expression and condition.is_operand_of_another:
         raise Refusal(_RESHAPED)
-    decisions = _decisions(listing, condition)
-    if not decisions:
-        raise Refusal("it was optimised away")
-    _check_single_copy(listing, condition, decisions)
-    _check_nothing_learned(listing, condition)
-    first = decisions[0]
-    if first.decoded.condition_code in (ConditionCode.E, ConditionCode.NE):
-        _check_equality(listing, condition, first)
-    if first.is_branch:
+    comparison = _comparison(listing, condition)
+    decisions = _decisions(listing, condition, comparison)
+    knowledge = Knowledge(listing, condition, comparison)
+    _check_single_copy(listing, condition)
+    loop = _loop_around(condition)
+    if loop or comparison in listing.after([comparison]):
+        _check_once_a_round(listing, condition, comparison, knowledge, loop)
+    if knowledge.may_be_foreseen():
+        raise Refusal("the compiler may skip the test where it can foresee the outcome")
+    if knowledge.may_be_used():
+        raise Refusal(_KNOWS)
+    # Where two values are known to be equal, the compiler uses either in place of the other.
+    if decisions[0].decoded.condition_code in (ConditionCode.E, ConditionCode.NE) and (
+        any(loop or use.start_byte > condition.test.start_byte for use in knowledge.other_uses())
+        or comparison.decoded.mnemonic not in (Mnemonic.CMP, Mnemonic.TEST, Mnemonic.AND)
+        or machine_flow.reuses_compared(listing, comparison)
+    ):
+        raise Refusal(_KNOWS)
+    if decisions[0].is_branch:
         return swap_exits(listing, region_of(listing, decisions))
     return invert_each(decisions)
 
@@ -81,17 +83,56 @@ def plan_suppression(listing: Listing, statement: Node) -> Plan:
     return Plan(((Jump(op.address, op.next),),), (CodeProbe(op.address),))
 
 
-def _within(condition: Condition) -> Iterator[Node]:
-    return syntax.descendants(condition.test)
+def _tests_in(listing: Listing, ops: list[Op]) -> list[Op]:
+    return [op for op in ops if machine_flow.flag_users(listing, op)]
 
 
-def _decisions(listing: Listing, condition: Condition) -> list[Op]:
+def _comparison(listing: Listing, condition: Condition) -> Op:
+    found = _tests_in(listing, listing.within(*condition.head))
+    found = found or _converted(listing, condition)
+    if len(found) != 1:
+        raise Refusal(_RESHAPED if found else "it was optimised away")
+    if listing.function.inlined_at(found[0].address) or "." in listing.function.name:
+        raise Refusal("its function was inlined or specialised, perhaps without the test")
+    return found[0]
+
+
+def _converted(listing: Listing, condition: Condition) -> list[Op]:
+    """gcc gives an `if` that became a conditional move the line of its arm, or of a later use.
+
+    It still marks where the statement begins, and nothing else there must need a test.
+    """
+    starts = listing.statement_starts(extent(condition.construct))
+    function = syntax.enclosing_function(condition.construct)
+    if listing.unit.is_clang or condition.is_expression or len(starts) != 1 or function is None:
+        return []
+    for other in conditions_in(function):
+        if other != condition and not _tests_in(listing, listing.within(*other.head)):
+            return []
+    found = [
+        op
+        for op in _tests_in(listing, list(_straight_from(listing, starts[0])))
+        if all(user.is_choice for user in machine_flow.flag_users(listing, op))
+    ]
+    simple = ("expression_statement", "return_statement", "declaration")
+    statements = [node for node in syntax.descendants(function) if node.type in simple]
+    owners = [node for node in statements for op in found if extent(node).holds(op.point)]
+    is_only_test = len(owners) == len(found) and all(map(is_plain, owners + condition.arms))
+    return found if is_only_test else []
+
+
+def _straight_from(listing: Listing, address: int) -> Iterator[Op]:
+    op = listing.ops.get(address)
+    while op and not op.is_call and op.successors == (op.next,):
+        yield op
+        op = listing.ops.get(op.next)
+        op = op if op and len(listing.preceding(op)) == 1 else None
+
+
+def _decisions(listing: Listing, condition: Condition, comparison: Op) -> list[Op]:
     """Every instruction that uses the flags of the condition's one comparison."""
+    decisions = list(machine_flow.flag_users(listing, comparison))
     head = listing.within(*condition.head)
-    users = {tuple(_flag_users(listing, op)) for op in head if op.decoded.rflags_modified} - {()}
-    if len(users) > 1:
-        raise Refusal(_RESHAPED)
-    decisions = list(users.pop()) if users else []
     if any(op not in decisions for op in head if op.is_branch or op.is_choice):
         raise Refusal(_RESHAPED)
     codes = {(op.decoded.condition_code - 1) // 2 for op in decisions}
@@ -99,140 +140,45 @@ def _decisions(listing: Listing, condition: Condition) -> list[Op]:
         raise Refusal(_RESHAPED)
     if len(decisions) > 1 and any(op.is_branch for op in decisions):
         raise Refusal(_RESHAPED)
+    if any(comparison not in machine_flow.run_up(listing, op) for op in decisions):
+        raise Refusal(_RESHAPED)
     return decisions
 
 
-def _flag_users(listing: Listing, setter: Op) -> list[Op]:
-    seen: set[Op] = set()
-    pending = [] if setter.is_call else listing.following(setter)
-    while pending:
-        op = pending.pop()
-        if op not in seen:
-            seen.add(op)
-            if not op.decoded.rflags_modified and not op.is_call:
-                pending += listing.following(op)
-    return sorted((op for op in seen if op.decoded.rflags_read), key=lambda op: op.address)
+def _statement_of(condition: Condition) -> Node:
+    construct = condition.construct
+    return next(filter(syntax.is_statement, [construct, *syntax.ancestors(construct)]), construct)
 
 
-def _check_single_copy(listing: Listing, condition: Condition, decisions: list[Op]) -> None:
-    function, first = listing.function, decisions[0]
-    if function.inlined_at(first.address) or "." in function.name:
-        raise Refusal("its function was inlined or specialised, perhaps without the test")
-    source = syntax.enclosing_function(condition.construct)
-    loops = [
-        node
-        for node in syntax.ancestors(condition.construct)
-        if node.type in syntax.LOOPS and syntax.enclosing_function(node) == source
-    ]
-    if loops or first in listing.after([first]):
-        raise Refusal("the compiler may have unrolled, split or vectorised the loop around it")
-    if not condition.is_expression and listing.statement_starts(extent(condition.construct)) > 1:
+def _check_single_copy(listing: Listing, condition: Condition) -> None:
+    lines = extent(condition.test).lines
+    if any(each.call and each.call.line in lines for each in listing.function.inlined):
+        raise Refusal(_RESHAPED)
+    if len(listing.statement_starts(extent(_statement_of(condition)))) > 1:
         raise Refusal(_RESHAPED)
     # Another condition with no test of its own may have been merged into this one.
-    outer = [n for n in syntax.ancestors(condition.construct) if field(n, "condition")]
-    inner = [n for arm in condition.arms for n in syntax.descendants(arm) if field(n, "condition")]
-    for node in outer + inner:
+    inner = (node for arm in condition.arms for node in syntax.descendants(arm))
+    for node in (*syntax.ancestors(condition.construct), *inner):
         test = field(node, "condition")
-        assert test is not None
-        if not any(op.decoded.rflags_modified for op in listing.within(extent(test))):
+        if test and not any(op.decoded.rflags_modified for op in listing.within(extent(test))):
             raise Refusal(_RESHAPED)
 
 
-def _check_nothing_learned(listing: Listing, condition: Condition) -> None:
-    """Knowing a value's range lets the compiler simplify most uses of it, but not a copy."""
+def _loop_around(condition: Condition) -> Node | None:
     function = syntax.enclosing_function(condition.construct)
-    body = field(function, "body") if function else None
-    assert body is not None
-    names = _related_names(body, condition.test)
-    inlined = {call.call.line for call in listing.function.inlined if call.call}
-    own = extent(condition.test)
-    if not inlined.isdisjoint(own.lines):
-        raise Refusal(_RESHAPED)
-    for node in syntax.descendants(body):
-        if node.type in ("identifier", "field_identifier") and node.text in names:
-            start = extent(node).start
-            if not own.holds(start) and (start.line in inlined or not _is_only_passed_on(node)):
-                raise Refusal(_KNOWS)
+    loops = (node for node in syntax.ancestors(condition.construct) if node.type in syntax.LOOPS)
+    return next((each for each in loops if syntax.enclosing_function(each) == function), None)
 
 
-def _names(node: Node) -> set[bytes | None]:
-    found = (n for n in syntax.descendants(node) if n.type in ("identifier", "field_identifier"))
-    return {n.text for n in found if n.parent and field(n.parent, "function") != n}
-
-
-def _related_names(body: Node, test: Node) -> set[bytes | None]:
-    """The test's variables, and those that they were computed from or flow into."""
-    groups = [
-        _names(node)
-        for node in syntax.descendants(body)
-        if node.type in ("assignment_expression", "init_declarator")
-    ]
-    names = _names(test)
-    while fresh := [group for group in groups if group & names and not group <= names]:
-        names = names.union(*fresh)
-    return names
-
-
-def _is_only_passed_on(node: Node) -> bool:
-    for outer in syntax.ancestors(node):
-        if field(outer, "condition") == node:
-            return False
-        if outer.type in ("argument_list", "return_statement", "expression_statement"):
-            return True
-        if outer.type == "declaration":
-            return True
-        is_sum = syntax.operator(outer) in ("+", "-", "*", "=", "+=", "-=", "*=", "++", "--")
-        is_copy = outer.type in (
-            *("parenthesized_expression", "init_declarator", "conditional_expression"),
-            *("field_expression", "pointer_declarator"),
-        )
-        if not is_copy and not is_sum:
-            return False
-        node = outer
-    return False
-
-
-def _check_equality(listing: Listing, condition: Condition, decision: Op) -> None:
-    """Where two values are known to be equal, the compiler uses either in place of the other."""
-    function = syntax.enclosing_function(condition.construct)
-    assert function is not None
-    names, end = _related_names(function, condition.test), condition.test.end_byte
-    later = (n for n in syntax.descendants(function) if n.start_byte >= end)
-    if any(n.type in ("identifier", "field_identifier") and n.text in names for n in later):
-        raise Refusal(_KNOWS)
-    comparison = decision
-    while not comparison.decoded.rflags_modified:
-        if len(listing.preceding(comparison)) != 1:
-            raise Refusal(_RESHAPED)
-        comparison = listing.preceding(comparison)[0]
-    if comparison.decoded.mnemonic not in (Mnemonic.CMP, Mnemonic.TEST):
-        raise Refusal(_KNOWS)
-    compared = {register for register, _ in _registers(comparison)} - {Register.RSP, Register.RIP}
-    for op in listing.before([comparison]):  # Copies of them count too.
-        if op.decoded.mnemonic == Mnemonic.MOV and compared & {r for r, _ in _registers(op)}:
-            compared |= {register for register, _ in _registers(op)} - {Register.RSP}
-    if any(_is_read_after(listing, comparison, register) for register in compared):
-        raise Refusal(_KNOWS)
-
-
-def _registers(op: Op) -> list[tuple[int, int]]:
-    used = _INFO.info(op.decoded).used_registers()
-    return [(RegisterExt.full_register(each.register), each.access) for each in used]
-
-
-def _is_read_after(listing: Listing, start: Op, register: int) -> bool:
-    seen: set[Op] = set()
-    pending = listing.following(start)
-    while pending:
-        op = pending.pop()
-        if op in seen:
-            continue
-        seen.add(op)
-        accesses = {access for each, access in _registers(op) if each == register}
-        leaves = op.is_call or (op.is_jump and op.target not in listing.ops)
-        is_returned = op.decoded.flow_control == FlowControl.RETURN and register == Register.RAX
-        if accesses - {OpAccess.WRITE} or is_returned or (leaves and register in _ARGUMENTS):
-            return True
-        if not accesses:
-            pending += listing.following(op)
-    return False
+def _check_once_a_round(
+    listing: Listing, condition: Condition, comparison: Op, knowledge: Knowledge, loop: Node | None
+) -> None:
+    """A call cannot be left out of any round. For a load, gcc's marks of statements show it."""
+    if loop and knowledge.is_new_in_each_round(loop) and comparison in listing.after([comparison]):
+        if knowledge.fresh and knowledge.fresh.type == "call_expression":
+            return
+        starts = listing.statement_starts(extent(_statement_of(condition)))
+        is_marked = any(comparison in _straight_from(listing, start) for start in starts)
+        if is_marked and not listing.unit.is_clang and not machine_flow.uses_vectors(listing):
+            return
+    raise Refusal("the compiler may have unrolled, split or vectorised the loop around it")

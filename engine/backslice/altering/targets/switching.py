@@ -8,8 +8,10 @@ even at -O0, and both compilers are loose about the points that they give to jum
 from tree_sitter import Node
 
 from backslice.altering.targets import syntax
+from backslice.altering.targets.arguments import own_jumps
 from backslice.altering.targets.conditions import Condition
 from backslice.altering.targets.listing import Listing, Op
+from backslice.altering.targets.machine_flow import run_up
 from backslice.altering.targets.records import Plan, Refusal
 from backslice.altering.targets.regions import (
     TANGLED,
@@ -38,7 +40,7 @@ def plan_switch(listing: Listing, condition: Condition, ops: list[Op]) -> Plan:
     region = region_of(listing, branches)
     for _, target in region.exits:
         landing = listing.ops.get(listing.destination(target))
-        loops_back = landing is region.first or landing in _run_up(listing, region.first)
+        loops_back = landing in (region.first, *run_up(listing, region.first))
         if landing and not loops_back and extent(condition.test).holds(landing.point):
             raise Refusal(TANGLED)
     return swap_exits(listing, region)
@@ -58,17 +60,6 @@ def _at(ops: list[Op], extents: list[Extent]) -> list[Op]:
 
 def _decides(op: Op) -> bool:
     return op.is_branch or op.is_choice
-
-
-def _run_up(listing: Listing, op: Op) -> list[Op]:
-    """The straight code that leads to `op`."""
-    found: list[Op] = []
-    while len(before := listing.preceding(op)) == 1 and before[0].next == op.address:
-        op = before[0]
-        if op.is_branch:
-            break
-        found.append(op)
-    return found
 
 
 def _at_closing_brace(listing: Listing, condition: Condition, ops: list[Op]) -> list[Op]:
@@ -91,7 +82,7 @@ def _plan_expression(listing: Listing, condition: Condition, ops: list[Op]) -> P
     if strays:
         decisions = sorted(decisions + strays, key=lambda op: op.address)
         if _has_rivals(condition) or sum(not op.tests_parity for op in decisions) > count:
-            raise Refusal(TANGLED)
+            return _plan_argument(listing, condition, ops)
     if not decisions:
         raise Refusal(NO_TEST)
     nested = [n for each in condition.operands for n in list(syntax.descendants(each))[1:]]
@@ -106,6 +97,14 @@ def _plan_expression(listing: Listing, condition: Condition, ops: list[Op]) -> P
     if len(region.deciding) != count and not _is_plain(condition, region, decisions):
         raise Refusal(TANGLED)
     return swap_exits(listing, region)
+
+
+def _plan_argument(listing: Listing, condition: Condition, ops: list[Op]) -> Plan:
+    code = _at(ops, [extent(condition.full_expression), *_outer_tokens(condition)])
+    jumps = own_jumps(condition, [op for op in code if op.is_branch])
+    if not jumps:
+        raise Refusal(TANGLED)
+    return swap_exits(listing, region_of(listing, jumps))
 
 
 def _plan_clang_expression(listing: Listing, condition: Condition, ops: list[Op]) -> Plan:
@@ -144,7 +143,9 @@ def _has_rivals(condition: Condition) -> bool:
     """Whether anything else in the same expression makes a decision."""
     own = extent(condition.test)
     return any(
-        _is_truth(node) and node != condition.construct and not own.holds(extent(node).start)
+        (_is_truth(node) or syntax.looks_like_macro(node))
+        and node != condition.construct
+        and not own.holds(extent(node).start)
         for node in syntax.descendants(condition.full_expression)
     ) or any(syntax.branches_by_itself(n) for n in syntax.ancestors(condition.construct))
 

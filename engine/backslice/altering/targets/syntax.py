@@ -112,6 +112,16 @@ def is_comparison(node: Node) -> bool:
     return node.type == "binary_expression" and operator(node) in _COMPARISONS
 
 
+def looks_like_macro(node: Node) -> bool:
+    return node.type == "call_expression" and (node.children[0].text or b"").isupper()
+
+
+def unwrapped(node: Node) -> Node:
+    while node.type == "parenthesized_expression" and parts(node):
+        node = parts(node)[0]
+    return node
+
+
 def branches_by_itself(node: Node) -> bool:
     return is_logical(node) or node.type == "conditional_expression"
 
