@@ -25,7 +25,7 @@ def places(entries):
     return [(each["file"].rpartition("/")[2], each["line"]) for each in entries if each]
 
 
-def take_tour(folder, *sources, optimised=False, errors=(), instance=-1):
+def take_tour(folder, *sources, optimised=False, errors=(), instance=-1, only=None):
     """`errors` are the marks at which `check` must find something, besides the null pointer."""
     marks = marks_in(*sources)
     with Debugger.open(folder) as debugger:
@@ -39,12 +39,15 @@ def take_tour(folder, *sources, optimised=False, errors=(), instance=-1):
         assert marks["crash"] in stack[:2]
 
         chain, lines = places(run("why")["chain"]), places(run("slice")["lines"])
-        assert marks["origin"] in lines
+        # An optimiser may give the instruction of either line to a neighbour.
+        assert {marks["origin"], marks["guard"]} & {*lines}
         assert marks.get("unrelated") not in lines
         if not optimised:
             assert chain[-1] == marks["origin"]
             assert marks["guard"] in lines
 
+        if only:
+            run(f"detect on {only}")
         found = sorted(places(run("detect run")["findings"]))
         assert found == sorted([stack[0], *(marks[name] for name in errors)])
 

@@ -58,7 +58,7 @@ int main(int argc, char **argv)
         }
     });
     worker.join();
-    std::puts("measuring"); /* @unrelated */
+    std::puts("measuring");
     std::vector<std::unique_ptr<Shape>> shapes;
     shapes.push_back(std::make_unique<Square>(side)); /* @before */
     for (const auto &shape : shapes)
