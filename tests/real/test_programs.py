@@ -6,8 +6,6 @@ import signal
 import socket
 import struct
 import subprocess
-import sys
-import sysconfig
 import termios
 from contextlib import ExitStack, contextmanager
 
@@ -20,6 +18,7 @@ from tests.real.tour import take_tour
 from tests.support import PROGRAMS, backslice, compile_program, record, script
 
 pytestmark = pytest.mark.full
+SYSTEM_PYTHON = "/usr/bin/python3"
 CRASHED = 128 + signal.SIGSEGV
 
 
@@ -42,13 +41,14 @@ def test_googletest_built_by_cmake(tmp_path):
 
 
 def test_cpython_calling_an_extension_that_crashes(tmp_path):
-    flags = ["-shared", "-fPIC", f"-I{sysconfig.get_path('include')}"]
+    includes = subprocess.check_output([f"{SYSTEM_PYTHON}-config", "--includes"], text=True)
+    flags = ["-shared", "-fPIC", *includes.split()]
     extension = compile_program("real/extension.c", flags=flags, folder=tmp_path)
     extension.path.rename(tmp_path / "extension.so")
-    python = [sys.executable, "-S", "-c", "from extension import *; price('tea'); price('gin')"]
+    python = [SYSTEM_PYTHON, "-S", "-c", "from extension import *; price('tea'); price('gin')"]
     done = backslice("record", "-o", "recording", "--", *python, cwd=tmp_path, status=CRASHED)
     assert "no debug information" not in done.stderr
-    take_tour(tmp_path / "recording", extension.source, only="null-pointer")
+    take_tour(tmp_path / "recording", extension.source)
 
 
 def test_an_epoll_server_under_load(tmp_path):

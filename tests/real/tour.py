@@ -25,7 +25,7 @@ def places(entries):
     return [(each["file"].rpartition("/")[2], each["line"]) for each in entries if each]
 
 
-def take_tour(folder, *sources, optimised=False, errors=(), instance=-1, only=None):
+def take_tour(folder, *sources, optimised=False, errors=(), instance=-1):
     """`errors` are the marks at which `check` must find something, besides the null pointer."""
     marks = marks_in(*sources)
     with Debugger.open(folder) as debugger:
@@ -46,8 +46,6 @@ def take_tour(folder, *sources, optimised=False, errors=(), instance=-1, only=No
             assert chain[-1] == marks["origin"]
             assert marks["guard"] in lines
 
-        if only:
-            run(f"detect on {only}")
         found = sorted(places(run("detect run")["findings"]))
         assert found == sorted([stack[0], *(marks[name] for name in errors)])
 

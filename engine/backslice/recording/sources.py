@@ -155,7 +155,7 @@ def _key(module: Module) -> str:
 def _stored_file(folder: Path, copy: str) -> Path | None:
     """Recordings get passed around, so one must not be able to name a file outside itself."""
     path = folder / "sources" / copy
-    if "\0" in copy or not is_readable(path):
+    if not is_readable(path):
         return None
     return path if path.resolve().is_relative_to(folder.resolve()) else None
 
@@ -250,4 +250,10 @@ def _parse(file: Path, _stamp: tuple[int, ...]) -> _Index:
     document = json.loads(file.read_bytes())
     if msgspec.convert(document, _Version).version > INDEX_VERSION:
         raise RecordingError(f"{file} was written by a newer Backslice: upgrade Backslice.")
-    return msgspec.convert(document, _Index)
+    index = msgspec.convert(document, _Index)
+    names = [name for each in index.sources for name in (each.path, each.real_path, each.copy)]
+    names += filter(None, index.modules.values())
+    names += (name for copies in index.split.values() for pair in copies.items() for name in pair)
+    if b"\0" in os.fsencode("".join(names)):
+        raise ValueError("a path holds a NUL")
+    return index

@@ -84,7 +84,7 @@ class Sysroot:
         # rebuilt. So it gets a copy of the module with other names for them.
         renamed = {}
         for name, copy in saved.items():
-            flat = re.sub(r"[/.\0]", "_", name)
+            flat = re.sub(r"[/.]", "_", name)
             with suppress(OSError):  # The name is taken, or too long.
                 (self.debug / flat).symlink_to(copy.absolute())
                 renamed[name] = flat
