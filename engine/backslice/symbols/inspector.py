@@ -11,7 +11,7 @@ from backslice.model import Module
 from backslice.symbols.errors import EvaluationError, GdbError
 from backslice.symbols.launch import NO_PYTHON
 from backslice.symbols.machine import Machine, program_among
-from backslice.symbols.mi import Gdb, Lost, Refused, quote
+from backslice.symbols.mi import Gdb, Lost, Refused
 from backslice.symbols.stub import Stub
 from backslice.symbols.sysroot import Sysroot
 from backslice.terminal import printable_line
@@ -141,7 +141,8 @@ class Inspector:
             raise SetupError(NO_PYTHON.format(gdb=gdb.path)) from refusal
         try:
             for command in (
-                f"-file-exec-and-symbols {quote(str(sysroot.path_of(program)))}",
+                # This command knows no escapes. From gdb's own folder, the path needs none.
+                f"-file-exec-and-symbols {sysroot.path_of(program).relative_to(sysroot.folder)}",
                 f"-target-select remote {gdb.stub_address}",
             ):
                 gdb.run(command, lambda: False)

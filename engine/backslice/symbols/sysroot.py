@@ -23,7 +23,8 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
 class Sysroot:
     def __init__(self, recording_folder: Path) -> None:
         self._recording_folder = recording_folder
-        self._temporary = tempfile.TemporaryDirectory(prefix="backslice-")
+        home = "/tmp" if ":" in tempfile.gettempdir() else None  # gdb would take it for a list.
+        self._temporary = tempfile.TemporaryDirectory(prefix="backslice-", dir=home)
         self.folder = Path(self._temporary.name)
         self.root = self.folder / "root"
         self.debug = self.folder / "debug"
