@@ -49,6 +49,9 @@ def test_two_debuggers_at_once_in_one_workspace(tmp_path):
         client.start({"program": str(program.path), "args": [budget]})
         assert "@origin" in client.console("slice")
         assert "exited with status 0" in client.console("switch stock.c:18")
+        client.stop()
+        client.console("goto stock.c:18")
+        client.stop()
         return client.evaluate("budget")
 
     with DapClient(cwd=tmp_path) as first, DapClient(cwd=tmp_path) as second:
