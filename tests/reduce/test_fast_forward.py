@@ -64,6 +64,36 @@ def test_a_run_that_cannot_be_reduced_gets_a_plain_statement(tmp_path, ending, s
     assert not (tmp_path / "short").exists()
 
 
+GUARDED = """
+#include <stdlib.h>
+#include <unistd.h>
+int ready, armed;
+int main(void) {
+    for (char c; read(0, &c, 1) == 1;) {
+        if (c == 'r') ready = 1;
+        if (c == 'a') armed = 1;
+        if (c == 'z' && !ready)
+            FAIL;
+        if (c == 'z' && armed)
+            FAIL; /* @failure */
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("failure", ["abort()", pytest.param("exit(3)", marks=pytest.mark.full)])
+def test_the_same_end_from_another_line_is_another_failure(tmp_path, failure):
+    program = compile_source(GUARDED.replace("FAIL", failure))
+    given = b"." * 300 + b"r" + b"." * 200 + b"a" + b"." * 300 + b"z"
+    with Debugger.open(record(program, stdin=given).folder) as debugger:
+        done = execute(debugger, f"fast-forward -o {tmp_path}/short").data
+    assert done["traced"] and done["events_before"] - done["events_after"] == 800
+    with Debugger.open(tmp_path / "short") as debugger:
+        debugger.goto_end()
+        stack = debugger.symbols.stack(debugger.thread, 0, 20)
+        assert next(f for f in stack if f.function == "main").place.line == program.line("failure")
+
+
 @pytest.mark.full
 def test_an_interrupted_search_leaves_its_best_result(tmp_path):
     folder = services.record_command_loop(services.requests(2000, 9, 12), tmp_path)

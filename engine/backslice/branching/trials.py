@@ -49,11 +49,13 @@ class Trials:
         *,
         limits: Limits = Limits(),  # noqa: B008 (it is frozen)
         workers: int | None = None,
+        history: History | None = None,
     ) -> None:
+        """`history` spares reading the recording's, if each trial brings its own."""
         self._timeline = timeline
         self._limits = limits
         self._workers = workers or len(os.sched_getaffinity(0))
-        self._history = history_of(timeline.recording)
+        self._history = history or history_of(timeline.recording)
         self._lock = threading.RLock()
         self._bases: list[_Base] = []  # the latest used is last
         self._blocks = array("Q")

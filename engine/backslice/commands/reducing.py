@@ -85,12 +85,11 @@ def fast_forward(debugger: Debugger, argument: str) -> Result:
     interrupted, it writes the shortest that it has found.
     """
     from backslice.reduce.fast_forward import fast_forward as reduce
-    from backslice.slicing.slicer import Slicer
 
     folder = _output(_options(argument, "-o"))
     if debugger.timeline.live:
         raise BacksliceError("The program is still running: continue until it fails.")
-    done = reduce(debugger.timeline, debugger.state(Slicer.of), folder)
+    done = reduce(debugger, folder)
     factor = done.instructions_before / done.instructions_after
     lines = [
         f"Wrote {folder}, which fails in the same way.",

@@ -1,9 +1,47 @@
 """What it means for a shorter run to fail as the original did."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 from backslice.branching import Outcome, outcome_of
+from backslice.debugger import Debugger
+from backslice.debugger.cursor import excursion, in_project, seek, walk_stack
+from backslice.model import ThreadId, Time
+from backslice.symbols.records import Place
+from backslice.timeline.replay import Replay
 from backslice.timeline.timeline import Timeline
+
+_DEEPEST_LIBRARY_STACK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The call from the user's code into the library in which a run ended."""
+
+    place: Place | None
+    height: int
+    """Of the return address, above the stack pointer."""
+    return_address: bytes
+
+    @classmethod
+    def at(cls, debugger: Debugger, clock: Time, thread: ThreadId | None) -> Self | None:
+        timeline, symbols = debugger.timeline, debugger.symbols
+        with excursion(timeline):
+            seek(timeline, clock)
+            thread, base = thread or timeline.current_thread, None
+            for frame in walk_stack(symbols, thread):
+                if in_project(symbols, frame):
+                    height = -1 if base is None else base - 8 - timeline.registers(thread).sp
+                    if base is None or not 0 <= height < _DEEPEST_LIBRARY_STACK:
+                        return None
+                    return cls(frame.place, height, timeline.read_memory(base - 8, 8))
+                base = frame.cfa
+        return None
+
+    def is_under(self, outcome: Outcome, replay: Replay) -> bool:
+        """Whether a trial, whose last state that is, ended in the same call."""
+        top = replay.registers(outcome.signal.thread if outcome.signal else replay.thread).sp
+        return replay.read_memory(top + self.height, 8) == self.return_address
 
 
 def original_outcome(timeline: Timeline) -> Outcome:

@@ -6,22 +6,24 @@ cheap guesses come first, so that the whole run is traced only if they all fail.
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from backslice.altering.symptoms import symptom
+from backslice.altering.verdicts import Expectation
 from backslice.branching import Outcome, Trials, create_branch
 from backslice.branching.past.history import History, history_of
-from backslice.branching.past.ledger import READS
+from backslice.debugger import Debugger
 from backslice.errors import BacksliceError, Cancelled, RecordingError
 from backslice.model import Range, Time
+from backslice.reduce.call_index import CallIndex
 from backslice.reduce.event_graph import Log, meta_slice
-from backslice.reduce.failure import has_failed, is_same_failure, original_outcome
-from backslice.reduce.state import R
+from backslice.reduce.failure import Caller, has_failed, is_same_failure, original_outcome
 from backslice.slicing.rules import CodeClass, Rules, Step
 from backslice.slicing.slicer import Slicer
 from backslice.timeline.driver import LEG
-from backslice.timeline.timeline import Timeline
+from backslice.timeline.replay import Replay
 
 _CHEAP_SHARE = 1 / 64
 """Guesses that keep more of the inputs than this cost more than they are likely to save."""
@@ -29,9 +31,6 @@ _CHEAP_SHARE = 1 / 64
 _CONTROL_DEPTH = 4
 """How many of the program's own conditions a dependence may pass through. With no limit, each
 round of the main loop would depend on the round before."""
-
-_SET_UP = 8
-"""The first so many calls that control a descriptor, such as `listen`, count as making it."""
 
 _MOST_TRIALS = 400
 _MOST_REPLAYS = 8
@@ -50,19 +49,18 @@ class Reduction:
     interrupted: bool
 
 
-def fast_forward(timeline: Timeline, slicer: Slicer, folder: Path) -> Reduction:
-    recording = timeline.recording
+def fast_forward(debugger: Debugger, folder: Path) -> Reduction:
+    timeline, recording = debugger.timeline, debugger.recording
     failure = original_outcome(timeline)
     if not has_failed(failure):
         raise BacksliceError(
             "This run did not fail, so there is nothing to fast-forward to: it needs a fatal "
             "signal or an exit status other than 0."
         )
-    with Trials(timeline) as trials:
-        search = _Search(timeline, slicer, trials, failure)
+    with closing(_Search(debugger, failure)) as search:
         search.run()
-    if search.best is None:
-        raise BacksliceError(search.why_not())
+        if search.best is None:
+            raise BacksliceError(search.why_not())
     timeline.clear_interrupt()
     clock, history = search.plan(search.best)
     with create_branch(timeline, clock, (), folder, history=history) as branch:
@@ -79,22 +77,6 @@ def fast_forward(timeline: Timeline, slicer: Slicer, folder: Path) -> Reduction:
     )
 
 
-def _contexts(timeline: Timeline) -> list[int]:
-    """Of each system call."""
-    recording, driver = timeline.recording, timeline.driver
-    replay, words = timeline.copy_at(recording.start), bytearray()
-    try:
-        replay.ask(R.REDUCE_TRACK_CONTEXTS)
-        while replay.clock < recording.end:
-            driver.check_interrupt()
-            replay.run(min(replay.clock + LEG, recording.end))
-            words += replay.ask(R.REDUCE_TAKE_CONTEXTS)
-            driver.report_progress(replay.clock - recording.start, recording.end - recording.start)
-    finally:
-        replay.close()
-    return memoryview(words).cast("Q")[1::2].tolist()
-
-
 def _follow(code: CodeClass, step: Step, depth: int) -> int:
     """The program's own data, but not the state of its allocator or of its buffered reads."""
     if code is CodeClass.SUMMARISED:
@@ -105,32 +87,26 @@ def _follow(code: CodeClass, step: Step, depth: int) -> int:
 
 
 class _Search:
-    def __init__(
-        self, timeline: Timeline, slicer: Slicer, trials: Trials, failure: Outcome
-    ) -> None:
-        self._timeline = timeline
-        self._slicer = slicer
-        self._trials = trials
+    def __init__(self, debugger: Debugger, failure: Outcome) -> None:
+        self._debugger = debugger
+        self._timeline = debugger.timeline
+        self._trials: Trials | None = None
         self._failure = failure
-        self._history = history_of(timeline.recording)
-        self._calls = self._history.calls
-        self.log = Log(_contexts(timeline))
-        self._inputs = [
-            event
-            for event, call in enumerate(self._calls)
-            if call.name in READS and self.log.repeats(event) > 1 and not self._is_loading(event)
-        ]
-        self._makers = {
-            source: event
-            for event, call in reversed(list(enumerate(self._calls)))
-            for source in call.created
-        }
-        self._events = {call: event for event, call in enumerate(self._calls)}
+        signal = failure.signal
+        last = signal.clock if signal else Time(failure.end - 1)
+        self._caller = Caller.at(debugger, last, signal.thread if signal else None)
+        self._calls = CallIndex(self._timeline)
+        self.log = Log(self._calls.contexts)
+        self._inputs = [event for event in self._calls.reads if self.log.repeats(event) > 1]
         self._verdicts: dict[tuple[Range, ...], bool] = {}
         self._spent = 0
         self.best: Sequence[int] | None = None
         """The fewest inputs found so far with which the failure holds."""
         self.traced = self.interrupted = False
+
+    def close(self) -> None:
+        if self._trials:
+            self._trials.close()
 
     @property
     def tried(self) -> int:
@@ -151,7 +127,7 @@ class _Search:
                 "This run cannot be fast-forwarded: it does not read its input in a loop. To "
                 "shrink the input itself, use `minimize`."
             )
-        if not self._is_the_failure(self._trials.run(self._history.loaded)):
+        if not self._fails(self._calls.loaded, history_of(self._timeline.recording)):
             return "The failure does not repeat in the sandbox, so no reduction can be checked."
         return (
             f"This run cannot be fast-forwarded: the failure went away in each of {self.tried} "
@@ -160,14 +136,8 @@ class _Search:
 
     def plan(self, inputs: Sequence[int]) -> tuple[Time, History]:
         """Where the shorter run parts from the original, and the past that it is to follow."""
-        dropped = [
-            Range(self._calls[first].entered, self._calls[end].entered)
-            for first, end in self._removable(inputs)
-        ]
-        return Time(dropped[0].start - 1), self._history.without(self._timeline.recording, dropped)
-
-    def _is_loading(self, event: int) -> bool:
-        return self._calls[event].entered <= self._history.loaded
+        runs = self._removable(inputs)
+        return Time(self._calls.clocks[runs[0].start] - 1), self._calls.without(runs)
 
     def _guesses(self) -> Iterator[Sequence[int]]:
         inputs = self._inputs
@@ -187,14 +157,13 @@ class _Search:
 
     def _relevant_inputs(self) -> set[int]:
         """The inputs before each instruction of an approximate slice of the failure."""
-        if self._failure.signal is None:
-            return set()
         self.traced = True
+        criterion = symptom(self._debugger, Expectation(exit_code=0))
         rules = Rules(_follow, start=1 << _CONTROL_DEPTH)
-        walked = self._slicer.walk(self._slicer.crash(), rules)
+        walked = self._debugger.state(Slicer.of).walk(criterion, rules)
         if walked.cancelled:
             raise Cancelled
-        return {self._history.calls_by(each.clock) - 1 for each in walked.inputs}
+        return {self._calls.latest_by(each.clock) for each in walked.inputs}
 
     def _shrink(self) -> None:
         parts = 2
@@ -207,20 +176,8 @@ class _Search:
             else:
                 parts = min(2 * parts, len(before))
 
-    def _dependences(self, event: int) -> Iterator[int]:
-        """A call needs the calls that made its descriptor, and set it up.
-
-        The read that found a connection's end is needed too: it is what ends the loop over it.
-        """
-        call = self._calls[event]
-        if call.source is not None:
-            with suppress(KeyError):
-                yield self._makers[call.source]
-            yield from (self._events[each] for each in call.source.controls[:_SET_UP])
-            yield from (self._events[each] for each in call.source.reads[-1:] if not each.result)
-
     def _removable(self, inputs: Iterable[int]) -> list[Range]:
-        marked = meta_slice(inputs, self._dependences)
+        marked = meta_slice(inputs, self._calls.dependences)
         return self.log.removable(marked)
 
     def _holds(self, inputs: Sequence[int]) -> bool:
@@ -228,7 +185,7 @@ class _Search:
         if not removable:
             return False
         if removable not in self._verdicts:
-            length = self._history.end - self._history.start
+            length = self._failure.end - self._timeline.recording.start
             if self.tried >= _MOST_TRIALS or self._spent > _MOST_REPLAYS * max(length, LEG):
                 return False
             self._timeline.driver.report_progress(self.tried, 0)
@@ -242,12 +199,20 @@ class _Search:
             clock, history = self.plan(inputs)
         except RecordingError:  # What was left out made something that the rest needs.
             return False
-        outcome = self._trials.run(clock, history=history)
-        self._spent += outcome.end - clock
-        return self._is_the_failure(outcome)
+        return self._fails(clock, history)
 
-    def _is_the_failure(self, outcome: Outcome) -> bool:
-        return is_same_failure(self._failure, outcome)
+    def _fails(self, clock: Time, history: History) -> bool:
+        same_caller = self._caller is None
+
+        def look(outcome: Outcome, replay: Replay) -> None:
+            nonlocal same_caller
+            if self._caller and is_same_failure(self._failure, outcome):
+                same_caller = self._caller.is_under(outcome, replay)
+
+        self._trials = self._trials or Trials(self._timeline, history=history)
+        outcome = self._trials.run(clock, history=history, at_end=look)
+        self._spent += outcome.end - clock
+        return same_caller and is_same_failure(self._failure, outcome)
 
 
 def _widen(centres: list[int], reach: int, count: int) -> list[int]:

@@ -7,9 +7,10 @@ import struct
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -18,7 +19,7 @@ from backslice.branching.past.calls import Call, Delivery, Position, Script, Sur
 from backslice.branching.past.ledger import Ledger
 from backslice.branching.past.paths import absolute
 from backslice.model import Range, ThreadId, Time
-from backslice.recording.events import HEADER_SIZE, signed
+from backslice.recording.events import HEADER_SIZE, applied_at, signed
 from backslice.recording.layout import C
 from backslice.recording.manifest import FILES, damaged
 from backslice.recording.recording import Recording
@@ -43,7 +44,9 @@ class LoggedAlteration:
         return bisect_right(self.instances, clock)
 
 
-class _Gap(NamedTuple):
+class Gap(NamedTuple):
+    """To leave out. Each edge is at a system call, and the later takes the earlier's place."""
+
     clocks: Range
     offsets: Range
 
@@ -52,7 +55,7 @@ class History:
     """It holds no reference to the recording, and points into the log for all bulky data."""
 
     def __init__(
-        self, recording: Recording, parent: "History | None", gaps: Sequence[_Gap] = ()
+        self, recording: Recording, parent: "History | None", gaps: Sequence[Gap] = ()
     ) -> None:
         self.is_excerpt = recording.segment.excerpt is not None
         self.frontier = recording.frontier
@@ -85,21 +88,6 @@ class History:
             last = Delivery(fatal.thread, self.end, script.position(), fatal.number, fatal.code)
             last.fatal = True
             script.deliveries.append(last)
-
-    def without(self, recording: Recording, stretches: Sequence[Range]) -> "History":
-        """As if the run had gone from the start of each stretch of clocks straight to its end.
-
-        Each edge is the clock of a system call. The later call takes the earlier's place.
-        """
-        gaps = [
-            _Gap(each, Range(*(self.size_at(Time(edge - 1)) for edge in each)))
-            for each in stretches
-        ]
-        shorter = History(recording, None, gaps)
-        for path, source in shorter.ledger.initial.items():
-            if source and (whole := self.ledger.initial.get(path)):
-                source.end_with_its_reads(whole)
-        return shorter
 
     def mark(self, clock: int, offset: int) -> None:
         """The events from `offset` on are not yet applied before `clock`."""
@@ -147,22 +135,21 @@ class History:
     @cached_property
     def loaded(self) -> Time:
         """When the libraries that the program starts with are all mapped and protected."""
-        first = next(iter(self.calls_named["set_tid_address"]), None)
-        if first is None:
-            return self.start
-        after = self.calls[self.calls_by(first.entered) :]
-        finishing = ("set_robust_list", "rseq", "mprotect", "prlimit64", "munmap")
-        last = first
-        for call in after:
-            if call.name not in finishing:
-                break
-            last = call
-        return last.entered
+        count = calls_of_loader(call.name for call in self.calls)
+        return self.calls[count - 1].entered if count else self.start
 
     @cached_property
     def bytes_written(self) -> int:
         names = ("write", "writev", "pwrite64", "sendto", "sendmsg")
         return sum(max(call.result or 0, 0) for name in names for call in self.calls_named[name])
+
+
+def calls_of_loader(names: Iterable[str]) -> int:
+    """How many of a run's system calls, from the first, set the program up."""
+    numbered = enumerate(names, 1)
+    count = next((number for number, name in numbered if name == "set_tid_address"), 0)
+    finishing = ("set_robust_list", "rseq", "mprotect", "prlimit64", "munmap")
+    return count + sum(1 for _ in takewhile(lambda each: each[1] in finishing, numbered))
 
 
 class _Reader:
@@ -175,7 +162,7 @@ class _Reader:
         self._returned: Call | None = None
         """The latest, until the ledger has seen it with all its effects."""
 
-    def read(self, gaps: Sequence[_Gap]) -> None:
+    def read(self, gaps: Sequence[Gap]) -> None:
         history, data = self._history, self._history.data
         offset, end, marked = 0, history.frontier.events, -1
         ahead = {gap.offsets.start: gap for gap in gaps}
@@ -187,7 +174,7 @@ class _Reader:
                 self._skip_to(Time(clocks.end))
             clock, kind_and_thread, size = _HEADER.unpack_from(data, offset)
             kind = kind_and_thread & 0xFF
-            if (applied := clock + (kind == C.EVENT_FAULT)) > marked:
+            if (applied := applied_at(clock, kind)) > marked:
                 history.mark(marked := applied, offset)
             advanced = clock > self._clock
             if advanced:

@@ -74,10 +74,10 @@ class Source:
             for earlier, later in pairwise(calls)
         )
 
-    def end_with_its_reads(self, whole: "Source") -> None:
-        """If it lacks some reads of `whole`, the real file must not supply what they took."""
+    def end_with_its_reads(self) -> None:
+        """For a past that lacks some reads: the real file must not supply what they took."""
         reads = [fact for fact in self.facts if fact.act is Act.READ]
-        if not self.changes and reads and len(self.facts) < len(whole.facts):
+        if not self.changes and reads:
             size = max(fact.extent.end for fact in reads)
             self.facts = [Fact(Time(0), Act.MEASURE, Extent(size, size, None)), *reads]
 

@@ -1,10 +1,11 @@
-/* Names each system call by where it was made from, so that Python can tell which calls could
-   stand in for each other. */
+/* Lists the system calls, each named by where it was made from, so that Python can tell which
+   calls could stand in for each other. */
 #include "guest.h"
 #include "ir.h"
 #include "reduce/protocol.h"
 #include "reduce/reduce.h"
 #include "reduce/reply.h"
+#include "replay/reader.h"
 #include "replay/threads.h"
 
 typedef struct {
@@ -17,9 +18,12 @@ typedef struct Stack {
     UWord thread;
     OpenCall *calls;
     SizeT depth, capacity;
+    SizeT latest; /* the number, from 1, of the thread's latest system call */
 } Stack;
 
 static VgHashTable *stacks; /* NULL unless we are tracking */
+static IndexedCall *listed; /* in the reply */
+static SizeT listed_count;
 
 static ULong mix(ULong context, ULong word)
 {
@@ -69,27 +73,58 @@ static void instrument_call(Builder *builder)
             mkIRExprVec_2(sp, ir_constant(block_address(block, block->count))));
 }
 
-static void note_syscall(const Event *event)
+static void list_call(const Event *event, ULong offset)
 {
-    const GuestState *state;
-    if (!stacks || event->kind != EVENT_SYSCALL || !(state = threads_find(event->thread)))
+    const GuestState *state = threads_find(event->thread);
+    if (!state)
         return;
-    ULong context = mix(context_of(stack_at(event->thread, state->guest_RSP)), state->guest_RIP);
-    CallContext call = {event->clock, mix(context, ((const Syscall *)(event + 1))->number)};
-    reply_add(&call, sizeof call);
+    const Syscall *call = event_payload(event);
+    Stack *stack = stack_at(event->thread, state->guest_RSP);
+    ULong context = mix(mix(context_of(stack), state->guest_RIP), call->number);
+    IndexedCall entry = {.clock = event->clock, .offset = offset, .context = context,
+                         .thread = event->thread, .number = call->number,
+                         .descriptor = (UInt)call->arg[0], .result = -1};
+    listed = (IndexedCall *)reply_add(&entry, sizeof entry) - listed_count;
+    stack->latest = ++listed_count;
+}
+
+static void list_effect(const Event *event)
+{
+    const Stack *stack = VG_(HT_lookup)(stacks, event->thread);
+    if (!stack || !stack->latest)
+        return;
+    IndexedCall *call = &listed[stack->latest - 1];
+    if (event->kind == EVENT_DESCRIPTOR)
+        call->made[call->made[0] != 0] = 1 + ((const Descriptor *)event_payload(event))->number;
+    else if (event->size >= sizeof(SyscallResult))
+        call->result = ((const SyscallResult *)event_payload(event))->result;
+}
+
+static void note_event(const Event *event)
+{
+    static ULong clock, offset;
+    if (!stacks)
+        return;
+    if (event->clock != clock) {
+        clock = event->clock;
+        offset = reader_position();
+    }
+    if (event->kind == EVENT_SYSCALL)
+        list_call(event, offset);
+    else if (event->kind == EVENT_RESULT || event->kind == EVENT_DESCRIPTOR)
+        list_effect(event);
 }
 
 static Bool answer(const Header *header, const void *payload UNUSED, Int fd UNUSED)
 {
-    if (header->kind == REDUCE_TRACK_CONTEXTS) {
-        stacks = VG_(HT_construct)("stacks");
-        blocks_discard_all();
-    } else if (header->kind != REDUCE_TAKE_CONTEXTS) {
+    if (header->kind != REDUCE_TRACK_CALLS && header->kind != REDUCE_TAKE_CALLS)
         return False;
-    }
+    stacks = header->kind == REDUCE_TRACK_CALLS ? VG_(HT_construct)("stacks") : NULL;
+    listed_count = 0;
+    blocks_discard_all();
     reply_send(NULL, 0);
     return True;
 }
 
-const Pass contexts_pass = {.answer = answer, .before_event = note_syscall};
+const Pass contexts_pass = {.answer = answer, .before_event = note_event};
 const Instrumenter contexts_instrumenter = {.end_block = instrument_call};

@@ -10,8 +10,8 @@ enum ReduceRequest {
     REDUCE_HASH = 501,         /* nothing; the running thread's Check */
     REDUCE_TRACK_WRITES = 502, /* nothing; nothing. Forgets those tracked so far */
     REDUCE_TAKE_WRITES = 503,  /* ImageRequest; events that repeat them. Ends the tracking */
-    REDUCE_TRACK_CONTEXTS = 504,
-    REDUCE_TAKE_CONTEXTS = 505 /* nothing; a CallContext for each system call since the last time */
+    REDUCE_TRACK_CALLS = 504,
+    REDUCE_TAKE_CALLS = 505 /* nothing; an IndexedCall for each system call. Ends the tracking */
 };
 
 typedef struct {
@@ -25,7 +25,13 @@ typedef struct {
 
 typedef struct {
     ULong clock;
+    ULong offset;  /* in the log, of the first event that has this clock */
     ULong context; /* a hash of the call's number and address, and of the stack of calls */
-} CallContext;
+    ULong thread;
+    ULong number;
+    ULong descriptor; /* its first argument */
+    ULong result;     /* all ones if it never returned */
+    ULong made[2];    /* 1 more than each descriptor that it made */
+} IndexedCall;
 
 #endif

@@ -64,3 +64,5 @@ void reader_seek(ULong offset)
 }
 
 void reader_advance(ULong bytes) { position += bytes; }
+
+ULong reader_position(void) { return position; }

@@ -13,6 +13,7 @@ const Event *reader_peek(void);
 
 void reader_advance(ULong bytes);
 void reader_seek(ULong offset);
+ULong reader_position(void);
 
 static inline const void *event_payload(const Event *event) { return event + 1; }
 

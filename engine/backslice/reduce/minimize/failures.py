@@ -16,7 +16,7 @@ from backslice.altering.verdicts import Expectation, Judge
 from backslice.branching import Branch, Outcome, Substitute, Trials, create_branch, outcome_of
 from backslice.branching.past.history import history_of
 from backslice.debugger import Debugger
-from backslice.debugger.cursor import excursion, in_project, project_frame, seek, walk_stack
+from backslice.debugger.cursor import excursion, project_frame, seek
 from backslice.debugger.ranges import covers
 from backslice.detectors.detection import Detection
 from backslice.detectors.records import Report
@@ -25,14 +25,12 @@ from backslice.detectors.session import Detectors
 from backslice.errors import BacksliceError
 from backslice.model import Progress, Time
 from backslice.recording.recording import Recording
-from backslice.reduce.failure import is_same_failure, original_outcome
+from backslice.reduce.failure import Caller, is_same_failure, original_outcome
 from backslice.rules.records import RuleSet
 from backslice.slicing.records import Criterion
 from backslice.slicing.slicer import Slicer
 from backslice.slicing.wording import subject
 from backslice.timeline.replay import Replay
-
-_DEEPEST_LIBRARY_STACK = 1 << 16
 
 
 class Failure(Protocol):
@@ -93,27 +91,11 @@ class _Crash:
         self._criterion = debugger.state(Slicer.of).crash()
         self._original = original_outcome(debugger.timeline)
         self.description = subject(self._criterion)
-        self._return_slot = self._find_return_slot()
+        caller = Caller.at(debugger, self._criterion.clock, self._criterion.thread)
+        self._caller = caller if caller and caller.place == self._criterion.place else None
 
     def criterion(self) -> Criterion:
         return self._criterion
-
-    def _find_return_slot(self) -> tuple[int, bytes] | None:
-        """In a library: how far up the stack the return into the user's code is, and its bytes."""
-        timeline, symbols = self._debugger.timeline, self._debugger.symbols
-        with excursion(timeline):
-            seek(timeline, self._criterion.clock)
-            thread, base = self._criterion.thread, None
-            for frame in walk_stack(symbols, thread):
-                if in_project(symbols, frame):
-                    break
-                base = frame.cfa
-            caller = project_frame(symbols, thread)
-            if base is None or caller is None or caller.place != self._criterion.place:
-                return None
-            height = base - 8 - timeline.registers(thread).sp
-            address = timeline.read_memory(base - 8, 8)
-        return (height, address) if 0 <= height < _DEEPEST_LIBRARY_STACK else None
 
     def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
         def run(given: Substitute) -> tuple[Outcome, bool]:
@@ -121,10 +103,8 @@ class _Crash:
 
             def look(outcome: Outcome, replay: Replay) -> None:
                 nonlocal same_caller
-                if self._return_slot and outcome.signal and outcome.pc == self._original.pc:
-                    height, address = self._return_slot
-                    top = replay.registers(outcome.signal.thread).sp
-                    same_caller = replay.read_memory(top + height, 8) == address
+                if self._caller and outcome.signal and outcome.pc == self._original.pc:
+                    same_caller = self._caller.is_under(outcome, replay)
 
             return trials.run(None, [given], at_end=look), same_caller
 
