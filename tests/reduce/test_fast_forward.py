@@ -1,6 +1,7 @@
 """A run of many requests becomes one of the few that its failure needs."""
 
 import json
+from functools import partial
 
 import pytest
 from backslice.commands import execute
@@ -12,6 +13,8 @@ from tests.support import backslice, compile_source, find_marks, record, service
 from tests.support.programs import PROGRAMS
 
 MARKS = find_marks((PROGRAMS / "reduce/requests.h").read_text())
+
+record_event_loop = partial(services.record_server, source="reduce/event_loop.c")
 
 
 def assert_holds_the_cause(folder):
@@ -31,6 +34,7 @@ def assert_holds_the_cause(folder):
         (services.record_command_loop, (1, 3), False),
         (services.record_server, (450, 1210), True),
         pytest.param(services.record_command_loop, (700, 900), True, marks=pytest.mark.full),
+        pytest.param(record_event_loop, (450, 1210), True, marks=pytest.mark.full),
     ],
 )
 def test_only_the_requests_that_matter_stay(tmp_path, monkeypatch, record_service, causes, traced):

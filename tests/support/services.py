@@ -20,12 +20,12 @@ def record_command_loop(lines, folder):
     return record(program, stdin=b"".join(lines), folder=folder).folder
 
 
-def record_server(lines, folder):
+def record_server(lines, folder, source="reduce/server.c"):
     folder.mkdir(exist_ok=True)
-    program, recording = compile_program("reduce/server.c"), folder / "recording"
-    source, sink = os.pipe()
+    program, recording = compile_program(source), folder / "recording"
+    tap, sink = os.pipe()
     with (
-        os.fdopen(source) as announcement,
+        os.fdopen(tap) as announcement,
         Recorder(Launch([str(program.path)], stdout=sink), recording) as recorder,
     ):
         os.close(sink)

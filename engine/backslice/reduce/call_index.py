@@ -20,16 +20,12 @@ from backslice.timeline.timeline import Timeline
 
 _CONTROLS = ("bind", "connect", "listen", "shutdown", "epoll_ctl")
 _DERIVING = ("accept", "accept4", "dup", "dup2", "dup3", "fcntl")
-_POLLS = ("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait")
-
-_LONGEST_ROUND = 1024
-"""A poll is taken to have announced the descriptors of at most so many calls after it."""
 
 _SET_UP = 8
 """The first so many calls that control a descriptor, such as `listen`, count as making it."""
 
 _Events = defaultdict[int, list[int]]
-"""By descriptor or by thread, in order."""
+"""By descriptor, in order."""
 
 
 def _numbers(*names: str) -> frozenset[int]:
@@ -49,15 +45,13 @@ class CallIndex:
         self.clocks, self.contexts = column("clock"), column("context")
         self._offsets, self._results = column("offset"), column("result")
         self._numbers, self._descriptors = column("number"), column("descriptor")
-        self._threads = column("thread")
         self._on_descriptors = _numbers(*READS, *_CONTROLS, *_DERIVING)
         loading = calls_of_loader(map(syscall_name, self._numbers))
         self.loaded = Time(self.clocks[loading - 1]) if loading else self._recording.start
         self.reads = self._events_of(_numbers(*READS), loading)
         """Those of the program, which leaves out the loader's."""
-        self._reads = _grouped(self.reads, self._descriptors)
-        self._controls = _grouped(self._events_of(_numbers(*_CONTROLS), loading), self._descriptors)
-        self._polls = _grouped(self._events_of(_numbers(*_POLLS), loading), self._threads)
+        self._reads = self._by_descriptor(self.reads)
+        self._controls = self._by_descriptor(self._events_of(_numbers(*_CONTROLS), loading))
         self._makers: _Events = defaultdict(list)
         for event, made in enumerate(zip(column("made"), column("made", 1), strict=True)):
             if made[0]:
@@ -68,26 +62,13 @@ class CallIndex:
         return bisect_right(self.clocks, clock) - 1
 
     def dependences(self, event: int) -> Iterator[int]:
-        """A call needs the poll that announced it, and a poll a call on each thing it announced."""
-        polls = self._polls[self._threads[event]]
-        index = bisect_right(polls, event)
-        if index and polls[index - 1] == event:
-            end = polls[index] if index < len(polls) else len(self.clocks)
-            yield from self._first_uses(event, min(end, event + _LONGEST_ROUND))
-        elif self._numbers[event] in self._on_descriptors:
-            yield from polls[max(index - 1, 0) : index]
-            yield from self._needs_of_descriptor(event)
+        """A call needs the calls that made its descriptor, and set it up.
 
-    def _first_uses(self, poll: int, end: int) -> Iterable[int]:
-        return {
-            self._descriptors[event]: event
-            for event in reversed(range(poll + 1, end))
-            if self._threads[event] == self._threads[poll]
-            and self._numbers[event] in self._on_descriptors
-        }.values()
-
-    def _needs_of_descriptor(self, event: int) -> Iterator[int]:
-        """The calls that made it and set it up, and the read that ends the loop over it."""
+        The read that found a connection's end is needed too: it is what ends the loop over it.
+        The poll that announced it is not: the sandbox answers that from the reads which are kept.
+        """
+        if self._numbers[event] not in self._on_descriptors:
+            return
         descriptor, life = self._descriptors[event], self._life(event)
         if life.start >= 0:
             yield life.start
@@ -127,12 +108,11 @@ class CallIndex:
     def _events_of(self, numbers: Collection[int], first: int) -> list[int]:
         return [n for n, number in enumerate(self._numbers[first:], first) if number in numbers]
 
-
-def _grouped(events: Iterable[int], keys: Sequence[int]) -> _Events:
-    found: _Events = defaultdict(list)
-    for event in events:
-        found[keys[event]].append(event)
-    return found
+    def _by_descriptor(self, events: Iterable[int]) -> _Events:
+        found: _Events = defaultdict(list)
+        for event in events:
+            found[self._descriptors[event]].append(event)
+        return found
 
 
 def _within(events: list[int], life: Range) -> range:

@@ -129,9 +129,11 @@ class _Search:
             )
         if not self._fails(self._calls.loaded, history_of(self._timeline.recording)):
             return "The failure does not repeat in the sandbox, so no reduction can be checked."
+        has_threads = self._timeline.recording.thread_count > 1
         return (
             f"This run cannot be fast-forwarded: the failure went away in each of {self.tried} "
-            "shorter runs. It seems to need most of its input."
+            "shorter runs. It seems to need most of its input"
+            f"{', or its threads to take the same turns' * has_threads}."
         )
 
     def plan(self, inputs: Sequence[int]) -> tuple[Time, History]:

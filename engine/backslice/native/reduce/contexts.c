@@ -81,9 +81,7 @@ static void list_call(const Event *event, ULong offset)
     const Syscall *call = event_payload(event);
     Stack *stack = stack_at(event->thread, state->guest_RSP);
     ULong context = mix(mix(context_of(stack), state->guest_RIP), call->number);
-    IndexedCall entry = {.clock = event->clock, .offset = offset, .context = context,
-                         .thread = event->thread, .number = call->number,
-                         .descriptor = (UInt)call->arg[0], .result = -1};
+    IndexedCall entry = {event->clock, offset, context, call->number, (UInt)call->arg[0], -1, {0}};
     listed = (IndexedCall *)reply_add(&entry, sizeof entry) - listed_count;
     stack->latest = ++listed_count;
 }

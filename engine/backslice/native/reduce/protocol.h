@@ -27,7 +27,6 @@ typedef struct {
     ULong clock;
     ULong offset;  /* in the log, of the first event that has this clock */
     ULong context; /* a hash of the call's number and address, and of the stack of calls */
-    ULong thread;
     ULong number;
     ULong descriptor; /* its first argument */
     ULong result;     /* all ones if it never returned */
