@@ -38,7 +38,9 @@ def take_tour(folder, *sources, optimised=False, errors=(), instance=-1):
         stack = places(frame["place"] for frame in run("backtrace")["frames"])
         assert marks["crash"] in stack[:2]
 
-        chain, lines = places(run("why")["chain"]), places(run("slice")["lines"])
+        sliced = commands.execute(debugger, "slice")
+        assert sliced.text.plain.splitlines()[1].index("Source") < 100, "the table is too wide"
+        chain, lines = places(run("why")["chain"]), places(sliced.data["lines"])
         # An optimiser may give the instruction of either line to a neighbour.
         assert {marks["origin"], marks["guard"]} & {*lines}
         assert marks.get("unrelated") not in lines

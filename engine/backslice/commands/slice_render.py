@@ -1,5 +1,6 @@
 """Slices, chains and edges as text for people."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -15,6 +16,8 @@ from backslice.terminal import printable_line
 
 _LONGEST_SOURCE = 120
 _LONGEST_VALUE = 60
+_LONGEST_FUNCTION = 50
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<)<[^<>]*>")
 
 
 def source_reader(debugger: Debugger) -> Callable[[Place], str]:
@@ -27,6 +30,13 @@ def source_reader(debugger: Debugger) -> Callable[[Place], str]:
     return read
 
 
+def _short_function(name: str) -> str:
+    """One long name would push every row's source off the screen. Its end tells the most."""
+    while len(name) > _LONGEST_FUNCTION and _TEMPLATE_ARGUMENTS.search(name):
+        name = _TEMPLATE_ARGUMENTS.sub("", name)
+    return name if len(name) <= _LONGEST_FUNCTION else f"...{name[3 - _LONGEST_FUNCTION :]}"
+
+
 def slice_text(debugger: Debugger, number: int, found: Slice, most: int | None = None) -> Text:
     read, shown = source_reader(debugger), found.lines[:most]
     table = _table(
@@ -35,7 +45,7 @@ def slice_text(debugger: Debugger, number: int, found: Slice, most: int | None =
         [
             (
                 *(str(rank), str(line.distance), f"{line.count:,}"),
-                *(wording.short(line.place), line.function, read(line.place)),
+                *(wording.short(line.place), _short_function(line.function), read(line.place)),
             )
             for rank, line in enumerate(shown, 1)
         ],
@@ -56,7 +66,7 @@ def chain_text(debugger: Debugger, chain: Chain) -> Text:
         [
             (
                 wording.short(hop.place) if hop.place else "-",
-                hop.function,
+                _short_function(hop.function),
                 _binding(hop.variable, hop.value),
                 *(str(hop.thread), str(hop.clock), read(hop.place) if hop.place else ""),
             )
