@@ -1,6 +1,7 @@
 """What the slicing tests share."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 from backslice.debugger import Debugger
 from backslice.slicing.slicer import Slicer
@@ -27,4 +28,5 @@ def marks_of(program, scene):
 
 
 def lines_of(found, program):
-    return {line.place.line for line in found.lines if line.place.file == str(program.source)}
+    places = (line.place for line in found.lines)
+    return {place.line for place in places if Path(place.file).name == program.source.name}

@@ -99,3 +99,37 @@ def test_a_long_chain_keeps_its_origin_and_a_variable_may_be_in_a_register():
         criterion = slicer.expression("product")
         assert criterion.storage[0].in_register
         assert slicer.chain(criterion).hops[-1].place.line == program.line("product")
+
+
+NARROW_VALUES = """
+#include <stdbool.h>
+struct Pair { int first, second; } pair, copy;
+int truth;
+long wide;
+bool less(int a, int b)
+{
+    return a < b; /* @compare */
+}
+int main(int argc, char **argv)
+{
+    int seed = 3 * argc; /* @seed */
+    truth = less(seed, 9);
+    wide = seed;
+    pair.first = seed;
+    pair.second = 8; /* @second */
+    copy = pair;
+}
+"""
+
+
+def test_an_extension_in_place_is_no_origin_and_a_part_is_not_the_whole():
+    program = compile_source(NARROW_VALUES)
+    with opened(record(program)) as (_, slicer):
+        for expression, mark, end in [
+            ("truth", "compare", End.COMPUTED),
+            ("wide", "seed", End.COMPUTED),
+            ("copy", "second", End.CONSTANT),
+        ]:
+            chain = slicer.chain(slicer.expression(expression))
+            assert (chain.hops[-1].place.line, chain.end) == (program.line(mark), end)
+            assert ("only the part" in chain.detail) == (expression == "copy")

@@ -82,6 +82,8 @@ def build_chain(
     end, detail = _end(timeline, criterion, walked)
     if before_main and end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED):
         end, detail = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
+    if walked.state.get("narrowed"):
+        detail += f"{'; ' if detail else ''}only the part that was written last is followed"
     omitted = walked.state.get("omitted", 0)
     return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked))
 
@@ -102,6 +104,8 @@ def _named(
 ) -> Hop:
     name = namer.name(written + 1, hop.thread, hop.place, storage)
     data = read_storage(timeline, hop.thread, storage)
+    # A line may have code in several functions, such as a lambda and the one around it.
+    hop = replace(hop, function=namer.function_at(hop.thread, hop.place) or hop.function)
     if not name.variable and not storage.in_register and written == hop.clock:
         # The write may have changed what its own left side means, as in `*p++ = x`.
         name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from backslice.debugger.cursor import project_frame, seek
@@ -57,6 +58,13 @@ class Namer:
         except EvaluationError:
             found = None
         return found or Name("", None)
+
+    def function_at(self, thread: ThreadId, place: Place | None) -> str | None:
+        """Of the thread's frame that is at the line now."""
+        with suppress(EvaluationError):
+            frames = self._symbols.stack(thread, 0, 4)
+            return next((each.function for each in frames if each.place == place), None)
+        return None
 
     def name_edge(self, edge: Edge) -> Edge:
         use = edge.use

@@ -114,15 +114,30 @@ static UInt end_of(const Product *output, const ULong *words)
     return output->end;
 }
 
+/* An extension in place, such as `movzbl %al,%eax`, writes only what is above the value. */
+static Bool only_extends(const Product *output)
+{
+    const Operand *to = &output->to;
+    if (to->item != REGISTER_ITEM || to->offset / CELL >= REG_RIP)
+        return False;
+    Cell all = _mm_loadu_si128((Cell *)(walker.context->registers + to->offset / CELL * CELL));
+    UInt below = live_mask(_mm_and_si128(all, first_lanes[to->offset % CELL]));
+    if (below)
+        live_bytes = __builtin_popcount(below);
+    return below != 0;
+}
+
 void chain_visit(Instruction *instruction, const ULong *words)
 {
     const Effects *effects = &instruction->effects;
     const Product *output = NULL;
     const Operand *from[2];
     Cell cell = _mm_setzero_si128();
+    UInt stores = 0;
     for (const Product *each = effects->outputs; each < effects->outputs + effects->output_count;
          each++) {
         Cell taken = operand_take(&each->to, words);
+        stores += !cell_is_dead(taken) && each->to.item != REGISTER_ITEM;
         if (!cell_is_dead(taken) && (!output || !operands_by(output, words, STEP_COPY, from))) {
             if (!output || operands_by(each, words, STEP_COPY, from)) {
                 output = each;
@@ -130,10 +145,12 @@ void chain_visit(Instruction *instruction, const ULong *words)
             }
         }
     }
-    if (!output)
+    if (!output || (!operands_by(output, words, STEP_COPY, from) && only_extends(output)))
         return;
-    if ((UInt)__builtin_popcount(live_mask(cell)) < live_bytes)
+    if ((UInt)__builtin_popcount(live_mask(cell)) < live_bytes) {
+        walker.state.narrowed |= stores > 1 || !memory_is_dead();
         forget_everything();
+    }
     if (walker.interval.muted) {
         chain_end(END_MUTED, NULL, 0);
         return;

@@ -161,6 +161,7 @@ typedef struct {
     ULong end;     /* a ChainEnd */
     ULong syscall; /* 1 + its number, with END_SYSCALL or END_DISCARDED */
     ULong omitted; /* hops */
+    ULong narrowed; /* whether the chain has left some of the value behind */
     ULong space;   /* where the chain's value is by now */
     ULong start;
     ULong other_space; /* the second operand of a sum */
