@@ -58,7 +58,7 @@ class Trials:
 
     def watch(self, recorder: Recorder) -> None:
         """Returns when the first process has ended, or the run has been stopped."""
-        deadlocks = DeadlockWatch(self._folder)
+        deadlocks = DeadlockWatch(self._folder, recorder.pid)
         while not recorder.finished.wait(_POLL_SECONDS) and recorder.status is None:
             if (pid := deadlocks.poll()) is not None:
                 recorder.stop("deadlock", pid)

@@ -14,6 +14,8 @@ from backslice.concurrency.wire import Report, Waiter, reports_in
 
 _CONFIRMATION_SECONDS = 0.3
 """The process is not read in one instant, so the same waits must be found again."""
+_CHILD_IDLE_SECONDS = 5.0
+"""A child may wait for nothing on purpose, until its parent kills it."""
 
 _CANNOT_WAKE = {
     *(signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP),
@@ -24,8 +26,9 @@ _CANNOT_WAKE = {
 
 
 class DeadlockWatch:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, first_pid: int) -> None:
         self._folder = folder
+        self._first_pid = first_pid
         self._suspects: dict[Report, tuple[frozenset[Waiter], float]] = {}
         self._ended: set[Report] = set()
 
@@ -35,28 +38,30 @@ class DeadlockWatch:
         for report in set(reports_in(self._folder)) - self._ended:
             process = Path(f"/proc/{report.pid}")
             try:
-                stuck = _stuck_threads(report, process)
+                stuck, in_cycle = _stuck_threads(report, process)
             except OSError:
-                stuck = frozenset()
+                stuck, in_cycle = frozenset(), False
                 if not process.exists():
                     self._ended.add(report)
             before, since = self._suspects.get(report, (frozenset(), now))
+            certain = in_cycle or report.pid == self._first_pid
             if not (stuck and stuck == before):
                 self._suspects[report] = (stuck, now)
-            elif now - since >= _CONFIRMATION_SECONDS:
+            elif now - since >= (_CONFIRMATION_SECONDS if certain else _CHILD_IDLE_SECONDS):
                 return report.pid
         return None
 
 
-def _stuck_threads(report: Report, process: Path) -> frozenset[Waiter]:
+def _stuck_threads(report: Report, process: Path) -> tuple[frozenset[Waiter], bool]:
+    """And whether they form a cycle."""
     living = {each.system_id: each for each in report.waiters()}
     waiting = [each for each in living.values() if each.address]
     if len(waiting) < min(len(living), 2) or not waiting:
-        return frozenset()
-    stuck = [living[each] for each in _on_cycles(process, waiting)]
+        return frozenset(), False
+    stuck = cycle = [living[each] for each in _on_cycles(process, waiting)]
     if not stuck and len(waiting) == len(living) and _nothing_can_wake(report, process, waiting):
         stuck = waiting
-    return frozenset(stuck if all(_sleeps_in(process, each) for each in stuck) else ())
+    return frozenset(stuck if all(_sleeps_in(process, each) for each in stuck) else ()), bool(cycle)
 
 
 def _on_cycles(process: Path, waiting: list[Waiter]) -> set[int]:

@@ -31,6 +31,15 @@ static void wait_for_another_process(void)
     sem_wait(shared);
 }
 
+static void kill_an_idle_child(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        sem_wait(&own);
+    usleep(MICROSECONDS);
+    kill(child, SIGKILL);
+}
+
 static void wait_with_a_time_limit(void)
 {
     struct timespec until;
@@ -54,6 +63,7 @@ int main(void)
     pthread_mutex_lock(&gate);
     pthread_create(&other, NULL, pass_gate, NULL);
     wait_for_another_process();
+    kill_an_idle_child();
     wait_with_a_time_limit();
     wait_for_a_handler();
     pthread_mutex_unlock(&gate);
