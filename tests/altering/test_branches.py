@@ -3,8 +3,6 @@
 import re
 
 import pytest
-from backslice.altering.branches import Branches
-from backslice.branching import Limits
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
 
@@ -141,9 +139,9 @@ def test_the_live_end_alters_the_real_program(live_grades, workspace):
 @pytest.mark.full
 def test_the_debugger_outlives_a_branch_gone_wrong(debug):
     hazards = debug("hazards.c")
-    hazards.debugger.state(Branches).limits = Limits(instructions=5_000_000)
+    hazards.run("branch limit 5000000")
     told = {
-        "endless": "did not finish",
+        "endless": "limit of 5,000,000",
         "deadlock": "(?i)deadlock",
         "memory": "(?i)memory",
         "unsupported": "clone|fork",

@@ -37,6 +37,7 @@ def test_bad_input_is_refused_with_the_remedy(grades):
         "branch delete 0": "never deleted",
         "branch save 0 here": "original",
         "branch prune": "takes one of",
+        "branch limit": "a number of instructions",
         "branch lift 1": "in force",
         "set bonus = 1": "has exited",
     }.items():

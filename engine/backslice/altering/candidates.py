@@ -8,11 +8,12 @@ from iced_x86 import ConditionCode
 
 from backslice.altering.targets.finder import Targets
 from backslice.altering.targets.listing import decode
-from backslice.altering.targets.records import Target
+from backslice.altering.targets.records import Refusal, Target
 from backslice.branching import Divert
 from backslice.debugger import Debugger
 from backslice.model import Address, ThreadId, Time
 from backslice.slicing.records import Branch
+from backslice.symbols.records import Place
 from backslice.timeline.probes import CodeProbe
 
 _FIRST_WINDOW = 200_000
@@ -30,8 +31,8 @@ class Candidates:
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
         self._owners: dict[int, Target | None] = {}
-        self.refused: set[tuple[str, int]] = set()
-        """The lines that made a decision which cannot be switched."""
+        self.refused: dict[Place, Refusal] = {}
+        """The lines that made a decision which cannot be switched, in the order met."""
 
     def in_slice(self, jumps: Iterable[Branch]) -> Iterator[Candidate]:
         """Of the jumps within one evaluation, only the one that ended it stands for it."""
@@ -76,7 +77,7 @@ class Candidates:
                 if isinstance(each, Target):
                     self._owners.update((probe.address, each) for probe in each.plan.probes)
                 elif place:
-                    self.refused.add((place.file, place.line))
+                    self.refused[place] = each
         return self._owners[address]
 
     def _ends_evaluation(self, target: Target, jump: Branch) -> bool:

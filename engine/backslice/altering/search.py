@@ -9,22 +9,25 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import PurePath
 
 from backslice.altering.candidates import Candidate, Candidates
 from backslice.altering.comparison import status
 from backslice.altering.edits import redirects
 from backslice.altering.instances import Instances
-from backslice.altering.targets.records import Target
+from backslice.altering.targets.records import UNOPTIMISED, Target
 from backslice.altering.verdicts import Expectation, Judge
 from backslice.branching import Alteration, Ending, Limits, Outcome, Trials, outcome_of
 from backslice.debugger import Debugger
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Time
 from backslice.slicing.records import Branch, Criterion
+from backslice.terminal import printable_line
 
 DEFAULT_TRIALS = 10_000
 DEFAULT_SECONDS = 300.0
 _BATCH = 128
+_MOST_NAMED = 10
 
 _AFTER_A_CRASH = 200_000_000
 """Instructions for a trial. What a program does once it no longer crashes, the run cannot tell."""
@@ -205,10 +208,14 @@ class _Search:
         ]
 
     def _caveats(self) -> Iterator[str]:
-        if count := len(self._candidates.refused):
-            yield (
+        if count := len(refused := self._candidates.refused):
+            lines = [f"{PurePath(place.file).name}:{place.line}" for place in refused]
+            is_optimised = any(UNOPTIMISED in str(each) for each in refused.values())
+            yield printable_line(
                 f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, "
-                "and were not tried. In optimised code that is most of them: rebuild with -O0."
+                f"and were not tried: {', '.join(lines[:_MOST_NAMED])}"
+                f"{', ...' if count > _MOST_NAMED else '.'} "
+                + ("Rebuild with -O0 to try more." if is_optimised else "`switch` says why.")
             )
         if not self._passed and (count := self._endings[Ending.ENDLESS]):
             yield f"{count} trials did not end. If they needed longer, use --max-instructions."

@@ -153,6 +153,7 @@ def branch(debugger: Debugger, argument: str) -> Result:
     branch delete N         with the branches made from it
     branch undo             delete the current one
     branch lift N           end alteration N of the live program
+    branch limit N|auto     take later branches for endless after N instructions
     """
     word, rest = ("enter", argument) if argument.isdecimal() else split_word(argument or "list")
     if word not in _ACTIONS:
@@ -238,6 +239,14 @@ def _lift(debugger: Debugger, text: str) -> Result:
     return Result(render.text(f"Lifted: {made.label.description}."), data)
 
 
+def _limit(debugger: Debugger, text: str) -> Result:
+    count = None if text == "auto" else arguments.parse_number(text, "a number of instructions")
+    branches = debugger.state(Branches)
+    branches.limits = replace(branches.limits, instructions=count)
+    told = "a few times the original's length" if count is None else f"{count:,} instructions"
+    return Result(render.text(f"Later branches are stopped after {told}."), {"limit": count})
+
+
 _ACTIONS: dict[str, Callable[[Debugger, str], Result]] = {
     "list": info_branches,
     "enter": _enter,
@@ -246,4 +255,5 @@ _ACTIONS: dict[str, Callable[[Debugger, str], Result]] = {
     "delete": lambda debugger, text: _delete(debugger, _node(debugger, text, required=True)),
     "undo": _undo,
     "lift": _lift,
+    "limit": _limit,
 }

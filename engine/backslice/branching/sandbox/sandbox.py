@@ -29,7 +29,7 @@ _ARGUMENTS = tuple(REGISTER_NAMES.index(name) for name in ("rdi", "rsi", "rdx", 
 
 # The limit on instructions is really one on time, and these take as long as so many of them.
 _STOP_COST = 10_000
-_INSTANCE_COST = 500
+_INSTANCE_COST = 3_000
 
 _LARGEST_LOG = 1 << 30
 _MANY_INSTANCES = 50_000
@@ -93,8 +93,9 @@ class Sandbox:
                 raise Ended(
                     Ending.ENDLESS,
                     f"The branch was stopped after {self._machine.clock - world.start:,} "
-                    "instructions, which is far more than the original needed: it is probably in "
-                    "an endless loop.",
+                    "instructions: it is probably in an endless loop. If it needed longer, raise "
+                    f"the limit of {self._budget:,} with `branch limit N` or --max-instructions. "
+                    "A system call or an altered instance may count as thousands.",
                 )
             self._check_log()
             if spent - reported >= LEG // 4 or self._instances - told >= _MANY_INSTANCES:
