@@ -3,7 +3,7 @@
 import signal
 from dataclasses import dataclass
 
-from tests.support import compile_program
+from tests.support import Program, compile_program
 
 MOST_RUNS = 50
 
@@ -16,13 +16,13 @@ class Bug:
     """Marks a line that another thread than the failing one ran, and the failure depends on."""
 
     @property
-    def name(self):
+    def name(self) -> str:
         return self.file.partition(".")[0]
 
-    def build(self, *flags):
+    def build(self, *flags: str) -> Program:
         return compile_program(f"concurrency/{self.file}", flags=flags)
 
-    def build_twin(self):
+    def build_twin(self) -> Program:
         return self.build("-DFIXED")
 
 
