@@ -9,13 +9,13 @@ from tree_sitter import Node
 
 from backslice.altering.targets import optimised, suppressing, switching, syntax
 from backslice.altering.targets.conditions import Condition, conditions_on
-from backslice.altering.targets.line_table import Unit, unit_at
 from backslice.altering.targets.listing import Listing, Op
 from backslice.altering.targets.records import UNOPTIMISED, Plan, Refusal, Target, Verb
 from backslice.altering.targets.syntax import Extent, Point, extent
 from backslice.debugger import Debugger, Location
 from backslice.recording.sources import saved_sources
 from backslice.symbols.dwarf import dwarf_file
+from backslice.symbols.line_table import Unit, unit_at
 from backslice.symbols.records import Function, Place
 from backslice.terminal import printable_line
 

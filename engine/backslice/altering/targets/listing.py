@@ -7,10 +7,10 @@ from pathlib import PurePath
 
 from iced_x86 import ConditionCode, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
 
-from backslice.altering.targets.line_table import Unit
 from backslice.altering.targets.syntax import Extent, Point
 from backslice.model import Address, Module
 from backslice.symbols.elf import outline
+from backslice.symbols.line_table import Unit
 from backslice.symbols.ranges import holds
 from backslice.symbols.records import Function
 
