@@ -14,6 +14,11 @@ from tests.support.processes import descendants, status_fields
 _PR_SET_CHILD_SUBREAPER = 36
 _CPU_FIELDS = slice(11, 15)  # User and system time, of a process and of the children it reaped.
 _SAMPLE_SECONDS = 0.05
+_SAMPLING_SHARE = 0.05
+"""Of a core. A sample walks the page tables of every process."""
+
+_sampling = [0.0]
+"""The CPU time that sampling has taken, which is no part of any work's cost."""
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,9 @@ def adopt_orphans() -> None:
 
 
 def cost_of(work: Callable[[], object]) -> Cost:
-    others, own, start = _cpu_of_descendants(), time.process_time(), time.perf_counter()
+    others, own, start = _cpu_of_descendants(), _own_cpu(), time.perf_counter()
     work()
-    wall, own = time.perf_counter() - start, time.process_time() - own
+    wall, own = time.perf_counter() - start, _own_cpu() - own
     return Cost(wall, own + _cpu_of_descendants() - others)
 
 
@@ -44,8 +49,12 @@ def peak_memory_of(work: Callable[[], object]) -> int:
 
     def sample() -> None:
         nonlocal peak
-        while not finished.wait(_SAMPLE_SECONDS):
+        spent = 0.0
+        while not finished.wait(max(_SAMPLE_SECONDS, spent / _SAMPLING_SHARE)):
+            started = time.thread_time()
             peak = max(peak, sum(map(_proportional_size, descendants(os.getpid()))))
+            spent = time.thread_time() - started
+            _sampling[0] += spent
 
     sampler = threading.Thread(target=sample)
     sampler.start()
@@ -55,6 +64,10 @@ def peak_memory_of(work: Callable[[], object]) -> int:
         finished.set()
         sampler.join()
     return peak
+
+
+def _own_cpu() -> float:
+    return time.process_time() - _sampling[0]
 
 
 def _cpu_of_descendants() -> float:
