@@ -46,6 +46,7 @@ def cases_of(program):
         ("races.c", "-O2"),
         pytest.param("races.c", "-O0", marks=full),
         pytest.param("races.cpp", "-O0 -std=c++20", marks=full),
+        pytest.param("races.cpp", "-O2 -std=c++20", marks=full),
     ],
 )
 def test_each_race_is_found_at_its_lines_and_no_twin_is(name, flags):

@@ -44,18 +44,20 @@ class Atomics:
         return Nature.PLAIN if access.agent else self._nature_at(access.stack[0])
 
     def _read_nature(self, address: int) -> Nature:
-        places = [scope.place for scope in self._code.scopes_at(address) if scope.place]
-        if any(is_system_source(each.file) and "atomic" in Path(each.file).name for each in places):
+        place = self._code.exact_place(address)
+        callers = (scope.place for scope in self._code.scopes_at(address)[1:])
+        files = (each.file for each in (place, *callers) if each)
+        if any(is_system_source(file) and "atomic" in Path(file).name for file in files):
             return Nature.ATOMIC
-        found = self._code.sources.find(places[0].file) if places else None
+        found = self._code.sources.find(place.file) if place else None
         path = found and (found.saved or found.path)
         lines = _without_comments(self._text(path)).split("\n") if path else []
-        if not found or not path or not 0 < places[0].line <= len(lines):
+        if not place or not found or not path or place.line > len(lines):
             return Nature.UNKNOWN
-        line = lines[places[0].line - 1]
-        if _OPERATION.search(line) or any(map(_OPENMP.match, lines[: places[0].line][-2:])):
+        line = lines[place.line - 1]
+        if _OPERATION.search(line) or any(map(_OPENMP.match, lines[: place.line][-2:])):
             return Nature.ATOMIC
-        if is_system_source(places[0].file):
+        if is_system_source(place.file):
             return Nature.PLAIN
         atomic, macros = self._vocabulary(path, (found.path or path).parent)
         if atomic.intersection(_WORD.findall(line)):

@@ -28,7 +28,7 @@ class Reporter:
     def __init__(self, code: Code, rules: RuleSet) -> None:
         self._code = code
         self._suppressions = rules.suppressions
-        self._sites: dict[int, list[Site]] = {}
+        self._sites: dict[tuple[int, bool], list[Site]] = {}
         self._atomics = Atomics(code)
 
     def report(self, hit: Hit, count: int = 1) -> Report:
@@ -115,17 +115,25 @@ class Reporter:
         return self._stack(occasion.stack) if occasion else ()
 
     def _stack(self, addresses: Sequence[Address]) -> tuple[Site, ...]:
-        sites = [site for address in addresses for site in self._sites_at(address)]
+        sites = [
+            site
+            for depth, address in enumerate(addresses)
+            for site in self._sites_at(address, exact=depth == 0)
+        ]
         mains = [index for index, site in enumerate(sites) if site.place.function == "main"]
         return tuple(sites[: mains[-1] + 1] if mains else sites)
 
-    def _sites_at(self, address: Address) -> list[Site]:
-        if address not in self._sites:
+    def _sites_at(self, address: Address, *, exact: bool = False) -> list[Site]:
+        """To be `exact` reads the line table of a whole unit."""
+        if (address, exact) not in self._sites:
             module = self._code.module_at(address)
             library = module.path if module else ""
             is_system = not module or (not module.is_program and is_system_module(module))
-            self._sites[address] = sites = []
-            for scope in self._code.scopes_at(address):
+            self._sites[address, exact] = sites = []
+            scopes = self._code.scopes_at(address)
+            if exact and not is_system and (own := self._code.exact_place(address)):
+                scopes[0] = replace(scopes[0], place=own)
+            for scope in scopes:
                 function = scope.function or f"{address - (module.bias if module else 0):#x}"
                 if scope.place:
                     shown = self._code.sources.find(scope.place.file)
@@ -139,7 +147,7 @@ class Reporter:
                     sites.append(
                         Site(Place(library, 0, function=function), library, False, is_system)
                     )
-        return self._sites[address]
+        return self._sites[address, exact]
 
 
 def first_own(sites: Sequence[Site]) -> Site:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from backslice.model import Address, Module, Range
 from backslice.recording.sources import is_system_module, is_system_source
-from backslice.symbols import agent, dwarf, elf
+from backslice.symbols import agent, dwarf, elf, line_table
 from backslice.symbols.errors import AmbiguousFile, LocationError
 from backslice.symbols.expressions import checked
 from backslice.symbols.layouts import Layout, Layouts
@@ -76,6 +76,20 @@ class Code:
 
     def place_at(self, address: int, module: Module | None = None) -> Place | None:
         return self.scopes_at(address, module)[0].place
+
+    def exact_place(self, address: int) -> Place | None:
+        """The instruction's own line. In optimised code, gdb gives one that starts a statement."""
+        module, place = self.module_at(address), self.place_at(address)
+        file = dwarf.dwarf_file(self._recording.folder, module) if module else None
+        if not module or not file:
+            return None
+        unit = line_table.unit_at(file, address - module.bias)
+        entry = unit.at(address - module.bias) if unit else None
+        if not entry or not entry.line:
+            return None
+        known = [place.file] if place and _name(place.file) == entry.file else self.files()
+        files = [each for each in known if _name(each) == entry.file]
+        return Place(files[0], entry.line) if len(files) == 1 else None
 
     def scopes_at(self, address: int, module: Module | None = None) -> list[Scope]:
         """The inline stack, innermost first. Never empty."""
