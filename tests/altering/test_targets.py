@@ -37,7 +37,7 @@ def test_bad_input_is_refused_with_the_remedy(grades):
         "branch delete 0": "never deleted",
         "branch save 0 here": "original",
         "branch prune": "takes one of",
-        "branch limit": "a number of instructions",
+        "branch limit 0": "a number of instructions",
         "branch lift 1": "in force",
         "set bonus = 1": "has exited",
     }.items():
@@ -50,6 +50,8 @@ def test_optimised_code(debug):
     assert output(session, "switch {move}") == ["10", "0", "2", "30"]
     assert output(session, "switch {set}") == ["20", "1", "2", "30"]
     assert output(session, "suppress {call}") == ["20", "0", "2"]
+    [critical] = session.run("search --expect-exit 1 --order latest").data["critical"]
+    assert critical["line"] == session.program.line("converted")
     for line, expected in {
         "switch {gone}": "optimised away",
         "switch {loop}": "tests of loops",

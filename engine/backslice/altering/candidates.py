@@ -16,6 +16,7 @@ from backslice.slicing.records import Branch
 from backslice.symbols.records import Place
 from backslice.timeline.probes import CodeProbe
 
+_LINES_ABOVE = 4
 _FIRST_WINDOW = 200_000
 _LARGEST_WINDOW = 1_000_000
 
@@ -78,7 +79,17 @@ class Candidates:
                     self._owners.update((probe.address, each) for probe in each.plan.probes)
                 elif place:
                     self.refused[place] = each
+            if place and not found:
+                self._owners[address] = self._owner_above(address, place)
         return self._owners[address]
+
+    def _owner_above(self, address: Address, place: Place) -> Target | None:
+        """An optimiser may give a conditional move the line of its arm, or of a later use."""
+        for line in range(max(place.line - _LINES_ABOVE, 1), place.line):
+            for each in self._debugger.state(Targets).switchable(Place(place.file, line)):
+                if isinstance(each, Target) and CodeProbe(address) in each.plan.probes:
+                    return each
+        return None
 
     def _ends_evaluation(self, target: Target, jump: Branch) -> bool:
         rules = [rule for rule in target.plan.rules[0] if isinstance(rule, Divert)]

@@ -240,7 +240,8 @@ def _lift(debugger: Debugger, text: str) -> Result:
 
 
 def _limit(debugger: Debugger, text: str) -> Result:
-    count = None if text == "auto" else arguments.parse_number(text, "a number of instructions")
+    what = "a number of instructions"
+    count = None if text == "auto" else arguments.parse_number(text, what, least=1)
     branches = debugger.state(Branches)
     branches.limits = replace(branches.limits, instructions=count)
     told = "a few times the original's length" if count is None else f"{count:,} instructions"

@@ -22,6 +22,13 @@ __attribute__((noinline)) int half(int value)
     return 0;
 }
 
+__attribute__((noinline)) int bump(int key, int count)
+{
+    if (key > 5) /* @converted */
+        count++;
+    return count;
+}
+
 int main(void)
 {
     int limit = 3, sum = 0;
@@ -33,5 +40,5 @@ int main(void)
     report(flag(five));
     half(five);
     report(sum); /* @call */
-    return 0;
+    return bump(five, 0);
 }

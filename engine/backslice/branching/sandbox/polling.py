@@ -128,6 +128,7 @@ class Polling:
         if (hint := request.same(0, 1, 2)) and hint.result:
             return hint.result
         self._descriptors.get(request.args[2])
+        request.read_opaque(request.args[3], 12, used=4)
         _control(self._interests_of(request), request)
         return 0
 

@@ -130,6 +130,13 @@ class Request(Arguments):
         data = self.read_prefix(address, size)
         return data if len(data) == size else fail(errno.EFAULT)
 
+    def read_opaque(self, address: int, size: int, used: int) -> None:
+        """The kernel only keeps what follows the first `used` bytes, so that need not be set."""
+        data = self._seen[address, size] = self._machine.read_memory(address, size)
+        if len(data) == size:
+            span = struct.pack("<2Q", address, used)
+            self._machine.record(C.EVENT_READ, self.thread.id, span + data)
+
     def string(self, address: int) -> str:
         data = self._machine.read_memory(address, _PATH_MAX)
         text, end, _ = data.partition(b"\0")
