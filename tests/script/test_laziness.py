@@ -2,6 +2,7 @@
 
 import math
 import signal
+from itertools import islice
 
 import backslice
 import pytest
@@ -84,3 +85,21 @@ def test_traces_grow_with_a_live_program(tmp_path):
         assert [item.value for item in left] == [2, 1]
         assert run.cont() == debugger.recording.end
         assert [item.value for item in left] == [5, 4, 3, 2, 1]
+
+
+@pytest.mark.parametrize("flags", [[], pytest.param(["-O2"], marks=pytest.mark.full)])
+def test_strings_and_what_a_result_points_to_are_read_without_going_to_each(flags):
+    expected = ["x" * (n % 20) for n in range(200)] + ["y" * 150, "edge"]
+    with backslice.open(record(compile_program("script/labels.c", flags=flags)).folder) as run:
+        calls, timeline = run.breakpoints("label"), run._reader.timeline
+        results = [item.value.read_retval() for item in run.breakpoints("label", -1)]
+        home = timeline.clock
+        texts = (item.value.read_arg("text").string() for item in calls)
+        assert list(islice(texts, 200)) == expected[:200]
+        assert [int(each["length"]) for each in results] == list(map(len, expected))
+        assert [each["start"].string() for each in results[:8]] == expected[:8]
+        assert timeline.clock == home
+        assert list(texts) == expected[200:]
+        assert [each["start"].string() for each in results] == [text[:8] for text in expected]
+        [(_, end)] = run.breakpoints("further", -1)
+        assert end.read_retval().string() == "y" * (150 - 0x5D)

@@ -1,5 +1,6 @@
 """Snapshots that one scan found. What a script asks of one is fetched for its fellows too."""
 
+from array import array
 from collections import Counter, defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from backslice.model import Address, Time
 from backslice.script.errors import UnavailableValue
 from backslice.script.reader import Reader
 from backslice.script.stacks import Moment
+from backslice.symbols.agent import OPCODES
 from backslice.timeline.probes import CodeProbe
 
 if TYPE_CHECKING:
@@ -19,6 +21,25 @@ _LONGEST_PROLOGUE = 4096
 _STACK_STRETCH = 14
 """Return addresses are read for all the snapshots whose times differ only in this many bits."""
 
+_TEXT_WORDS = 16
+
+_Key = tuple[int | None, bytes]
+"""Where snapshots stand, and what is asked of them, as bytecode."""
+
+_Row = tuple[int, tuple[int, ...], int]
+"""A snapshot's time, the words collected there, and a bit for each that could not be."""
+
+
+def _word_at(pointer: bytes, offset: int) -> bytes:
+    const8, *rest = (OPCODES[name][0] for name in ("const8", "add", "ref64", "end"))
+    return pointer[:-1] + bytes([const8, offset, *rest])
+
+
+def _terminated(words: tuple[int, ...], failed: int) -> bytes | None:
+    readable = (failed & -failed).bit_length() - 1 if failed else len(words)
+    text, end, _ = array("Q", words[:readable]).tobytes().partition(b"\0")
+    return text if end else None
+
 
 class Batch:
     def __init__(self, reader: Reader) -> None:
@@ -27,9 +48,10 @@ class Batch:
         """In order of time."""
         self.prologue_ends: dict[int | None, int | None] = {}
         """By a snapshot's address. None where no prologue starts there."""
-        self._columns: dict[tuple[int | None, bytes], dict[int, int]] = {}
-        """By address and bytecode, and then by a snapshot's time."""
-        self._requests: Counter[tuple[int | None, bytes]] = Counter()
+        self._numbers: dict[_Key, dict[int, int]] = {}
+        self._texts: dict[_Key, dict[int, bytes | None]] = {}
+        """Both by a snapshot's time."""
+        self._requests: Counter[_Key] = Counter()
         self._bodies: dict[int, dict[int, int]] = {}
         self._slots: dict[Moment, bytes] = {}
 
@@ -53,18 +75,33 @@ class Batch:
         That is so for the first `patience` requests, as a scan pays only if many will follow.
         """
         key = (snapshot._pc, code)
-        column = self._columns.get(key)
+        column = self._numbers.get(key)
         if column is None:
-            self._requests[key] += 1
-            if self._requests[key] <= patience:
+            if self._waits(key, patience):
                 return None
-            column = self._columns[key] = self._collect(snapshot, code)
+            rows = self._collect(snapshot, (code,))
+            column = self._numbers[key] = {t: words[0] for t, words, failed in rows if not failed}
         return column.get(snapshot._time)
 
-    def _collect(self, sample: "Snapshot", code: bytes) -> dict[int, int]:
+    def text(self, snapshot: "Snapshot", pointer: bytes, patience: int) -> bytes | None:
+        """As `collected`, for the string that the bytecode points to, if it is short."""
+        key = (snapshot._pc, pointer)
+        if key not in self._texts:
+            if self._waits(key, patience):
+                return None
+            programs = tuple(_word_at(pointer, 8 * index) for index in range(_TEXT_WORDS))
+            rows = self._collect(snapshot, programs)
+            self._texts[key] = {time: _terminated(words, failed) for time, words, failed in rows}
+        return self._texts[key].get(snapshot._time)
+
+    def _waits(self, key: _Key, patience: int) -> bool:
+        self._requests[key] += 1
+        return self._requests[key] <= patience
+
+    def _collect(self, sample: "Snapshot", programs: tuple[bytes, ...]) -> list[_Row]:
         reader, address = self.reader, sample._variables_address()
         assert address is not None
-        column: dict[int, int] = {}
+        rows: list[_Row] = []
         with reader.working():
             times = {}
             for snapshot in self._by_address[sample._pc]:
@@ -73,20 +110,15 @@ class Batch:
                 except UnavailableValue:
                     continue
             if not times:
-                return column
+                return rows
             start, end = Time(min(times)[0]), Time(max(times)[0] + 1)
             reader.timeline.anchor(start)
-            probe = CodeProbe(Address(address), collect=(code,))
+            probe = CodeProbe(Address(address), collect=programs)
             for table in reader.timeline.scan_tables([probe], start, end):
-                moments = zip(table.clocks, table.threads, strict=True)
-                column |= {
-                    times[moment]: word
-                    for moment, word, failed in zip(
-                        moments, table.values[0], table.failures, strict=True
-                    )
-                    if moment in times and not failed
-                }
-        return column
+                found = map(times.get, zip(table.clocks, table.threads, strict=True))
+                hits = zip(found, zip(*table.values, strict=True), table.failures, strict=True)
+                rows += [(time, words, failed) for time, words, failed in hits if time is not None]
+        return rows
 
     def body_clock(self, snapshot: "Snapshot", body: int) -> int:
         """When the function that the snapshot enters is past its prologue."""

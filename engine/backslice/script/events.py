@@ -1,5 +1,6 @@
 """The snapshots of calls, returns, memory accesses and system calls."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from backslice.model import ThreadId
@@ -51,7 +52,7 @@ class Return(Snapshot):
         if reader.function_at(pc, self._time) is None:
             return Value._known(self, WORD, self._rax)
         if kind := reader.result_types.get(pc):
-            return Value._known(self, kind, self._rax)
+            return self._result(kind)
         with reader.working():
             reader.go(self._state_clock)
             record = reader.symbols.return_value(pc, ThreadId(self._thread))
@@ -60,8 +61,22 @@ class Return(Snapshot):
             if pc not in reader.result_types and not reader.is_ambiguous(pc):
                 reader.result_types[pc] = self._as_integer(record, pc)
         if kind := reader.result_types.get(pc):
-            return Value._known(self, kind, self._rax)
+            return self._result(kind)
         return Value._recorded(self, record)
+
+    def _result(self, kind: Bytecode) -> Value:
+        """A pointer is named by its register, so that what lies behind it is collected natively."""
+        if kind.kind in ("pointer", "string") and self._is_in_own_function():
+            with suppress(ScriptError):
+                if (value := Value(self, f"({kind.type}) $rax"))._code:
+                    value._number = self._rax
+                    return value
+        return Value._known(self, kind, self._rax)
+
+    def _is_in_own_function(self) -> bool:
+        """After a tail call it is not, and a type's name may mean something else."""
+        function_at = self._reader.function_at
+        return function_at(self.pc, self._time) == function_at((self._entry or self).pc, self._time)
 
     def _as_integer(self, record: Record, pc: int) -> Bytecode | None:
         """The type of a result that is all in rax."""
@@ -78,7 +93,7 @@ class Return(Snapshot):
     def _lead(self) -> int:
         """Variables are read while the frame pointer is still the function's own."""
         function = self._reader.function_at(self.pc, self._time)
-        return int(function is not None and ends_frame_before(function.module, self.pc))
+        return int(ends_frame_before(function.module, function.ranges, self.pc)) if function else 0
 
     def _variables_address(self) -> int | None:
         return self.pc - self._lead()

@@ -1,10 +1,15 @@
 """What a script's sources need to know of the instructions in a module's file."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from backslice.model import Module
+from backslice.model import Module, Range
 from backslice.symbols import elf
 from backslice.symbols.records import Function
+
+if TYPE_CHECKING:
+    from iced_x86 import Instruction
 
 _POP_RBP, _LEAVE = b"\x5d", b"\xc9"
 
@@ -19,16 +24,22 @@ def _code(module: Module, start: int, end: int) -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def ends_frame_before(module: Module, address: int) -> bool:
+def ends_frame_before(module: Module, ranges: tuple[Range, ...], address: int) -> bool:
     """Whether the instruction before a `ret` gives the caller its frame pointer back."""
-    return _code(module, address - 1, address) in (_POP_RBP, _LEAVE)
+    if _code(module, address - 1, address) not in (_POP_RBP, _LEAVE):
+        return False
+    return any(instruction.ip == address - 1 for instruction in _instructions(module, ranges))
 
 
 def loops_back_to(function: Function, address: int) -> bool:
-    from iced_x86 import Decoder
-
     return any(
         instruction.near_branch_target == address and not instruction.is_call_near
-        for start, end in function.ranges
-        for instruction in Decoder(64, _code(function.module, start, end), ip=start)
+        for instruction in _instructions(function.module, function.ranges)
     )
+
+
+def _instructions(module: Module, ranges: tuple[Range, ...]) -> Iterator["Instruction"]:
+    from iced_x86 import Decoder
+
+    for start, end in ranges:
+        yield from Decoder(64, _code(module, start, end), ip=start)

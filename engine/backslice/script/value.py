@@ -134,17 +134,19 @@ class Value:
         return Value(self._snapshot, f"{self._operand()}[{index}]", self._frame, patience)
 
     def deref(self) -> "Value":
-        return Value(self._snapshot, f"*{self._operand()}", self._frame, self._patience)
+        return self._derived("*{}")
 
     def addrof(self) -> "Value":
         if self._address is not None and self._code:
             pointer = Bytecode(b"", f"{self.type}*", "pointer", 8)
             return Value._known(self._snapshot, pointer, self._address)
-        return Value(self._snapshot, f"&{self._operand()}", self._frame, self._patience)
+        return self._derived("&{}")
 
     def string(self) -> str:
         """The text of a `char *`, a `char` array or a `std::string`."""
         snapshot = self._snapshot
+        if (text := self._native_text()) is not None:
+            return text.decode(errors="backslashreplace")
         if _STD_STRING.fullmatch(self.type):
             size = min(int(self["_M_string_length"]), MAX_STRING)
             data = snapshot.read_memory(self["_M_dataplus"]["_M_p"], size)
@@ -252,6 +254,24 @@ class Value:
             word = self._snapshot._batch.collected(self._snapshot, self._code.code, self._patience)
             self._number = None if word is None else self._code.number(word)
         return self._number
+
+    def _native_text(self) -> bytes | None:
+        """A short string, if the tool could read it."""
+        snapshot, code = self._snapshot, self._code
+        if self._patience == _NEVER or self._record:
+            return None
+        if code:
+            is_text = code.kind == "string"
+            return snapshot._batch.text(snapshot, code.code, self._patience) if is_text else None
+        try:
+            first, size = (self._derived(form) for form in ("&{}[0]", "sizeof({})"))
+        except ScriptError:
+            return None
+        text = first._native_text() if first._code else None
+        return text if text is not None and len(text) < (size._native() or 0) else None
+
+    def _derived(self, form: str) -> "Value":
+        return Value(self._snapshot, form.format(self._operand()), self._frame, self._patience)
 
     def _evaluated(self) -> Record:
         if self._record is None:
