@@ -77,7 +77,7 @@ class Criteria:
                 since = timeline.backward(step=step).entered or since
             timeline.driver.check_interrupt()
         crash = timeline.recording.fatal_signal
-        criterion = replace(self._at(frame, ""), clock=end.clock, since=since)
+        criterion = replace(self._at(frame, ""), clock=end.clock, since=since, cfa=frame.cfa)
         if crash and crash.clock == end.clock and crash.thread == frame.thread:
             fault = self.crash()
             return replace(criterion, storage=fault.storage, control=True, target=fault.target)

@@ -111,6 +111,8 @@ class Criterion:
     value: str | None = None
     computed: bool = False
     """The value is not in `storage` as it is, but is worked out from it."""
+    cfa: int | None = None
+    """With `since`, the frame that runs the line."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -197,7 +197,13 @@ class Slicer:
             criterion = self.line(thread)
         rules = replace(_rules(kind), flags=W.WALK_NEIGHBOURS)
         found = results.build_slice(self._atlas, criterion, kind, self._whole(criterion, rules))
-        return self.named(sorted(found.edges, key=lambda edge: -edge.source.clock))
+        # Within a line, as at a crash, the part that has run is an instance of its own.
+        parts = {edge.user for edge in found.edges}
+        user = max(parts, key=lambda part: part.clock, default=None)
+        edges = [
+            replace(edge, user=user) for edge in found.edges if user and edge.source not in parts
+        ]
+        return self.named(sorted(edges, key=lambda edge: -edge.source.clock))
 
     def named(self, edges: Sequence[Edge]) -> list[Edge]:
         """The edges with their variables and values."""

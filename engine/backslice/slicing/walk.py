@@ -116,6 +116,7 @@ class Walk:
             forced_thread=criterion.thread,
             forced_line=self._atlas.number_of(Line(forced, criterion.function)) if forced else 0,
             forced_since=criterion.since or 0,
+            forced_slot=criterion.cfa - 8 if criterion.cfa else 0,
             constant_count=len(constants),
             pruned_count=len(rules.pruned),
         )

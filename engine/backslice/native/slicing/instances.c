@@ -105,7 +105,9 @@ void instance_set_line(Context *context, Execution *instance, UInt line)
     instance->start = walker.clock;
     instance->forced = line && line == walker.rules.forced_line &&
                        context->thread == walker.rules.forced_thread &&
-                       walker.clock >= walker.rules.forced_since;
+                       walker.clock >= walker.rules.forced_since &&
+                       (!context->frame->slot || !walker.rules.forced_slot ||
+                        context->frame->slot == walker.rules.forced_slot);
     line_record(line)->executed = True;
     if (adopts && line) {
         line_record(line)->count++;

@@ -77,6 +77,7 @@ typedef struct {
     ULong forced_thread;
     ULong forced_line; /* everything that it uses is wanted; 0 for none */
     ULong forced_since;
+    ULong forced_slot; /* of its frame's return address, which tells it from deeper calls; or 0 */
     ULong constant_count;
     ULong pruned_count;
 } WalkRules;
