@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 from backslice.model import Module, Range, Time
 from backslice.recording.recording import Recording
 from backslice.recording.sources import is_system_module, is_system_source
-from backslice.slicing.binaries import Binary, read_binary
+from backslice.slicing.binaries import Binary, read_binary, read_only
 from backslice.slicing.flow import Block, Flows, jumps_out
 from backslice.slicing.rules import CodeClass, Rules
 from backslice.slicing.wire import W
@@ -68,7 +68,7 @@ class Atlas:
         return [
             Range(start + module.bias, end + module.bias)
             for module in self._recording.modules_at(clock)
-            for start, end in read_binary(module.copy).read_only
+            for start, end in read_only(module.copy)
         ]
 
     def has_project(self) -> bool:

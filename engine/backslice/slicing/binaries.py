@@ -14,7 +14,8 @@ from backslice.symbols.elf import open_elf, outline
 _SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
 _STT_FUNC = 2
-_PF_W = 2
+_PROGRAM_HEADER = struct.Struct("<II6Q")
+_PT_LOAD, _PF_W = 1, 2
 _SORTED_TABLE = b"\x01\x1b\x03\x3b"
 """The one encoding of `.eh_frame_hdr` that linkers write."""
 
@@ -28,7 +29,6 @@ class Binary:
     imports: dict[int, str]
     """The function that each slot of the global offset table is for."""
     stubs: tuple[Range, ...]
-    read_only: tuple[Range, ...]
 
     def function_around(self, address: int) -> Range | None:
         index = bisect_right(self.edges, address)
@@ -77,12 +77,20 @@ def read_binary(path: Path) -> Binary:
                 for name, section in sections.items()
                 if name.startswith((".plt", ".iplt"))
             ),
-            read_only=tuple(
-                Range(segment["p_vaddr"], segment["p_vaddr"] + segment["p_memsz"])
-                for segment in elf.iter_segments("PT_LOAD")
-                if not segment["p_flags"] & _PF_W
-            ),
         )
+
+
+@lru_cache(maxsize=256)
+def read_only(path: Path) -> tuple[Range, ...]:
+    """Every walk needs this of every module, so it reads no more than the program headers."""
+    with open_elf(path) as elf:
+        elf.stream.seek(elf["e_phoff"])
+        headers = elf.stream.read(elf["e_phnum"] * _PROGRAM_HEADER.size)
+    return tuple(
+        Range(address, address + size)
+        for kind, flags, _, address, _, _, size, _ in _PROGRAM_HEADER.iter_unpack(headers)
+        if kind == _PT_LOAD and not flags & _PF_W
+    )
 
 
 def _symbols(table: Any, strings: Any) -> Iterator[tuple[str, bool, int]]:
