@@ -81,6 +81,7 @@ def test_the_hits_are_where_continue_stops(debug, program):
     session = debug(program)
     session.run("break {write} hits %500", "break work", "break {write} if i == 7", "goto end")
     end = session.debugger.clock
+    assert not any(each["hits"] for each in session.run("info hits --known").data["breakpoints"])
     assert session.run("info hits --brief").data["pending"]
     found = session.run("info hits").data
     assert session.debugger.clock == end and not found["pending"]

@@ -1,5 +1,6 @@
 """The run at a glance"""
 
+import math
 import signal
 from pathlib import PurePath
 from typing import Any
@@ -18,6 +19,7 @@ from backslice.terminal import printable_line
 _BINS = 400
 _LONGEST_SAMPLE = 80
 _BAR_WIDTH = 60
+_LEGS = {"--brief": 1, "--known": 0}
 
 
 @info_topic("timeline", "[FROM TO]")
@@ -49,16 +51,17 @@ def info_timeline(debugger: Debugger, argument: str) -> Result:
     return Result(render.columns(("Clock", f"{window.start} to {window.end}"), rows), data)
 
 
-@info_topic("hits", "[FROM TO] [--brief]")
+@info_topic("hits", "[FROM TO] [--brief|--known]")
 def info_hits(debugger: Debugger, argument: str) -> Result:
     """When each breakpoint and watchpoint is hit, between two clocks or from `main` on.
 
-    With `--brief` it searches only a little further than before, and shows what is known by then.
+    `--brief` searches only a little further than before, and `--known` not at all.
     """
     words = argument.split()
-    clocks = " ".join(word for word in words if word != "--brief")
+    clocks = " ".join(word for word in words if word not in _LEGS)
+    legs = min((_LEGS[word] for word in words if word in _LEGS), default=math.inf)
     window = _window(debugger, clocks, debugger.state(Overview).main())
-    surveys = list(survey(debugger, window, one_leg="--brief" in words))
+    surveys = list(survey(debugger, window, legs))
     data = {
         "breakpoints": [_survey_data(each) for each in surveys],
         "pending": any(each.is_pending for each in surveys),

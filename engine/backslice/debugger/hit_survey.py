@@ -4,6 +4,7 @@ Finding hits takes a replay of the whole run, so it goes in short legs. An edito
 at a time, and the user's own commands get their turn in between.
 """
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -42,9 +43,8 @@ class Survey:
     """Why some hits will never be shown."""
 
 
-def survey(debugger: Debugger, window: Window, *, one_leg: bool) -> Iterator[Survey]:
+def survey(debugger: Debugger, window: Window, legs: float = math.inf) -> Iterator[Survey]:
     """Of each breakpoint and watchpoint that is enabled, and not pending. The cursor stays."""
-    may_look = True
     for trap, tally in debugger.breakpoints.armed():
         if not trap.breakpoint.verified:
             continue
@@ -56,9 +56,9 @@ def survey(debugger: Debugger, window: Window, *, one_leg: bool) -> Iterator[Sur
             continue
         clocks, is_whole = tally.survey(0, 0)
         hits = _LEG_HITS_IN_TOOL if trap.plain_probes() else _LEG_HITS_IN_PYTHON
-        while may_look and not is_whole and len(clocks) < MAX_HITS:
+        while legs > 0 and not is_whole and len(clocks) < MAX_HITS:
             clocks, is_whole = tally.survey(_LEG_INSTRUCTIONS, hits)
-            may_look = not one_leg
+            legs -= 1
         is_cut = not is_whole and len(clocks) >= MAX_HITS
         gap = f"the search ended at clock {clocks[-1]:,}, after too many hits" if is_cut else None
         clusters = _clusters(clocks, trap.hit_condition or HitCondition(1), window)

@@ -56,6 +56,8 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   private lastRead: vscode.DebugSession | undefined;
 
   history: History | undefined;
+  /** When the adapter last answered anything but a view's question, as by `Date.now()`. */
+  lastBusy = 0;
   readonly onDidChange = this.changed.event;
 
   /** While a script is being debugged, the session that started it. */
@@ -151,6 +153,9 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
       for (const frame of (body?.stackFrames ?? []) as Frame[]) {
         tracked.frames.set(frame.id, frame);
       }
+    }
+    if (event === "stopped" || (command && command !== "backslice/info")) {
+      this.lastBusy = Date.now();
     }
     // A command that makes no stop may have come from here, the debug console or a lens.
     const isCommand = CHANGES_HISTORY.test(command) || event === "output";

@@ -6,14 +6,17 @@ import { coalesced } from "../coalesced";
 import type { Debugging } from "../debug/debugging";
 import type { Hits, Timeline } from "../debug/records";
 import type { Findings } from "../findings/findings";
-import { complain } from "../messages";
+import { complain, log, messageOf } from "../messages";
 import { pictureOf } from "./picture";
 import type { PageMessage } from "./protocol";
+
+const QUIET_MS = 500;
 
 export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposable {
   private readonly update = coalesced(() => this.draw(), 30);
   private readonly subscriptions: vscode.Disposable[];
   private view: vscode.WebviewView | undefined;
+  private nextLeg: NodeJS.Timeout | undefined;
   /** The user's zoom, which holds for the recording and branch in which it was made. */
   private zoom: { from: number; to: number; run: string | undefined } | undefined;
 
@@ -45,6 +48,7 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
   }
 
   dispose(): void {
+    clearTimeout(this.nextLeg);
     vscode.Disposable.from(...this.subscriptions).dispose();
   }
 
@@ -73,13 +77,23 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
     const timeline = clocks
       ? await this.debugging.info<Timeline>(`timeline ${clocks}`)
       : history.timeline;
-    const hits = await this.debugging
-      .info<Hits>(`hits ${timeline.from} ${timeline.to} --brief`)
-      .catch((): Hits => ({ breakpoints: [], pending: false })); // The program may be running again.
+    // A stop takes several requests, and each would wait for a leg of the search.
+    const isIdle = Date.now() - this.debugging.lastBusy > QUIET_MS;
+    const hits = await this.hits(timeline, isIdle ? "--brief" : "--known");
     const picture = pictureOf(timeline, hits, history.branches, findings.all, findings.focused);
     await view.webview.postMessage(picture);
     if (hits.pending) {
-      this.update();
+      clearTimeout(this.nextLeg);
+      this.nextLeg = setTimeout(this.update, isIdle ? 0 : QUIET_MS);
+    }
+  }
+
+  private async hits({ from, to }: Timeline, effort: string): Promise<Hits> {
+    try {
+      return await this.debugging.info<Hits>(`hits ${from} ${to} ${effort}`);
+    } catch (error) {
+      log.appendLine(`Breakpoint hits are not shown: ${messageOf(error)}`);
+      return { breakpoints: [], pending: false };
     }
   }
 }
