@@ -103,9 +103,11 @@ def test_a_long_chain_keeps_its_origin_and_a_variable_may_be_in_a_register():
 
 NARROW_VALUES = """
 #include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
 struct Pair { int first, second; } pair, copy;
 int truth;
-long wide;
+long wide, span, process;
 bool less(int a, int b)
 {
     return a < b; /* @compare */
@@ -115,6 +117,8 @@ int main(int argc, char **argv)
     int seed = 3 * argc; /* @seed */
     truth = less(seed, 9);
     wide = seed;
+    span = strspn(argv[0], "/.abc"); /* @span */
+    process = getpid();
     pair.first = seed;
     pair.second = 8; /* @second */
     copy = pair;
@@ -128,8 +132,10 @@ def test_an_extension_in_place_is_no_origin_and_a_part_is_not_the_whole():
         for expression, mark, end in [
             ("truth", "compare", End.COMPUTED),
             ("wide", "seed", End.COMPUTED),
+            ("span", "span", End.COMPUTED),
             ("copy", "second", End.CONSTANT),
         ]:
             chain = slicer.chain(slicer.expression(expression))
             assert (chain.hops[-1].place.line, chain.end) == (program.line(mark), end)
             assert ("only the part" in chain.detail) == (expression == "copy")
+        assert "`getpid`" in slicer.chain(slicer.expression("process")).detail

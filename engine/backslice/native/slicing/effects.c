@@ -280,7 +280,9 @@ static void swap(const IRCAS *details)
 static void call_helper(const IRDirty *call)
 {
     static Byte results[MAX_ACCESS];
-    Byte summary = {.end = call->mFx == Ifx_None ? END_PROCESSOR : END_COMPUTED};
+    /* rdtsc, rdrand and their kin. Others, as for AES or string comparison, only compute. */
+    Bool asks = VG_(strstr)(call->cee->name, "_CPUID") || VG_(strstr)(call->cee->name, "_RD");
+    Byte summary = {.end = asks ? END_PROCESSOR : END_COMPUTED};
     for (IRExpr **arg = call->args; *arg; arg++)
         absorb_atom(&summary, *arg, call->mFx == Ifx_None ? STEP_COMPUTE : STEP_ADDRESS);
     if (call->mFx == Ifx_Write && !call->nFxState) /* the last argument is the value */

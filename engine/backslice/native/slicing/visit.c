@@ -287,9 +287,11 @@ void visit(Instruction *instruction, const ULong *words, Bool has_effect)
             force_library_reads(instruction, words, NEARNESS | walker.rules.text_labels);
     }
     if (UNLIKELY(walker.rules.flags & WALK_CHAIN)) {
-        if (has_effect && !walker.state.end)
+        Bool had_ended = walker.state.end;
+        if (has_effect && !had_ended)
             chain_visit(instruction, words);
-        if (transfer == CALLS_SYSTEM && context->instance->unplaced && !walker.state.syscall &&
+        if (transfer == CALLS_SYSTEM && (context->instance->unplaced || !had_ended) &&
+            !walker.state.syscall &&
             (walker.state.end == END_SYSCALL || walker.state.end == END_DISCARDED))
             walker.state.syscall = 1 + context->syscall;
     } else {
