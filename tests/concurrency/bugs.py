@@ -33,7 +33,8 @@ BUGS = [
     Bug("atomicity_violation.c", signal.SIGSEGV, "clear"),
     Bug("order_violation.c", signal.SIGSEGV, "close"),
     LOCK_ORDER,
-    Bug("split_section.c", signal.SIGABRT, "take"),
+    Bug("early_teardown.c", signal.SIGSEGV),
+    Bug("split_section.c", signal.SIGABRT),
     Bug("checked_pop.cpp", signal.SIGABRT),
     Bug("sleepy_start.c", signal.SIGSEGV),
 ]

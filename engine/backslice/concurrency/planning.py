@@ -4,16 +4,18 @@ The idea is that of *Maple* (Yu, Narayanasamy, Pereira and Pokam): two accesses 
 one order may do so in the other, and an order that no run has had is where a bug can still hide.
 """
 
-import heapq
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from backslice.concurrency.wire import Order, Plan, Report, Site, W
 
 _FIRST_HORIZON = 1 << 27
 """Instructions. About a kernel's time slice on a busy machine, at native speed."""
 _LONGEST_PATIENCE_SECONDS = 5.0
+_SHARE_OF_PATIENT_RUNS = 0.5
+"""Waiting for sleepers finds the bugs behind a sleep, and wastes time where threads only poll."""
 
 _TURNS = (300, 3000, 30000, 200000)
 _RARITIES = (3, 6, 12, 24)
@@ -22,8 +24,13 @@ _SITES_PER_RARITY = 500
 """A large program would otherwise use up its holds while it starts."""
 
 _SHARE_OF_FORCING_RUNS = 0.75
-_RUNS_PER_ROUND = 12
-"""Enough orders are forced at once to try them all in about this many runs."""
+_RUNS_PER_ROUND = 8
+"""Enough sites are held in each run to try them all in about this many."""
+_MOST_HOLDS = 24
+_ORDERS_PER_HOLD = 3
+_SHARE_OF_LONGEST_HOLDS = 0.3
+"""These let all the other threads get as far as they can, as a lost wake-up needs."""
+_NO_SITE = 0
 
 _SEEN_WEIGHT = 0.1
 """An order that was harmless at one execution of its sites may not be at another."""
@@ -55,6 +62,8 @@ class Planner:
         rarity = self._random.choice(_RARITIES_WHILE_FORCING if forcing else _RARITIES)
         # The shortest run, since holds lengthen the others, and must not feed on that.
         seconds = min([*self._seconds, _LONGEST_PATIENCE_SECONDS])
+        if self._seconds and self._random.random() >= _SHARE_OF_PATIENT_RUNS:
+            seconds = 0
         return Plan(
             perturb=True,
             seed=self._random.getrandbits(64),
@@ -72,11 +81,14 @@ class Planner:
         self._instructions.append(instructions)
         self._seconds.append(seconds)
         achieved = {index for report in reports for index in report.forced()}
+        served = {plan.orders[index].second for index in achieved}
         for index, order in enumerate(plan.orders):
             keys = (order.first, order.second)
-            self._tries[keys] += 1 if index in achieved else _UNACHIEVED_TRIES
             if index in achieved:
+                self._tries[keys] += 1
                 self.forced.add(keys)
+            elif order.second not in served:
+                self._tries[keys] += _UNACHIEVED_TRIES
         reached = {key for report in reports for key in self._learn_pairs(report)}
         self._runs_with.update(reached)
         self._approaches |= dict.fromkeys(reached, tuple(plan.orders[index] for index in achieved))
@@ -107,21 +119,28 @@ class Planner:
             weight = self._weights[keys] * (_SEEN_WEIGHT if keys in self._seen else 1.0)
             return self._random.expovariate(weight / (1 + self._tries[keys]) ** 2)
 
-        # Holds for different orders get in each other's way, so fewer is better.
-        most = 2 + (len(self._weights) - len(self._seen)) // _RUNS_PER_ROUND
-        count = self._random.randint(1, min(most, W.MAX_ORDERS))
-        chosen = heapq.nsmallest(count, self._weights, key=wait_for_turn)
-        orders = {keys: self._order(keys) for keys in chosen}
-        # A site that only some runs reach may need an earlier order first.
-        for site in (site for keys in chosen for site in keys):
-            if self._random.randrange(len(self._instructions)) >= self._runs_with[site]:
-                for order in self._approaches.get(site, ()):
-                    orders.setdefault((order.first, order.second), order)
-        return tuple(orders.values())[: W.MAX_ORDERS]
+        # One hold serves all the orders that end at its site: whichever comes about first.
+        by_second = defaultdict(list)
+        for keys in sorted(self._weights, key=wait_for_turn):
+            if keys[1] not in by_second or keys not in self._seen:
+                by_second[keys[1]].append(keys[0])
+        # Holds get in each other's way, so fewer is better.
+        most = min(2 + len(by_second) // _RUNS_PER_ROUND, _MOST_HOLDS)
+        orders = []
+        for second in islice(by_second, self._random.randint((most + 1) // 2, most)):
+            firsts = by_second[second][:_ORDERS_PER_HOLD]
+            skip, attempts = self._choose_executions(second)
+            awaited = [_NO_SITE] if self._random.random() < _SHARE_OF_LONGEST_HOLDS else firsts
+            orders += [Order(first, second, skip, attempts) for first in awaited]
+            # A site that only some runs reach may need an earlier order first.
+            for site in (firsts[0], second):
+                if self._random.randrange(len(self._instructions)) >= self._runs_with[site]:
+                    orders += self._approaches[site]
+        distinct = {(order.first, order.second): order for order in orders}
+        return tuple(islice(distinct.values(), W.MAX_ORDERS))
 
-    def _order(self, keys: _Keys) -> Order:
-        """Bugs favour a site's first executions and its last."""
-        attempts = self._random.choice((1, 2, 4, 8))
-        latest = max(self._executions[keys[1]] - attempts, 0)
-        skip = self._random.choice((0, latest, self._random.randint(0, latest)))
-        return Order(*keys, skip, attempts)
+    def _choose_executions(self, site: int) -> tuple[int, int]:
+        """How many to skip, and how many to hold. Bugs favour a site's first and its last."""
+        attempts = self._random.choice((1, 2, 4, 8, 16))
+        latest = max(self._executions[site] - attempts, 0)
+        return self._random.choice((0, latest, self._random.randint(0, latest))), attempts

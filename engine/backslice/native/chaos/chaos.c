@@ -94,7 +94,7 @@ static void enable_points(ThreadId tid)
     blocks_discard_all();
 }
 
-static void thread_created(ThreadId parent)
+static void thread_created(ThreadId parent, ULong system_id)
 {
     runners_unborn++;
     if (!plan.perturb || !exchange_open_report())
@@ -102,6 +102,8 @@ static void thread_created(ThreadId parent)
     if (!points_enabled)
         enable_points(parent);
     running = &runners[parent];
+    conflicts_thread_runs(parent);
+    conflicts_thread_created(system_id);
     conflicts_share_stack(parent, sites_caller_sp(VG_(get_SP)(parent)));
     perhaps_hold_at_start(running);
 }
@@ -112,7 +114,7 @@ static void after_syscall(ThreadId tid, UInt number, const UWord *args, SysRes r
         runner_after_syscall(tid, number, args, result);
     recording->after_syscall(tid, number, args, result);
     if (log_is_open() && number == __NR_clone && args[0] & VKI_CLONE_THREAD && !sr_isError(result))
-        thread_created(tid);
+        thread_created(tid, sr_Res(result));
 }
 
 static void start_afresh_in_child(ThreadId tid UNUSED)

@@ -6,20 +6,25 @@
 enum {
     THREAD_BITS = 13,
     SHADOW_PAGE = 4096,
-    MAX_SHADOW_PAGES = 32768, /* 256 MB, for 128 MB of the program's memory */
+    MAX_SHADOW_PAGES = 16384, /* 384 MB, for 64 MB of the program's memory */
     PAGE_INDEX_SIZE = 2 * MAX_SHADOW_PAGES,
     PAIR_INDEX_SIZE = 2 * MAX_PAIRS,
+    MAX_HELD = 8,
+    MUTEX_OWNER_OFFSET = 8, /* in glibc's pthread_mutex_t */
 };
 
 typedef struct {
     UInt site : 18;
     UInt thread : THREAD_BITS;
-    UInt is_latest : 1; /* of `other`: it came after `write` */
+    UInt is_latest : 1; /* of a read: it came after the write */
+    UShort children;    /* how many threads it had made by then */
+    UShort mutexes;     /* a bit for the hash of each that it held */
 } Access;
 
 typedef struct {
     Access write;
-    Access other; /* the latest read, or the atomic access before `write`: a lock before its unlock */
+    Access read;  /* or the atomic access before `write`: a lock before its unlock */
+    Access other; /* the latest read of another thread than that one's */
 } Cell;
 
 typedef struct {
@@ -28,14 +33,24 @@ typedef struct {
 } Page;
 
 typedef struct {
+    Access now;      /* all but the site of its next access */
+    Access creation; /* the same of its creator, at that moment */
+    PrivateStack stack;
+    Addr last_atomic;
+    Addr held[MAX_HELD];
+} Accessor;
+
+typedef struct {
     Page pages[PAGE_INDEX_SIZE];
     UInt page_count;
     UInt pair_index[PAIR_INDEX_SIZE]; /* one more than the index in the report */
-    PrivateStack stacks[MAX_WAITERS];
+    Accessor accessors[MAX_WAITERS];
+    Access creations[MAX_WAITERS]; /* by the new thread's id, until its first turn */
 } Shadow;
 
 PrivateStack private_stack;
 static Shadow *shadow;
+static Accessor *accessor; /* the running thread's */
 
 void conflicts_init(void)
 {
@@ -47,18 +62,32 @@ void conflicts_init(void)
     shadow = VG_(calloc)("conflicts", 1, sizeof *shadow);
 }
 
+void conflicts_thread_created(ULong system_id)
+{
+    shadow->creations[system_id % MAX_WAITERS] = accessor->now;
+    accessor->now.children++;
+}
+
 void conflicts_thread_starts(ThreadId tid)
 {
     Addr top = VG_(thread_get_stack_max)(tid), sp = VG_(get_SP)(tid);
     Addr start = top - VG_(thread_get_stack_size)(tid);
-    shadow->stacks[tid] = (PrivateStack){start, start < sp && sp <= top ? sp - start : 0};
+    shadow->accessors[tid] = (Accessor){
+        .now = {.thread = runners[tid].number % (1 << THREAD_BITS), .is_latest = True},
+        .creation = shadow->creations[runners[tid].wait.system_id % MAX_WAITERS],
+        .stack = {start, start < sp && sp <= top ? sp - start : 0},
+    };
 }
 
-void conflicts_thread_runs(ThreadId tid) { private_stack = shadow->stacks[tid]; }
+void conflicts_thread_runs(ThreadId tid)
+{
+    accessor = &shadow->accessors[tid];
+    private_stack = accessor->stack;
+}
 
 void conflicts_share_stack(ThreadId tid, Addr address)
 {
-    PrivateStack *stack = &shadow->stacks[tid];
+    PrivateStack *stack = &shadow->accessors[tid].stack;
     if (address - stack->start < stack->size)
         stack->size = address - stack->start;
 }
@@ -109,26 +138,61 @@ static void add_pair(UInt earlier, UInt later, Bool adjacent)
 
 static inline void compare(Access earlier, Access now, Bool adjacent)
 {
-    if (earlier.thread != now.thread && earlier.site)
+    if (earlier.thread == now.thread || !earlier.site || earlier.mutexes & now.mutexes)
+        return;
+    if (earlier.thread != accessor->creation.thread || earlier.children > accessor->creation.children)
         add_pair(earlier.site, now.site, adjacent);
+}
+
+static void set_held(Addr mutex, Bool is_held)
+{
+    accessor->now.mutexes = 0;
+    for (Addr *each = accessor->held; each < accessor->held + MAX_HELD; each++) {
+        if (*each == mutex)
+            *each = 0;
+        if (!*each && is_held) {
+            *each = mutex;
+            is_held = False;
+        }
+        if (*each)
+            accessor->now.mutexes |= 1 << scramble(*each) % 16;
+    }
+}
+
+/* This needs no symbols: a lock is an atomic access followed by a write of the owner, and an
+   unlock ends with another atomic access. */
+static void follow_mutexes(Addr address, const Site *site)
+{
+    if (site->flags & SITE_ATOMIC) {
+        accessor->last_atomic = address;
+        set_held(address, False);
+    } else if (address == accessor->last_atomic + MUTEX_OWNER_OFFSET) {
+        set_held(accessor->last_atomic, True);
+    }
 }
 
 void conflicts_note(Addr address, Site *site)
 {
+    if (site->flags & SITE_IN_RUNTIME && site->flags & SITE_WRITES)
+        follow_mutexes(address, site);
     Cell *cell = find_cell(address);
     if (!cell)
         return;
-    Access now = {site - report->sites, running->number % (1 << THREAD_BITS), True};
-    Bool was_read = cell->other.is_latest;
+    Access now = accessor->now;
+    now.site = site - report->sites;
     if (!(site->flags & SITE_WRITES)) {
-        compare(cell->write, now, !was_read || cell->other.thread != now.thread);
-        cell->other = now;
+        Bool rereads = cell->read.thread == now.thread;
+        compare(cell->write, now, !(rereads && cell->read.is_latest));
+        if (!rereads)
+            cell->other = cell->read;
+        cell->read = now;
         return;
     }
-    compare(cell->write, now, !was_read);
-    compare(cell->other, now, was_read);
+    compare(cell->write, now, !cell->read.is_latest);
+    compare(cell->read, now, cell->read.is_latest);
+    compare(cell->other, now, cell->other.is_latest);
     if (site->flags & SITE_ATOMIC && report->sites[cell->write.site].flags & SITE_ATOMIC)
-        cell->other = cell->write;
-    cell->other.is_latest = False;
+        cell->read = cell->write;
+    cell->read.is_latest = cell->other.is_latest = False;
     cell->write = now;
 }

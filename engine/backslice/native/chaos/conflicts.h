@@ -1,5 +1,6 @@
 /* Finds the pairs of sites at which two threads use the same memory, and reports them. This only
-   guides later runs, so it may miss pairs, and knows nothing of synchronisation. */
+   guides later runs, so it may miss pairs. It leaves out the two commonest kinds whose order cannot
+   be forced: under one mutex, and a creator's before it made the other thread. */
 #ifndef BACKSLICE_CHAOS_CONFLICTS_H
 #define BACKSLICE_CHAOS_CONFLICTS_H
 
@@ -19,6 +20,9 @@ extern PrivateStack private_stack;
 
 /* Starts afresh, with the present report. */
 void conflicts_init(void);
+
+/* The running thread has made one with this id. */
+void conflicts_thread_created(ULong system_id);
 
 void conflicts_thread_starts(ThreadId tid);
 void conflicts_thread_runs(ThreadId tid);

@@ -5,9 +5,12 @@
 
 enum {
     SHORTEST_MAGNITUDE = 14,
+    EXIT_LENGTH = 1 << 20,
     /* What a turn costs in real time. A thread that spins on `sched_yield` runs few instructions. */
     TURN_COST = 10000,
     NAP_NANOSECONDS = 50000,
+    /* For a thread that is woken, or in a quick system call, to come back on a busy machine. */
+    GRACE_NANOSECONDS = 10000000,
     /* Each hold costs a replay two translations, so their number may grow only with the run. */
     FREE_HOLDS = 2000,
     INSTRUCTIONS_PER_HOLD = 200000,
@@ -36,13 +39,20 @@ void hold_at_random(Runner *runner)
     runner->hold = (Hold){.active = True, .length = length, .counted = NEVER};
 }
 
-void hold_for_order(Runner *runner)
+void hold_for_order(Runner *runner, UInt rank)
 {
     runner->hold =
-        (Hold){.active = True, .forcing = True, .length = longest_affordable(), .counted = NEVER};
+        (Hold){.active = True, .rank = rank, .length = longest_affordable(), .counted = NEVER};
 }
 
 void hold_end(Runner *runner) { runner->hold = (Hold){0}; }
+
+void hold_before_exit(Runner *runner)
+{
+    for (ThreadId tid = 1; tid < runner_limit; tid++)
+        hold_end(&runners[tid]);
+    runner->hold = (Hold){.active = True, .length = EXIT_LENGTH, .counted = NEVER};
+}
 
 static ULong now_in_nanoseconds(void)
 {
@@ -59,41 +69,38 @@ static ULong nap(void)
     return now_in_nanoseconds() - start;
 }
 
-/* An order may have to wait for a thread that sleeps much longer than the run computes. */
-static void count_idle_time(ULong nanoseconds)
+/* Returns whether to wait any longer. An order may have to wait for a thread that sleeps much
+   longer than the run computes, so it draws only on the run's patience. */
+static Bool wait_for_sleepers(void)
 {
-    Bool patient = patience_used < plan.patience, drawn_on = False;
-    for (ThreadId tid = 1; tid < runner_limit; tid++) {
-        Hold *hold = &runners[tid].hold;
-        if (hold->forcing && patient)
-            drawn_on = True;
-        else if (hold->active)
-            hold->elapsed += nanoseconds;
-    }
-    patience_used += drawn_on ? nanoseconds : 0;
+    static ULong since, waited;
+    if (since != clock_now)
+        waited = 0;
+    since = clock_now;
+    if (waited > GRACE_NANOSECONDS && patience_used >= plan.patience)
+        return False;
+    ULong idle = nap();
+    waited += idle;
+    patience_used += waited > GRACE_NANOSECONDS ? idle : 0;
+    for (ThreadId tid = 1; tid < runner_limit; tid++)
+        if (runners[tid].hold.active && !runners[tid].hold.rank)
+            runners[tid].hold.elapsed += idle;
+    return True;
 }
 
-typedef enum { NOBODY, SOMEBODY_SLEEPS, SOMEBODY_RUNS } Prospect;
-
-static Prospect prospect(void)
+static RunnerState readiest_unheld(void)
 {
-    Prospect best = runners_unborn ? SOMEBODY_RUNS : NOBODY;
-    for (ThreadId tid = 1; tid < runner_limit && best != SOMEBODY_RUNS; tid++) {
-        const Runner *each = &runners[tid];
-        if (!each->number || each->hold.active)
-            continue;
-        if (!each->in_syscall)
-            best = SOMEBODY_RUNS;
-        else if (best == NOBODY && !runner_is_blocked(each))
-            best = SOMEBODY_SLEEPS;
-    }
+    RunnerState best = runners_unborn ? RUNNER_READY : RUNNER_BLOCKED;
+    for (ThreadId tid = 1; tid < runner_limit && best != RUNNER_READY; tid++)
+        if (runners[tid].number && !runners[tid].hold.active)
+            best = max_of(best, runner_state(&runners[tid]));
     return best;
 }
 
 static Bool ends_sooner(const Hold *one, const Hold *other)
 {
-    if (one->forcing != other->forcing)
-        return other->forcing;
+    if (one->rank != other->rank)
+        return one->rank < other->rank;
     return one->length + other->elapsed < other->length + one->elapsed;
 }
 
@@ -119,12 +126,10 @@ Bool hold_continues(Runner *runner)
         hold_end(runner);
         return False;
     }
-    Prospect others = prospect();
-    if (others == NOBODY)
+    RunnerState others = readiest_unheld();
+    if (others == RUNNER_BLOCKED || (stalled && others == RUNNER_SLEEPS && !wait_for_sleepers())) {
         end_soonest_hold(runner);
-    else if (stalled && others == SOMEBODY_SLEEPS)
-        count_idle_time(nap());
-    else if (stalled) { /* the kernel has yet to run that thread */
+    } else if (stalled && others == RUNNER_READY) { /* the kernel has yet to run that thread */
         nap();
         hold->elapsed += TURN_COST;
     }

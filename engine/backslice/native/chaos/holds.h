@@ -10,9 +10,13 @@
 
 void hold_at_random(Runner *runner);
 
-/* For as long as the run can afford. The caller ends it early with `hold_end`. */
-void hold_for_order(Runner *runner);
+/* For as long as the run can afford. The caller ends it early with `hold_end`. When one of
+   several must end, it is the one of the lowest rank. */
+void hold_for_order(Runner *runner, UInt rank);
 void hold_end(Runner *runner);
+
+/* Lets the others run on for a moment, with whatever the program has torn down by now. */
+void hold_before_exit(Runner *runner);
 
 /* At each of the thread's turns: whether it must pass this one up. */
 Bool hold_continues(Runner *runner);

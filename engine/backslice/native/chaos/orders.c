@@ -6,7 +6,7 @@
 #include "clock.h"
 
 typedef struct {
-    ULong arrivals;
+    ULong made;
     Runner *held; /* its hold may have ended since */
     const Site *site;
     Addr address;
@@ -16,7 +16,7 @@ static Attempt attempts[MAX_ORDERS];
 
 void orders_init(void) { VG_(memset)(attempts, 0, sizeof attempts); }
 
-static Bool is_waiting(const Attempt *attempt) { return attempt->held && attempt->held->hold.forcing; }
+static Bool is_waiting(const Attempt *attempt) { return attempt->held && attempt->held->hold.rank; }
 
 static Bool awaits(UInt order, Addr address, const Site *site)
 {
@@ -41,9 +41,10 @@ void orders_hold(Addr address, const Site *site)
             attempt->held = NULL;
         if (!(site->second_of >> order & 1) || is_waiting(attempt))
             continue;
-        if (attempt->arrivals++ - planned_orders[order].skip < planned_orders[order].attempts) {
-            *attempt = (Attempt){attempt->arrivals, running, site, address};
-            hold_for_order(running);
+        if (site->count > planned_orders[order].skip && attempt->made < planned_orders[order].attempts) {
+            *attempt = (Attempt){attempt->made + 1, running, site, address};
+            if (!running->hold.active)
+                hold_for_order(running, MAX_ORDERS - order);
         }
     }
 }

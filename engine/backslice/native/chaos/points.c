@@ -57,6 +57,14 @@ static ULong reach_in_context(Addr address, Addr pc, ULong flags, Addr sp)
     return site && reach(address, site);
 }
 
+static ULong reach_exit(void)
+{
+    running->resuming = !running->resuming && runner_draw(running, 4);
+    if (running->resuming)
+        hold_before_exit(running);
+    return running->resuming;
+}
+
 typedef enum { CODE_PROGRAM, CODE_RUNTIME, CODE_LOADER } CodeKind;
 
 static CodeKind kind_of_code(Addr pc)
@@ -123,27 +131,39 @@ static IRExpr *outside_private_stack(IRSB *out, IRExpr *address)
     return ir_binary(out, Iop_CmpLE64U, size, ir_binary(out, Iop_Sub64, address, start));
 }
 
+/* Leaves before the instruction if the guard holds and the helper then says so. */
+static void ask(Builder *builder, IRExpr *guard, const HChar *name, void *helper, IRExpr **args)
+{
+    IRSB *out = builder->out;
+    IRTemp leaves = newIRTemp(out->tyenv, Ity_I64);
+    IRDirty *call = unsafeIRDirty_1_N(leaves, 0, name, helper, args);
+    call->guard = guard;
+    addStmtToIRSB(out, IRStmt_Dirty(call));
+    /* A call that is not made yields a pattern of bits, which is not 1. */
+    builder_leave_if(builder, ir_binary(out, Iop_CmpEQ64, IRExpr_RdTmp(leaves), ir_constant(1)));
+}
+
+static void add_exit_point(Builder *builder)
+{
+    IRExpr *number = ir_bind(builder->out, IRExpr_Get(GUEST_OFFSET(guest_RAX), Ity_I64));
+    ask(builder, ir_binary(builder->out, Iop_CmpEQ64, number, ir_constant(__NR_exit_group)),
+        "reach_exit", reach_exit, mkIRExprVec_0());
+}
+
 static void add_point(Builder *builder, IRExpr *address)
 {
     IRSB *out = builder->out;
     Addr pc = block_address(builder->block, builder->index);
-    IRTemp leaves = newIRTemp(out->tyenv, Ity_I64);
-    IRDirty *call;
+    IRExpr *guard = outside_private_stack(out, address);
     if (point_flags & (SITE_ATOMIC | SITE_IN_RUNTIME)) {
         IRExpr **args =
             mkIRExprVec_4(address, ir_constant(pc), ir_constant(point_flags), stack_pointer(out));
-        call = unsafeIRDirty_1_N(leaves, 0, "reach_in_context", reach_in_context, args);
-    } else {
-        Site *site = site_of_instruction(pc, point_flags);
-        if (!site)
-            return;
-        IRExpr **args = mkIRExprVec_2(address, ir_constant((Addr)site));
-        call = unsafeIRDirty_1_N(leaves, 0, "reach", reach, args);
+        ask(builder, guard, "reach_in_context", reach_in_context, args);
+        return;
     }
-    call->guard = outside_private_stack(out, address);
-    addStmtToIRSB(out, IRStmt_Dirty(call));
-    /* A call that is not made yields a pattern of bits, which is not 1. */
-    builder_leave_if(builder, ir_binary(out, Iop_CmpEQ64, IRExpr_RdTmp(leaves), ir_constant(1)));
+    Site *site = site_of_instruction(pc, point_flags);
+    if (site)
+        ask(builder, guard, "reach", reach, mkIRExprVec_2(address, ir_constant((Addr)site)));
 }
 
 static void before_statement(Builder *builder, const IRStmt *statement)
@@ -155,6 +175,8 @@ static void before_statement(Builder *builder, const IRStmt *statement)
         if (builder->index == 0)
             block_kind = kind_of_code(builder->block->start);
         find_point(builder->in, statement);
+        if (builder->index + 1 == builder->block->count && builder->in->jumpkind == Ijk_Sys_syscall)
+            add_exit_point(builder);
     } else if (statement == point && block_kind != CODE_LOADER &&
                ir_memory_access(builder->in, statement, &access)) {
         add_point(builder, access.address);

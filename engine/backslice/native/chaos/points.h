@@ -1,5 +1,6 @@
 /* The points at which a thread can be held: before each instruction that accesses memory outside
-   its private stack. To stop it anywhere else would make no difference to another thread. */
+   its private stack, and before the process exits. To stop it anywhere else would make no
+   difference to another thread. */
 #ifndef BACKSLICE_CHAOS_POINTS_H
 #define BACKSLICE_CHAOS_POINTS_H
 

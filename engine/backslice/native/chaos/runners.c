@@ -4,6 +4,8 @@
 #include "guest.h"
 #include "record/threads.h"
 
+enum { OWNER_BITS = 0x3fffffff };
+
 Runner runners[MAX_WAITERS];
 ThreadId runner_limit;
 Runner *running;
@@ -28,7 +30,7 @@ static void publish(ThreadId tid)
 static void leave_syscall(ThreadId tid)
 {
     Runner *runner = &runners[tid];
-    runner->in_syscall = False;
+    runner->state = RUNNER_READY;
     if (runner->wait.address) {
         runner->wait.address = 0;
         publish(tid);
@@ -44,6 +46,7 @@ Bool runner_starting(ThreadId tid)
         return False;
     UInt number = recorded_thread(tid)->number;
     *running = (Runner){.number = number,
+                        .state = RUNNER_READY,
                         .random = scramble(plan.seed) ^ scramble(number),
                         .wait.system_id = VG_(gettid)()};
     runners_unborn -= runners_unborn > 0;
@@ -68,7 +71,9 @@ static Bool waits_without_limit(UInt number, const UWord *args)
 void runner_before_syscall(ThreadId tid, UInt number, const UWord *args)
 {
     Runner *runner = &runners[tid];
-    runner->in_syscall = True;
+    Bool awaits_signal = number == __NR_pause || number == __NR_rt_sigsuspend ||
+                         (number == __NR_rt_sigtimedwait && !args[2]);
+    runner->state = awaits_signal ? RUNNER_BLOCKED : RUNNER_SLEEPS;
     if (number == __NR_exit) {
         *runner = (Runner){0};
         publish(tid);
@@ -103,15 +108,16 @@ void runners_forked(void)
     published = False;
 }
 
-Bool runner_is_blocked(const Runner *runner)
+RunnerState runner_state(const Runner *runner)
 {
     const Waiter *wait = &runner->wait;
     if (!wait->address || guest_accessible(wait->address, sizeof(UInt), VKI_PROT_READ) < sizeof(UInt))
-        return False;
+        return runner->state;
     UInt word = *(const UInt *)wait->address;
-    if (futex_command(wait->operation) == VKI_FUTEX_LOCK_PI)
-        return (word & 0x3fffffff) != wait->system_id; /* the kernel hands the lock over */
-    return word == wait->value;
+    Bool woken = futex_command(wait->operation) == VKI_FUTEX_LOCK_PI
+                     ? (word & OWNER_BITS) == wait->system_id /* the kernel hands the lock over */
+                     : word != wait->value;
+    return woken ? RUNNER_SLEEPS : RUNNER_BLOCKED;
 }
 
 ULong runner_draw(Runner *runner, ULong limit)

@@ -5,9 +5,15 @@
 #include "chaos/wire.h"
 #include "core.h"
 
+typedef enum {
+    RUNNER_BLOCKED, /* only another thread or a signal can end its wait */
+    RUNNER_SLEEPS,  /* in a system call that may return of itself */
+    RUNNER_READY,
+} RunnerState;
+
 typedef struct {
     Bool active;
-    Bool forcing;  /* it serves an order */
+    UInt rank;     /* 0 unless it serves an order */
     ULong length;  /* in the other threads' instructions. An idle nanosecond counts as one */
     ULong elapsed;
     ULong counted; /* the clock up to which `elapsed` is counted */
@@ -16,7 +22,7 @@ typedef struct {
 typedef struct {
     UInt number; /* 0 for an unused entry */
     ULong random;
-    Bool in_syscall;
+    RunnerState state; /* as its system call began */
     Waiter wait;
     Hold hold;
     Bool resuming;  /* the next point is the one at which it was held */
@@ -39,8 +45,7 @@ void runner_before_syscall(ThreadId tid, UInt number, const UWord *args);
 void runner_after_syscall(ThreadId tid, UInt number, const UWord *args, SysRes result);
 void runners_forked(void);
 
-/* Whether it waits, with no time limit, for something that has not happened. */
-Bool runner_is_blocked(const Runner *runner);
+RunnerState runner_state(const Runner *runner);
 
 /* The next number below `limit` in the thread's own sequence, so that its choices depend little
    on the other threads' timing. */

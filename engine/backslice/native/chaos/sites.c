@@ -46,8 +46,8 @@ static Site *find_or_add(ULong name, Addr address, UInt flags)
     Site *site = &report->sites[report->header.sites];
     *site = (Site){.key = key, .address = address, .flags = flags};
     for (UInt i = 0; i < plan.orders; i++) {
-        site->first_of |= (planned_orders[i].first == key) << i;
-        site->second_of |= (planned_orders[i].second == key) << i;
+        site->first_of |= (ULong)(planned_orders[i].first == key) << i;
+        site->second_of |= (ULong)(planned_orders[i].second == key) << i;
     }
     index_by_key[slot] = report->header.sites++;
     return site;

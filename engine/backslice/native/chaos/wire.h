@@ -7,24 +7,24 @@
 
 #include "pub_tool_basics.h"
 
-enum ChaosLimits { MAX_ORDERS = 16, MAX_WAITERS = 2048, MAX_SITES = 262144, MAX_PAIRS = 65536 };
+enum ChaosLimits { MAX_ORDERS = 64, MAX_WAITERS = 2048, MAX_SITES = 262144, MAX_PAIRS = 65536 };
 
 /* Hold a thread before `second`, until another has run `first` on the same memory. */
 typedef struct {
-    ULong first; /* the keys of two sites */
+    ULong first; /* the keys of two sites. With 0 here, the hold lasts as long as it can */
     ULong second;
     ULong skip;     /* executions of `second` to let pass */
     ULong attempts; /* how many of the following ones to hold */
 } Order;
 
-/* The orders follow it. */
+/* The orders follow it, the most important first. */
 typedef struct {
     ULong perturb; /* 0: only watch for deadlocks */
     ULong seed;
     ULong rarity;   /* a likely point holds its thread once in this many times */
     ULong turn;     /* the longest turn, in blocks, early in the run */
     ULong horizon;  /* the longest hold, in the other threads' instructions */
-    ULong patience; /* nanoseconds for which orders may wait on sleeping threads, in all */
+    ULong patience; /* nanoseconds for which holds may wait on sleeping threads, in all */
     ULong orders;
 } Plan;
 
@@ -72,7 +72,8 @@ typedef struct {
     ULong second_of;
 } Site;
 
-/* Two threads ran these sites on the same memory, and at least one wrote. */
+/* Two threads ran these sites on the same memory, at least one wrote, and they had no mutex in
+   common. */
 typedef struct {
     ULong earlier; /* indexes of sites */
     ULong later;
