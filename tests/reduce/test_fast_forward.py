@@ -4,12 +4,14 @@ import json
 from functools import partial
 
 import pytest
+from backslice.branching.past.history import history_of
 from backslice.commands import execute
 from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.recording.recording import Recording
 from backslice.timeline.verify import verify
 
-from tests.support import backslice, compile_source, find_marks, record, services
+from tests.support import backslice, compile_program, compile_source, find_marks, record, services
 from tests.support.programs import PROGRAMS
 
 MARKS = find_marks((PROGRAMS / "reduce/requests.h").read_text())
@@ -46,6 +48,19 @@ def test_only_the_requests_that_matter_stay(tmp_path, monkeypatch, record_servic
     assert done["traced"] == traced
     assert {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()} == before
     assert_holds_the_cause(tmp_path / "short")
+
+
+def test_the_example_of_table_1_as_a_program(tmp_path):
+    (tmp_path / "data").write_bytes(b"123456")
+    recorded = record(compile_program("reduce/menu.c"), stdin=b"aoacrccr", folder=tmp_path)
+    with Debugger.open(recorded.folder) as debugger:
+        execute(debugger, f"fast-forward -o {tmp_path}/short")
+    with Recording.open(tmp_path / "short") as short:
+        history = history_of(short)
+        calls = history.calls[history.calls_by(history.loaded) :]
+        shown = [call.contents(call.writes) if call.name == "read" else call.name for call in calls]
+    # The table also keeps the first `r`, for the file's offset. We give the read what it got.
+    assert shown == ["gettimeofday", b"o", "openat", b"r", b"56", "close", "write", "exit_group"]
 
 
 COUNTS = "#include <unistd.h>\nint main() { char c; int n = 0; while (read(0, &c, 1)) n++; %s }"

@@ -8,6 +8,7 @@ import typer
 
 from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument
 from backslice.cli.question import asking, print_result
+from backslice.errors import Cancelled
 from backslice.workspace import find_workspace, latest_recording
 
 _Output = Annotated[
@@ -65,3 +66,5 @@ def _run(
     with asking(folder, process, label, at_end=False) as debugger:
         result = execute(debugger, shlex.join(words))
     print_result(result, as_json)
+    if result.data.get("interrupted"):
+        raise Cancelled

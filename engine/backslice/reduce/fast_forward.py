@@ -32,6 +32,9 @@ _CONTROL_DEPTH = 4
 """How many of the program's own conditions a dependence may pass through. With no limit, each
 round of the main loop would depend on the round before."""
 
+_APPROACH_ROUNDS = 2
+"""Each may bring in more descriptors, whose own calls then want approaches."""
+
 _MOST_TRIALS = 400
 _MOST_REPLAYS = 8
 """All trials together run at most this many times the instructions of the original."""
@@ -100,6 +103,7 @@ class _Search:
         self._inputs = [event for event in self._calls.reads if self.log.repeats(event) > 1]
         self._verdicts: dict[tuple[Range, ...], bool] = {}
         self._spent = 0
+        self._most_dropped = 1
         self.best: Sequence[int] | None = None
         """The fewest inputs found so far with which the failure holds."""
         self.traced = self.interrupted = False
@@ -180,11 +184,16 @@ class _Search:
 
     def _removable(self, inputs: Iterable[int]) -> list[Range]:
         marked = meta_slice(inputs, self._calls.dependences)
+        for _ in range(_APPROACH_ROUNDS):
+            if not (more := set(self.log.approaches(marked, self._inputs))):
+                break
+            marked = meta_slice(marked | more, self._calls.dependences)
         return self.log.removable(marked)
 
     def _holds(self, inputs: Sequence[int]) -> bool:
         removable = tuple(self._removable(inputs))
-        if not removable:
+        dropped = sum(end - first for first, end in removable)
+        if dropped < self._most_dropped:
             return False
         if removable not in self._verdicts:
             length = self._failure.end - self._timeline.recording.start
@@ -193,7 +202,7 @@ class _Search:
             self._timeline.driver.report_progress(self.tried, 0)
             self._verdicts[removable] = self._try(inputs)
         if self._verdicts[removable]:
-            self.best = inputs
+            self.best, self._most_dropped = inputs, dropped
         return self._verdicts[removable]
 
     def _try(self, inputs: Sequence[int]) -> bool:
