@@ -70,7 +70,7 @@ def describe_forced(symbols: Symbols, forced: Forced) -> str:
 
     return (
         f"Thread {forced.held_thread} was held at {where(forced.held_address)} until thread "
-        f"{forced.other_thread} ran {where(forced.other_address)}, near clock {forced.clock}."
+        f"{forced.other_thread} ran {where(forced.other_address)}, after clock {forced.clock}."
     )
 
 
