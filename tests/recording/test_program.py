@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import pytest
 from backslice.errors import ProgramError
-from backslice.recording.program import check_program, has_debug_info
+from backslice.recording.debug_info import find_debug_info
+from backslice.recording.program import check_program
 
 from tests.support import compile_source
 
@@ -77,8 +78,9 @@ def test_the_search_uses_the_programs_own_path_and_folder(tmp_path):
 
 
 def test_debug_information_is_noticed():
-    assert has_debug_info(compile_source(MAIN).path)
-    assert not has_debug_info(compile_source(MAIN, flags=["-g0"]).path)
+    with_it, without = (compile_source(MAIN, flags=[flag]).path for flag in ("-g", "-g0"))
+    assert find_debug_info(with_it, with_it) == with_it
+    assert find_debug_info(without, without) is None
 
 
 def test_a_spoiled_header_is_accepted_or_refused_but_breaks_nothing(tmp_path):
@@ -92,7 +94,7 @@ def test_a_spoiled_header_is_accepted_or_refused_but_breaks_nothing(tmp_path):
             spoiled[chance.randrange(400)] = chance.randrange(256)
         app.write_bytes(spoiled)
         with suppress(ProgramError):
-            has_debug_info(check_program(str(app)))
+            find_debug_info(check_program(str(app)), app)
             accepted += 1
     assert 0 < accepted < 100
 

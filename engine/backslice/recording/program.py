@@ -84,13 +84,6 @@ def is_system_program(real_path: str) -> bool:
     return real_path.startswith(_SYSTEM_FOLDERS)
 
 
-def has_debug_info(path: Path, original: Path | None = None) -> bool:
-    """Whether the ELF file has DWARF, in itself or in a separate file. It may be a copy."""
-    from backslice.recording.debug_info import find_debug_info
-
-    return find_debug_info(path, original or path) is not None
-
-
 def _search_path(name: str, cwd: Path, env: Mapping[str, str] | None) -> Path:
     candidates = [cwd / folder / name for folder in os.get_exec_path(env)]
     files = [path for path in candidates if os.access(path, os.F_OK) and path.is_file()]
