@@ -15,7 +15,7 @@ from backslice.errors import BacksliceError
 from backslice.workspace import find_workspace, latest_recording
 
 _OBJECTS_PER_COLLECTION = 100_000
-"""Traces keep most of what they allocate, so Python's usual 700 spends a third of the time."""
+"""Traces keep most of what they allocate, so collecting at Python's usual 700 is wasted work."""
 
 
 def script(
