@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -45,8 +46,8 @@ class Tool:
 def build_tool(native: Path = NATIVE) -> Tool:
     """The built tool. Once it is in the cache, this only reads the sources to find it."""
     valgrind = find_valgrind()
-    sources = _read_sources(native)
-    key = _digest(_fingerprint(valgrind), _LINK_FLAGS, _STUB_FLAGS, _TOOL_FLAGS, sources)
+    sources, contents = _installed_sources() if native == NATIVE else _read_sources(native)
+    key = _digest(_fingerprint(valgrind), _LINK_FLAGS, _STUB_FLAGS, _TOOL_FLAGS, contents)
     folder = cache_folder() / "tool" / f"{valgrind.version}-{key}"
     try:
         if not folder.exists():
@@ -85,9 +86,17 @@ def compile_flags(valgrind: Valgrind) -> list[str]:
     return [*_TOOL_FLAGS, "-isystem", str(valgrind.headers)]
 
 
-def _read_sources(native: Path) -> dict[str, bytes]:
+def _read_sources(native: Path) -> tuple[dict[str, bytes], str]:
+    """Each file by name, and a hash of them all."""
     files = sorted(native.rglob("*.[ch]"))
-    return {str(file.relative_to(native)): file.read_bytes() for file in files}
+    sources = {str(file.relative_to(native)): file.read_bytes() for file in files}
+    whole = b"\0".join(os.fsencode(name) + b"\0" + text for name, text in sources.items())
+    return sources, hashlib.sha256(whole).hexdigest()
+
+
+@cache
+def _installed_sources() -> tuple[dict[str, bytes], str]:
+    return _read_sources(NATIVE)
 
 
 def _fingerprint(valgrind: Valgrind) -> tuple[object, ...]:

@@ -65,8 +65,19 @@ class Layout:
         return [
             location
             for spelling in sorted(self.files().get(place.file, ()))
-            for location in self._breakpoints(f"--source {quote(spelling)} --line {place.line}")
+            for location in self._line_breakpoints(quote(spelling), place.line)
         ]
+
+    def _line_breakpoints(self, file: str, line: int) -> list[tuple[int, Place | None]]:
+        if found := self._breakpoints(f"--source {file} --line {line}"):
+            return found
+        # Newer versions of gdb do not move on from a line that lies between functions.
+        try:
+            rows = self._use().run(f"-symbol-list-lines {file}", LocationError)["lines"]
+        except LocationError:
+            return []
+        later = [number for row in rows if (number := int(row["line"])) > line]
+        return self._breakpoints(f"--source {file} --line {min(later)}") if later else []
 
     def function_breakpoints(self, name: str) -> list[tuple[int, Place | None]]:
         return self._breakpoints(f"--function {quote(name)}")

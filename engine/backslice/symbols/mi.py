@@ -94,6 +94,9 @@ class Gdb:
                 self._child.process.send_signal(signal.SIGINT)
             elif signalled is not None and time.monotonic() > signalled + _GRACE_SECONDS:
                 raise Cancelled
+        # The parser is slow over a long answer, which is base64 and so has nothing to unescape.
+        if line.startswith(head := f'{self._token}^done,answer="'):
+            return {"answer": line[len(head) :].rstrip('"\r')}
         response = parse_response(line)
         results: dict[str, Any] = response["payload"] or {}
         if response["message"] == "error":
