@@ -135,7 +135,7 @@ class Planner:
             # A site that only some runs reach may need an earlier order first.
             for site in (firsts[0], second):
                 if self._random.randrange(len(self._instructions)) >= self._runs_with[site]:
-                    orders += self._approaches[site]
+                    orders += self._approaches.get(site, ())
         distinct = {(order.first, order.second): order for order in orders}
         return tuple(islice(distinct.values(), W.MAX_ORDERS))
 

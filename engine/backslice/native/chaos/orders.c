@@ -41,7 +41,8 @@ void orders_hold(Addr address, const Site *site)
             attempt->held = NULL;
         if (!(site->second_of >> order & 1) || is_waiting(attempt))
             continue;
-        if (site->count > planned_orders[order].skip && attempt->made < planned_orders[order].attempts) {
+        const Order *planned = &planned_orders[order];
+        if (site->count > planned->skip && attempt->made < planned->attempts) {
             *attempt = (Attempt){attempt->made + 1, running, site, address};
             if (!running->hold.active)
                 hold_for_order(running, MAX_ORDERS - order);

@@ -192,4 +192,5 @@ static void end_block(Builder *builder)
                               stack_pointer(builder->out)));
 }
 
-const Instrumenter points_instrumenter = {.before_statement = before_statement, .end_block = end_block};
+const Instrumenter points_instrumenter = {.before_statement = before_statement,
+                                          .end_block = end_block};

@@ -78,7 +78,8 @@ void runner_before_syscall(ThreadId tid, UInt number, const UWord *args)
         *runner = (Runner){0};
         publish(tid);
     } else if (waits_without_limit(number, args) && exchange_open_report()) {
-        runner->wait = (Waiter){runner->wait.system_id, ++waits, args[0], (UInt)args[1], (UInt)args[2]};
+        runner->wait =
+            (Waiter){runner->wait.system_id, ++waits, args[0], (UInt)args[1], (UInt)args[2]};
         publish(tid);
     }
 }
