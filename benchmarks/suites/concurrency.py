@@ -31,7 +31,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         yield _false_report(bench, f"{bug.name}'s twin", [bug.build_twin().path], runs)
 
     text = workloads.xz(bench)[-1]
-    pbzip2: Argv = [debian.build("pbzip2", "-O2").path, "-c", "-b1", "-p3"]
+    pbzip2: Argv = [debian.build("pbzip2").path, "-c", "-b1", "-p3"]
     short = bench.scratch / "short"
     short.write_bytes(Path(text).read_bytes()[:350_000])
     yield _false_report(bench, "pbzip2", [*pbzip2, short], runs)
