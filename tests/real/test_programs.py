@@ -49,6 +49,22 @@ def test_cpython_calling_an_extension_that_crashes(tmp_path):
     done = backslice("record", "-o", "recording", "--", *python, cwd=tmp_path, status=CRASHED)
     assert "no debug information" not in done.stderr
     take_tour(tmp_path / "recording", extension.source)
+    check_steps_from_call_to_call(tmp_path / "recording", extension)
+
+
+def check_steps_from_call_to_call(folder, extension):
+    """Only code without lines lies between the two calls. A step crosses it, either way."""
+    with Debugger.open(folder) as debugger:
+        commands.execute(debugger, f"goto {extension.location('crash')}#1")
+        visited = []
+        for _ in range(3):
+            visited.append(debugger.clock)
+            commands.execute(debugger, "next")
+        assert debugger.frame.place.line == extension.line("crash")
+        assert visited[-1] < debugger.clock < debugger.recording.end
+        for clock in reversed(visited):
+            commands.execute(debugger, "reverse-next")
+            assert debugger.clock == clock
 
 
 def test_an_epoll_server_under_load(tmp_path):

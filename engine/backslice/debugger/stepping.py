@@ -112,9 +112,15 @@ class _LineStep:
     def _libraries(self) -> tuple[Range, ...]:
         return without(EVERYWHERE, self._project)
 
+    def _through_library(self, position: Position) -> Step:
+        """`position` is the cursor's. A test runner or an interpreter calls us from deep inside."""
+        if self._is_adrift():
+            return Step(self._thread, self._libraries(), any_instruction=True)
+        return Step(self._thread, self._libraries(), self._callees(position))
+
     def _goal(self, focus: Focus, position: Position) -> Step:
         if position.point is None:
-            return Step(self._thread, self._libraries(), self._callees(position))
+            return self._through_library(position)
         quiet = rules.quiet_ranges(focus, position.point, self._enters)
         return Step(self._thread, quiet, () if focus.in_prologue else self._callees(position))
 
@@ -250,16 +256,17 @@ class BackwardStep(_LineStep):
     def _back_over_run(self, last: Position, focus: Focus | None) -> _Run:
         clock = self._timeline.clock
         if last.point is None:
-            within = self._libraries()
+            step = self._through_library(last)
         else:
             within = rules.run_ranges(focus, last.point.outline, self._enters)
-        step = Step(self._thread, within, self._callees(last))
+            step = Step(self._thread, within, self._callees(last))
         horizon = Time(clock - _LONG_CALL)
-        is_far = not step.enter and horizon > self._timeline.recording.start
+        passes_calls = not step.enter and not step.any_instruction
+        is_far = passes_calls and horizon > self._timeline.recording.start
         stop = self._back(step, until=horizon if is_far else None)
         if stop.reason is Reason.LIMIT:
             seek(self._timeline, clock)
-            if (run := self._run_that_follows_a_call(within)) is not None:
+            if (run := self._run_that_follows_a_call(step.within)) is not None:
                 return run
             seek(self._timeline, clock)
             stop = self._back(step)

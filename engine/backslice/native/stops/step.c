@@ -70,7 +70,7 @@ static Bool visit_forward(const Block *block, UInt count, ULong clock, Addr sp)
         return False;
     for (UInt i = 0; i < count && goal == NEVER; i++)
         if (clock + i >= step.first &&
-            (step.returned || any_instruction() || !ranges_contain(within, block_address(block, i))))
+            (step.returned || !ranges_contain(within, block_address(block, i))))
             goal = clock + i;
     return True;
 }

@@ -77,9 +77,8 @@ void trail_visit(const Block *block, UInt count, ULong clock, Addr sp, Ranges wi
     arrive(sp);
     latest = clock + count;
     UInt first_inside = count;
-    if (!(control_run.flags & RUN_ANY_INSTRUCTION))
-        while (first_inside && ranges_contain(within, block_address(block, first_inside - 1)))
-            first_inside--;
+    while (first_inside && ranges_contain(within, block_address(block, first_inside - 1)))
+        first_inside--;
     if (first_inside)
         best = (Candidate){clock + first_inside, 0};
     if (first_inside < count && !best.inside)
