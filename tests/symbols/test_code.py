@@ -117,6 +117,8 @@ def test_overloads_and_templates(containers):
 def test_unknown_names_get_a_suggestion(values):
     with pytest.raises(LocationError, match="Did you mean `inspect`"):
         values.code.resolve_function("inspetc")
+    with pytest.raises(LocationError, match="Did you mean `inspect`"):
+        values.code.resolve_function("nspect")
     with pytest.raises(LocationError, match=r"Did you mean `values\.c`"):
         values.code.resolve_line("value.c", 1)
     with pytest.raises(LocationError):

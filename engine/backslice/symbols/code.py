@@ -191,6 +191,13 @@ class Code:
         )
         if not sites:
             similar = {each.partition("(")[0] for each in self.complete_function(name[:2])}
+            similar.update(
+                symbol.name
+                for module in self._recording.modules()
+                if not is_system_module(module)
+                for symbol in elf.function_symbols(module.copy)
+                if not symbol.name.startswith("_Z")
+            )
             message = f"The program has no function `{name}`.{_suggestion(name, similar)}"
             raise LocationError(printable_line(message))
         return sites
