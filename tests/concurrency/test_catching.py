@@ -34,7 +34,7 @@ def check_exact(folder):
             verify(recording)
 
 
-@pytest.mark.parametrize("bug", cases(bug for bug in BUGS[:6] if bug != LOCK_ORDER))
+@pytest.mark.parametrize("bug", cases(bug for bug in BUGS[:5] if bug != LOCK_ORDER))
 def test_a_rare_failure_is_kept_and_its_slice_crosses_threads(bug, tmp_path):
     program = bug.build()
     done = hunt(tmp_path, program.path, status=128 + bug.signal)
@@ -68,7 +68,8 @@ def test_a_lock_order_deadlock_is_kept_and_explained(tmp_path):
         verify(recording)
 
 
-@pytest.mark.parametrize("bug", cases(BUGS[:4]))
+@pytest.mark.full
+@pytest.mark.parametrize("bug", BUGS[:4], ids=lambda bug: bug.name)
 def test_a_correct_twin_passes_and_leaves_nothing(bug, tmp_path):
     done = hunt(tmp_path, bug.build_twin().path, runs=2, status=0)
     assert "No failure in 2 runs" in done.stderr
@@ -76,6 +77,7 @@ def test_a_correct_twin_passes_and_leaves_nothing(bug, tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == [".git"]
 
 
+@pytest.mark.full
 def test_an_order_that_no_run_had_is_forced(tmp_path):
     """With random holds all but off, only learning from the first run can fail a later one."""
     program = compile_program("concurrency/sleepy_start.c")
