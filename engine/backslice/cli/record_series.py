@@ -127,8 +127,9 @@ def _explain(recording: "Recording", trials: "Trials") -> None:
             Timeline(stored) as timeline,
             Symbols(timeline) as symbols,
         ):
-            for each in forced:
-                report(describe_forced(symbols, each))
+            for line in dict.fromkeys(describe_forced(symbols, each) for each in forced):
+                if line:
+                    report(line)
             if stopped:
                 with progress_bar("Replaying") as timeline.progress:
                     timeline.seek(stored.end)

@@ -63,14 +63,19 @@ def describe_activities(found: Sequence[Activity]) -> list[str]:
     return lines
 
 
-def describe_forced(symbols: Symbols, forced: Forced) -> str:
-    def where(address: int) -> str:
-        place = symbols.code.place_at(address)
-        return _place_text(place) if place else hex(address)
+def describe_forced(symbols: Symbols, forced: Forced) -> str | None:
+    """None unless both threads were in, or called from, the project's own source."""
 
+    def where(path: Sequence[int]) -> str | None:
+        places = (scope.place for address in path for scope in symbols.code.scopes_at(address))
+        own = (place for place in places if place and not is_system_source(place.file))
+        return next(map(_place_text, own), None)
+
+    if not ((held := where(forced.held_path)) and (other := where(forced.other_path))):
+        return None
     return (
-        f"Thread {forced.held_thread} was held at {where(forced.held_address)} until thread "
-        f"{forced.other_thread} ran {where(forced.other_address)}, after clock {forced.clock}."
+        f"Thread {forced.held_thread} was held at {held} until thread {forced.other_thread} "
+        f"ran {other}, after clock {forced.clock}."
     )
 
 

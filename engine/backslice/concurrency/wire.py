@@ -57,10 +57,16 @@ class Waiter(NamedTuple):
 
 class Forced(NamedTuple):
     held_thread: int
-    held_address: int
     other_thread: int
-    other_address: int
     clock: int
+    held_path: tuple[int, ...]
+    other_path: tuple[int, ...]
+
+    @classmethod
+    def of(cls, words: tuple[int, ...]) -> "Forced":
+        held, other = (W["Forced"].offset(f"{side}_path") // 8 for side in ("held", "other"))
+        paths = (tuple(filter(None, path)) for path in (words[held:other], words[other:]))
+        return cls(words[0], words[1], words[2], next(paths), next(paths))
 
 
 class Site(NamedTuple):
@@ -97,7 +103,7 @@ class Report:
 
     def forced(self) -> dict[int, Forced]:
         """By the order's place in the plan."""
-        rows = map(Forced._make, self._rows("Forced", W.MAX_ORDERS))
+        rows = map(Forced.of, self._rows("Forced", W.MAX_ORDERS))
         return {index: each for index, each in enumerate(rows) if each.held_thread}
 
     def sites(self) -> list[Site]:

@@ -3,6 +3,7 @@
 #include "chaos/conflicts.h"
 #include "chaos/exchange.h"
 #include "chaos/holds.h"
+#include "chaos/sites.h"
 #include "clock.h"
 
 typedef struct {
@@ -56,8 +57,11 @@ void orders_complete(Addr address, const Site *site)
         if (!awaits(order, address, site))
             continue;
         const Attempt *attempt = &attempts[order];
-        report->forced[order] = (Forced){attempt->held->number, attempt->site->address,
-                                         running->number, site->address, clock_now};
+        Forced *forced = &report->forced[order];
+        *forced = (Forced){attempt->held->number, running->number, clock_now, {0}, {0}};
+        UInt length = sizeof forced->held_path / sizeof *forced->held_path;
+        sites_write_path(attempt->held - runners, attempt->site, forced->held_path, length);
+        sites_write_path(running - runners, site, forced->other_path, length);
         hold_end(attempt->held);
         /* Some bugs need the held access at once, and others need this thread to get further. */
         running->gives_way = runner_draw(running, 3) != 0;

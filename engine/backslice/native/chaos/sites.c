@@ -102,3 +102,14 @@ Addr sites_caller_sp(Addr sp)
     const Call *call = innermost(calls_above(sp));
     return call ? call->sp : sp;
 }
+
+void sites_write_path(ThreadId tid, const Site *site, ULong *path, UInt length)
+{
+    const Calls *calls = calls_by_thread[tid];
+    UInt depth = calls ? calls->depth : 0;
+    while (depth && calls->calls[depth - 1].sp < VG_(get_SP)(tid))
+        depth--;
+    path[0] = site->address;
+    for (UInt i = 1; i < length; i++)
+        path[i] = i <= depth ? calls->calls[depth - i].return_address - 1 : 0;
+}

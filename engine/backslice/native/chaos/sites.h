@@ -23,4 +23,7 @@ void sites_forget_calls(ThreadId tid);
 /* The stack pointer at the running thread's innermost call from its own code, or else `sp`. */
 Addr sites_caller_sp(Addr sp);
 
+/* Where the thread is: the site's address, then its innermost calls, then zeros. */
+void sites_write_path(ThreadId tid, const Site *site, ULong *path, UInt length);
+
 #endif

@@ -47,10 +47,10 @@ typedef struct {
 /* The last time that an order was brought about. */
 typedef struct {
     ULong held_thread; /* 0 if it never was */
-    ULong held_address;
     ULong other_thread;
-    ULong other_address;
-    ULong clock;
+    ULong clock;         /* not long before */
+    ULong held_path[12]; /* the site's address, then those of the calls that led there, or 0 */
+    ULong other_path[12];
 } Forced;
 
 enum SiteFlags {
