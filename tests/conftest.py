@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
@@ -17,6 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 collect_garbage_rarely()
+
+# A shell starts a background job with Ctrl-C ignored, which all that we start would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):

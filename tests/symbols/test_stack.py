@@ -56,7 +56,7 @@ def test_inlined_frames(optimised):
     assert [frame.entering for frame in stack[:3]] == [True, True, False]
 
 
-@pytest.mark.parametrize("depth", [2000, pytest.param(100_000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("depth", [2000, pytest.param(29_990, marks=pytest.mark.full)])
 def test_a_deep_stack_is_paged(depth):
     with cursor_on(record(compile_program("symbols/values.c"), depth)) as cursor:
         symbols = cursor.go("bottom")

@@ -67,7 +67,7 @@ class SavedSlices:
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(data)
-            while new and self._path(number).exists():
+            while new and not _claim(draft, self._path(number)):
                 number += 1
             draft.replace(self._path(number))
         finally:
@@ -81,3 +81,12 @@ class SavedSlices:
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number}.slice"
+
+
+def _claim(draft: Path, path: Path) -> bool:
+    """Another debugger on the same recording may want the same number."""
+    try:
+        path.hardlink_to(draft)
+    except OSError:  # It is taken, or the file system has no links.
+        return not os.path.lexists(path)
+    return True
