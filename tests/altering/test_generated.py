@@ -92,6 +92,7 @@ def test_optimised_code():
     ("compiler", "beyond"),
     [("gcc", set()), pytest.param("clang", {"count", "filter", "walk", "largest"}, marks=FULL)],
 )
+@pytest.mark.full
 def test_everyday_conditions_in_optimised_code(compiler, beyond):
     every = idioms.EVERYDAY | idioms.TREACHEROUS
     generated = idioms.program(every)

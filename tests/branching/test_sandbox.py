@@ -94,6 +94,7 @@ def test_never_writes_a_file_or_touches_a_socket(server, tmp_path):
 
 
 @pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.full
 def test_a_substituted_input_gives_the_run_that_it_would_natively(piped, tmp_path):
     program = compile_program("branching/reader.c")
     (tmp_path / "input").write_bytes(b"x" * 5000)

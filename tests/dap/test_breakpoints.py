@@ -67,6 +67,7 @@ def test_one_bad_breakpoint_does_not_spoil_the_others(tour):
     assert good["verified"]
 
 
+@pytest.mark.full
 def test_a_column_in_utf16_units_picks_a_statement(client):
     line = '  const char *s = "😀😀😀😀😀😀"; n = 1; n = 2; n = 3;'
     program = compile_source(f"int n;\nint main(void) {{\n{line}\n  return !s;\n}}\n")

@@ -94,6 +94,7 @@ def test_without_debugging_it_runs_through_and_reads_none_of_the_protocol(client
     assert "read " not in client.output("stdout")
 
 
+@pytest.mark.full
 def test_threads_and_libraries_come_and_go(client):
     program = compile_program("dap/workers.c")
     plugin = compile_program("dap/plugin.c", flags=["-shared", "-fPIC"])

@@ -41,6 +41,7 @@ def test_a_client_may_count_from_zero_and_use_uris(client, built):
     assert client.evaluate("part") == "25"
 
 
+@pytest.mark.full
 def test_a_source_map_finds_a_moved_tree(client, built, tmp_path):
     source, launch, line = built
     moved = source.parent.rename(tmp_path / "elsewhere") / source.name

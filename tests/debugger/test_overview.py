@@ -90,6 +90,7 @@ def test_the_hits_are_where_continue_stops(debug, program):
     assert [hit["count"] for hit in hits] == [1] * 8
 
 
+@pytest.mark.full
 def test_hits_grow_with_a_live_program_and_leave_its_counting_alone(debug_live, program):
     session = debug_live(program)
     session.run("break {write} hits %1000")

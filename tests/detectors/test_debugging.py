@@ -73,6 +73,7 @@ def test_detect_run_and_load(program, tmp_path):
     assert (found, data["suppressed"]) == ([("heap-overflow", 2), ("null-pointer", 1)], 1)
 
 
+@pytest.mark.full
 def test_filters_on_a_live_program(program, tmp_path):
     (tmp_path / "own.rules").write_text('[ten] detect <free r>: Size(r) == 10 say "Ten."')
     with DapClient(cwd=tmp_path) as client:

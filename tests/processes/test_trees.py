@@ -103,6 +103,7 @@ def test_a_child_whose_parents_log_is_cut_is_refused(forked, tmp_path):
         Recording.open(folder)
 
 
+@pytest.mark.full
 def test_skipped_and_unrecordable_programs_still_run(worker, tmp_path):
     sanitized = compile_source("int main(void) { return 5; }", flags=["-fsanitize=address"])
     body = f"{worker.path} 4; echo $?; {sanitized.path}; echo $?"
@@ -113,6 +114,7 @@ def test_skipped_and_unrecordable_programs_still_run(worker, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["linger", "signal", "killed"])
+@pytest.mark.full
 def test_no_process_outlives_the_recorder(worker, ending, tmp_path):
     linger = "0" if ending == "linger" else "inf"
     command = [script("backslice"), "record", "-o", "rec", "--linger", linger]
@@ -160,6 +162,7 @@ def test_the_failing_test_of_a_build_system_is_the_default(worker, driver, tmp_p
     assert verify_every_segment(tmp_path / "rec") > 4
 
 
+@pytest.mark.full
 def test_a_live_session_stays_with_the_parent_and_names_the_child_that_crashed(tmp_path):
     program = compile_program("processes/forked_crash.c")
     with DapClient(cwd=tmp_path) as client:
@@ -172,6 +175,7 @@ def test_a_live_session_stays_with_the_parent_and_names_the_child_that_crashed(t
     assert "Process 3" in warnings[0]
 
 
+@pytest.mark.full
 def test_a_live_session_ends_at_an_exec_and_says_where_the_run_goes_on(worker, tmp_path):
     with DapClient(cwd=tmp_path) as client:
         client.start({"program": "/usr/bin/env", "args": [str(worker.path), "crash"]})

@@ -120,6 +120,7 @@ def test_project_takes_this_runs_findings_and_refuses_bad_arguments(debugger, wo
             project(debugger, argument)
 
 
+@pytest.mark.full
 def test_source_is_shown_as_recorded_and_a_clean_run_ends_in_its_own_code(workspace):
     text = "int main(void)\n{\n    int answer = 42;\n    return answer - 42;\n}\n"
     program = compile_source(text, "clean.c", folder=workspace)

@@ -84,6 +84,7 @@ def test_a_stripped_program_is_checked_and_the_rest_says_what_it_needs():
     assert all("`-g`" in line for line in errors)
 
 
+@pytest.mark.full
 def test_a_tree_that_moved_after_the_build_to_a_name_with_spaces_and_accents(tmp_path):
     build_shop(folder=tmp_path / "old")
     home = (tmp_path / "old").rename(tmp_path / "Mes données (été)")

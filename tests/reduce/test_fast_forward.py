@@ -34,7 +34,7 @@ def assert_holds_the_cause(folder):
     ("record_service", "causes", "traced"),
     [
         (services.record_command_loop, (1, 3), False),
-        (services.record_server, (450, 1210), True),
+        pytest.param(services.record_server, (450, 1210), True, marks=pytest.mark.full),
         pytest.param(services.record_command_loop, (700, 900), True, marks=pytest.mark.full),
         pytest.param(record_event_loop, (450, 1210), True, marks=pytest.mark.full),
     ],
@@ -74,6 +74,7 @@ COUNTS = "#include <unistd.h>\nint main() { char c; int n = 0; while (read(0, &c
         ("return 7 / (n - 40);", b"x" * 40, "failure went away"),
     ],
 )
+@pytest.mark.full
 def test_a_run_that_cannot_be_reduced_gets_a_plain_statement(tmp_path, ending, stdin, message):
     with (
         Debugger.open(record(compile_source(COUNTS % ending), stdin=stdin).folder) as debugger,
@@ -101,6 +102,7 @@ int main(void) {
 
 
 @pytest.mark.parametrize("failure", ["abort()", pytest.param("exit(3)", marks=pytest.mark.full)])
+@pytest.mark.full
 def test_the_same_end_from_another_line_is_another_failure(tmp_path, failure):
     program = compile_source(GUARDED.replace("FAIL", failure))
     given = b"." * 300 + b"r" + b"." * 200 + b"a" + b"." * 300 + b"z"

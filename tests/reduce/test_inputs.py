@@ -92,6 +92,7 @@ def test_each_kind_of_input_is_found_at_its_offset(workspace):
     assert [each["source"] for each in listed] == [str(file), "socket 1", "stdin"]
 
 
+@pytest.mark.full
 def test_a_crash_is_explained_on_the_input_file(workspace):
     """Figure 4.6: the exact bytes alone make a document that crashes."""
     program = compile_program("inputs/frames.c")

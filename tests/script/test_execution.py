@@ -128,6 +128,7 @@ def test_fields_elements_and_pointers(shop, shop_run):
         int(order.deref())
 
 
+@pytest.mark.full
 def test_cpp_references_and_containers():
     with backslice.open(record(compile_program("script/things.cpp")).folder) as run:
         call = first(run.breakpoints("inspect"))

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import backslice
+import pytest
 from backslice.commands import execute
 from backslice.debugger import Debugger
 from backslice.script.running import namespace_for
@@ -23,6 +24,7 @@ def rainfall():
     return record(compile_program(ROOT / "examples/rainfall.c")).folder
 
 
+@pytest.mark.full
 def test_the_python_examples(tmp_path, monkeypatch):
     (tmp_path / ".git").mkdir()
     (tmp_path / "rainfall.rec").symlink_to(rainfall())

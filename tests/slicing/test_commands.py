@@ -177,6 +177,7 @@ int main(void)
 """
 
 
+@pytest.mark.full
 def test_a_slice_spans_intervals_and_keeps_what_it_has_when_cancelled(workspace, tmp_path):
     program = compile_source(LONG, flags=["-O1"])
     with Debugger.open(record(program, folder=tmp_path).folder) as debugger:

@@ -24,6 +24,7 @@ int main(void)
 LINE = find_marks(SOURCE)
 
 
+@pytest.mark.full
 async def test_slices_and_chains_reach_the_editor_and_its_lenses_drive_the_adapter(editor):  # noqa: F811
     program = compile_source(SOURCE, "main.c", folder=editor.root)
     path = program.source
