@@ -15,7 +15,7 @@ from backslice.recording.capture import Capture
 from backslice.recording.catalogue import Catalogue
 from backslice.recording.channel import Channel
 from backslice.recording.family import Family
-from backslice.recording.launch import MAX_THREADS, Launch, recording_argv
+from backslice.recording.launch import Launch, recording_argv
 from backslice.recording.layout import C
 from backslice.recording.manifest import FILES, FORMAT, Manifest, ProcessEntry, Segment, StopCause
 from backslice.recording.processes import default_process
@@ -24,7 +24,7 @@ from backslice.recording.recording import Recording
 from backslice.recording.spawn import Command, Spawn, spawn_here
 from backslice.recording.toolchain import Tool, build_tool
 
-__all__ = ["MAX_THREADS", "Launch", "Recorder", "check_unused", "create_folder"]
+__all__ = ["Launch", "Recorder", "check_unused", "create_folder"]
 
 _QUIET_LINGER_SECONDS = 1.0
 

@@ -10,8 +10,8 @@ from backslice.branching.sandbox.clocks import Clocks, duration
 from backslice.branching.sandbox.signals import Signals
 from backslice.branching.sandbox.world import Request, Thread, World, fail
 from backslice.model import ThreadId
+from backslice.recording.launch import MAX_THREADS
 from backslice.recording.layout import C
-from backslice.recording.recorder import MAX_THREADS
 
 _THREAD, _SET_TLS, _PARENT_TID, _CLEAR_TID, _CHILD_TID = 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 24
 _WAIT, _WAKE, _REQUEUE, _COMPARE_REQUEUE, _WAIT_BITSET, _WAKE_BITSET = 0, 1, 3, 4, 9, 10
