@@ -173,3 +173,15 @@ def test_a_forked_child_can_be_altered(debug):
     session.run("next")
     outcome = session.run("set slot = slots").data["outcome"]
     assert outcome["stdout"] == "child 0 1\nsurvived 1\n"
+
+
+SLOW_WAITS = "mutex semaphore timed barrier pipe socket eventfd poll epoll sigwait sigsuspend"
+
+
+@pytest.mark.parametrize(
+    "way",
+    ["join", "condition", *(pytest.param(w, marks=pytest.mark.full) for w in SLOW_WAITS.split())],
+)
+def test_a_thread_that_was_waiting_at_the_crash_is_released(debug, way):
+    outcome = debug("waiter.c", way).run("switch {wrong}").data["outcome"]
+    assert (outcome["exit"], outcome["stdout"]) == (0, "released\n")

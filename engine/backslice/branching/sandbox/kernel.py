@@ -158,6 +158,7 @@ class Kernel:
     def resume(self, request: Request) -> bool:
         """Returns whether the thread can run."""
         hint, thread = request.hint, request.thread
+        request.has_turn = True
         if request.name == "rt_sigsuspend":
             self._attempt(request)  # for its mask
         if not (hint and hint.interrupted and self.signals.due(thread)) and self._attempt(request):

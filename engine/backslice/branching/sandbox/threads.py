@@ -171,15 +171,14 @@ class Threads:
         address, operation, expected, timeout = request.args[:4]
         hint = request.same(0, 1)
         if hint and (hint.result != -errno.ETIMEDOUT or timeout):
-            is_early = hint.deferred and request.attempts == 1 and not request.inherited
-            return None if is_early else hint.result
-        if request.attempts == 1 and request.unpack("<i", address) != (as_int(expected),):
-            if not request.hint or request.hint.result is not None:
-                fail(errno.EAGAIN)
-            request.woken = True
-            return None
+            return None if hint.deferred and not request.has_turn else hint.result
         if request.woken:
             return 0
+        if request.attempts == 1 and request.unpack("<i", address) != (as_int(expected),):
+            if request.has_turn or not request.hint or request.hint.result is not None:
+                fail(errno.EAGAIN)
+            request.woken = True  # It never returned in the recording, so the others go first.
+            return None
         length = duration(request, timeout) if timeout else None
         if length is not None and is_absolute:
             clock = time.CLOCK_REALTIME if operation & _REAL_TIME else time.CLOCK_MONOTONIC

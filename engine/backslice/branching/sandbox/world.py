@@ -103,6 +103,8 @@ class Request(Arguments):
         self.hint = hint
         """The recorded call of the same name that stands at this place in the thread's script."""
         self.attempts = 0
+        self.has_turn = False
+        """The schedule is asking. To give way to other threads now would look like waiting."""
         self.inherited = False
         """It began before the branch did."""
         self.deadline: int | None = None
