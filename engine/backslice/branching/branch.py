@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -123,12 +124,18 @@ def died() -> BacksliceError:
 def _inherit_checkpoints(parent: Driver, child: Driver, clock: Time) -> None:
     """Their past is the same, so the branch need not be replayed from the start."""
     child.replays.verified = min(parent.replays.verified, clock)
-    for each in parent.checkpoints.clocks():
-        origin = parent.checkpoints.at_or_before(each)
-        if origin and each <= clock:
+    if parent.loaded is not None and parent.loaded <= clock:
+        child.loaded = parent.loaded
+
+    def copy(first: int, last: int) -> None:
+        for origin in parent.checkpoints.within(first, last):
             with suppress(ToolGone):
                 child.checkpoints.add(_move_to(origin.fork(child.replays), child.recording))
-    child.checkpoints.thin(clock)
+
+    # Most branches are only looked at from where they begin, and each copy costs a fork.
+    if latest := parent.checkpoints.at_or_before(clock):
+        copy(latest.clock, clock)
+        child.checkpoints.defer(latest.clock, partial(copy, 0, latest.clock - 1))
 
 
 def _move_to(replay: Replay, recording: Recording) -> Replay:

@@ -4,6 +4,7 @@ import re
 import time
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from backslice.model import Time
@@ -28,17 +29,29 @@ class Checkpoints:
         self._shares: dict[Time, int] = {}
         self._next_measurement = 0.0
         self.pins: Counter[Time] = Counter()
+        self._deferred: tuple[int, Callable[[], None]] | None = None
+
+    def defer(self, clock: int, add_earlier: Callable[[], None]) -> None:
+        """`add_earlier` is called when one before `clock` is first looked for."""
+        self._deferred = clock, add_earlier
+
+    def _need(self, clock: int) -> None:
+        if self._deferred and clock < self._deferred[0]:
+            (_, add_earlier), self._deferred = self._deferred, None
+            add_earlier()
 
     def clocks(self) -> list[Time]:
         self._replays = {c: replay for c, replay in self._replays.items() if not replay.closed}
         return sorted(self._replays)
 
     def at_or_before(self, clock: int) -> Replay | None:
+        self._need(clock)
         clocks = self.clocks()
         index = bisect_right(clocks, clock)
         return self._replays[clocks[index - 1]] if index else None
 
     def within(self, first: int, last: int) -> list[Replay]:
+        self._need(first)
         return [self._replays[clock] for clock in self.clocks() if first <= clock <= last]
 
     def add(self, replay: Replay) -> None:
