@@ -11,7 +11,7 @@ from benchmarks.harness import Bench, Figure
 from benchmarks.meters import Cost, cost_of
 from tests.support import debian
 
-_INSTRUCTIONS_PER_ROUND = 25_000_000
+_INSTRUCTIONS_PER_ROUND = 17_800_000
 _SHORT_RUN = 200
 
 
