@@ -26,6 +26,9 @@ from backslice.timeline.timeline import Timeline
 DEFAULT_BUDGET = 2 << 30
 """The bytes that checkpoints may take."""
 
+_LONG_MOTION = 1 << 28
+"""Instructions. Such a replay keeps one core busy for long enough to start gdb on another."""
+
 T = TypeVar("T")
 
 
@@ -44,6 +47,7 @@ class Debugger(Selection):
         run = Run(recording.id, str(recording.folder), recording.process)
         self.original = Course(timeline, self.symbols.code, run)
         self._shared = States()
+        self._is_moving = False
         resources.callback(self.original.states.close)
         resources.callback(self._shared.close)
         self.breakpoints = Breakpoints(
@@ -138,7 +142,12 @@ class Debugger(Selection):
         self.timeline, self.recording = course.timeline, course.timeline.recording
         self.stop_sources = course.stop_sources
         self._motions = Motions(course, self, self.breakpoints)
-        self.timeline.progress = lambda done, total: self.listener.progress(done, total)
+        self.timeline.progress = self._report_progress
+
+    def _report_progress(self, done: int, total: int) -> None:
+        if self._is_moving and done >= _LONG_MOTION:
+            self.symbols.prepare()
+        self.listener.progress(done, total)
 
     @property
     def listener(self) -> Listener:
@@ -226,7 +235,7 @@ class Debugger(Selection):
 
     def _move(self, motion: Callable[[], Rest]) -> Stopped:
         origin, hidden = self.clock, self._hidden
-        self._hidden = 0
+        self._hidden, self._is_moving = 0, True
         try:
             rest = motion()
         except Cancelled:
@@ -237,6 +246,8 @@ class Debugger(Selection):
             else:
                 self._settle(Rest(describe_pause(self.timeline)))
             raise
+        finally:
+            self._is_moving = False
         return self._settle(rest)
 
     def _settle(self, rest: Rest) -> Stopped:

@@ -65,6 +65,9 @@ class Code:
         """Changes to another branch of the same run, which may load other libraries."""
         self._recording = self._layouts.recording = recording
 
+    def prepare(self) -> None:
+        self._layouts.prepare()
+
     def interrupt(self) -> None:
         self._layouts.interrupt()
 

@@ -104,22 +104,30 @@ def _tls_size(segment: Any) -> int:
 
 def copy_without(source: Path, target: Path, prefix: str) -> None:
     """Copy an ELF file so that the sections whose names begin with `prefix` are unknown to gdb."""
-    with open_elf(source) as elf, target.open("wb") as out:
+    hidden, names_offset, names = _sections_named(source, prefix)
+    with source.open("rb") as stream, target.open("wb") as out:
+        position = 0
+        for offset, size in [*hidden, (source.stat().st_size, 0)]:
+            stream.seek(position)
+            out.seek(position)
+            # gdb checks the header of a compressed section even if it never reads the rest.
+            out.write(stream.read(offset - position + min(size, 32)))
+            position = offset + size
+        out.seek(names_offset)
+        out.write(names.replace(prefix.encode(), b"." + b"x" * (len(prefix) - 1)))
+
+
+@lru_cache(maxsize=1024)
+def _sections_named(path: Path, prefix: str) -> tuple[list[tuple[int, int]], int, bytes]:
+    """The offset and size of each, and the offset and contents of the table of all names."""
+    with open_elf(path) as elf:
         names = elf.get_section(elf["e_shstrndx"])
-        hidden = sorted(
+        places = sorted(
             (section["sh_offset"], section["sh_size"])
             for section in elf.iter_sections()
             if section.name.startswith(prefix) and section["sh_type"] != "SHT_NOBITS"
         )
-        position = 0
-        for offset, size in [*hidden, (source.stat().st_size, 0)]:
-            elf.stream.seek(position)
-            out.seek(position)
-            # gdb checks the header of a compressed section even if it never reads the rest.
-            out.write(elf.stream.read(offset - position + min(size, 32)))
-            position = offset + size
-        out.seek(names["sh_offset"])
-        out.write(names.data().replace(prefix.encode(), b"." + b"x" * (len(prefix) - 1)))
+        return places, names["sh_offset"], names.data()
 
 
 def copy_with_strings(source: Path, target: Path, replacements: Mapping[str, str]) -> None:

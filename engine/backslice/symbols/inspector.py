@@ -11,7 +11,7 @@ from backslice.model import Module
 from backslice.symbols.errors import EvaluationError, GdbError
 from backslice.symbols.launch import NO_PYTHON
 from backslice.symbols.machine import Machine, program_among
-from backslice.symbols.mi import Gdb, Lost, Refused
+from backslice.symbols.mi import SET_UP, Gdb, Lost, Refused
 from backslice.symbols.stub import Stub
 from backslice.symbols.sysroot import Sysroot
 from backslice.terminal import printable_line
@@ -37,6 +37,7 @@ class Inspector:
         self._recording = recording
         self._sysroot: Sysroot | None = None
         self._gdb: Gdb | None = None
+        self._prepared: Gdb | None = None
         self._modules: list[Module] = []
         self._state: Hashable = None
         self._interrupted = False
@@ -45,8 +46,17 @@ class Inspector:
     def pid(self) -> int | None:
         return self._gdb.pid if self._gdb else None
 
+    def prepare(self) -> None:
+        """Lets gdb start up in the background, so that the first question need not wait for it."""
+        if not (self._gdb or self._prepared):
+            with suppress(SetupError):  # The first question will say so.
+                self._prepared = Gdb(self._folder())
+
     def close(self) -> None:
         self._discard()
+        if self._prepared:
+            self._prepared.close()
+            self._prepared = None
         if self._sysroot:
             self._sysroot.close()
             self._sysroot = None
@@ -122,12 +132,17 @@ class Inspector:
         except Lost:
             self._discard()
 
+    def _folder(self) -> Sysroot:
+        self._sysroot = self._sysroot or Sysroot(self._recording.folder)
+        return self._sysroot
+
     def _start(self) -> Gdb:
-        sysroot = self._sysroot = self._sysroot or Sysroot(self._recording.folder)
+        sysroot = self._folder()
         stub = Stub(self._machine, self._recording.auxv, sysroot)
         if self._extend:
             self._extend(stub)
-        gdb = self._gdb = Gdb(stub, sysroot)
+        gdb = self._gdb = self._prepared or Gdb(sysroot)
+        self._prepared = None
         self._modules = list(self._machine.modules())
         self._state = None
         program = program_among(self._modules)
@@ -136,16 +151,15 @@ class Inspector:
         sysroot.offer_loader(program, self._modules)
         # Starting is not interrupted: it is short, and half a start would be of no use.
         try:
-            gdb.run('-interpreter-exec console "python import backslice.serve"', lambda: False)
+            # It has run this already, but said nothing of a failure.
+            gdb.run(f'-interpreter-exec console "{SET_UP}"', lambda: False)
         except Refused as refusal:
             raise SetupError(NO_PYTHON.format(gdb=gdb.path)) from refusal
         try:
-            for command in (
-                # This command knows no escapes. From gdb's own folder, the path needs none.
-                f"-file-exec-and-symbols {sysroot.path_of(program).relative_to(sysroot.folder)}",
-                f"-target-select remote {gdb.stub_address}",
-            ):
-                gdb.run(command, lambda: False)
+            # This command knows no escapes. From gdb's own folder, the path needs none.
+            path = sysroot.path_of(program).relative_to(sysroot.folder)
+            gdb.run(f"-file-exec-and-symbols {path}", lambda: False)
+            gdb.attach(stub)
         except Refused as refusal:
             raise RecordingError(
                 printable_line(f"gdb cannot load {program.path}: {refusal} Record the run again.")

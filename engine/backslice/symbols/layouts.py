@@ -129,6 +129,10 @@ class Layouts:
         for layout in list(self._running):
             layout.inspector.interrupt()
 
+    def prepare(self) -> None:
+        if self.all() and not self._running:
+            self._layouts[0].inspector.prepare()
+
     def all(self) -> list[Layout]:
         for module in self.recording.modules():
             if module not in self._homes:

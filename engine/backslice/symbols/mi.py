@@ -24,6 +24,7 @@ SPIN_SECONDS = 120.0
 _GRACE_SECONDS = 1.0
 """How long gdb gets to heed an interrupt. Some of its loops never look."""
 _POLL_SECONDS = 0.05
+SET_UP = "python import backslice.serve"
 
 
 class Refused(Exception):
@@ -46,11 +47,12 @@ def quote(text: str) -> str:
 class Gdb:
     """Serves the stub on the caller's thread, and only while a command is under way."""
 
-    def __init__(self, stub: Stub, sysroot: Sysroot) -> None:
-        self._stub = stub
+    def __init__(self, sysroot: Sysroot) -> None:
+        """Does not wait for it to start."""
+        self._stub: Stub | None = None
         self._child = GdbChild(
             early_commands(sysroot),
-            ["--interpreter=mi3"],
+            ["--interpreter=mi3", "-ex", SET_UP],
             signal.SIGKILL,
             {"LC_ALL": "C.UTF-8", "LANGUAGE": ""},
             stdin=subprocess.PIPE,
@@ -63,7 +65,6 @@ class Gdb:
         self.path = self._child.path
         self.pid = self._child.process.pid
         self._listener = Listener(sysroot.folder)
-        self.stub_address = self._listener.address
         self._connection: Connection | None = None
         self._output = bytearray()
         self._token = 0
@@ -73,6 +74,10 @@ class Gdb:
         self._listener.close()
         if self._connection:
             self._connection.close()
+
+    def attach(self, stub: Stub) -> None:
+        self._stub = stub
+        self.run(f"-target-select remote {self._listener.address}", lambda: False)
 
     def run(self, command: str, interrupted: Callable[[], bool]) -> dict[str, Any]:
         """The command's results. After any exception but `Refused`, gdb is of no further use."""
@@ -128,6 +133,7 @@ class Gdb:
             elif (packets := self._connection.receive()) is None:
                 raise Lost("died")
             else:
+                assert self._stub
                 for packet in packets:
                     if packet != INTERRUPT:
                         self._connection.send(self._stub.answer(packet))

@@ -57,6 +57,11 @@ class Symbols:
         self._inspector.interrupt()
         self.code.interrupt()
 
+    def prepare(self) -> None:
+        """Starts gdb in the background, if it is not running yet."""
+        self._inspector.prepare()
+        self.code.prepare()
+
     def follow(self, timeline: "Timeline") -> None:
         """Changes to another branch of the same run. gdb stays, with all that it has read."""
         self._timeline = self._view.machine = self._view.timeline = timeline

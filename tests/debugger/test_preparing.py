@@ -1,0 +1,70 @@
+"""What is made ready early, or left until later, so that the next command answers quickly."""
+
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from backslice import commands
+from backslice.debugger import Debugger
+
+from tests.support import compile_source, record
+from tests.support.processes import descendants, is_alive
+
+pytestmark = pytest.mark.full
+SOURCE = """
+int main(void)
+{
+    long sum = 0;
+    for (long i = 0; i < 80000000; i++)
+        sum += i;
+    if (sum > 0) /* @last */
+        return 1;
+    return 0;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def run():
+    return record(compile_source(SOURCE))
+
+
+def gdbs():
+    return {p for p in descendants(os.getpid()) if Path(f"/proc/{p}/comm").read_text() == "gdb\n"}
+
+
+def test_gdb_starts_during_a_long_motion_and_is_replaced_if_it_dies(run):
+    before = gdbs()
+    with Debugger.open(run.folder) as debugger:
+        debugger.goto_end()
+        early = gdbs() - before
+        assert len(early) == 2
+        for pid in early:
+            os.kill(pid, signal.SIGKILL)
+        commands.execute(debugger, f"goto {run.program.location('last')}")
+        assert debugger.symbols.evaluate("sum").number == 80_000_000 * 79_999_999 // 2
+
+
+def test_a_gdb_that_was_never_asked_ends_with_the_session(run):
+    before = gdbs()
+    with Debugger.open(run.folder) as debugger:
+        debugger.goto_end()
+        early = gdbs() - before
+    assert early
+    assert not any(map(is_alive, early))
+
+
+def test_a_branch_gets_earlier_checkpoints_when_it_needs_them(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with Debugger.open(run.folder) as debugger:
+        middle = debugger.recording.end // 2
+        debugger.goto(middle)
+        debugger.timeline.pin()
+        debugger.goto_end()
+        commands.execute(debugger, f"switch {run.program.location('last')}#-1")
+        branch = debugger.timeline
+        assert debugger.recording.exit_code == 0
+        assert min(branch.checkpoints()) > middle
+        branch.seek(middle + 1000)
+        assert branch.replayed < middle // 10
