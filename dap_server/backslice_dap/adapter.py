@@ -67,6 +67,11 @@ class Adapter:
     def debugger(self) -> Debugger:
         return self.active.debugger
 
+    @property
+    def is_busy(self) -> bool:
+        """Motions and `launch` are answered before their work is done, but each is a task."""
+        return self.worker.owes_answers or self.progress.has_task
+
     def frame(self, frame_id: int | None) -> Frame:
         return self.debugger.frame if frame_id is None else self.frames[frame_id][1]
 

@@ -116,7 +116,8 @@ def test_a_custom_request_returns_text_and_data(tour):
     since = len(tour.received)
     moved = tour.command("goto", str(when["data"]["clock"]))
     assert tour.stop()["reason"] == "goto"
-    assert tour.story(since) == ["continued", "backslice/goto", "stopped"]
+    story = [name for name in tour.story(since) if not name.startswith("progress")]  # If slow.
+    assert story == ["continued", "backslice/goto", "stopped"]
     assert moved["data"]["stop"]["place"]["line"] == tour.program.line("add")
     assert tour.command("when") == when
 

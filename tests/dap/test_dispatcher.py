@@ -4,6 +4,7 @@ import io
 import json
 import queue
 import threading
+import time
 
 import pytest
 from backslice.errors import Cancelled
@@ -91,6 +92,16 @@ def test_cancel_reaches_waiting_and_working_requests_but_no_others(bench):
     assert bench.next() == (2, "cancelled")
     bench.worker.cancel(lambda job: job.owes_answer_to(1))
     assert [bench.next(), bench.next()] == [(1, "cancelled"), (3, "ok")]
+
+
+def test_a_request_counts_as_answered_as_soon_as_the_client_can_tell(bench):
+    write = bench.write
+    bench.write = lambda data: (write(data), time.sleep(0.05))
+    bench.send(1, "run")
+    assert bench.next() == (1, "ok")
+    assert not bench.worker.owes_answers
+    bench.worker.pause()
+    assert bench.next() == "stopped"
 
 
 def test_a_motion_refuses_queries_and_gives_way_to_changes(bench):

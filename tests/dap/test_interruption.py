@@ -68,8 +68,7 @@ def test_cancelling_an_answered_request_does_nothing(slow):
 
 
 def test_cancel_can_be_typed(slow):
-    # The request before may have been answered a moment before its work is over.
-    assert "There is nothing to cancel." in (slow.console("cancel") for _ in range(100))
+    assert slow.console("cancel") == "There is nothing to cancel."
     number = slow.send("evaluate", expression="reverse-continue", context="repl")
     slow.event("continued")
     slow.request("evaluate", expression="cancel", context="repl")

@@ -21,7 +21,7 @@ from backslice_dap.protocol.request import Request
 
 
 def route(adapter: Adapter, request: Request) -> Route | None:
-    if adapter.worker.current and evaluate.is_typed_cancel(request):
+    if evaluate.is_typed_cancel(request) and adapter.is_busy:
         return Route(partial(evaluate.cancel_from_console, adapter), Lane.READER)
     if request.command in HANDLERS:
         handler, lane = HANDLERS[request.command]

@@ -24,6 +24,10 @@ class ProgressReporter:
         self.shown: str | None = None
         """The id of the progress that the client is showing."""
 
+    @property
+    def has_task(self) -> bool:
+        return self._title is not None
+
     @contextmanager
     def task(self, title: str, *, at_once: bool = False, by_itself: bool = True) -> Iterator[None]:
         """With `by_itself`, long work shows, and can be cancelled, even if it tells no amounts."""

@@ -38,9 +38,14 @@ class Request:
         self._arguments = arguments
         self._connection = connection
         self._lock = threading.Lock()
-        self.answered = False
+        self._answered = False
         self.deferred = False
         """Set by a handler that leaves the response to someone else."""
+
+    @property
+    def answered(self) -> bool:
+        with self._lock:  # The client may react to the response before its sender runs again.
+            return self._answered
 
     @property
     def arguments(self) -> Json:
@@ -74,10 +79,10 @@ class Request:
 
     def _send(self, fields: Json) -> None:
         with self._lock:
-            if not self.answered:
+            if not self._answered:
                 header = {"type": "response", "request_seq": self.number, "command": self.command}
                 self._connection.send(header | fields)
-                self.answered = True
+                self._answered = True
 
 
 def parse(arguments: Json, shape: type[A], command: str) -> A:

@@ -31,9 +31,12 @@ class Job:
     paused: bool = False
     """A pause came after this job, so a motion that it starts must end at once."""
 
+    @property
+    def owes_answer(self) -> bool:
+        return self.request is not None and not self.request.answered
+
     def owes_answer_to(self, number: int) -> bool:
-        request = self.request
-        return request is not None and request.number == number and not request.answered
+        return self.request is not None and self.request.number == number and self.owes_answer
 
 
 class Worker:
@@ -104,6 +107,11 @@ class Worker:
         """Answer for a job that will not get to finish."""
         if job := self.current:
             job.refuse(Cancelled())
+
+    @property
+    def owes_answers(self) -> bool:
+        with self._changed:
+            return any(job.owes_answer for job in self._jobs())
 
     @property
     def cancelled(self) -> bool:
