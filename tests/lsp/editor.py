@@ -150,6 +150,11 @@ class Editor:
         item = types.TextDocumentItem(uri, "c", next(self._versions), text)
         self.client.text_document_did_open(types.DidOpenTextDocumentParams(item))
 
+    async def open_first(self, path, text=None):
+        """Opens it before any finding comes, which would else be placed in the file on disk."""
+        self.open(path, text)
+        await self.lenses(path)
+
     def type(self, path, text):
         self.client.text_document_did_change(
             types.DidChangeTextDocumentParams(

@@ -6,7 +6,7 @@ from backslice.findings.records import Chain, Hop, Mark, Place, Stack
 from backslice.findings.store import withdraw
 from lsprotocol import types
 
-from tests.lsp.editor import LINE, lines_of, span, until
+from tests.lsp.editor import LINE, lines_of, span
 
 pytestmark = pytest.mark.asyncio(loop_scope="session")
 
@@ -158,8 +158,10 @@ async def test_a_finding_may_name_a_file_through_a_link(editor, tmp_path):
 @pytest.mark.parametrize("client", ["vscode", "neovim"], indirect=True)
 async def test_lenses_and_hints_are_refreshed_if_the_client_can(editor):
     editor.client.refreshes.clear()
-    editor.publish_chain(editor.record())
-    await until(lambda: types.WORKSPACE_INLAY_HINT_REFRESH in editor.client.refreshes)
+    path = editor.record()
+    editor.publish_chain(path)
+    await editor.diagnostics(path)  # They are sent after the refreshes.
+    assert types.WORKSPACE_INLAY_HINT_REFRESH in editor.client.refreshes
     lenses = editor.client.capabilities.workspace.code_lens
     wanted = bool(lenses and lenses.refresh_support)
     assert (types.WORKSPACE_CODE_LENS_REFRESH in editor.client.refreshes) == wanted

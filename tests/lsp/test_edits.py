@@ -38,7 +38,7 @@ async def test_marks_follow_typing_go_stale_and_recover_on_undo(editor):
 
 async def test_deleted_lines_are_stale_and_closing_returns_to_the_disk(editor):
     path = editor.record()
-    editor.open(path, "")
+    await editor.open_first(path, "")
     editor.publish_slice(path)
     assert stale_lines(await editor.diagnostics(path)) == [1, 1, 1]
     editor.close(path.as_uri())
@@ -101,7 +101,7 @@ async def test_files_as_people_save_them(editor, form):
 
 async def test_a_client_that_keeps_the_byte_order_mark_counts_it(editor):
     path = editor.record(data=codecs.BOM_UTF8 + b"int a;\n")
-    editor.open(path)
+    await editor.open_first(path)
     editor.publish(Mark(Place(str(path), 1, 5, end_column=6), "a"))
     [found] = await editor.diagnostics(path)
     assert (found.range, found.data["stale"]) == (span(1, 5, 6), False)
@@ -110,7 +110,7 @@ async def test_a_client_that_keeps_the_byte_order_mark_counts_it(editor):
 @pytest.mark.parametrize(("client", "start"), [("vscode", 10), ("neovim", 13)], indirect=["client"])
 async def test_columns_are_in_the_negotiated_units(editor, start):
     path = editor.record(data='f("é😋", target);\n')
-    editor.open(path, ' f("é😋", target);\n')
+    await editor.open_first(path, ' f("é😋", target);\n')
     editor.publish(Mark(Place(str(path), 1, 13, end_column=19), "here"))
     [found] = await editor.diagnostics(path)
     assert found.range == span(1, start, start + 6)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -90,9 +91,10 @@ def stored_paths(workspace: Path) -> list[Path]:
 def load(path: Path) -> Finding | None:
     """The finding in a file, or None if it has been withdrawn."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
+        status = path.stat()
+        if status.st_size > MAX_FILE_BYTES:
             raise _damaged(path, f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-        if not path.is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise _damaged(path, "it is not a file")
         stored = msgspec.json.decode(path.read_bytes(), type=_Stored)
         if stored.format > FORMAT:
