@@ -27,6 +27,7 @@ int main(void)
 
     CHECK(posix_spawnp(&child, "sh", NULL, NULL, (char *[]){"sh", "-c", "exit 5", 0}, environ) == 0);
     say("spawn %d", status_of(child));
+    say("no such program %d", posix_spawnp(&child, "no-such", NULL, NULL, (char *[]){"", 0}, environ));
 
     FILE *shell = popen("printf 'from a shell'", "r");
     say("%s", fgets(text, sizeof text, shell));

@@ -4,6 +4,7 @@
 #include "record/descriptors.h"
 #include "record/log.h"
 #include "record/mappings.h"
+#include "record/spawns.h"
 #include "record/suspects.h"
 #include "record/threads.h"
 #include "stops/watch.h"
@@ -83,6 +84,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
 {
     if (!log_is_open())
         return;
+    spawns_begin(tid, number, args);
     RecordedThread *thread = recorded_thread(tid);
     thread->syscall = (Syscall){number, {args[0], args[1], args[2], args[3], args[4], args[5]}};
     thread->disturbed = True;
@@ -117,6 +119,7 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
         return;
     RecordedThread *thread = recorded_thread(tid);
     suspects_end(tid, log_written);
+    spawns_end(tid, log_written);
     SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
     log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);
     if (!sr_isError(result))
