@@ -36,6 +36,7 @@ def recording_argv(tool: "Tool", launch: Launch, mode: str, stack_limit: int) ->
     stack = stack_limit if 0 <= stack_limit <= MAX_MAIN_STACK else MAX_MAIN_STACK
     return [
         *tool_argv(tool, mode),
+        "--show-emwarns=yes",
         f"--max-threads={MAX_THREADS + 1}",
         f"--main-stacksize={stack}",
         "--fair-sched=yes",
