@@ -7,9 +7,12 @@ import shutil
 import signal
 import subprocess
 import sys
+import zlib
 
 import pytest
 from backslice.errors import Divergence, RecordingError
+from backslice.recording.chunks import MAX_PART, Frontier, encode_chunk, read_chunks
+from backslice.recording.layout import C
 from backslice.recording.recording import Recording
 from backslice.recording.toolchain import build_tool
 from backslice.timeline.lifeline import Lifeline
@@ -107,6 +110,34 @@ def test_a_damaged_recording_is_refused_by_name(eventful, part, damage, tmp_path
     damage(files[part])
     with pytest.raises(RecordingError, match="spoiled"):
         Recording.open(folder)
+
+
+def with_zeros(recorded, folder, stream, claimed):
+    """A copy with 6 GB of zeros in the stream, of which it claims that so many bytes count."""
+    shutil.copytree(recorded.folder, folder)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["crc32"]
+    manifest["processes"][0]["segments"][0]["ending"] = None
+    manifest["crc32"] = zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (log,) = folder.glob("*.log")
+    *_, last = read_chunks(log)
+    sizes, streams = list(last.frontier.sizes), [b""] * C.STREAM_COUNT
+    sizes[stream] += claimed
+    streams[stream] = bytes(MAX_PART)
+    with log.open("ab") as file:
+        file.write(encode_chunk(Frontier(last.frontier.clock, tuple(sizes)), streams) * 100)
+    return folder
+
+
+def test_a_log_that_unpacks_to_a_huge_size_fills_neither_memory_nor_disk(eventful, tmp_path):
+    with pytest.raises(RecordingError, match="more notes than it can hold"):
+        Recording.open(with_zeros(eventful, tmp_path / "notes", C.STREAM_NOTES, 0))
+    with Recording.open(with_zeros(eventful, tmp_path / "tail", C.STREAM_EVENTS, 0)) as recording:
+        assert recording.spool(C.STREAM_EVENTS).size < MAX_PART
+    huge = with_zeros(eventful, tmp_path / "huge", C.STREAM_EVENTS, 1 << 62)
+    with Recording.open(huge) as recording, pytest.raises(RecordingError, match="it needs"):
+        recording.spool(C.STREAM_EVENTS)
 
 
 def test_a_newer_recording_is_refused_by_name(eventful, tmp_path):

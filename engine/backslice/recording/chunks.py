@@ -19,6 +19,9 @@ _HEADER = struct.Struct("<Q3Q3I3I")  # clock; committed, raw and compressed size
 MAX_PART = 64 << 20
 """No part of a chunk is larger, so a damaged size cannot make us allocate more."""
 
+_MOST_NOTES_PER_BYTE = 2000
+"""Notes are kept in memory. Each has a clock of its own, so real ones never compress so well."""
+
 
 class DamagedChunk(Exception):
     pass
@@ -51,6 +54,8 @@ class Chunk:
         size = self.raw_sizes[stream]
         if not size:
             return b""
+        if stream == C.STREAM_NOTES and size > _MOST_NOTES_PER_BYTE * len(self.parts[stream]):
+            raise DamagedChunk("a chunk claims more notes than it can hold")
         try:
             with zstandard.ZstdDecompressor().stream_reader(self.parts[stream]) as reader:
                 data = reader.read(size + 1)

@@ -6,7 +6,7 @@ import threading
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -51,6 +51,7 @@ class Recording:
         """Warnings from the recorder that are not stored."""
         self.notes = Notes(self.folder / FILES, Path(self.argv[0]).name if self.argv else "")
         self._spools: dict[int, Spool] = {}
+        self._may_grow = True
         self._lock = threading.RLock()
         self._output_clocks = array("Q")
         self._output_offsets = array("Q", [0])
@@ -66,6 +67,7 @@ class Recording:
                 f"The recording {folder} has no process {process}: `backslice info` lists them."
             )
         recording = cls(folder, manifest, segment)
+        recording._may_grow = False
         try:
             recording._read_index()
         except DamagedChunk as error:
@@ -195,7 +197,9 @@ class Recording:
                     inherited_parts(self.folder, self.manifest, self.segment, stream),
                     own_parts(self.folder, self.segment.log, stream),
                 )
-                self._spools[stream] = self._unpack(parts, self.frontier.sizes[stream])
+                size = self.frontier.sizes[stream]
+                needed = parts if self._may_grow else _covering(parts, size)
+                self._spools[stream] = self._unpack(needed, size)
             return self._spools[stream]
 
     def unpack_snapshot(self, saved: SavedSnapshot) -> Spool:
@@ -226,14 +230,17 @@ class Recording:
 
     def _unpack(self, parts: Iterator[bytes], size: int) -> Spool:
         spool = Spool()
-        try:
-            for part in parts:
-                spool.append(part)
-            if spool.size < size:
-                raise DamagedChunk("some of it is missing")
-        except (DamagedChunk, OSError) as error:
-            spool.close()
-            raise damaged(self.folder, error) from error
+        with ExitStack() as unwanted:
+            unwanted.callback(spool.close)
+            try:
+                spool.check_room(size)
+                for part in parts:
+                    spool.append(part)
+                if spool.size < size:
+                    raise DamagedChunk("some of it is missing")
+            except (DamagedChunk, OSError) as error:
+                raise damaged(self.folder, error) from error
+            unwanted.pop_all()
         return spool
 
     def _read_index(self) -> None:
@@ -258,3 +265,10 @@ class Recording:
                 f"The recording {self.folder} is incomplete, and was cut short before it held "
                 "anything: record again."
             )
+
+
+def _covering(parts: Iterator[bytes], size: int) -> Iterator[bytes]:
+    """As many as hold the first `size` bytes."""
+    while size > 0 and (part := next(parts, None)) is not None:
+        yield part
+        size -= len(part)

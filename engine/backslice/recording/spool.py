@@ -29,10 +29,13 @@ class Spool:
                 self.size += written
                 remaining = remaining[written:]
         except OSError as error:
-            raise RecordingError(
-                f"Cannot unpack the recording in {cache_folder()} ({error.strerror}): free some "
-                "space there, or set XDG_CACHE_HOME to a larger disk."
-            ) from error
+            raise _no_room(error.strerror) from error
+
+    def check_room(self, size: int) -> None:
+        """Refuses at once what would fill the disk and then fail."""
+        disk = os.fstatvfs(self.fileno())
+        if disk.f_blocks and size > disk.f_bavail * disk.f_frsize:  # Some tell no sizes.
+            raise _no_room(f"it needs {size >> 20:,} MB")
 
     def events(self, start: int, end: int) -> Iterator[tuple[int, Event]]:
         """The events between two offsets, each with the offset at which it ends."""
@@ -46,6 +49,13 @@ class Spool:
 
     def close(self) -> None:
         self._file.close()
+
+
+def _no_room(cause: str | None) -> RecordingError:
+    return RecordingError(
+        f"Cannot unpack the recording in {cache_folder()} ({cause}): free some space there, or set "
+        "XDG_CACHE_HOME to a larger disk."
+    )
 
 
 def _unnamed_file() -> BinaryIO:
