@@ -4,10 +4,11 @@ import os
 import select
 import subprocess
 import termios
+import time
 
 import pytest
 
-from tests.dap.editing import assert_all_end
+from tests.dap.editing import assert_all_end, refused
 from tests.support import compile_program
 from tests.support.dap_client import PATIENCE_SECONDS
 from tests.support.processes import descendants
@@ -18,11 +19,11 @@ class Terminal:
         self.keyboard, self._device = os.openpty()
         self.resize(100)
         self.screen = ""
-        self.shell = None
+        self.kind = self.shell = None
 
     def run(self, arguments):
         """Like VS Code: a shell runs the command, and only the shell's id is returned."""
-        assert arguments["kind"] == "integrated"
+        self.kind = arguments["kind"]
         self.shell = subprocess.Popen(
             [
                 "setsid",
@@ -80,6 +81,7 @@ def in_terminal(program):
 def test_the_program_has_the_terminal(client, terminal, interactive):
     client.launch(in_terminal(interactive), {interactive.source: [interactive.line("greet")]})
     terminal.expect("teletype has 100 columns, name?")
+    assert terminal.kind == "integrated"
     terminal.type("Ash\n")
     client.stop()
     assert "Ash" in client.evaluate("name")
@@ -108,6 +110,28 @@ def test_a_program_that_waits_for_input_pauses_and_dies_with_the_adapter(
     client.process.kill()
     assert_all_end(processes)
     terminal.expect("prompt")
+
+
+@pytest.mark.full
+def test_a_program_that_waits_is_altered_only_once_it_has_run_on(client, terminal, interactive):
+    client.launch(in_terminal(interactive) | {"console": "externalTerminal"})
+    terminal.expect("name?")
+    assert terminal.kind == "external"
+    client.move("pause")
+    while "read" not in client.console("x/i $pc") or "syscall" not in client.console("x/i $pc - 2"):
+        client.request("continue", threadId=1)
+        time.sleep(0.1)
+        client.move("pause")
+    main = client.frames()[-1]["id"]
+    with refused("waiting in a system call"):
+        client.request("setExpression", expression="name[0]", value="66", frameId=main)
+    terminal.type("Ash\n")
+    client.set_breakpoints(interactive.source, interactive.line("greet"))
+    client.move("continue")
+    client.request("setExpression", expression="name[0]", value="66", frameId=client.top()["id"])
+    client.stop()
+    client.request("continue", threadId=1)
+    terminal.expect("hello Bsh")
 
 
 def test_an_editor_that_cannot_open_a_terminal_is_told_what_to_do(client, program):

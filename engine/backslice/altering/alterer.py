@@ -176,6 +176,12 @@ def _apply(
         debugger.symbols.invalidate()
         branches.show_alterations()
         return Altered(label, None, replace(before, thread=thread), tuple(notes))
+    if clock == cursor == timeline.recording.end and timeline.live:
+        # A branch from here would wait for the same thing, which no recording holds yet.
+        raise BacksliceError(
+            "The program is waiting in a system call, where it cannot be altered. Step, or "
+            "continue to a breakpoint, and try again there."
+        )
     carried, losses = _carry_over(debugger, clock)
     node = branches.create(clock, [*alterations, *carried], label.description)
     was_at_end = cursor == debugger.recording.end and not timeline.live
