@@ -9,7 +9,7 @@ from pathlib import Path
 from backslice.altering.branches import Branches
 from backslice.debugger import AtAddress, AtFunction, Cause, Direction, Stopped
 from backslice.errors import Cancelled
-from backslice.model import Module
+from backslice.model import Module, ThreadId
 from backslice.terminal import printable_line
 
 from backslice_dap.adapter import Adapter
@@ -139,7 +139,6 @@ def _console_lines(stopped: Stopped) -> Iterator[str]:
 
 
 def _announce_threads(adapter: Adapter, stopped: Stopped) -> None:
-    before = adapter.threads
     # Every editor shows the names of threads, so they also tell which branch this is.
     branch = adapter.debugger.state(Branches).current.id
     suffix = f" [branch {branch}]" if branch else ""
@@ -148,7 +147,11 @@ def _announce_threads(adapter: Adapter, stopped: Stopped) -> None:
         for thread in adapter.debugger.timeline.threads()
     }
     now.setdefault(stopped.thread, f"Thread {stopped.thread}{suffix}")
-    adapter.threads = now
+    set_threads(adapter, now)
+
+
+def set_threads(adapter: Adapter, now: dict[ThreadId, str]) -> None:
+    before, adapter.threads = adapter.threads, now
     for reason, threads in (("exited", before.keys() - now), ("started", now.keys() - before)):
         for thread in sorted(threads):
             adapter.connection.event("thread", {"reason": reason, "threadId": thread})

@@ -8,6 +8,7 @@ from typing import Any
 
 from backslice.debugger import Cause, Direction, Stopped
 from backslice.errors import BacksliceError
+from backslice.model import ThreadId
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.configuration import (
@@ -23,7 +24,14 @@ from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane, as_user_error
 from backslice_dap.protocol.request import Arguments, Request, parse
 from backslice_dap.session import Session
-from backslice_dap.stops import announce_continued, announce_stop, attempt, moving, run_on
+from backslice_dap.stops import (
+    announce_continued,
+    announce_stop,
+    attempt,
+    moving,
+    run_on,
+    set_threads,
+)
 
 CAPABILITIES = {
     "supportsCancelRequest": True,
@@ -114,6 +122,8 @@ def restart(adapter: Adapter, request: Request) -> None:
     if adapter.session:
         announce_continued(adapter)
     adapter.close_session()
+    if adapter.threads:  # The new run may take long to stop, and needs a thread to be paused by.
+        set_threads(adapter, {ThreadId(1): "Thread 1"})
     _open(adapter, configuration)
 
 
