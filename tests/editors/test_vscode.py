@@ -177,7 +177,8 @@ def test_a_lens_opens_its_recording_and_another_process_can_be_chosen(open_windo
     window.command("Backslice: Open Recording")
     window.pick("tree.rec")
     offered = window.page.locator(".quick-input-list .monaco-list-row")
-    expect(offered).to_contain_text(["killed by SIGSEGV", "exited with status 0"])
+    endings = ["killed by SIGSEGV", "exited with status 0", "before it became process"]
+    expect(offered).to_contain_text(endings)
     window.pick("exited with status 0")
     expect(window.view("Call Stack")).to_contain_text("exited with status 0")
     expect(window.view("Call Stack")).not_to_contain_text("find")

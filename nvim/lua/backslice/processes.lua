@@ -5,18 +5,24 @@ local config = require("backslice.config")
 local M = {}
 
 local function title(process)
-  local ending = process.stopped and ", stopped by the recorder"
+  local ending = process.became and ", before it became process " .. process.became
+    or process.stopped and ", stopped by the recorder"
     or process.signal and ", killed by " .. process.signal
     or process.exit and ", exited with status " .. process.exit
   local command = vim.fn.strtrans(table.concat(process.argv, " "))
   return ("%d%s: %s"):format(process.id, ending or "", command)
 end
 
---- The one that failed comes first.
+--- The one that failed comes first, and what each ran before an `exec` last.
 local function choices(info)
   local all = {}
   for _, process in ipairs(info.processes) do
     table.insert(all, process.id == info.default_process and 1 or #all + 1, process)
+  end
+  for _, process in ipairs(info.processes) do
+    for _, program in ipairs(process.earlier) do
+      table.insert(all, { id = program.id, argv = program.argv, became = process.id })
+    end
   end
   return all
 end

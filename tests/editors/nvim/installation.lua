@@ -44,6 +44,21 @@ for command, remedy in pairs({
 end
 equal(vim.fn.getcompletion("Backslice s", "cmdline"), { "slice", "suppress", "switch" })
 
+-- What a process ran before an `exec` can be chosen too.
+vim.system({ editor.facts.bin .. "/backslice", "record", "-o", "exec.rec", "env", "true" }):wait()
+local titles, chosen
+vim.ui.select = function(offered, options, choose)
+  titles = vim.tbl_map(options.format_item, offered)
+  choose(offered[2])
+end
+require("backslice.processes").pick("exec.rec", function(id)
+  chosen = id
+end)
+equal(editor.await("the choice", function()
+  return chosen
+end), 1)
+equal(titles, { "2, exited with status 0: true", "1, before it became process 2: env true" })
+
 -- Every subcommand has its help, and every link there leads somewhere.
 local help = vim.api.nvim_get_runtime_file("doc/backslice.txt", false)[1]
 vim.fn.mkdir("help/doc", "p")

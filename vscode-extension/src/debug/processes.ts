@@ -7,9 +7,14 @@ import { inert } from "../messages";
 import { backslice } from "../servers/commandLine";
 import { icon } from "../views/tree";
 
-interface Process {
+interface Program {
   id: number;
   argv: string[];
+}
+
+interface Process extends Program {
+  /** What it ran before each `exec`. */
+  earlier: Program[];
   exit: number | null;
   signal: string | null;
   /** Why the recorder ended it. */
@@ -23,23 +28,32 @@ export async function pickProcess(recording: string): Promise<number | undefined
     backslice("info", "--json", recording),
   );
   const info = JSON.parse(text) as { processes: Process[]; default_process: number };
-  if (info.processes.length === 1) {
-    return info.processes[0]?.id;
-  }
   const isDefault = ({ id }: Process) => Number(id === info.default_process);
-  const items = info.processes.sort((a, b) => isDefault(b) - isDefault(a)).map(itemOf);
+  const processes = info.processes.sort((a, b) => isDefault(b) - isDefault(a));
+  const items = [...processes.map(lastItemOf), ...processes.flatMap(earlierItemsOf)];
+  if (items.length === 1) {
+    return items[0]?.id;
+  }
   const options = { placeHolder: "The process to debug", matchOnDescription: true };
   return (await vscode.window.showQuickPick(items, { ...options, matchOnDetail: true }))?.id;
 }
 
-function itemOf(process: Process) {
-  const { id, argv, exit, signal, stopped } = process;
+function lastItemOf(process: Process) {
+  const { exit, signal, stopped } = process;
+  return itemOf(process, endingOf(process), stopped || signal || exit ? "error" : "terminal");
+}
+
+function earlierItemsOf({ id, earlier }: Process) {
+  return earlier.map((each) => itemOf(each, `, before it became process ${id}`, "history"));
+}
+
+function itemOf({ id, argv }: Program, remark: string, iconName: string) {
   return {
     id,
     label: inert(path.basename(argv[0] ?? "")),
-    description: `process ${id}${endingOf(process)}`,
+    description: `process ${id}${remark}`,
     detail: inert(argv.join(" ")),
-    iconPath: icon(stopped || signal || exit ? "error" : "terminal"),
+    iconPath: icon(iconName),
   };
 }
 
