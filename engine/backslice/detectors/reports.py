@@ -21,7 +21,9 @@ from backslice.findings.records import Place
 from backslice.model import Address
 from backslice.recording.sources import is_system_module, is_system_source
 from backslice.rules.records import RuleSet, Suppression
+from backslice.slicing.frames import lost_place
 from backslice.symbols.code import Code
+from backslice.symbols.records import Place as SourcePlace
 
 
 class Reporter:
@@ -123,6 +125,14 @@ class Reporter:
         mains = [index for index, site in enumerate(sites) if site.place.function == "main"]
         return tuple(sites[: mains[-1] + 1] if mains else sites)
 
+    def _own_place(self, address: Address, exact: bool) -> SourcePlace | None:
+        """Where gdb's line may not be the instruction's."""
+        if exact:
+            return self._code.exact_place(address)
+        place = self._code.place_at(address)
+        function = place and is_system_source(place.file) and self._code.function_at(address)
+        return lost_place(self._code, function, address) if function else None
+
     def _sites_at(self, address: Address, *, exact: bool = False) -> list[Site]:
         """To be `exact` reads the line table of a whole unit."""
         if (address, exact) not in self._sites:
@@ -131,7 +141,7 @@ class Reporter:
             is_system = not module or (not module.is_program and is_system_module(module))
             self._sites[address, exact] = sites = []
             scopes = self._code.scopes_at(address)
-            if exact and not is_system and (own := self._code.exact_place(address)):
+            if not is_system and (own := self._own_place(address, exact)):
                 scopes[0] = replace(scopes[0], place=own)
             for scope in scopes:
                 function = scope.function or f"{address - (module.bias if module else 0):#x}"

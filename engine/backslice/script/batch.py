@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from backslice.model import Address, Time
 from backslice.script.errors import UnavailableValue
+from backslice.script.focus import Focus, innermost
 from backslice.script.reader import Reader
 from backslice.script.stacks import Moment
 from backslice.symbols.agent import OPCODES
@@ -42,8 +43,9 @@ def _terminated(words: tuple[int, ...], failed: int) -> bytes | None:
 
 
 class Batch:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, focus: Focus = innermost) -> None:
         self.reader = reader
+        self.focus = focus
         self.snapshots: list[Snapshot] = []
         """In order of time."""
         self.prologue_ends: dict[int | None, int | None] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from backslice.debugger.cursor import project_frame
+from backslice.debugger.cursor import in_project
 from backslice.detectors.detection import Detection as Pass
 from backslice.detectors.reports import Reporter
 from backslice.model import ThreadId
@@ -15,7 +15,9 @@ from backslice.script.lazy import Lazy, ready
 from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Snapshot
+from backslice.slicing.chains import cut_at_uninitialised
 from backslice.slicing.clocks import ClockSet
+from backslice.slicing.frames import own_frame
 from backslice.slicing.records import Criterion, End, Kind
 from backslice.slicing.slicer import Slicer
 from backslice.symbols.errors import EvaluationError
@@ -51,12 +53,14 @@ def _criterion(slicer: Slicer, expression: str | None, at: Snapshot) -> Criterio
     if expression is None:
         crashed = reader.recording.fatal_signal and at.time == reader.recording.end
         return slicer.crash() if crashed else slicer.line(thread)
-    own = None if "$" in expression else project_frame(reader.symbols, thread)
-    frame = own or reader.symbols.frame(thread)
+    hidden = at._hidden_frames()
+    frame = reader.symbols.frame(thread, hidden)
+    if "$" not in expression and not in_project(reader.symbols, frame):
+        frame = own_frame(reader.symbols, thread) or frame
     try:
         return slicer.expression(expression, frame)
     except EvaluationError:
-        at.read_var(expression, frame.level)  # for its better message, if a name is unknown
+        at.read_var(expression, frame.level - hidden)  # It explains an unknown name better.
         raise
 
 
@@ -96,6 +100,7 @@ def chain_entries(expression: str, at: Snapshot) -> list[Entry]:
     with reader.working():
         slicer = reader.debugger.state(Slicer.of)
         chain = slicer.chain(_criterion(slicer, expression, at))
+        chain = cut_at_uninitialised(reader.timeline, reader.symbols, chain)
         reader.timeline.driver.check_interrupt()
     if chain.end is End.CANCELLED:
         raise ScriptError("The chain was cancelled before it reached its origin.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from backslice.model import ThreadId
 from backslice.script.batch import Batch
-from backslice.script.errors import ScriptError
+from backslice.script.errors import ScriptError, UnavailableValue
 from backslice.script.machine_code import ends_frame_before
 from backslice.script.snapshot import Entry, Snapshot
 from backslice.script.value import WORD, Value
@@ -49,15 +49,20 @@ class Return(Snapshot):
 
     def read_retval(self) -> Value | None:
         reader, pc = self._reader, (self._entry or self).pc
-        if reader.function_at(pc, self._time) is None:
+        function = reader.function_at(pc, self._time)
+        if function is None:
             return Value._known(self, WORD, self._rax)
+        if function.is_void:
+            return None
         if kind := reader.result_types.get(pc):
             return self._result(kind)
         with reader.working():
             reader.go(self._state_clock)
             record = reader.symbols.return_value(pc, ThreadId(self._thread))
             if record is None:
-                return None
+                raise UnavailableValue(
+                    f"The debug information does not say where `{function.name}` leaves its result."
+                )
             if pc not in reader.result_types and not reader.is_ambiguous(pc):
                 reader.result_types[pc] = self._as_integer(record, pc)
         if kind := reader.result_types.get(pc):

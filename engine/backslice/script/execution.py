@@ -15,6 +15,7 @@ from backslice.rules import load_rules
 from backslice.script import causes, sources
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError, UnknownFunction
+from backslice.script.focus import on_function, on_line
 from backslice.script.lazy import Lazy
 from backslice.script.machine_code import loops_back_to
 from backslice.script.nodes import Listed, Node
@@ -204,7 +205,7 @@ class Execution:
         with self._reader.working():
             found = self._reader.debugger.executions.find(location)
         pc = self.get_at(found.clock, found.thread).pc
-        return Entry(Batch(self._reader), found.clock, found.thread, pc)
+        return Entry(Batch(self._reader, on_line(found.place)), found.clock, found.thread, pc)
 
     def _sites(self, name: str) -> list[Site]:
         try:
@@ -227,7 +228,7 @@ class Execution:
             return sources.FirstPasses(reader, sites, looping)
         addresses = {site.address if home else site.entry for site, home in homes}
         probes = [CodeProbe(address) for address in sorted(addresses)]
-        return sources.Scanned(reader, probes, sources.at_hit(Entry), sites)
+        return sources.Scanned(reader, probes, sources.at_hit(Entry), on_function(name), sites)
 
     def _ends(self, name: str) -> Node:
         code = self._reader.code
@@ -245,8 +246,8 @@ class Execution:
             raise ScriptError(
                 f"A trace has every execution of the line: leave the `#` out of `{text}`."
             )
-        _, ranges = self._reader.debugger.executions.code_of(location)
-        return sources.LineExecutions(self._reader, ranges)
+        place, ranges = self._reader.debugger.executions.code_of(location)
+        return sources.LineExecutions(self._reader, ranges, on_line(place))
 
     def _global(self, expression: str) -> Range:
         remedy = f'pass `snapshot.read_var("{expression}")` from a snapshot in which it exists.'

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from backslice.debugger.cursor import project_frame
 from backslice.findings import records, store
 from backslice.model import ThreadId, Time
+from backslice.recording.sources import is_system_source
 from backslice.script.errors import ScriptError
 from backslice.script.snapshot import Snapshot
 from backslice.script.trace import Item
+from backslice.slicing.frames import own_frame
 from backslice.symbols.records import Place
 from backslice.terminal import printable_line
 from backslice.workspace import find_workspace
@@ -81,10 +82,14 @@ def _default_message(item: Item[Any]) -> str:
 
 def _own_place(snapshot: Snapshot) -> Place | None:
     """Within a library, the line that called it."""
-    reader, pc = snapshot._reader, snapshot.pc
-    if reader.function_at(pc, snapshot.time) is not None:
-        return reader.scope_at(pc, snapshot.time).place
+    reader, place = snapshot._reader, snapshot._scope().place
+    if (
+        place
+        and not is_system_source(place.file)
+        and reader.function_at(snapshot.pc, snapshot.time)
+    ):
+        return place
     with reader.working():
         reader.go(snapshot._shown_clock())
-        frame = project_frame(reader.symbols, ThreadId(snapshot.thread))
+        frame = own_frame(reader.symbols, ThreadId(snapshot.thread))
     return frame.place if frame else None

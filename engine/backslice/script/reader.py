@@ -11,12 +11,12 @@ from itertools import pairwise
 
 from backslice.debugger import Debugger
 from backslice.errors import Cancelled
-from backslice.model import ThreadId, Time
+from backslice.model import Module, ThreadId, Time
 from backslice.script.errors import ScriptError, UnknownVariable
 from backslice.script.nodes import Extent
 from backslice.script.stacks import Stacks
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Bytecode, Frame, Function, Scope
+from backslice.symbols.records import Bytecode, Frame, Function, Parameters, Scope
 from backslice.timeline.probes import Hit, Probe, Reason
 
 _NEAR = 1 << 22
@@ -36,12 +36,11 @@ class Reader:
         self.stacks = Stacks(self.timeline)
         self.busy = False
         self.closed = False
-        self.parameters: dict[int, list[str]] = {}
-        """By an address in the function."""
         self.result_types: dict[int, Bytecode | None] = {}
         """By an address in the function. None where only gdb can read the result."""
         self._compiled: dict[tuple[str, int], Bytecode | None] = {}
-        self._scopes: dict[int, Scope] = {}
+        self._parameters: dict[tuple[Module, int, int], Parameters] = {}
+        self._scopes: dict[int, list[Scope]] = {}
         self._functions: dict[int, Function | None] = {}
 
     def close(self) -> None:
@@ -114,16 +113,24 @@ class Reader:
                 self._compiled[key] = None if ambiguous else self.code.compile(*key, floats=True)
         return self._compiled[key]
 
-    def scope_at(self, address: int, clock: int) -> Scope:
+    def scopes_at(self, address: int, clock: int) -> list[Scope]:
+        """The inline stack, innermost first."""
         if address in self._scopes:
             return self._scopes[address]
         with self.working():
             modules = self.recording.modules_at(Time(clock))
             module = next((m for m in modules if m.span.start <= address < m.span.end), None)
-            scope = self.code.scopes_at(address, module)[0] if module else Scope(None, None)
+            scopes = self.code.scopes_at(address, module) if module else [Scope(None, None)]
             if module and not self.is_ambiguous(address):
-                self._scopes[address] = scope
-            return scope
+                self._scopes[address] = scopes
+            return scopes
+
+    def parameters_at(self, address: int, level: int, module: Module) -> Parameters:
+        key = (module, address, level)
+        if key not in self._parameters:
+            with self.working():
+                self._parameters[key] = self.code.parameters_at(address, level, module)
+        return self._parameters[key]
 
     def function_at(self, address: int, clock: int) -> Function | None:
         if address in self._functions:

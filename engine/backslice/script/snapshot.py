@@ -1,15 +1,17 @@
 """The program's state at one moment, read only as far as a script asks."""
 
 import re
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
 from backslice.model import REGISTER_NAMES, ThreadId
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError, UnavailableValue
+from backslice.script.focus import innermost
 from backslice.script.reader import Reader, unknown_variable
 from backslice.script.value import ADDRESS, WORD, Value
-from backslice.symbols.records import Place
+from backslice.symbols.records import Place, Scope
 from backslice.terminal import printable_line
 
 ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
@@ -28,6 +30,10 @@ class StackFrame(NamedTuple):
 
 def _file_and_line(place: Place | None) -> tuple[str | None, int | None]:
     return (place.file, place.line) if place else (None, None)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names) or "none"
 
 
 def _where(function: str | None, file: str | None, line: int | None, pc: int) -> str:
@@ -70,15 +76,15 @@ class Snapshot:
 
     @property
     def function(self) -> str | None:
-        return self._reader.scope_at(self.pc, self._time).function
+        return self._scope().function
 
     @property
     def file(self) -> str | None:
-        return _file_and_line(self._place())[0]
+        return _file_and_line(self._scope().place)[0]
 
     @property
     def line(self) -> int | None:
-        return _file_and_line(self._place())[1]
+        return _file_and_line(self._scope().place)[1]
 
     @property
     def before(self) -> "Snapshot":
@@ -89,27 +95,37 @@ class Snapshot:
         """A variable, or any C expression that only reads. `frame` counts as `stack` does."""
         if not isinstance(x, str):
             raise TypeError(f"A variable is named by a string, not by {x!r}.")
-        return Value(self, x, frame)
+        return Value(self, x, frame + self._hidden_frames())
 
     def read_arg(self, x: str | int) -> Value:
         """An argument of the function, by its name or by its position from 0."""
-        if isinstance(x, str):
-            return Value(self, x)
         reader, pc = self._reader, self.pc
-        if reader.function_at(pc, self._time) is None:
+        function = reader.function_at(pc, self._time)
+        if function is None:
+            if isinstance(x, str):
+                message = f"`{self.function}` has no debug information, so give a position."
+                raise unknown_variable(message, x, ())
             return self._raw_argument(x)
-        if pc not in reader.parameters or reader.is_ambiguous(pc):
-            with reader.working():
-                frame = reader.frame(self._variables_clock(), self._thread)
-                reader.parameters[pc] = [each.name for each in reader.symbols.arguments(frame)]
-        names = reader.parameters[pc]
+        parameters = reader.parameters_at(pc, self._level_at(pc), function.module)
+        names = parameters.names
+        if isinstance(x, str):
+            if x in names:
+                return self.read_var(x)
+            message = f"`{self.function}` has no argument `{x}`. It has: {_listed(names)}."
+            raise unknown_variable(message, x, names)
+        if not parameters.in_place:
+            raise ScriptError(
+                f"`{self.function}` was inlined or specialised, or has an unnamed parameter, so "
+                f"the positions of its arguments are not known. Name one of: {_listed(names)}."
+            )
         if not 0 <= x < len(names):
-            listed = ", ".join(names) or "none"
-            raise ScriptError(f"`{self.function}` has no argument {x}. From 0, it has: {listed}.")
+            raise ScriptError(
+                f"`{self.function}` has no argument {x}. From 0, it has: {_listed(names)}."
+            )
         return self.read_var(names[x])
 
     def read_retval(self) -> Value | None:
-        """What the function or system call returns. None if it is nothing, or is not known."""
+        """What the function or system call returns. None if it is nothing."""
         raise ScriptError(
             "Nothing is being returned here. Take a snapshot of `breakpoints(fn, index=-1)`, "
             "`all_returns()` or `syscalls(name)`."
@@ -139,7 +155,8 @@ class Snapshot:
         """The frames, innermost first."""
         with self._reader.working():
             self._reader.go(self._shown_clock())
-            frames = self._reader.symbols.stack(ThreadId(self._thread), 0, MAX_FRAMES)
+            first = self._level_at(self.pc)
+            frames = self._reader.symbols.stack(ThreadId(self._thread), first, MAX_FRAMES)
         return [StackFrame(f.function, *_file_and_line(f.place), f.pc) for f in frames]
 
     def backtrace(self) -> None:
@@ -175,8 +192,21 @@ class Snapshot:
     def _event(self) -> str:
         return "in "
 
-    def _place(self) -> Place | None:
-        return self._reader.scope_at(self.pc, self._time).place
+    def _scope(self) -> Scope:
+        scopes = self._reader.scopes_at(self.pc, self._time)
+        return scopes[self._batch.focus(scopes)]
+
+    def _level_at(self, address: int | None) -> int:
+        """How many calls are inlined there, within the function that the snapshot is of."""
+        batch = self._batch
+        if address is None or batch.focus is innermost:
+            return 0
+        scopes = batch.reader.scopes_at(address, self._time)
+        return batch.focus(scopes) if len(scopes) > 1 else 0
+
+    def _hidden_frames(self) -> int:
+        """Those that lie above its own when variables are read."""
+        return self._level_at(self._variables_address())
 
     def _shown_clock(self) -> int:
         """When the thread stands at `pc`."""

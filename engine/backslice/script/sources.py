@@ -5,12 +5,14 @@ from array import array
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 from backslice.model import REGISTER_NAMES, Address, Module, Range, Time
 from backslice.recording.layout import C
 from backslice.script.batch import Batch
 from backslice.script.events import Call, Return, SystemCall, Touch
+from backslice.script.focus import Focus, innermost, outermost
 from backslice.script.intervals import Entry as TimedValue
 from backslice.script.lazy import ready
 from backslice.script.nodes import Remembering
@@ -58,10 +60,15 @@ class Scanned(Remembering):
     """Hits that a scan finds wherever it starts. The longer a search, the further it reads."""
 
     def __init__(
-        self, reader: Reader, probes: Sequence[Probe], make: Maker, sites: Iterable[Site] = ()
+        self,
+        reader: Reader,
+        probes: Sequence[Probe],
+        make: Maker,
+        focus: Focus,
+        sites: Iterable[Site] = (),
     ) -> None:
         super().__init__(reader.extent)
-        self._reader, self._probes, self._make = reader, probes, make
+        self._reader, self._probes, self._make, self._focus = reader, probes, make, focus
         self._owners = _Owners(reader, sites)
         self._width = _FIRST_WIDTH
         self._latest = (-1, -1)
@@ -88,7 +95,7 @@ class Scanned(Remembering):
             start, end = (start, hits[-1].clock + 1) if forward else (hits[0].clock, end)
         self._width = end - start if len(hits) == _MOST_HITS else _wider(width)
         self._latest = (start, end)
-        batch, latest = Batch(reader), -1
+        batch, latest = Batch(reader, self._focus), -1
         for hit in hits:
             if hit.clock != latest:
                 latest = self._make(batch, hit).time
@@ -121,15 +128,15 @@ class _Owners:
 
 
 def calls(reader: Reader) -> Scanned:
-    return Scanned(reader, [EdgeProbe(False, collect=(_register("rip"),))], Call)
+    return Scanned(reader, [EdgeProbe(False, collect=(_register("rip"),))], Call, outermost)
 
 
 def returns(reader: Reader) -> Scanned:
-    return Scanned(reader, [EdgeProbe(True, collect=(_register("rax"),))], Return)
+    return Scanned(reader, [EdgeProbe(True, collect=(_register("rax"),))], Return, outermost)
 
 
 def accesses(reader: Reader, span: Range, access: Access) -> Scanned:
-    return Scanned(reader, [WatchProbe(span, access, locates=True)], Touch)
+    return Scanned(reader, [WatchProbe(span, access, locates=True)], Touch, innermost)
 
 
 def _next_horizon(reader: Reader, horizon: int, wanted: int) -> int:
@@ -142,9 +149,9 @@ def _next_horizon(reader: Reader, horizon: int, wanted: int) -> int:
 class LineExecutions(Remembering):
     """Only a scan from the start finds them. A busy line has millions, so they wait in arrays."""
 
-    def __init__(self, reader: Reader, ranges: tuple[Range, ...]) -> None:
+    def __init__(self, reader: Reader, ranges: tuple[Range, ...], focus: Focus) -> None:
         super().__init__(reader.extent)
-        self._reader = reader
+        self._reader, self._focus = reader, focus
         self._probe = LineProbe(ranges, (_register("rip"),))
         self.run_grew()
 
@@ -164,7 +171,7 @@ class LineExecutions(Remembering):
         if last - first > _MOST_HITS:
             first, last = (first, first + _MOST_HITS) if forward else (last - _MOST_HITS, last)
             low, high = (low, clocks[last]) if forward else (clocks[first], high)
-        batch = Batch(self._reader)
+        batch = Batch(self._reader, self._focus)
         for index in range(first, last):
             Entry(batch, clocks[index], self._threads[index], self._addresses[index])
         self.known.add(low, high, _entries(batch))
@@ -200,7 +207,7 @@ class _FromTheStart(Remembering):
 
     def _batches(self, hits: Iterator[Hit], make: Maker) -> Iterator[Batch]:
         while some := list(islice(hits, _MOST_HITS)):
-            batch = Batch(self._reader)
+            batch = Batch(self._reader, outermost)
             for hit in some:
                 make(batch, hit)
             yield batch
@@ -248,16 +255,17 @@ class FunctionEnds(_FromTheStart):
         targets |= {hit.values[1] for hit in reader.scan(self._probes, start, end)}
         ranges = (*self._code, *(Range(target, target + 1) for target in targets if target))
         ends = EdgeProbe(True, ranges, tuple(map(_register, ("rax", "rsp", "rip"))))
-        entries, batches = Batch(reader), [Batch(reader)]
+        new_batch = partial(Batch, reader, outermost)
+        entries, batches = new_batch(), [new_batch()]
         hits = reader.scan([*self._probes, ends], start, end) if ranges else iter(())
         for hit in self._owners.keep(hits):
             if hit.probe is not ends:
-                entries = entries if len(entries.snapshots) < _MOST_HITS else Batch(reader)
+                entries = entries if len(entries.snapshots) < _MOST_HITS else new_batch()
                 entry = Entry(entries, hit.clock, hit.thread, hit.address)
                 opened[hit.values[0]] = (entry, hit.values[1])
             elif call := opened.pop((hit.values[1] or 0) - 8, None):
                 if len(batches[-1].snapshots) == _MOST_HITS:
-                    batches.append(Batch(reader))
+                    batches.append(new_batch())
                 if call[1] == hit.values[2] or any(a <= hit.address < b for a, b in self._code):
                     Return(batches[-1], hit, call[0])
         self._open = opened

@@ -379,7 +379,8 @@ class Value:
             return kind(f"`{self._expression}`: {error}")
         if not is_field:
             known = self._snapshot._names_in_scope(self._frame)
-            where = f"frame {self._frame}" if self._frame else f"`{self._snapshot.function}`"
+            frame = self._frame - self._snapshot._hidden_frames()
+            where = f"frame {frame}" if frame else f"`{self._snapshot.function}`"
             return unknown_variable(f"No variable `{name}` is in scope in {where}.", name, known)
         owner = re.sub(rf"(\.|->)\s*{name}\b.*", "", self._expression or "")
         known = self._snapshot._fields_of(owner, self._frame)

@@ -12,6 +12,7 @@ from backslice.recording.recording import Recording
 from backslice.recording.sources import is_system_module, is_system_source
 from backslice.slicing.binaries import Binary, read_binary, read_only
 from backslice.slicing.flow import Block, Flows, jumps_out
+from backslice.slicing.frames import has_own_lines, lost_place
 from backslice.slicing.rules import CodeClass, Rules
 from backslice.slicing.wire import W
 from backslice.symbols.code import Code
@@ -62,7 +63,7 @@ class Atlas:
         """None outside the project's own code."""
         module = self._module_at(address, clock)
         function = module and self._project_function(module, address)
-        return _own_line(function, address) if function else None
+        return self._line_of(function, address) if function else None
 
     def constants(self, clock: Time) -> list[Range]:
         return [
@@ -108,10 +109,15 @@ class Atlas:
         if not any(holds(span, address) for span in self._project_ranges(module)):
             return None
         function = self._code.function_at(address, module)
-        has_own_lines = function and any(
-            row.place and not _is_system(row.place.file) for row in function.rows
-        )
-        return function if has_own_lines else None
+        return function if function and has_own_lines(function) else None
+
+    def _line_of(
+        self, function: Function, address: int, calls: list[InlinedCall] | None = None
+    ) -> Line | None:
+        if line := _own_line(function, address, calls):
+            return line
+        place = None if calls else lost_place(self._code, function, address)
+        return Line(place, function.name) if place else None
 
     def _library_function(self, module: Module, address: int) -> Range:
         bias = module.bias
@@ -155,7 +161,7 @@ class Atlas:
         for low, high in function.ranges:
             inside = sorted({low, high, *(edge for edge in edges if low < edge < high)})
             for start, end in pairwise(inside):
-                line = _own_line(function, start, calls_at[start]) or line
+                line = self._line_of(function, start, calls_at[start]) or line
                 block = by_start.get(start, block)
                 yield W["Site"].pack(
                     start=start,

@@ -1,17 +1,24 @@
 """Turns what a walk along copies found into a chain, with a name and a value at each hop."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import islice, pairwise
+from pathlib import PurePath
+from typing import NamedTuple
 
-from backslice.debugger.cursor import seek, walk_stack
+from backslice.debugger.cursor import read_word, seek, walk_stack
 from backslice.model import ThreadId, Time
+from backslice.recording.recording import Recording
+from backslice.recording.sources import is_system_module
 from backslice.slicing.atlas import Atlas
-from backslice.slicing.naming import Namer, show_bytes
+from backslice.slicing.naming import Name, Namer, show_bytes
+from backslice.slicing.operands import follows_a_call
 from backslice.slicing.records import Chain, Criterion, End, Hop, Storage
 from backslice.slicing.walk import Walked, read_storage, storage_at
 from backslice.slicing.wire import W, records
 from backslice.slicing.wording import short
 from backslice.symbols.ranges import holds
+from backslice.symbols.records import FrameKind
 from backslice.symbols.symbols import Symbols
 from backslice.timeline.syscall_names import syscall_name
 from backslice.timeline.timeline import Timeline
@@ -82,8 +89,12 @@ def build_chain(
     end, detail = _end(timeline, criterion, walked)
     if before_main and end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED):
         end, detail = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
+    notes = [detail]
     if walked.state.get("narrowed"):
-        detail += f"{'; ' if detail else ''}only the part that was written last is followed"
+        notes.append("only the part that was written last is followed")
+    if criterion.is_bit_field and len(hops) > 1:
+        notes.append("this is a bit-field, so the write may be one to a neighbour in its bytes")
+    detail = "; ".join(filter(None, notes))
     omitted = walked.state.get("omitted", 0)
     return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked))
 
@@ -109,6 +120,8 @@ def _named(
     if not name.variable and not storage.in_register and written == hop.clock:
         # The write may have changed what its own left side means, as in `*p++ = x`.
         name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)
+    if name.is_private:  # The object is only half updated, so its own value would be garbage.
+        name = Name(f"(in {name.variable})", None)
     variable = name.variable or str(storage)
     if not name.variable and storage.in_register and "return" in namer.text_of(hop.place):
         variable = "(returned)" if variable in ("$rax", "$xmm0", "$st0") else variable
@@ -139,12 +152,21 @@ def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End,
         holds(module.span, address) for module in recording.modules()
     ):
         return _INITIAL_VALUE
+    if end == W.END_READ_ONLY and (library := _system_library_at(recording, address)):
+        # As the digits are that `printf` writes, or the letters that `toupper` gives.
+        return End.CONSTANT, f"looked up in {library}, and a slice shows what chose it"
     if end != W.END_NONE:
         return _ENDS[end]
     seek(timeline, recording.start)
     if address >= timeline.registers().sp:
         return End.INPUT, "from the arguments or the environment"
     return End.NEVER_WRITTEN, ""
+
+
+def _system_library_at(recording: Recording, address: int) -> str | None:
+    module = next((each for each in recording.modules() if holds(each.span, address)), None)
+    is_system = module and not module.is_program and is_system_module(module)
+    return PurePath(module.path).name if module and is_system else None
 
 
 def cut_at_uninitialised(timeline: Timeline, symbols: Symbols, chain: Chain) -> Chain:
@@ -157,9 +179,11 @@ def cut_at_uninitialised(timeline: Timeline, symbols: Symbols, chain: Chain) -> 
         if writer.storage is None or writer.storage.in_register:
             continue
         address, thread = writer.storage.start, reader.thread
-        frame = _frame_holding(timeline, symbols, reader.written or reader.clock, thread, address)
-        written = writer.written or writer.clock
-        if frame and frame != _frame_holding(timeline, symbols, written, thread, address):
+        holder = partial(_call_holding, timeline, symbols, thread, address)
+        later = holder(reader.written or reader.clock)
+        earlier = later and holder(writer.written or writer.clock)
+        # The read lies between the reader's two clocks, and `longjmp` leaves frames meanwhile.
+        if _differ(earlier, later) and _differ(earlier, holder(reader.clock)):
             detail = "it is what an earlier call left on the stack"
             if writer.place:
                 detail += f", at {short(writer.place)}"
@@ -167,17 +191,37 @@ def cut_at_uninitialised(timeline: Timeline, symbols: Symbols, chain: Chain) -> 
     return chain
 
 
-def _frame_holding(
-    timeline: Timeline, symbols: Symbols, clock: Time, thread: ThreadId, address: int
-) -> tuple[int, bytes] | None:
-    """The base and return address of the thread's frame whose locals hold `address`."""
+class _Call(NamedTuple):
+    base: int
+    function: str | None
+    caller: int | None
+    """The return address. None if it has been overwritten."""
+
+
+def _differ(earlier: _Call | None, later: _Call | None) -> bool:
+    if earlier is None or later is None:
+        return later is not None
+    if earlier.caller is None or later.caller is None:
+        return (earlier.base, earlier.function) != (later.base, later.function)
+    return (earlier.base, earlier.caller) != (later.base, later.caller)
+
+
+def _call_holding(
+    timeline: Timeline, symbols: Symbols, thread: ThreadId, address: int, clock: Time
+) -> _Call | None:
+    """The thread's call whose locals hold `address`."""
     seek(timeline, clock)
     if all(each.id != thread for each in timeline.threads()):
         return None
     if not -_RED_ZONE <= address - timeline.registers(thread).sp < _LARGEST_STACK:
         return None
     for frame in islice(walk_stack(symbols, thread), _DEEPEST_FRAME):
-        if frame.cfa and address < frame.cfa:
-            is_local = address < frame.cfa - 8  # and not the return address
-            return (frame.cfa, timeline.read_memory(frame.cfa - 8, 8)) if is_local else None
+        if frame.cfa and address < frame.cfa and frame.kind is not FrameKind.INLINED:
+            # Neither the return address, nor what lies between a handler's stack and the thread's.
+            if address >= frame.cfa - 8 or frame.kind is FrameKind.SIGNAL:
+                return None
+            caller = read_word(timeline, frame.cfa - 8)
+            return _Call(
+                frame.cfa, frame.function, caller if follows_a_call(timeline, caller) else None
+            )
     return None

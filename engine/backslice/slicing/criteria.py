@@ -5,9 +5,11 @@ import signal
 from contextlib import suppress
 from dataclasses import replace
 
-from backslice.debugger.cursor import callee_base, excursion, in_project, project_frame, seek
+from backslice.debugger.cursor import callee_base, excursion, in_project, seek
 from backslice.errors import BacksliceError
 from backslice.model import Registers, Signal, ThreadId, Time
+from backslice.slicing.containers import contents_of
+from backslice.slicing.frames import in_system_header, own_frame
 from backslice.slicing.locating import Home, home_of
 from backslice.slicing.lvalues import lvalues, outermost
 from backslice.slicing.operands import bridged, operands_at_fault
@@ -31,8 +33,8 @@ class Criteria:
     def expression(self, text: str, frame: Frame | None = None) -> Criterion:
         frame = frame or self._symbols.frame()
         text = text.strip()
-        if frame.place is None and not text.startswith("$"):
-            frame = project_frame(self._symbols, frame.thread) or frame
+        if not text.startswith("$") and not self._is_meant(frame, text):
+            frame = own_frame(self._symbols, frame.thread) or frame
         criterion = self._at(frame, text)
         if re.fullmatch(r"\$\w+", text):
             storage = Storage.register(text[1:])
@@ -41,10 +43,20 @@ class Criteria:
             return replace(criterion, storage=(self._memory(span[1], span[2], frame),))
 
         value = self._value(text, frame)
+        if value.address is None and "(" in text and self._symbols.makes_a_call(text, frame):
+            raise BacksliceError(
+                f"`{text}` calls a function, and that call is no part of the run: "
+                "ask about a variable that holds its result, or that it reads."
+            )
         parts = [text] if value.address is not None else outermost(text)
         homes = [home for part in parts if (home := self._home(part, frame, text))]
         storage_read = tuple(each for home in homes for each in home.storage)
-        criterion = replace(criterion, storage=storage_read, value=value.text)
+        criterion = replace(
+            criterion,
+            storage=storage_read + self._contents(value, frame),
+            value=value.text,
+            is_bit_field=value.is_bit_field,
+        )
         if any(home.at_entry for home in homes):
             if not all(home.at_entry for home in homes):
                 raise _optimised_out(text)
@@ -58,6 +70,8 @@ class Criteria:
 
     def line(self, frame: Frame) -> Criterion:
         """Everything that the frame's line uses, from the cursor until the line is over."""
+        if in_system_header(frame):
+            frame = own_frame(self._symbols, frame.thread) or frame
         if frame.place is None or not in_project(self._symbols, frame):
             raise BacksliceError("There is no source line here: name an expression, or use `--at`.")
         timeline = self._timeline
@@ -103,15 +117,30 @@ class Criteria:
 
     def placed_here(self, criterion: Criterion) -> Criterion:
         """With the line of the innermost frame in the project, at the cursor."""
-        frame = project_frame(self._symbols, criterion.thread)
+        frame = own_frame(self._symbols, criterion.thread)
         if frame is None:
             return criterion
         return replace(criterion, place=frame.place, function=frame.function or "")
 
+    def _is_meant(self, frame: Frame, text: str) -> bool:
+        """A system header's frame is, only if the expression makes sense there."""
+        if in_system_header(frame):
+            try:
+                self._symbols.evaluate(text, frame)
+            except EvaluationError:
+                return False
+        return frame.place is not None
+
+    def _contents(self, value: Value, frame: Frame) -> tuple[Storage, ...]:
+        contents = tuple(contents_of(self._symbols, value, frame))
+        if sum(each.size for each in contents) > MAX_BYTES:
+            raise BacksliceError(f"`{value.name}` is over {MAX_BYTES:,} bytes: name a part of it.")
+        return contents
+
     def _at(self, frame: Frame, text: str) -> Criterion:
         shown = frame
-        if not in_project(self._symbols, frame):
-            shown = project_frame(self._symbols, frame.thread) or replace(frame, place=None)
+        if in_system_header(frame) or not in_project(self._symbols, frame):
+            shown = own_frame(self._symbols, frame.thread) or replace(frame, place=None)
         return Criterion(
             self._timeline.clock,
             frame.thread,

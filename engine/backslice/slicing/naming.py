@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from backslice.debugger.cursor import project_frame, seek
+from backslice.debugger.cursor import seek
 from backslice.debugger.statements import source_lines
 from backslice.model import ThreadId, Time
+from backslice.slicing.frames import own_frame
 from backslice.slicing.locating import home_of
 from backslice.slicing.lvalues import lvalues
 from backslice.slicing.records import Edge, Storage
@@ -27,6 +28,8 @@ class Name:
     variable: str
     """Empty if none was found."""
     value: str | None
+    is_private: bool = False
+    """The bytes are only a part of a standard library's object, which has no name for them."""
 
 
 def show_bytes(data: bytes) -> str | None:
@@ -76,7 +79,7 @@ class Namer:
 
     def _frame(self, thread: ThreadId, place: Place | None) -> Frame | None:
         same = (each for each in self._symbols.stack(thread, 0, 4) if each.place == place)
-        return next(same, None) or project_frame(self._symbols, thread)
+        return next(same, None) or own_frame(self._symbols, thread)
 
     def _values(self, frame: Frame, expressions: list[str]) -> Iterator[Value]:
         for expression in expressions:
@@ -143,7 +146,7 @@ class Namer:
                 break
             value = inner[0]
         name = re.sub(r"^\(\*([\w.>-]+)\)\.", r"\1->", value.expression or value.name)
-        return Name(name, value.text)
+        return Name(name, value.text, value.size > storage.size and "std::" in value.type)
 
 
 def _holds(value: Value, storage: Storage) -> bool:

@@ -27,6 +27,8 @@ _GENERAL = {getattr(Register, name.upper()): name for name in REGISTER_NAMES[:16
 _READS = (OpAccess.READ, OpAccess.READ_WRITE, OpAccess.COND_READ)
 _WIDEST_ACCESS = 64
 _LONGEST_BRIDGE = 256
+_LONGEST_CALL = 8
+_CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
 _GOING_ON = (FlowControl.NEXT, FlowControl.CALL)
 
 
@@ -74,6 +76,13 @@ def operands_at_fault(timeline: Timeline, crash: Signal) -> tuple[Storage, ...]:
 def target_operand(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
     """Where a jump, call or return takes its target from."""
     return _Operands(timeline, thread).values()[:1]
+
+
+def follows_a_call(timeline: Timeline, address: int) -> bool:
+    """Whether it can be a return address."""
+    code = timeline.read_memory(address - _LONGEST_CALL, _LONGEST_CALL) if address >> 12 else b""
+    found = (Decoder(64, code[start:], ip=start).decode() for start in range(len(code)))
+    return any(each.flow_control in _CALLS and each.next_ip == _LONGEST_CALL for each in found)
 
 
 def bridged(timeline: Timeline, pieces: Sequence[Range]) -> tuple[Range, ...]:

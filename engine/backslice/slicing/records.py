@@ -111,6 +111,7 @@ class Criterion:
     value: str | None = None
     computed: bool = False
     """The value is not in `storage` as it is, but is worked out from it."""
+    is_bit_field: bool = False
     cfa: int | None = None
     """With `since`, the frame that runs the line."""
 

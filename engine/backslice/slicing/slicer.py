@@ -7,12 +7,13 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
-from backslice.debugger.cursor import excursion, project_frame, seek
+from backslice.debugger.cursor import excursion, seek
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.slicing import chains, results
 from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.criteria import Criteria, thread_pc
+from backslice.slicing.frames import own_frame
 from backslice.slicing.naming import Namer
 from backslice.slicing.operands import target_operand
 from backslice.slicing.records import (
@@ -67,7 +68,7 @@ class Slicer:
     def line(self, thread: ThreadId | None = None, frame: Frame | None = None) -> Criterion:
         """Everything that the line which starts at the cursor uses."""
         thread = thread or self._timeline.current_thread
-        frame = frame or project_frame(self._symbols, thread) or self._symbols.frame(thread)
+        frame = frame or own_frame(self._symbols, thread) or self._symbols.frame(thread)
         return self._criteria.line(frame)
 
     def crash(self) -> Criterion:
@@ -184,7 +185,7 @@ class Slicer:
             return Instance(own.place, own.function, clock, own.thread)
         line = self._atlas.line_at(self._timeline.registers().pc, clock)
         thread = self._timeline.current_thread
-        if line is None and (frame := project_frame(self._symbols, thread)) and frame.place:
+        if line is None and (frame := own_frame(self._symbols, thread)) and frame.place:
             return Instance(frame.place, frame.function or "", clock, thread)
         return Instance(line.place, line.function, clock, thread) if line else None
 

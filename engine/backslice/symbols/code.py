@@ -20,6 +20,7 @@ from backslice.symbols.records import (
     Function,
     InlinedCall,
     LineCode,
+    Parameters,
     Place,
     Row,
     Scope,
@@ -115,6 +116,12 @@ class Code:
             return None
         known.append(_to_function(found, module))
         return known[-1]
+
+    def parameters_at(self, address: int, level: int, module: Module) -> Parameters:
+        """Of that level of the inline stack, in a function that has debug information."""
+        layout = self._layouts.holding(module)
+        names, in_place = layout.ask("parameters_at", address=address, level=level)
+        return Parameters(tuple(map(printable_line, names)), in_place)
 
     def columns(self, function: Function) -> list[tuple[Range, int]]:
         """The column of each stretch of the function's code, where the compiler noted one."""
@@ -334,4 +341,5 @@ def _to_function(found: dict[str, Any], module: Module) -> Function:
             for name, call, ranges, depth in found["inlined"]
         ),
         module=module,
+        is_void=found["is_void"],
     )

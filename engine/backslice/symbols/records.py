@@ -63,6 +63,7 @@ class Function:
     inlined: tuple[InlinedCall, ...]
     """Each call comes before those that were inlined into it."""
     module: Module
+    is_void: bool
 
     def row_at(self, address: int) -> Row | None:
         index = bisect_right(self.rows, address, key=lambda row: row.span.start) - 1
@@ -79,6 +80,13 @@ class Scope:
 
     function: str | None
     place: Place | None
+
+
+@dataclass(frozen=True)
+class Parameters:
+    names: tuple[str, ...]
+    in_place: bool
+    """Each name's index is its position in the declaration."""
 
 
 @dataclass(frozen=True)
@@ -205,4 +213,5 @@ class Value:
     expandable: bool
     indexed: int | None
     """The number of elements, for an array or a container that knows it."""
+    is_bit_field: bool
     origin: Origin = field(repr=False, compare=False)

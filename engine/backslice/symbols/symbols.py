@@ -167,6 +167,12 @@ class Symbols:
             raise EvaluationError(f"`{target}` cannot be set: it is not in memory or a register.")
         return self._written
 
+    def makes_a_call(self, expression: str, frame: Frame | None = None) -> bool:
+        """Whether evaluating it runs a function of the program."""
+        self.invalidate()
+        self.evaluate(expression, frame)
+        return self._has_called
+
     def is_variable(self, name: str, frame: Frame | None = None) -> bool:
         return name.isidentifier() and bool(self._ask_in(frame, "is_variable", name=name))
 

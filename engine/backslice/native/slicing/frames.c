@@ -219,15 +219,19 @@ void frames_enter_place(const Site *site)
     frame->place = place_of_site(site);
 }
 
-static void mark_callee_saved(Context *context, Demand saved)
+/* `which` has a bit for each callee-saved register. Returns those that were marked before. */
+static UInt mark_callee_saved(Context *context, UInt which)
 {
     static const UChar words[] = {REG_RBX, PLACE_RBP / 8, 12, 13, 14, 15};
+    UInt before = 0;
     for (UInt i = 0; i < sizeof words; i++) {
         Cell *cell = (Cell *)(context->registers + 8 * words[i]);
+        before |= !!(context->registers[8 * words[i]] & SAVED) << i;
         Cell lanes = _mm_andnot_si128(_mm_set1_epi16(SAVED), _mm_loadu_si128(cell));
-        Cell marks = _mm_andnot_si128(cell_dead_lanes(lanes), _mm_set1_epi16(saved));
-        _mm_storeu_si128(cell, _mm_or_si128(lanes, marks));
+        Cell saved = _mm_set1_epi16(which >> i & 1 ? SAVED : 0);
+        _mm_storeu_si128(cell, _mm_or_si128(lanes, _mm_andnot_si128(cell_dead_lanes(lanes), saved)));
     }
+    return before;
 }
 
 void frames_enter_callee(const Instruction *ret, Addr slot)
@@ -246,7 +250,7 @@ void frames_enter_callee(const Instruction *ret, Addr slot)
     push_frame(context, slot, is_project ? depth_of(context) + 1 : context->frame->owner,
                context->frame->summarised);
     context->frame->converting = converting;
-    mark_callee_saved(context, SAVED);
+    context->frame->saved_by_caller = mark_callee_saved(context, ~0U);
 }
 
 void frames_leave_callee(Addr slot)
@@ -261,6 +265,9 @@ void frames_leave_callee(Addr slot)
     /* A frame that never returned, as after `longjmp` or at the criterion, stands for its caller.
      */
     Bool returned = frame->slot && frame->slot <= slot;
+    /* The caller may have restored a register before this call, as when the loader binds a tail
+       call. */
+    mark_callee_saved(context, returned ? frame->saved_by_caller : 0);
     if (frame->instance.line)
         instance_set_line(context, &frame->instance, 0);
     if (returned) {
@@ -277,5 +284,4 @@ void frames_leave_callee(Addr slot)
         carry(context, waited, watchers);
     /* The call is where library code shows in the slice. */
     context->blame = demand_merge(context->blame, library);
-    mark_callee_saved(context, 0);
 }

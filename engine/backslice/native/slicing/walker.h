@@ -43,6 +43,7 @@ typedef struct {
     Demand allocation; /* of the pointer that it returns */
     Bool summarised;
     Bool converting;
+    UChar saved_by_caller; /* a bit for each register that was marked SAVED before this call */
     Execution instance;
 } Frame;
 

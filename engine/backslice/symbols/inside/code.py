@@ -12,6 +12,7 @@ import gdb
 _SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
 _INSTRUCTION = re.compile(r"^(?:=>)? +(0x[0-9a-f]+)", re.MULTILINE)
 _PART = re.compile(r"^Address range (0x[0-9a-f]+) to (0x[0-9a-f]+):", re.MULTILINE)
+_CLONE = re.compile(r"\.(isra|constprop|part)\b")
 _FRAME_SETUP = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48(\x89\xe5|\x8b\xec)")
 
 
@@ -113,6 +114,24 @@ def scopes_at(address: int) -> list[list[Any]]:
     return [[name, where, address - offset]]
 
 
+def is_clone(address: int) -> bool:
+    """Whether it is in a copy of a function that the compiler has specialised."""
+    name, _ = symbol_at(address) or ("", 0)
+    return _CLONE.search(name) is not None
+
+
+def parameters_at(address: int, level: int) -> tuple[list[str], bool]:
+    """The names at that level of the inline stack, and whether each has its true position."""
+    blocks = function_blocks(address)
+    function = blocks[level].function
+    assert function
+    names = [symbol.name for symbol in blocks[level] if symbol.is_argument]
+    # gdb leaves out those without a name, and gcc lists those of a copy in any order.
+    is_whole = function.type is not None and len(function.type.fields()) <= len(names)
+    is_copy = level < len(blocks) - 1 or is_clone(address)
+    return names, is_whole and (len(names) < 2 or not is_copy)
+
+
 def function_at(address: int) -> dict[str, Any] | None:
     blocks = function_blocks(address)
     if not blocks:
@@ -132,7 +151,13 @@ def function_at(address: int) -> dict[str, Any] | None:
         "ranges": ranges,
         "rows": _rows(ranges),
         "inlined": _inlined_calls(ranges, starts),
+        "is_void": _is_void(block.function),
     }
+
+
+def _is_void(function: gdb.Symbol) -> bool:
+    kind = function.type
+    return kind is None or kind.target().strip_typedefs().code == gdb.TYPE_CODE_VOID
 
 
 def _end_of_prologue(entry: int, end: int) -> int:

@@ -6,10 +6,8 @@ import re
 
 import gdb
 
-from .code import execute, function_blocks, symbol_at
+from .code import execute, function_blocks, is_clone
 from .kinds import INTEGERS, RECORDS, REFERENCES, array_length, data_members, type_of
-
-_CLONE = re.compile(r"\.(isra|constprop|part)\b")
 
 
 class _Unknown(Exception):
@@ -19,9 +17,8 @@ class _Unknown(Exception):
 def return_value(function: int) -> gdb.Value | None:
     blocks = function_blocks(function)
     symbol = blocks[-1].function if blocks else None
-    name, _ = symbol_at(function) or ("", 0)
     # The compiler's specialised copies of a function need not keep to the ABI.
-    if symbol is None or symbol.type is None or _CLONE.search(name):
+    if symbol is None or symbol.type is None or is_clone(function):
         return None
     declared = symbol.type.target()
     kind = declared.strip_typedefs()

@@ -59,6 +59,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "scopes_at": code.scopes_at,
     "depth": frames.depth,
     "function_at": code.function_at,
+    "parameters_at": code.parameters_at,
     "complete_name": variables.complete_name,
     "complete_function": code.complete_function,
     "static_span": variables.static_span,

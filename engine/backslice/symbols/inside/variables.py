@@ -166,6 +166,7 @@ def _record(name: str, declared: gdb.Type | None, text: str = "") -> dict[str, A
         "available": False,
         "expandable": False,
         "indexed": None,
+        "is_bit_field": False,
     }
 
 
@@ -174,7 +175,7 @@ def _describe(node: Node, hexadecimal: bool, strict: bool = False) -> dict[str, 
     try:
         with python_time(_SUMMARY_SECONDS):
             record["address"], record["size"] = node.bits or (node.address, node.type.sizeof)
-            record["expression"] = node.expression
+            record["expression"], record["is_bit_field"] = node.expression, bool(node.bits)
             record["is_pointer"] = node.type.code == gdb.TYPE_CODE_PTR
             record["text"] = summary(node, hexadecimal)
             if record["text"] in (OPTIMISED_OUT, "<not saved>", "<unavailable>"):
