@@ -25,7 +25,15 @@ SUBJECT = "backslice.lsp.subject"
 
 
 def run(shown: Shown, line: str) -> str:
-    return find_adapter(shown.workspace, shown.finding.run).execute(line)
+    return find_adapter(shown.workspace, shown.finding.run).execute(_in_its_thread(shown, line))
+
+
+def _in_its_thread(shown: Shown, line: str) -> str:
+    """A question may be about a thread that waits, and a clock alone leads to the one that runs."""
+    for mark in shown.finding.marks:
+        if mark.thread is not None and line == f"goto {mark.clock}":
+            return f"{line} thread {mark.thread}"
+    return line
 
 
 def ask(

@@ -35,7 +35,7 @@ async def test_lenses_drive_the_adapter_that_has_the_recording(editor):
     path, lenses = await shown_slice(editor, on_clear="sdelete 1")
     use = LINE["use"]
     expected = {
-        (use, "Slice 1"): "goto 300",
+        (use, "Slice 1"): "goto 300 thread 1",
         (use, "Go to origin"): "goto 100",
         (use, "Next"): "snext",
         (use, "Previous"): "sprev",
@@ -47,7 +47,7 @@ async def test_lenses_drive_the_adapter_that_has_the_recording(editor):
     with editor.adapter(ours), editor.adapter(other, replace(editor.run, recording="another")):
         outputs = [await editor.click(lenses[key]) for key in expected]
     assert (ours, other) == (list(expected.values()), [])
-    assert outputs[0] == "ran goto 300"
+    assert outputs[0] == "ran goto 300 thread 1"
     await editor.cleared(path)
 
 
@@ -108,7 +108,8 @@ async def test_each_access_of_a_race_has_a_lens_to_its_moment(editor):
     lenses = await editor.lenses(path)
     keys = (LINE["use"], "Detectors: 1 finding"), (LINE["copy"], "data-race: write by thread 2")
     with editor.adapter(Console()):
-        assert [await editor.click(lenses[key]) for key in keys] == ["ran goto 900", "ran goto 500"]
+        outputs = [await editor.click(lenses[key]) for key in keys]
+    assert outputs == ["ran goto 900 thread 3", "ran goto 500"]
 
 
 async def test_an_altered_line_can_be_undone_but_not_dismissed(editor):

@@ -31,3 +31,35 @@ async def test_a_lens_moves_the_debugger(editor):
         assert debugger.evaluate("seed") == "7"
     await editor.click(lens)
     assert "No debugger has this recording open" in await editor.message()
+
+
+JOINING = """\
+#include <pthread.h>
+#include <unistd.h>
+static volatile int sent;
+static void *crash(void *nothing) {
+    while (!sent)
+        usleep(1000);
+    return *(void **)nothing;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, crash, 0);
+    sent = 1; pthread_join(thread, 0); /* @join */
+}
+"""
+
+
+@pytest.mark.full
+async def test_a_lens_about_a_waiting_thread_goes_to_that_thread(editor):
+    program = compile_source(JOINING, "main.c", folder=editor.root)
+    recorded = record(program, folder=editor.root / "run")
+    with DapClient(cwd=editor.root) as debugger:
+        assert debugger.start({"recording": str(recorded.folder)})["threadId"] == 2
+        debugger.request("backslice/why", argument="sent", threadId=1)
+        await editor.open_first(program.source)
+        await editor.diagnostics(program.source)
+        lenses = await editor.lenses(program.source)
+        await editor.click(next(lens for (_, title), lens in lenses.items() if "Why" in title))
+        assert debugger.stop()["threadId"] == 1
+        assert debugger.frames()[-1]["line"] == program.line("join")

@@ -19,6 +19,7 @@ interface Click {
   file?: unknown;
   line?: unknown;
   clock?: unknown;
+  thread?: unknown;
 }
 
 export class Projection implements vscode.Disposable {
@@ -78,7 +79,7 @@ export class Projection implements vscode.Disposable {
     return panel;
   }
 
-  private async follow({ type, file, line, clock }: Click): Promise<void> {
+  private async follow({ type, file, line, clock, thread }: Click): Promise<void> {
     const isPlace = typeof file === "string" && path.isAbsolute(file) && Number(line) >= 1;
     const exists = isPlace && (await fs.stat(file).catch(() => undefined))?.isFile();
     if (exists) {
@@ -96,7 +97,8 @@ export class Projection implements vscode.Disposable {
           "Show This One": () => this.open(undefined),
         });
       }
-      await this.debugging.run("goto", String(clock));
+      const inThread = Number.isSafeInteger(thread) ? ` thread ${Number(thread)}` : "";
+      await this.debugging.run("goto", `${Number(clock)}${inThread}`);
     } else if (isPlace && !exists) {
       throw new Problem(`${file} has been moved or deleted. Map its folder with "sourceMap".`, {
         "Open launch.json": () =>

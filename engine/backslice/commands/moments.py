@@ -10,7 +10,7 @@ from backslice.debugger.checkpoints import Checkpoint, Checkpoints
 from backslice.debugger.cursor import callee_base
 from backslice.debugger.executions import Execution
 from backslice.errors import BacksliceError
-from backslice.model import Time
+from backslice.model import ThreadId, Time
 
 
 def _destinations(debugger: Debugger, text: str) -> Completions:
@@ -32,21 +32,23 @@ def when(debugger: Debugger, argument: str) -> Result:
     )
 
 
-@command("goto", "CLOCK|LOC|ITEM|start|end", complete=_destinations, moves=True)
+@command("goto", "CLOCK [thread N]|LOC|ITEM|start|end", complete=_destinations, moves=True)
 def goto(debugger: Debugger, argument: str) -> Result:
     """Jump to a clock, or to just before an execution of a line.
 
     LOC is FILE:LINE#N for the N-th execution, counted from 1 over all threads; #-1 is the last,
     and so is FILE:LINE alone. FILE:LINE:COLUMN picks one of several statements on the line.
     ITEM is Python for an item of a script's trace. Breakpoints are passed over.
+    After a clock, `thread N` selects that thread, if it exists then, and not the one that runs.
     """
     before = debugger.frame
     if argument in ("start", "begin"):
         stopped = debugger.goto_start()
     elif argument == "end":
         stopped = debugger.goto_end()
-    elif re.fullmatch(r"-?[0-9][0-9,_]*", argument):
-        stopped = debugger.goto(Time(arguments.parse_number(argument, "a clock")))
+    elif moment := re.fullmatch(r"(-?[0-9][0-9,_]*)(?:\s+thread\s+([0-9]{1,9}))?", argument):
+        thread = ThreadId(int(moment[2])) if moment[2] else None
+        stopped = debugger.goto(Time(arguments.parse_number(moment[1], "a clock")), thread)
     elif scripting.is_item(debugger, argument):
         stopped = scripting.goto_item(debugger, argument)
     else:
