@@ -113,9 +113,12 @@ class Call(Arguments):
         """Zeros stand for what the log does not have."""
         return _overlay(self.inputs, address, size)
 
+    def logged(self, address: int) -> bytes:
+        """What the log has of the argument that starts there."""
+        return next((part for start, part in self.inputs if start == address), b"")
+
     def string(self, address: int) -> str:
-        found = next((part for start, part in self.inputs if start == address), b"")
-        return os.fsdecode(found.partition(b"\0")[0])
+        return os.fsdecode(self.logged(address).partition(b"\0")[0])
 
     def contents(self, parts: list[Written]) -> bytes:
         return b"".join([self.log[part.offset : part.offset + part.size] for part in parts])
@@ -208,6 +211,11 @@ class Script:
             executed = min(before + clock - start, after)
         calls = bisect_right(self.calls, clock, key=lambda call: call.entered)
         return Position(calls, executed - (self.calls[calls - 1].executed if calls else 0))
+
+    def resumption(self, call: Call) -> Time:
+        """When the thread ran on after a call that returned."""
+        index = bisect_right(self.runs, call.executed, key=lambda run: run[1])
+        return max(self.runs[index - 1][0] if index else call.entered, call.done or call.entered)
 
     def position(self) -> Position:
         last = self.calls[-1].executed if self.calls else 0

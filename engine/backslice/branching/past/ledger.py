@@ -11,7 +11,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
-from backslice.branching.past.calls import AT_FDCWD, Call, as_int
+from backslice.branching.past.calls import AT_FDCWD, Arguments, Call, as_int
 from backslice.branching.past.extents import Extent
 from backslice.branching.past.paths import (
     PATH_ARGUMENT,
@@ -57,6 +57,10 @@ def is_peek(name: str, args: tuple[int, ...]) -> bool:
 
 def explicit_offset(name: str, args: tuple[int, ...]) -> int | None:
     return args[3] if name.startswith("p") and args[3] != _NO_OFFSET else None
+
+
+def keeps_messages(call: Arguments) -> bool:
+    return call.name == "socketpair" and call.args[1] & 0xF != socket.SOCK_STREAM
 
 
 def kind_of(mode: int) -> Kind:
@@ -201,6 +205,7 @@ class Ledger:
         match call.created:
             case (one, other):
                 one.peer, other.peer = other, one
+                one.keeps_messages = other.keeps_messages = keeps_messages(call)
             case (source,) if source.kind is Kind.FILE:
                 self._learn(call, source, Act.TRUNCATE, Extent(0, FAR, None))
             case (source,) if source.kind is Kind.COUNTER:
@@ -215,7 +220,7 @@ class Ledger:
                 source = self._existing(path, words[2])
             elif flags & os.O_TMPFILE == os.O_TMPFILE:
                 source, flags = Source(Kind.FILE, real_path, words[2]), os.O_TRUNC
-            elif flags & os.O_CREAT and not self._names.get(path, not flags & os.O_EXCL):
+            elif flags & os.O_CREAT and self._is_new(path, flags):
                 self.initial.setdefault(path, None)
                 source, flags = Source(Kind.FILE, path, words[2]), os.O_TRUNC
                 self._name(call, path, source)
@@ -228,6 +233,13 @@ class Ledger:
                 self._learn(call, source, Act.TRUNCATE, Extent(0, FAR, None))
             call.source, call.created = source, (source,)
             self._bind_new(_done(call), words, source, 0)
+
+    def _is_new(self, path: str, flags: int) -> bool:
+        """Whether there was certainly no such file."""
+        if path in self._names:
+            return self._names[path] is None
+        directory = self._names.get(posixpath.dirname(path))
+        return bool(flags & os.O_EXCL or (directory and directory.changes))
 
     def _stat(self, call: Call, _: int) -> None:
         status = next((each for each in call.writes if each.size == STATUS_SIZE), None)

@@ -61,6 +61,8 @@ class Source:
     accepts: list[Call] = field(default_factory=list)
     controls: list[Call] = field(default_factory=list)
     """Those that connected it, shut it down, or changed what it polls."""
+    keeps_messages: bool = False
+    """A read of it gives what one write gave."""
     starved: bool = False
     """The run ended while the program waited for more."""
     _unchanging: tuple[Extents, int | None] | None = None

@@ -3,16 +3,25 @@
 import errno
 import random
 import select
+import stat
+from collections import deque
+from itertools import accumulate
 from typing import Protocol
 
+from backslice.branching.outcome import Ended, Ending
 from backslice.branching.past.calls import Call
-from backslice.branching.past.sources import Source
+from backslice.branching.past.sources import Kind, Source
+from backslice.branching.sandbox.filesystem import DEVICES
 from backslice.branching.sandbox.world import World, fail
 
 _SEMAPHORE = 1
+_OTHER_PROCESS = "A pipe from another process gave what was recorded, whatever the branch did."
 
 
 class Channel(Protocol):
+    arrivals: int
+    """How often the branch has written to it."""
+
     def read(self, size: int, peek: bool) -> bytes | None:
         """None if it would have to wait."""
 
@@ -33,6 +42,8 @@ def _moved_by(calls: list[Call], world: World) -> int:
 class Outside:
     """Gives what the recording got, in the same pieces, and keeps what it is given to itself."""
 
+    arrivals = 0
+
     def __init__(self, world: World, source: Source) -> None:
         self._world = world
         self._source = source
@@ -40,7 +51,7 @@ class Outside:
         self._next = sum(call.done_by(world.start) for call in source.reads)
         self._pieces = source.reads
         self._piece = b""
-        self._ends_here = False
+        self._ends_here = self._was_sent_to = False
         self.accepted = sum(call.done_by(world.start) for call in source.accepts)
         self._random = random.Random(self._position)
         if world.history.parent and source is world.history.ledger.stdin:
@@ -60,18 +71,22 @@ class Outside:
             self._piece = _data(self._pieces[self._next])
             self._next += bool(self._piece) or not peek
         data = self._piece[:size]
+        if data and self._source.kind is Kind.PIPE:
+            self._world.remark(_OTHER_PROCESS)
+        elif data and self._was_sent_to and stat.S_ISSOCK(self._source.mode):
+            self._world.remark("A socket gave the recorded replies, whatever the branch sent.")
         if not peek:
             self._piece = self._piece[size:]
             self._position += len(data)
         return data
 
     def write(self, data: bytes) -> None:
-        pass
+        self._was_sent_to = True
 
     def events(self) -> int:
         source = self._source
         has_more = self._piece or self._next < len(self._pieces) or self._has_ended()
-        readable = has_more or self.accepted < len(source.accepts)
+        readable = has_more or self.accepted < len(source.accepts) or source.path in DEVICES
         return select.POLLOUT | (select.POLLIN if readable else 0)
 
     def _has_ended(self) -> bool:
@@ -116,11 +131,24 @@ class PipeEnd:
         self.is_open = True
         self.is_shut = any(call.done_by(world.start) and call.args[1] for call in source.controls)
         read, written = _moved_by(source.reads, world), _moved_by(source.peer.writes, world)
-        # The log does not have what was written, but it has what was read later.
+        self.arrivals = 0
+        self._position = read
+        writes = [call for call in source.peer.writes if call.done_by(world.start)]
+        ends = list(accumulate(call.result or 0 for call in writes))
+        self._message_ends = deque(e for e in ends if e > read) if source.keeps_messages else None
+        self._given = written
+        # Of long writes the log has only what was read later.
         self._incoming = bytearray()
         for call in source.reads:
             if not call.done_by(world.start) and len(self._incoming) < written - read:
                 self._incoming += _data(call)
+        for call, end in zip(writes, ends, strict=True):
+            if (missing := end - read - len(self._incoming)) > 0:
+                sent = b"".join(call.logged(at) for at, _ in call.buffers())[: call.result]
+                if len(sent) != call.result:
+                    break
+                self._incoming += sent[-missing:]
+        self._unknown = range(read + len(self._incoming), written)
         self._incoming = self._incoming[: max(written - read, 0)].ljust(written - read, b"\0")
         self._taken_early = max(read - written, 0)
         """Read from a write that had not yet returned, and which the branch makes again."""
@@ -128,9 +156,22 @@ class PipeEnd:
     def read(self, size: int, peek: bool) -> bytes | None:
         if not self._incoming:
             return None if self.peer.is_open and not self.peer.is_shut else b""
-        data = bytes(self._incoming[:size])
+        ends = self._message_ends
+        taken = ends[0] - self._position if ends else min(size, len(self._incoming))
+        data = bytes(self._incoming[: min(size, taken)])
+        if max(self._position, self._unknown.start) < min(
+            self._position + len(data), self._unknown.stop
+        ):
+            raise Ended(
+                Ending.UNSUPPORTED,
+                "The branch stopped at a read of bytes that the program had put in a pipe before "
+                "the branch began, which the recording does not have. Start it before that write.",
+            )
         if not peek:
-            del self._incoming[:size]
+            del self._incoming[:taken]
+            self._position += taken
+            if ends:
+                ends.popleft()
         return data
 
     def write(self, data: bytes) -> None:
@@ -138,6 +179,10 @@ class PipeEnd:
         if not peer.is_open or self.is_shut:
             fail(errno.EPIPE)
         peer._incoming += data[peer._taken_early :]
+        peer.arrivals += 1
+        peer._given += len(data)
+        if peer._message_ends is not None and peer._given > peer._position:
+            peer._message_ends.append(peer._given)
         peer._taken_early = max(peer._taken_early - len(data), 0)
 
     def events(self) -> int:
@@ -149,12 +194,12 @@ class PipeEnd:
 
 class EventCounter:
     def __init__(self, world: World, source: Source) -> None:
-        self._count, self._one_by_one = 0, False
+        self._count, self._one_by_one, self.arrivals = 0, False, 0
         if source.controls and source.controls[0].done_by(world.start):
             self.start(*source.controls[0].args[:2])
         for call in source.writes:
             if call.done_by(world.start):
-                self.write(call.read(call.args[1], 8))
+                self._count += int.from_bytes(call.read(call.args[1], 8), "little")
         for call in source.reads:
             if call.done_by(world.start):
                 self._count -= int.from_bytes(_data(call), "little")
@@ -173,6 +218,7 @@ class EventCounter:
 
     def write(self, data: bytes) -> None:
         self._count += int.from_bytes(data[:8], "little")
+        self.arrivals += 1
 
     def events(self) -> int:
         return select.POLLOUT | (select.POLLIN if self._count > 0 else 0)

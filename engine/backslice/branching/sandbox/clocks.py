@@ -1,92 +1,102 @@
 """Time. It follows the recorded readings, and between them an instruction takes a nanosecond."""
 
 import errno
-import struct
 import time
+from contextlib import suppress
 
-from backslice.branching.past.calls import Arguments, Call, as_int
+from backslice.branching.sandbox.pauses import pauses_of
+from backslice.branching.sandbox.timeouts import (
+    POLLS,
+    SECOND,
+    clock_of,
+    has_expired,
+    reading_of,
+    timeout_of,
+)
 from backslice.branching.sandbox.world import Request, World, fail
 
-SECOND = 1_000_000_000
-_READINGS = ("clock_gettime", "gettimeofday", "time")
-_SAME_AS = {5: time.CLOCK_REALTIME, 4: time.CLOCK_MONOTONIC, 6: time.CLOCK_MONOTONIC}
 _CPU_CLOCKS = (time.CLOCK_PROCESS_CPUTIME_ID, time.CLOCK_THREAD_CPUTIME_ID)
 _ABSOLUTE = 1
 
+_CALL = 1000
+"""What a new call takes that programs spin on. A loop of them would hardly let time pass."""
 
-def duration(call: Arguments, address: int, unit: int = 1) -> int:
-    """A `timespec`, or with a unit of 1000 a `timeval`."""
-    seconds, fraction = call.unpack("<2q", address)
-    if seconds < 0 or not 0 <= fraction * unit < SECOND:
-        fail(errno.EINVAL)
-    return seconds * SECOND + fraction * unit
-
-
-def _clock_of(call: Arguments) -> int:
-    return as_int(call.args[0]) if call.name.startswith("clock_") else time.CLOCK_REALTIME
-
-
-def _reading(call: Call) -> int | None:
-    data = call.contents(call.writes)
-    if call.name == "time":
-        return (call.result or 0) * SECOND
-    if call.result != 0 or len(data) < 16:
-        return None
-    seconds, fraction = struct.unpack_from("<2q", data)
-    return int(seconds * SECOND + fraction * (1000 if call.name == "gettimeofday" else 1))
+_TOLERANCE = 100_000
 
 
 class Clocks:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._skipped = 0
-        self._lag = 0
-        """Waited beyond what the recording did."""
+        self.pauses = pauses_of(world.history)
+        self._skipped = self.pauses.by(world.start)
         self._offsets: dict[int, int] = {}
-        self._invented: dict[int, int] = {}
+        self._latest: dict[int, int] = {}
 
     def now(self) -> int:
         """Nanoseconds since some moment."""
         return self._world.machine.clock + self._skipped
 
     def wait_until(self, moment: int) -> None:
-        waited = max(moment - self.now(), 0)
-        self._skipped += waited
-        self._lag += waited
+        self._skipped += max(moment - self.now(), 0)
 
-    def moment_of(self, clock: int, reading: int) -> int:
-        return reading - self._offset(clock)
+    def is_in_step(self, clock: int) -> bool:
+        """Whether the branch has waited as long as the original had when it came to the clock."""
+        least, most = self.pauses.by(clock - 1) - _TOLERANCE, self.pauses.by(clock) + _TOLERANCE
+        return not self._world.has_strayed or least <= self._skipped <= most
 
-    def timed_out(self, request: Request, timeout: int | None) -> bool:
-        """Starts the request's wait if this is its first attempt. None waits for ever."""
-        if request.deadline is None and timeout is not None:
-            request.deadline = self.now() + timeout
-        return request.deadline is not None and self.now() >= request.deadline
+    def catch_up(self, clock: int) -> None:
+        self._skipped = max(self._skipped, self.pauses.by(clock))
+
+    def begin_wait(self, request: Request) -> None:
+        """Its time runs from here, however much later its thread has a turn."""
+        hint = request.hint
+        with suppress(OSError):
+            if hint and request.inherited:
+                request.deadline = self.pauses.deadline_of(hint)
+                if request.deadline is not None:
+                    return
+            timeout = timeout_of(request)
+            if timeout:
+                origin = self.now() if timeout.clock is None else -self._offset(timeout.clock)
+                request.deadline = origin + timeout.nanoseconds
+            # When the outside became ready is known from the recording alone.
+            needs_hint = hint and request.name in POLLS and not has_expired(hint)
+            if hint and not needs_hint and timeout != timeout_of(hint):
+                self.disown(request)
+
+    def disown(self, request: Request) -> None:
+        """The wait ends by what happens in the branch, not as it was recorded."""
+        request.is_quiet = request.hint is not None and has_expired(request.hint)
+        request.hint = None
+        self._world.stray(request.thread)
+
+    def timed_out(self, request: Request) -> bool:
+        if request.deadline is None:
+            timeout_of(request)  # It may be invalid.
+            return False
+        return self.now() >= request.deadline
 
     def _offset(self, clock: int) -> int:
         if clock not in self._offsets:
-            start, family = self._world.start, _SAME_AS.get(clock, clock)
-            readings = [
-                (call.entered > start, abs(call.entered - start), reading - call.entered)
-                for name in _READINGS
-                for call in self._world.history.calls_named.get(name, ())
-                if _SAME_AS.get(_clock_of(call), _clock_of(call)) == family
-                and (reading := _reading(call)) is not None
-            ]
-            # With no reading to go on from, the date is today's and the others start at 0.
-            unknown = time.time_ns() - self.now() if family == time.CLOCK_REALTIME else 0
-            self._offsets[clock] = min(readings)[2] if readings else unknown
+            offset = self.pauses.offset(clock, self._world.start)
+            if offset is None:  # The date is today's, and the others start at 0.
+                offset = time.time_ns() - self.now() if clock == time.CLOCK_REALTIME else 0
+            elif clock in _CPU_CLOCKS:
+                offset += self.pauses.by(self._world.start)
+            self._offsets[clock] = offset
         return self._offsets[clock]
 
     def _read(self, request: Request) -> int:
-        clock, hint = _clock_of(request), request.same()
-        recorded = _reading(hint) if hint and _clock_of(hint) == clock else None
-        if recorded is None:
-            value = self._invented[clock] = self.now() + self._offset(clock)
-            return value
-        lag = 0 if clock in _CPU_CLOCKS else self._lag
-        value = max(recorded + lag, self._invented.get(clock, 0))
-        self._offsets[clock] = value - self.now()
+        clock, hint = clock_of(request), request.same()
+        value = reading_of(hint) if hint and clock_of(hint) == clock else None
+        self._skipped += _CALL * (value is None)
+        now = self._world.machine.clock if clock in _CPU_CLOCKS else self.now()
+        if hint is None or value is None:
+            value = max(now + self._offset(clock), self._latest.get(clock, 0))
+        elif self._world.has_strayed:
+            lag = 0 if clock in _CPU_CLOCKS else self._skipped - self.pauses.by(hint.entered - 1)
+            value = max(value + lag, self._latest.get(clock, 0))
+        self._offsets[clock], self._latest[clock] = value - now, value
         return value
 
     def sys_clock_gettime(self, request: Request) -> int:
@@ -107,21 +117,20 @@ class Clocks:
         request.pack("<q", request.args[0], seconds)
         return seconds
 
+    def sys_clock_getres(self, request: Request) -> int:
+        if hint := request.same(0):
+            return request.repeat(hint, 1)
+        request.pack("<2q", request.args[1], 0, 1)
+        return 0
+
+    def sys_sched_yield(self, request: Request) -> int:
+        self._skipped += _CALL * (request.hint is None)
+        return 0
+
     def sys_nanosleep(self, request: Request) -> int | None:
-        return self._sleep(request, 0, False)
+        return 0 if self.timed_out(request) else None
 
-    def sys_clock_nanosleep(self, request: Request) -> int | None:
-        return self._sleep(request, 2, bool(request.args[1] & _ABSOLUTE))
-
-    def _sleep(self, request: Request, index: int, is_absolute: bool) -> int | None:
-        length = wanted = duration(request, request.args[index])
-        if is_absolute:
-            length = self.moment_of(_clock_of(request), wanted) - self.now()
-        hint = request.same()
-        if hint and hint.result == 0 and duration(hint, hint.args[index]) == wanted:
-            self._skipped += max(length, 0)
-            return 0
-        return 0 if self.timed_out(request, length) else None
+    sys_clock_nanosleep = sys_nanosleep
 
     def interrupt_sleep(self, request: Request) -> None:
         """Tells the program how much of it is left."""

@@ -8,7 +8,7 @@ import stat
 from dataclasses import dataclass
 
 from backslice.branching.past.calls import AT_FDCWD, Call, as_int
-from backslice.branching.past.ledger import changed_flags
+from backslice.branching.past.ledger import changed_flags, keeps_messages
 from backslice.branching.past.sources import Kind, Opening, Source
 from backslice.branching.sandbox.channels import Channel, EventCounter, Outside, PipeEnd
 from backslice.branching.sandbox.filesystem import FileSystem
@@ -53,6 +53,7 @@ class Descriptors:
             if opening
         }
         self.table = {number: descriptions[each] for number, each in openings.items() if each}
+        self.at_start = self.table.copy()
 
     def get(self, word: int) -> Description:
         return self.table.get(as_int(word)) or fail(errno.EBADF)
@@ -184,6 +185,8 @@ class Descriptors:
             mode, name = (stat.S_IFSOCK, "socket") if is_pair else (stat.S_IFIFO, "pipe")
             ends = tuple(Source(Kind.PIPE, f"{name}:[0]", mode | 0o600) for _ in range(2))
             ends[0].peer, ends[1].peer = ends[1], ends[0]
+            for end in ends:
+                end.keeps_messages = keeps_messages(request)
         address = request.args[3 if is_pair else 0]
         if not self._world.machine.can_write(address, 8):
             fail(errno.EFAULT)
@@ -253,7 +256,10 @@ class Descriptors:
         if hint and not hint.created:
             return request.repeat(hint)
         if listener.accepted >= len(accepts):
-            return -errno.EAGAIN if description.flags & os.O_NONBLOCK else None
+            if not description.flags & os.O_NONBLOCK:
+                return None
+            self._world.remark("The recording has no more connections, so none came.")
+            fail(errno.EAGAIN)
         recorded = accepts[listener.accepted]
         listener.accepted += 1
         request.repeat(recorded, 1, 2)

@@ -210,6 +210,11 @@ class FileSystem(Mapping[str, bytes | None]):
         if path not in self._real:
             found = real_status(path)
             self._real[path] = found and Source(kind_of(found.st_mode), path, found.st_mode)
+            if not found and (path.startswith(_NOT_THE_PROGRAMS) or os.path.exists(path)):  # noqa: PTH110
+                self._world.remark(
+                    f"The branch was told that {path} does not exist: the recording does not have "
+                    "it, and the sandbox shows only ordinary files."
+                )
         return self._real[path]
 
     def consult(self, path: str | None) -> Source:

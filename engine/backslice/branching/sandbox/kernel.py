@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from backslice.branching.alterations import Substitute
-from backslice.branching.past.calls import as_int
+from backslice.branching.past.calls import Call, as_int
 from backslice.branching.past.ledger import WRITES
 from backslice.branching.past.paths import absolute
 from backslice.branching.past.sources import Kind, Source
@@ -23,6 +23,7 @@ from backslice.branching.sandbox.polling import Polling
 from backslice.branching.sandbox.queries import Queries
 from backslice.branching.sandbox.signals import Pending, Recall, Signals
 from backslice.branching.sandbox.threads import Threads
+from backslice.branching.sandbox.timeouts import EXPIRY, POLLS, has_expired
 from backslice.branching.sandbox.timers import Timers
 from backslice.branching.sandbox.transfers import Transfers
 from backslice.branching.sandbox.world import Request, Thread, World
@@ -52,7 +53,7 @@ _OWNERS = {
 _OTHERS_MAY_WAIT_FOR = ("futex", "close", "kill", "tkill", "tgkill", "shutdown", "exit")
 _NEVER_RESTARTED = (
     *("nanosleep", "clock_nanosleep", "pause", "rt_sigsuspend", "rt_sigtimedwait"),
-    *("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait"),
+    *POLLS,
 )
 _SYSCALL_LENGTH = 2
 
@@ -67,6 +68,9 @@ class Kernel:
         self.timers = self.signals.timers
         mapping = overrun_mapping(world.history)
         self._file_end = FileEnd(world, self.files, mapping) if mapping else None
+        for thread in world.threads.values():
+            if thread.request and thread.request.name in EXPIRY:
+                self.clocks.begin_wait(thread.request)
 
     @cached_property
     def files(self) -> FileSystem:
@@ -134,6 +138,8 @@ class Kernel:
     def enter(self, request: Request) -> None:
         """What returned only after other threads had run is left until the thread's next turn."""
         request.thread.request = request
+        if request.name in EXPIRY:
+            self.clocks.begin_wait(request)
         hint = request.hint
         if hint is None:
             self.signals.release()
@@ -185,6 +191,9 @@ class Kernel:
 
     def _attempt(self, request: Request) -> bool:
         request.attempts += 1
+        hint = request.hint
+        if hint and has_expired(hint) and (request.has_turn or not hint.deferred):
+            self._expire(request, hint)
         try:
             result = self._handler(request.name)(request)
         except OSError as error:
@@ -192,6 +201,23 @@ class Kernel:
         if result is not None:
             self._complete(request, result)
         return result is not None
+
+    def _expire(self, request: Request, hint: Call) -> None:
+        """A wait times out as recorded only if nothing new could have happened meanwhile."""
+        world, thread, deadline = self._world, request.thread, request.deadline
+        if deadline is None or thread.script is None:
+            return
+        has_news = request.name in POLLS and self.polling.has_news(request)
+        is_as_then = (
+            world.is_as_at(thread.script.resumption(hint), apart_from=thread)
+            and self.clocks.is_in_step(hint.done or 0)
+            and all(deadline <= each for each in self.timers.deadlines().values())
+        )
+        if has_news or not (is_as_then or self.clocks.timed_out(request)):
+            self.clocks.disown(request)
+        elif is_as_then:
+            self.clocks.catch_up(hint.done or 0)
+            request.deadline = self.clocks.now()
 
     def _complete(self, request: Request, result: int) -> None:
         machine, thread = self._world.machine, request.thread

@@ -24,6 +24,7 @@ _ONLY_AT_OPENING = os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_NOCTTY | os.O_CLOE
 _LARGE_FILE = 0o100000
 _REMOVE_DIRECTORY, _NO_REPLACE = 0x200, 1
 _NAME_OFFSET = 19
+_DOTS = (".", "..")
 
 
 def _entry(name: str, is_directory: bool) -> bytes:
@@ -162,6 +163,9 @@ class Naming:
         )
         if (self._files.require(path).kind is Kind.DIRECTORY) != wants_directory:
             fail(errno.ENOTDIR if wants_directory else errno.EISDIR)
+        is_new = not request.same() or self._world.has_strayed
+        if wants_directory and is_new and len(self._list(self._files.require(path))) > len(_DOTS):
+            fail(errno.ENOTEMPTY)
         self._files.name(path, None)
         return 0
 
@@ -272,12 +276,13 @@ class Naming:
             each for call in directory.reads for each in entries(call.contents(call.received()))
         )
         found = {_entry_name(each): each for each in recorded}
-        if not found:
-            found = {name: _entry(name, True) for name in (".", "..")}
+        if all(call.result for call in directory.reads):  # The original never came to its end.
+            found |= {name: _entry(name, True) for name in _DOTS if name not in found}
             if not directory.changes and real_status(directory.path):
                 self._world.remark(f"The branch listed the real directory {directory.path}.")
                 with suppress(OSError), os.scandir(directory.path) as real:
-                    found |= {each.name: _entry(each.name, each.is_dir()) for each in real}
+                    for each in real:
+                        found.setdefault(each.name, _entry(each.name, each.is_dir()))
         for name, source in self._files.changes_in(directory.path).items():
             found.setdefault(
                 name, _entry(name, source is not None and source.kind is Kind.DIRECTORY)

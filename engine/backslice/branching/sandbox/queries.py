@@ -3,15 +3,18 @@
 import errno
 import os
 import random
+import resource
 import struct
 import termios
+from contextlib import suppress
 from typing import NamedTuple
 
-from backslice.branching.past.calls import Arguments, Call
+from backslice.branching.past.calls import Arguments, Call, as_int
 from backslice.branching.past.paths import PATH_ARGUMENT, path_of
+from backslice.branching.past.sources import Source
 from backslice.branching.sandbox.descriptors import Descriptors
 from backslice.branching.sandbox.filesystem import FileSystem
-from backslice.branching.sandbox.world import Request, World, fail
+from backslice.branching.sandbox.world import CHILDREN_AS_RECORDED, Request, World, fail
 
 
 class _Query(NamedTuple):
@@ -33,7 +36,7 @@ QUERIES = {
     **dict.fromkeys(("getuid", "geteuid"), _Query(default=os.getuid())),
     **dict.fromkeys(("getgid", "getegid"), _Query(default=os.getgid())),
     **dict.fromkeys(("getppid", "getpgrp", "getsid", "getpgid"), _Query(default=1)),
-    **dict.fromkeys(("sched_yield", "msync", "mlock", "munlock", "mlockall", "sync"), _DONE),
+    **dict.fromkeys(("msync", "mlock", "munlock", "mlockall", "sync"), _DONE),
     **dict.fromkeys(("setrlimit", "setpriority", "sched_setaffinity", "membarrier"), _DONE),
     **dict.fromkeys(("fsync", "fdatasync", "fadvise64", "flock", "fchmod"), _DONE_TO_DESCRIPTOR),
     **dict.fromkeys(("fchown", "bind", "listen", "setsockopt", "readahead"), _DONE_TO_DESCRIPTOR),
@@ -53,7 +56,6 @@ QUERIES = {
     "getgroups": _Query((0,), (1,), 0),
     "getpriority": _Query((0, 1), (), 20),
     "getcpu": _Query((), (0, 1), -errno.ENOSYS),
-    "clock_getres": _Query((0,), (1,), -errno.EINVAL),
     "getrlimit": _Query((0,), (1,), -errno.EINVAL),
     "prlimit64": _Query((1,), (3,), -errno.EINVAL),
     "sched_getaffinity": _Query((1,), (2,), -errno.ENOSYS),
@@ -72,6 +74,9 @@ _NEVER_REPEATED = (
     "splice",
 )
 _MOST_RANDOM = 1 << 25
+_WAITS = ("wait4", "waitid")
+_WITH_A_FALLBACK = ("clone3", "rseq", "statx")
+"""The C library does without these, and the program sees no difference."""
 
 
 def _key(query: _Query, call: Arguments) -> list[int]:
@@ -84,6 +89,7 @@ class Queries:
         self._files = files
         self._descriptors = descriptors
         self._random = random.Random(world.start)
+        self._waits: list[Call] = []
 
     def answer(self, request: Request) -> int:
         query = QUERIES.get(request.name)
@@ -105,30 +111,82 @@ class Queries:
         if request.name == "ioctl" and request.args[1] == termios.FIONBIO:
             self._set_blocking(request)
         if request.hint and fits(request.hint):
+            if request.name in _WAITS and (request.hint.result or 0) >= 0:
+                self._world.remark(CHILDREN_AS_RECORDED)
+                self._waits.append(request.hint)
             return request.repeat(request.hint, *query.outputs)
         lineage = () if query.changes else self._world.history.lineage("")
         others = [c for each in lineage for c in each.calls_named.get(request.name, ()) if fits(c)]
         if others:
             nearest = min(others, key=lambda call: abs(call.entered - self._world.start))
             return request.repeat(nearest, *query.outputs)
-        return self._invent(request, query)
+        return self._invent(request, query, source)
 
     def _set_blocking(self, request: Request) -> None:
         description = self._descriptors.get(request.args[0])
         (wanted,) = request.unpack("<i", request.args[2])
         description.flags = description.flags & ~os.O_NONBLOCK | (os.O_NONBLOCK if wanted else 0)
 
-    def _invent(self, request: Request, query: _Query) -> int:
-        if request.name == "uname":
-            request.write(
-                request.args[0], struct.pack("65s" * 6, *map(os.fsencode, os.uname()), b"")
+    def _invent(self, request: Request, query: _Query, source: Source | None) -> int:
+        name, args = request.name, request.args
+        if name in _WAITS:
+            if self._has_children_left():
+                request.unsupported("a wait for a child process")
+            fail(errno.ECHILD)
+        if name == "ioctl" and source:
+            is_terminal = source.path.startswith(("/dev/pts/", "/dev/tty"))
+            if args[1] == termios.TCGETS and not is_terminal:
+                fail(errno.ENOTTY)
+            if args[1] == termios.FIONBIO:
+                return 0
+        if (made_up := self._made_up(request)) is not None:
+            if address := args[query.outputs[0]]:
+                request.write(address, made_up)
+            return len(made_up) if name == "sched_getaffinity" else 0
+        if query.default is None:
+            request.unsupported()
+        if query.default < 0 and name not in _WITH_A_FALLBACK:
+            self._world.remark(
+                f"The recording has no answer to the branch's `{name}`, so that failed."
             )
-            return 0
-        if request.name == "ioctl" and request.args[1] == termios.FIONBIO:
-            return 0
-        if request.name == "prlimit64" and not request.args[3]:
-            return 0
-        return request.unsupported() if query.default is None else query.default
+        return query.default
+
+    def _made_up(self, request: Request) -> bytes | None:
+        """A true answer about this machine, or a likely one about the program."""
+        args, spent = request.args, self._world.machine.clock // 1000
+        match request.name:
+            case "uname":
+                return struct.pack("65s" * 6, *map(os.fsencode, os.uname()), b"")
+            case "sysinfo":
+                pages = map(os.sysconf, ("SC_PHYS_PAGES", "SC_AVPHYS_PAGES"))
+                return struct.pack("<32x2Q56xI4x", *pages, resource.getpagesize())
+            case "getrlimit" | "prlimit64":
+                with suppress(ValueError):
+                    which = as_int(args[request.name == "prlimit64"])
+                    return struct.pack("<2q", *resource.getrlimit(which))
+            case "sched_getaffinity":
+                mask = sum(1 << each for each in os.sched_getaffinity(0))
+                size = (mask.bit_length() + 63) // 64 * 8
+                return mask.to_bytes(size, "little") if size <= as_int(args[1]) else None
+            case "getrusage":
+                return struct.pack("<2q128x", *divmod(spent, 1_000_000))
+            case "times":
+                return struct.pack("<q24x", spent // 10_000)
+            case "ioctl" if args[1] == termios.TCGETS:
+                modes = termios.ICRNL, termios.OPOST, termios.CS8, termios.ICANON | termios.ECHO
+                return struct.pack("<4I20x", *modes)
+        return None
+
+    def _has_children_left(self) -> bool:
+        """Those that the original started later count too, since the branch may have."""
+        history = self._world.history
+        born = max((since for since, _, _ in history.forks), default=0)
+        forks = (
+            c for name in ("clone", "fork", "vfork") for c in history.calls_named.get(name, ())
+        )
+        children = sum(c.entered > born and not c.child and (c.result or 0) > 0 for c in forks)
+        waits = (c for c in (*self._world.past(*_WAITS), *self._waits) if c.entered > born)
+        return children > sum(bool(c.result) or c.name == "waitid" for c in waits)
 
     def _repeat_exactly(self, request: Request) -> int:
         """A call that we do not know, made in the same place with the same values."""

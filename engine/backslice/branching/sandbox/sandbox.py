@@ -11,9 +11,12 @@ from backslice.branching.machine import Machine, Stop
 from backslice.branching.outcome import Ended, Ending, Limits, Outcome
 from backslice.branching.past.calls import Script
 from backslice.branching.past.history import History
+from backslice.branching.past.ledger import READS
+from backslice.branching.sandbox.dispositions import IGNORE
 from backslice.branching.sandbox.kernel import Kernel
 from backslice.branching.sandbox.schedule import Permit, Schedule, align
 from backslice.branching.sandbox.signals import FROM_KERNEL, Recall
+from backslice.branching.sandbox.timeouts import POLLS
 from backslice.branching.sandbox.world import Request, Thread, World
 from backslice.branching.wire import B
 from backslice.errors import BacksliceError
@@ -31,6 +34,7 @@ _ARGUMENTS = tuple(REGISTER_NAMES.index(name) for name in ("rdi", "rsi", "rdx", 
 _STOP_COST = 10_000
 _INSTANCE_COST = 3_000
 
+_WAITS_FOR_INPUT = (*READS, *POLLS, "accept", "accept4")
 _LARGEST_LOG = 1 << 30
 _MANY_INSTANCES = 50_000
 """Progress is due after this many, as after a leg of instructions."""
@@ -95,7 +99,8 @@ class Sandbox:
                     f"The branch was stopped after {self._machine.clock - world.start:,} "
                     "instructions: it is probably in an endless loop. If it needed longer, raise "
                     f"the limit of {self._budget:,} with `branch limit N` or --max-instructions. "
-                    "A system call or an altered instance may count as thousands.",
+                    "A system call or an altered instance may count as thousands."
+                    + self._starved(),
                 )
             self._check_log()
             if spent - reported >= LEG // 4 or self._instances - told >= _MANY_INSTANCES:
@@ -177,6 +182,17 @@ class Sandbox:
         instances = self._instances - self._free_instances
         return clock - self._world.start + _STOP_COST * self._stops + _INSTANCE_COST * instances
 
+    def _starved(self) -> str:
+        """A loop may be endless only because another thread never gets its input."""
+        for thread in self._world.threads.values():
+            request = thread.request
+            if request and request.deadline is None and request.name in _WAITS_FOR_INPUT:
+                return (
+                    f" Thread {thread.id} was waiting in `{request.name}`, perhaps for input that "
+                    "the recording does not have."
+                )
+        return ""
+
     def _check_log(self) -> None:
         log, original = self._machine.log, self._world.history.frontier.events
         if log and log.recording.frontier.events - original > _LARGEST_LOG:
@@ -195,6 +211,10 @@ class Sandbox:
         self._stops += 1
         if kernel.signals.release():
             return
+        if self._world.history.calls_named.get("timer_settime"):
+            self._world.remark("A POSIX timer ticked only where it did in the recording.")
+        if kernel.dispositions.action(signal.SIGCHLD).handler > IGNORE:
+            self._world.remark("SIGCHLD came only where it did in the recording.")
         deadlines = [
             t.request.deadline for t in threads if t.request and t.request.deadline is not None
         ]
@@ -211,6 +231,7 @@ class Sandbox:
                 )
                 + f": {', '.join(waits[:8])}{', and more' if len(waits) > 8 else ''}.",
             )
+        self._world.has_strayed = True
         kernel.clocks.wait_until(min(deadlines))
         kernel.signals.expire_timers(idle=True)
 
@@ -246,7 +267,9 @@ class Sandbox:
         number, args = stop.words[C.REG_RAX], tuple([stop.words[index] for index in _ARGUMENTS])
         self._machine.record(C.EVENT_SYSCALL, thread.id, struct.pack("<7Q", number, *args))
         name = syscall_name(number)
-        hint = align(thread, name, args)
+        hint = align(self._world, thread, name, args)
+        if hint is None:
+            self._schedule.charge(_STOP_COST)
         self._kernel.enter(Request(self._world, thread, number, name, args, hint))
 
     def _log_surprise(self, thread: Thread, stop: Stop) -> None:

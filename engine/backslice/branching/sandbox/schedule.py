@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from backslice.branching.past.calls import Call
+from backslice.branching.past.ledger import READS, WRITES
+from backslice.branching.sandbox.timeouts import is_futex_wait
 from backslice.branching.sandbox.world import Thread, World
+from backslice.model import Time
 
 _LOOK_AHEAD = 8
 """A branch that leaves out more system calls than this in a row has left its script."""
@@ -14,6 +17,7 @@ _SLACK = 1_000_000
 """A thread may take this much longer than its recorded turn. It may be spinning for another."""
 
 _QUANTUM = 200_000
+_ON_A_SHARED_THING = frozenset(("futex", *READS, *WRITES))
 
 
 class Permit(NamedTuple):
@@ -23,14 +27,19 @@ class Permit(NamedTuple):
     roughly: int | None
 
 
-def align(thread: Thread, name: str, args: tuple[int, ...]) -> Call | None:
+def align(world: World, thread: Thread, name: str, args: tuple[int, ...]) -> Call | None:
     """Finds the system call that the thread has just made in its script, and moves it there."""
-    if thread.script:
-        coming = thread.script.calls[thread.calls : thread.calls + _LOOK_AHEAD]
-        for skipped, call in enumerate(coming):
-            if call.name == name and (not skipped or call.args[0] == args[0]):
-                thread.calls, thread.distance = thread.calls + skipped + 1, 0
-                return call
+    coming = thread.script.calls[thread.calls : thread.calls + _LOOK_AHEAD] if thread.script else []
+    for skipped, call in enumerate(coming):
+        if call.name != name or is_futex_wait(name, call.args) != is_futex_wait(name, args):
+            continue
+        is_alike = call.args[0] == args[0]
+        if is_alike or not skipped:
+            thread.calls, thread.distance = thread.calls + skipped + 1, 0
+            thread.is_astray = not is_alike and name in _ON_A_SHARED_THING
+            world.has_strayed |= bool(skipped) or thread.is_astray
+            return call
+    world.stray(thread)
     return None
 
 
@@ -47,6 +56,10 @@ class Schedule:
     def favour(self, thread: Thread) -> None:
         """From now on the others run only while this one waits."""
         self._next, self._favourite = len(self._turns), thread
+
+    def charge(self, instructions: int) -> None:
+        """Shortens the turn. The thread may be spinning on a system call, for another's sake."""
+        self._turn_began = Time(self._turn_began - instructions)
 
     def choose(self) -> Permit | None:
         """None if every thread waits."""

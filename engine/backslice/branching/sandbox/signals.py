@@ -11,9 +11,10 @@ from functools import cached_property
 from backslice.branching.outcome import Ended, Ending
 from backslice.branching.past.calls import Arguments, Delivery, as_int
 from backslice.branching.sandbox import dispositions, frames
-from backslice.branching.sandbox.clocks import Clocks, duration
+from backslice.branching.sandbox.clocks import Clocks
 from backslice.branching.sandbox.dispositions import MOST_SIGNALS, Dispositions, bit
-from backslice.branching.sandbox.timers import TIMER_SIGNALS, Timers
+from backslice.branching.sandbox.timeouts import TIMER_SIGNALS
+from backslice.branching.sandbox.timers import Timers
 from backslice.branching.sandbox.world import Request, Thread, World, fail
 from backslice.branching.wire import WORD
 from backslice.model import REGISTER_NAMES, Address, Registers, Signal, ThreadId, Time
@@ -27,6 +28,9 @@ _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 _SENDERS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 _RED_ZONE = 128
 _FIRST_QUEUED = 32
+_KILLED_FROM_OUTSIDE = (
+    "The original was killed from outside, and so was the branch when it had come as far."
+)
 
 
 @dataclass(eq=False)
@@ -75,9 +79,12 @@ class Signals:
             last = thread.script.calls[thread.calls - 1] if thread.script and thread.calls else None
             if last and last.result == -errno.EPIPE and not thread.distance:
                 unhandled[signal.SIGPIPE] += last.done_by(world.start)
-        for number in unhandled.elements():
+        for number in list(unhandled.elements()):
             if self._is_awaited(number):
                 self._pending.append(Pending(number, FROM_THREAD, None, held=True))
+            elif unhandled[number] and (lost := self._undelivered(number)):
+                self._pending.append(lost)
+                unhandled[number] = 0
 
     @cached_property
     def dispositions(self) -> Dispositions:
@@ -97,6 +104,8 @@ class Signals:
             if pending.recorded and pending.recorded.fatal and pending.number not in self._own:
                 return pending
             if self.dispositions.blocks(thread.id, pending.number):
+                continue
+            if pending.thread is None and thread is not self._taker(pending.number, thread):
                 continue
             if not self.dispositions.ignores(pending.number):
                 return pending
@@ -126,6 +135,7 @@ class Signals:
     def expire_timers(self, idle: bool = False) -> None:
         for number, deadline in self.timers.deadlines(idle).items():
             if deadline <= self._clocks.now():
+                self.timers.take_over(number)
                 self.timers.ticked(number)
                 self.send(Pending(number, FROM_KERNEL, None))
 
@@ -135,6 +145,8 @@ class Signals:
     def deliver(self, thread: Thread, pending: Pending) -> None:
         self._pending.remove(pending)
         if pending.recorded and pending.recorded.fatal and pending.number not in self._own:
+            if pending.code <= FROM_USER or pending.number not in TIMER_SIGNALS:
+                self._world.remark(_KILLED_FROM_OUTSIDE)
             raise self._killed(thread, pending.number, pending.code, None)
         self._enter_handler(thread, pending, None)
 
@@ -166,6 +178,33 @@ class Signals:
             for process, _, number in [_addressee(call)]
             if process in (0, history.pid_at(call.entered)) and number
         ]
+
+    def _undelivered(self, number: int) -> Pending | None:
+        """What the program last sent to itself, if the recording ends before that arrives."""
+        world = self._world
+        sent = [call for call in world.past(*_SENDERS) if _addressee(call)[2] == number]
+        taken = [each.clock for each in world.history.deliveries if each.number == number]
+        taken += (c.done or c.entered for c in world.past("rt_sigtimedwait") if c.result == number)
+        if not sent or world.past("signalfd4") or any(sent[-1].entered <= at for at in taken):
+            return None
+        system_id = _addressee(sent[-1])[1]
+        if system_id is None:
+            return Pending(number, FROM_USER, None, held=True)
+        named = (each.id for each in world.threads.values() if each.system_id == system_id)
+        return next((Pending(number, FROM_THREAD, each, held=True) for each in named), None)
+
+    def _taker(self, number: int, asking: Thread) -> Thread:
+        """The kernel offers a signal for the process to its main thread first."""
+        main = next(iter(self._world.threads.values()))
+        takes = main.system_id == self._world.pid and not self.dispositions.blocks(main.id, number)
+        return main if takes else asking
+
+    def _still_comes(self, recorded: Delivery) -> bool:
+        """For a signal that came because time passed, which it may no longer do."""
+        world = self._world
+        return not world.has_strayed or (
+            world.is_as_at(recorded.clock) and self._clocks.is_in_step(recorded.clock)
+        )
 
     def _is_awaited(self, number: int) -> bool:
         coming = sum(
@@ -205,8 +244,14 @@ class Signals:
             elif recorded.code == FROM_KERNEL and number in TIMER_SIGNALS:
                 if not self.timers.ticks_as_recorded(number):
                     continue
+                if not self._still_comes(recorded):
+                    self.timers.take_over(number)
+                    continue
+                self._clocks.catch_up(recorded.clock)
                 self.timers.ticked(number)
-            elif recorded.fatal and recorded.position.calls != thread.calls:
+            elif recorded.fatal and not (
+                recorded.position.calls == thread.calls and self._still_comes(recorded)
+            ):
                 continue  # The user killed a run that hung, and the branch has got further.
             self._pending.append(Pending(number, recorded.code, thread.id, recorded=recorded))
             return
@@ -334,12 +379,12 @@ class Signals:
         mine = (p for p in self._pending if p.thread in (None, request.thread.id))
         if pending := next((each for each in mine if wanted & bit(each.number)), None):
             self._pending.remove(pending)
-        if hint and (pending is None or hint.result == pending.number):
+        is_unsent = hint and hint.result in self._own and self._world.has_strayed
+        if hint and (hint.result == pending.number if pending else not is_unsent):
             return request.repeat(hint, 1)
         if pending:
             if request.args[1]:
                 info = frames.make_info(pending.number, pending.code, self._world.pid)
                 request.write(request.args[1], pending.info or info)
             return pending.number
-        timeout = duration(request, request.args[2]) if request.args[2] else None
-        return -errno.EAGAIN if self._clocks.timed_out(request, timeout) else None
+        return -errno.EAGAIN if self._clocks.timed_out(request) else None

@@ -2,20 +2,20 @@
 
 import errno
 import struct
-import time
 
 from backslice.branching.outcome import Ended, Ending
 from backslice.branching.past.calls import Call, as_int
-from backslice.branching.sandbox.clocks import Clocks, duration
+from backslice.branching.sandbox.clocks import Clocks
 from backslice.branching.sandbox.signals import Signals
-from backslice.branching.sandbox.world import Request, Thread, World, fail
+from backslice.branching.sandbox.timeouts import is_futex_wait
+from backslice.branching.sandbox.world import CHILDREN_AS_RECORDED, Request, Thread, World, fail
 from backslice.model import ThreadId
 from backslice.recording.launch import MAX_THREADS
 from backslice.recording.layout import C
 
 _THREAD, _SET_TLS, _PARENT_TID, _CLEAR_TID, _CHILD_TID = 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 24
-_WAIT, _WAKE, _REQUEUE, _COMPARE_REQUEUE, _WAIT_BITSET, _WAKE_BITSET = 0, 1, 3, 4, 9, 10
-_OPERATION, _REAL_TIME = 0x7F, 0x100
+_WAKE, _REQUEUE, _COMPARE_REQUEUE, _WAKE_BITSET = 1, 3, 4, 10
+_OPERATION = 0x7F
 _WAITERS, _OWNER_DIED = 1 << 31, 1 << 30
 _MOST_ROBUST = 2048
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = 0x1001, 0x1002, 0x1003, 0x1004
@@ -78,9 +78,7 @@ class Threads:
             request.unsupported(f"`{request.name}`, a new process")
         if hint.result == 0:
             return self._become_child(request, hint)
-        self._world.remark(
-            "The program's child processes were not run again: what they did is as recorded."
-        )
+        self._world.remark(CHILDREN_AS_RECORDED)
         return request.repeat_in_place(hint)
 
     sys_vfork = sys_fork
@@ -148,6 +146,9 @@ class Threads:
         if self._machine.can_write(address, 4):
             request.pack("<I", address, 0)
             self._wake(address)
+        world = self._world
+        ended = request.hint.entered if request.hint else world.history.end + 1
+        world.latest_exit = max(world.latest_exit, ended)
         self._end(thread)
         if self._machine.thread == thread.id:
             self._machine.switch(next(iter(threads)))
@@ -159,16 +160,17 @@ class Threads:
 
     def sys_futex(self, request: Request) -> int | None:
         operation = request.args[1] & _OPERATION
-        if operation in (_WAIT, _WAIT_BITSET):
-            return self._wait(request, operation == _WAIT_BITSET)
+        if is_futex_wait(request.name, request.args):
+            return self._wait(request)
         if operation not in (_WAKE, _WAKE_BITSET, _REQUEUE, _COMPARE_REQUEUE):
             request.unsupported(f"`futex` operation {operation}")
-        woken, hint = self._wake(request.args[0]), request.same(0, 1)
+        woken = self._wake(request.args[0], is_new=request.thread.is_astray)
+        hint = request.same(0, 1)
         return request.repeat(hint) if hint else min(woken, max(as_int(request.args[2]), 0))
 
-    def _wait(self, request: Request, is_absolute: bool) -> int | None:
-        """A waiter may be woken for nothing, so the recorded answer is always a right one."""
-        address, operation, expected, timeout = request.args[:4]
+    def _wait(self, request: Request) -> int | None:
+        """A waiter may be woken for nothing, so a recorded wake-up is always a right answer."""
+        address, _, expected, timeout = request.args[:4]
         hint = request.same(0, 1)
         if hint and (hint.result != -errno.ETIMEDOUT or timeout):
             return None if hint.deferred and not request.has_turn else hint.result
@@ -179,19 +181,19 @@ class Threads:
                 fail(errno.EAGAIN)
             request.woken = True  # It never returned in the recording, so the others go first.
             return None
-        length = duration(request, timeout) if timeout else None
-        if length is not None and is_absolute:
-            clock = time.CLOCK_REALTIME if operation & _REAL_TIME else time.CLOCK_MONOTONIC
-            length = self._clocks.moment_of(clock, length) - self._clocks.now()
-        return -errno.ETIMEDOUT if self._clocks.timed_out(request, length) else None
+        return -errno.ETIMEDOUT if self._clocks.timed_out(request) else None
 
-    def _wake(self, address: int) -> int:
+    def _wake(self, address: int, is_new: bool = False) -> int:
         """All of them, since the kernel may have chosen any."""
         requests = (thread.request for thread in self._world.threads.values())
-        waiting = [r for r in requests if r and r.name == "futex" and r.args[0] == address]
+        waiting = [
+            r for r in requests if r and is_futex_wait(r.name, r.args) and r.args[0] == address
+        ]
         for request in waiting:
             request.woken = True
-        return sum(request.args[1] & _OPERATION in (_WAIT, _WAIT_BITSET) for request in waiting)
+            if is_new:
+                self._clocks.disown(request)
+        return len(waiting)
 
     def _release_robust_mutexes(self, request: Request) -> None:
         read, head = self._machine.read_memory, self._robust_lists.get(request.thread.id, 0)

@@ -5,10 +5,9 @@ import signal
 from dataclasses import dataclass
 
 from backslice.branching.past.calls import Arguments
-from backslice.branching.sandbox.clocks import SECOND, Clocks, duration
+from backslice.branching.sandbox.clocks import Clocks
+from backslice.branching.sandbox.timeouts import SECOND, TIMER_SIGNALS, timer_setting
 from backslice.branching.sandbox.world import Request, World, fail
-
-TIMER_SIGNALS = (signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF)
 
 _OVERTIME = 1_000_000
 """This many instructions after the recording's end, its ticks are known to have run out."""
@@ -24,18 +23,6 @@ class _Timer:
     as_recorded: bool
 
 
-def _setting(call: Arguments) -> tuple[int, int, int]:
-    """The signal, the time until it comes, and the interval after that."""
-    if call.name == "alarm":
-        return signal.SIGALRM, (call.args[0] & 0xFFFFFFFF) * SECOND, 0
-    which, address = call.args[0] & 0xFFFFFFFF, call.args[1]
-    if which >= len(TIMER_SIGNALS):
-        fail(errno.EINVAL)
-    if not address:
-        return TIMER_SIGNALS[which], 0, 0
-    return TIMER_SIGNALS[which], duration(call, address + 16, 1000), duration(call, address, 1000)
-
-
 class Timers:
     def __init__(self, world: World, clocks: Clocks) -> None:
         self._world = world
@@ -49,12 +36,18 @@ class Timers:
             since = (each for each in world.history.deliveries if each.clock >= call.entered)
             if any(each.number == number and each.clock <= world.start for each in since):
                 self.ticked(number)
+        if alarm := self._timers.get(signal.SIGALRM):
+            alarm.deadline = clocks.pauses.alarm_at(world.start)
 
     def clear(self) -> None:
         self._timers.clear()
 
     def ticks_as_recorded(self, number: int) -> bool:
         return number in self._timers and self._timers[number].as_recorded
+
+    def take_over(self, number: int) -> None:
+        """From now on it ticks by the branch's own time."""
+        self._timers[number].as_recorded = False
 
     def ticked(self, number: int) -> None:
         timer = self._timers[number]
@@ -74,7 +67,7 @@ class Timers:
         }
 
     def _set(self, call: Arguments, as_recorded: bool) -> int:
-        number, first, interval = _setting(call)
+        number, first, interval = timer_setting(call)
         deadline = self._clocks.now() + first if first else None
         self._timers[number] = _Timer(deadline, interval, as_recorded)
         return number
@@ -95,8 +88,8 @@ class Timers:
         return request.repeat(hint) if hint else -(-left // SECOND)
 
     def sys_setitimer(self, request: Request) -> int:
-        hint, setting = request.same(0), _setting(request)
-        if hint and hint.result == 0 and _setting(hint) == setting:
+        hint, setting = request.same(0), timer_setting(request)
+        if hint and hint.result == 0 and timer_setting(hint) == setting:
             request.repeat(hint, 2)
         else:
             hint = None

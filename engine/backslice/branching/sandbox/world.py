@@ -14,6 +14,10 @@ from backslice.branching.past.history import History
 from backslice.model import ThreadId, Time
 from backslice.recording.layout import C
 
+CHILDREN_AS_RECORDED = (
+    "The program's child processes were not run again: what they did is as recorded."
+)
+
 _PATH_MAX = 4096
 _MOST_NOTES = 20
 
@@ -34,6 +38,8 @@ class Thread:
     """These two are its `Position` in the script."""
     request: "Request | None" = None
     """The system call that it is in."""
+    is_astray: bool = False
+    """Its last system call is not the recorded one, or does not end as that did."""
 
     @property
     def position(self) -> Position:
@@ -51,6 +57,10 @@ class World:
     output: list[tuple[int, bytes]] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     written: int = 0
+    has_strayed: bool = False
+    """Some thread has been astray."""
+    latest_exit: int = 0
+    """By when the threads that have ended did so in the recording."""
     pid: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -65,6 +75,17 @@ class World:
             if call.done_by(self.start) and (call.result or 0) >= 0
         ]
         return sorted(calls, key=lambda call: call.entered) if len(names) > 1 else calls
+
+    def stray(self, thread: Thread) -> None:
+        thread.is_astray = self.has_strayed = True
+
+    def is_as_at(self, clock: Time, apart_from: Thread | None = None) -> bool:
+        """Whether each thread stands where it stood in the recording."""
+        return self.latest_exit <= clock and all(
+            each.script and not each.is_astray and each.position == each.script.position_at(clock)
+            for each in self.threads.values()
+            if each is not apart_from
+        )
 
     def remark(self, note: str) -> None:
         if len(self.notes) < _MOST_NOTES:
@@ -108,6 +129,8 @@ class Request(Arguments):
         self.inherited = False
         """It began before the branch did."""
         self.deadline: int | None = None
+        self.is_quiet = False
+        """The recorded call timed out, so nothing comes from outside during this one."""
         self.woken = False
         self.returns = True
         self.descriptors: list[bytes] = []
