@@ -4,6 +4,7 @@ import pytest
 from backslice import commands
 from backslice.errors import BacksliceError
 
+from tests.support import compile_program
 from tests.support.cache import ROOT
 
 ABBREVIATIONS = """
@@ -107,3 +108,12 @@ def test_every_command_has_help_and_is_in_the_manual(ledger):
         assert command.summary and command.summary in overview
         assert ledger.text(f"help {command.name}").startswith(command.usage)
         assert re.search(rf"`{command.name}\b", manual), command.name
+
+
+@pytest.mark.full
+def test_an_exception_from_a_container_is_shown_at_the_user_s_line(debug):
+    session = debug(compile_program("slicing/library.cpp"))
+    assert "order.sizes.at(index)" in session.text("goto end")
+    assert session.text("print index") == "index = 14"
+    (thread,) = session.run("info threads").data["threads"]
+    assert thread["place"]["line"] == session.program.line("throw")

@@ -7,6 +7,7 @@ from backslice.commands.table import Completions
 from backslice.debugger import Debugger
 from backslice.debugger.cursor import walk_stack
 from backslice.errors import BacksliceError
+from backslice.slicing.frames import in_system_header
 from backslice.symbols.records import Frame, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
@@ -29,8 +30,13 @@ def source_frame(debugger: Debugger) -> Frame:
     frame = debugger.frame
     if frame.place is not None:
         return frame
-    stack = walk_stack(debugger.symbols, debugger.thread)
-    return next((each for each in stack if each.level > frame.level and each.place), frame)
+    header = None
+    for each in walk_stack(debugger.symbols, debugger.thread):
+        if each.level > frame.level and each.place:
+            if not in_system_header(each):
+                return each
+            header = header or each
+    return header or frame
 
 
 def frame_for(debugger: Debugger, expression: str) -> Frame:

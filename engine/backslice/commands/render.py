@@ -8,8 +8,9 @@ from rich.text import Text
 
 from backslice.commands.table import Result
 from backslice.debugger import Cause, Change, Debugger, Stopped
-from backslice.debugger.cursor import in_project, project_frame
+from backslice.debugger.cursor import in_project
 from backslice.debugger.statements import source_lines
+from backslice.slicing.frames import own_frame
 from backslice.symbols.records import Frame, FrameKind, Place, Value
 from backslice.terminal import printable, printable_line
 from backslice.timeline.probes import Access
@@ -135,7 +136,7 @@ def stop_result(
     if instruction:
         rows.append(text("=> ", instruction_text(debugger, frame.pc)))
     elif not in_project(debugger.symbols, frame) and (
-        caller := project_frame(debugger.symbols, frame.thread)
+        caller := own_frame(debugger.symbols, frame.thread)
     ):
         rows += frame_with_source(debugger, caller, caller.level)
     if stopped.returned is not None:

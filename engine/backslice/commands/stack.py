@@ -4,9 +4,9 @@ from backslice.commands import render
 from backslice.commands.arguments import parse_number
 from backslice.commands.table import Result, command, info_topic
 from backslice.debugger import Debugger
-from backslice.debugger.cursor import project_frame
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
+from backslice.slicing.frames import own_frame
 
 # A stack overflow has hundreds of thousands of frames.
 _FRAMES_SHOWN = 200
@@ -71,7 +71,7 @@ def info_threads(debugger: Debugger, argument: str) -> Result:
     """The threads that exist at the cursor, each with its innermost frame in the project."""
     rows, data = [], []
     for each in debugger.timeline.threads():
-        shown = project_frame(debugger.symbols, each.id) or debugger.symbols.frame(each.id)
+        shown = own_frame(debugger.symbols, each.id) or debugger.symbols.frame(each.id)
         where = render.frame_text(debugger, shown).plain
         rows.append(("*" * (each.id == debugger.thread), str(each.id), each.name, where))
         data.append({"id": each.id, "name": each.name, "place": render.place_data(shown.place)})
