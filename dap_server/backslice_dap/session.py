@@ -38,6 +38,7 @@ class Session(Listener):
         self._on_breakpoint_change = on_breakpoint_change
         self._resources = ExitStack()
         self._live: LiveProgram | None = None
+        self._furthest_stop = 0
         self.recorded_output = RecordedOutput(connection)
         self.watchable: dict[str, Watched] = {}
         """By `dataId`."""
@@ -100,10 +101,20 @@ class Session(Listener):
         self.message(text)
 
     def output(self, output: Output) -> None:
-        self.recorded_output.add(output)
+        # A live program may be ahead of the cursor, and has shown that output by itself.
+        if not (self._is_in_live_run and output.clock > self._furthest_stop):
+            self.recorded_output.add(output)
+
+    def note_stop(self) -> None:
+        if self._is_in_live_run:
+            self._furthest_stop = max(self._furthest_stop, self.debugger.clock)
 
     def breakpoint_changed(self, breakpoint: Breakpoint) -> None:
         self._on_breakpoint_change()
+
+    @property
+    def _is_in_live_run(self) -> bool:
+        return self._live is not None and self.debugger.course is self.debugger.original
 
     def _announce_branch(self, node: Node) -> None:
         body = {"id": node.id, "title": node.title, "status": branch_status(node)}

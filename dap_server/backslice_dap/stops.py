@@ -76,6 +76,7 @@ def announce_continued(adapter: Adapter) -> None:
 
 def announce_stop(adapter: Adapter, stopped: Stopped, *, in_console: bool = True) -> None:
     session = adapter.active
+    session.note_stop()
     session.flush_output()
     if not adapter.debugger.timeline.live and stopped.clock == adapter.debugger.recording.end:
         session.recorded_output.finish()

@@ -79,6 +79,28 @@ def test_the_program_gets_its_arguments_and_its_output_stays_text(client, tmp_pa
 
 
 @pytest.mark.full
+def test_output_is_not_repeated_where_the_program_ran_ahead_of_the_cursor(client):
+    program = compile_source(
+        "#include <stdlib.h>\n#include <unistd.h>\n"
+        "int main(void) {\n"
+        "  char *text = malloc(1);\n"
+        "  text[1] = 0;\n"
+        '  write(1, "once\\n", 5); /* @write */\n'
+        "}\n"
+    )
+    client.initialize()
+    client.request("setExceptionBreakpoints", filters=["heap-overflow"])  # Found only afterwards.
+    assert client.start({"program": str(program.path)})["reason"] == "exception"
+    client.request("setExceptionBreakpoints", filters=[])
+    assert "exited" in client.move("continue")["description"]
+    assert client.output("stdout") == "once\n"
+    client.command("goto", program.location("write"))
+    client.stop()
+    client.move("continue")
+    assert client.output("stdout") == "once\nonce\n"
+
+
+@pytest.mark.full
 def test_recorded_output_stays_text_too(client):
     client.start({"recording": str(record(compile_program("dap/chatter.c")).folder)})
     assert AWKWARD_OUTPUT in client.output("stdout")
