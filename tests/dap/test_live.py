@@ -169,6 +169,19 @@ def test_a_program_without_debug_information_says_so(client):
     assert "no lines to step by" in client.output("important")
 
 
+@pytest.mark.full
+def test_a_program_that_is_killed_at_a_counted_hit_ends_there(client, program):
+    breakpoint = {"line": program.line("add"), "hitCondition": "2"}
+    client.start({"program": str(program.path)}, {program.source: [breakpoint]})
+    os.kill(client.event("process")["systemProcessId"], signal.SIGKILL)
+    while "incomplete" not in client.output("console"):
+        client.move("stepBack", granularity="instruction")
+        client.move("stepIn", granularity="instruction")
+    client.move("stepBack")
+    assert client.move("continue")["text"] == "SIGKILL"
+    assert client.output("important") == ""
+
+
 @pytest.fixture
 def endless(client):
     """The running program, once it has started its daemon."""

@@ -56,8 +56,9 @@ class Tally:
         self._extend(min(self._horizon + instructions, end), enough=len(self._clocks) + hits)
         return self._clocks, self._horizon >= end
 
-    def hit_at(self, clock: Time) -> Hit:
-        return next(iter(self._timeline.scan(self._trap.probes, clock, Time(clock + 1))))
+    def hit_at(self, clock: Time) -> Hit | None:
+        """None if a live program was killed there, before the instruction could run."""
+        return next(self._timeline.scan(self._trap.probes, clock, Time(clock + 1)), None)
 
     def watched_live(self, start: Time, end: Time, hit: Hit | None) -> bool:
         """Takes in what a live motion found, which saves a scan. True if `hit` is a stop."""
