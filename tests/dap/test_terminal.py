@@ -149,6 +149,17 @@ def test_waiting_for_the_terminal_can_be_cancelled(client, program):
 
 
 @pytest.mark.full
+def test_a_restart_during_the_start_does_not_end_debugging(client, program):
+    client.handlers["runInTerminal"] = lambda arguments: {}
+    client.initialize()
+    client.request("configurationDone")
+    client.request("launch", **in_terminal(program))
+    client.request("restart", arguments={"program": str(program.path)})
+    assert "exited with status 3" in client.stop()["description"]
+    assert client.output("important") == ""
+
+
+@pytest.mark.full
 def test_an_editor_without_terminals_gets_the_output_in_its_console(client, program):
     client.initialize(supportsRunInTerminalRequest=False, supportsProgressReporting=False)
     client.start(in_terminal(program))

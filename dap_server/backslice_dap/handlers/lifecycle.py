@@ -179,8 +179,11 @@ def _open(adapter: Adapter, configuration: Configuration) -> None:
                 adapter.breakpoints.attach(session.debugger)
                 adapter.filters.attach(session.debugger, configuration.rule_files)
     except Exception as error:
-        adapter.connection.output(f"{as_user_error(error)}\n", "important")
-        adapter.terminate()
+        if adapter.worker.is_waiting("restart"):  # It cut this start short, and debugging goes on.
+            adapter.close_session()
+        else:
+            adapter.connection.output(f"{as_user_error(error)}\n", "important")
+            adapter.terminate()
         session.close()
     _start_if_ready(adapter)
 

@@ -90,10 +90,8 @@ class Dispatcher:
         if route.lane is Lane.READER:
             run()
             return
-        if route.lane is Lane.OVERRIDING:
-            self._worker.pause()  # The first motion may still be waiting, inside `launch`.
-            self._worker.cancel_work()
-        self._worker.submit(Job(run, request.fail, request, route.lane is Lane.STOPPED))
+        submit = self._worker.override if route.lane is Lane.OVERRIDING else self._worker.submit
+        submit(Job(run, request.fail, request, route.lane is Lane.STOPPED))
 
     def _handle(self, route: Route, request: Request) -> None:
         try:

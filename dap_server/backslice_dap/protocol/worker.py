@@ -77,6 +77,13 @@ class Worker:
                 if self._running and self._resumable:
                     self._work.interrupt()
 
+    def override(self, job: Job) -> None:
+        """Submit it and cancel the work before it, in one go: that work may ask what waits."""
+        with self._changed:
+            self.pause()  # The first motion may still be waiting, inside `launch`.
+            self.cancel_work()
+            self.submit(job)
+
     def pause(self) -> None:
         """End the motion in hand, and any that is asked for but has not begun."""
         with self._changed:
@@ -112,6 +119,10 @@ class Worker:
     def owes_answers(self) -> bool:
         with self._changed:
             return any(job.owes_answer for job in self._jobs())
+
+    def is_waiting(self, command: str) -> bool:
+        with self._changed:
+            return any(job.request and job.request.command == command for job in self._queue)
 
     @property
     def cancelled(self) -> bool:
