@@ -66,3 +66,21 @@ def test_the_execution_that_crashed_is_counted_once():
         found = slicer.slice(slicer.crash())
         listed = [each.place for each in slicer.instances(found)]
     assert found.lines[0].count == listed.count(found.lines[0].place) == 2
+
+
+CULPRITS = {"a": "numbers", "b": "numbers", "d": "text", "e": "far", "f": "zero", "g": "text"}
+
+
+@pytest.mark.parametrize(
+    ("level", "way"),
+    [
+        pytest.param(level, way, marks=[] if level + way in ("-O0a", "-O0f") else pytest.mark.full)
+        for level in ("-O0", "-O2")
+        for way in CULPRITS
+    ],
+)
+def test_of_two_operands_the_bad_one_is_followed(level, way):
+    program = compile_program("slicing/indexes.c", flags=(level,))
+    with opened(record(program, way)) as (_, slicer):
+        chain = slicer.chain(slicer.crash(), through_arithmetic=True, named=False)
+    assert chain.hops[-1].place.line == program.line(CULPRITS[way])

@@ -38,6 +38,7 @@ _ENDS = {
     W.END_DISCARDED: (End.CONSTANT, "the zero that a system call left"),
     W.END_MUTED: (End.OUTSIDE, ""),
 }
+_RETURNED = "(returned)"
 _INITIAL_VALUE = (End.NEVER_WRITTEN, "its initial value")
 
 
@@ -86,10 +87,12 @@ def build_chain(
     in_register = use.storage is not None and use.storage.in_register
     if in_register and len(hops) > 2 and hops[1].place == use.place:
         del hops[1]
+    elif in_register and hops[-1].place == use.place and hops[-1].variable == _RETURNED:
+        hops[-1] = replace(hops[-1], variable=str(hops[-1].storage))
     end, detail = _end(timeline, criterion, walked)
     if before_main and end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED):
         end, detail = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
-    notes = [detail]
+    notes = [detail, *dict.fromkeys(walked.notes)]
     if walked.state.get("narrowed"):
         notes.append("only the part that was written last is followed")
     if criterion.is_bit_field and len(hops) > 1:
@@ -124,7 +127,7 @@ def _named(
         name = Name(f"(in {name.variable})", None)
     variable = name.variable or str(storage)
     if not name.variable and storage.in_register and "return" in namer.text_of(hop.place):
-        variable = "(returned)" if variable in ("$rax", "$xmm0", "$st0") else variable
+        variable = _RETURNED if variable in ("$rax", "$xmm0", "$st0") else variable
     same = next((value for whole, value in known.items() if whole and data.startswith(whole)), None)
     return replace(hop, variable=variable, value=name.value or same or show_bytes(data))
 

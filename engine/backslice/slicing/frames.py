@@ -25,6 +25,10 @@ def own_frame(symbols: Symbols, thread: ThreadId) -> Frame | None:
             if not in_system_header(frame):
                 return frame
             header = header or frame
+            if frame.kind is FrameKind.TAIL_CALL:  # gdb shows only its innermost inlined call.
+                for scope in symbols.code.scopes_at(frame.pc - 1):
+                    if scope.place and not is_system_source(scope.place.file):
+                        return replace(frame, place=scope.place, function=scope.function)
             if frame.kind is FrameKind.NORMAL:
                 address = frame.pc - is_caller
                 function = symbols.code.function_at(address)

@@ -10,6 +10,7 @@ from iced_x86 import (
     FlowControl,
     InstructionInfoFactory,
     MemorySizeExt,
+    Mnemonic,
     OpAccess,
     Register,
     RegisterExt,
@@ -32,11 +33,17 @@ _CALLS = (FlowControl.CALL, FlowControl.INDIRECT_CALL)
 _GOING_ON = (FlowControl.NEXT, FlowControl.CALL)
 
 
+def register_name(register: "Register_") -> str | None:
+    """Of the general register that it is a part of."""
+    return _GENERAL.get(RegisterExt.full_register(register))
+
+
 class _Operands:
     def __init__(self, timeline: Timeline, thread: ThreadId) -> None:
         self._registers = registers = timeline.registers(thread)
         code = timeline.read_memory(registers.pc, 15)
-        info = InstructionInfoFactory().info(Decoder(64, code, ip=registers.pc).decode())
+        self.instruction = Decoder(64, code, ip=registers.pc).decode()
+        info = InstructionInfoFactory().info(self.instruction)
         self.accesses = info.used_memory()
         self._read = [each.register for each in info.used_registers() if each.access in _READS]
 
@@ -55,7 +62,7 @@ class _Operands:
         return (*memory, *_storage(each for each in self._read if each not in picking))
 
     def _content(self, register: "Register_") -> int:
-        name = _GENERAL.get(RegisterExt.full_register(register))
+        name = register_name(register)
         return self._registers[name] if name else 0
 
 
@@ -71,6 +78,22 @@ def operands_at_fault(timeline: Timeline, crash: Signal) -> tuple[Storage, ...]:
     ]
     chosen = at_fault or operands.accesses
     return _storage(part for each in chosen for part in (each.base, each.index))
+
+
+def divisor(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
+    """Of the instruction at the cursor. Empty unless that divides integers."""
+    operands = _Operands(timeline, thread)
+    if operands.instruction.mnemonic not in (Mnemonic.DIV, Mnemonic.IDIV):
+        return ()
+    in_register = _storage([operands.instruction.op0_register])
+    return operands.values()[:1] if operands.accesses else in_register
+
+
+def index_scale(timeline: Timeline, thread: ThreadId) -> int | None:
+    """None unless the instruction at the cursor makes one access, with an index."""
+    accesses = _Operands(timeline, thread).accesses
+    indexed = [each for each in accesses if register_name(each.index)]
+    return indexed[0].scale if len(indexed) == 1 else None
 
 
 def target_operand(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
@@ -104,7 +127,7 @@ def bridged(timeline: Timeline, pieces: Sequence[Range]) -> tuple[Range, ...]:
 
 
 def _storage(registers: Iterable["Register_"]) -> tuple[Storage, ...]:
-    named = ((_GENERAL.get(RegisterExt.full_register(each), "rsp"), each) for each in registers)
+    named = ((register_name(each) or "rsp", each) for each in registers)
     return tuple(
         Storage.register(name, RegisterExt.size(each)) for name, each in named if name != "rsp"
     )

@@ -15,7 +15,7 @@ from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.criteria import Criteria, thread_pc
 from backslice.slicing.frames import own_frame
 from backslice.slicing.naming import Namer
-from backslice.slicing.operands import target_operand
+from backslice.slicing.operands import divisor, index_scale, target_operand
 from backslice.slicing.records import (
     Branch,
     Chain,
@@ -28,6 +28,7 @@ from backslice.slicing.records import (
     Use,
 )
 from backslice.slicing.rules import Rules, following, only_control, only_copies
+from backslice.slicing.sums import choose_term
 from backslice.slicing.walk import Walk, Walked
 from backslice.slicing.wire import W
 from backslice.symbols.ranges import holds
@@ -233,6 +234,10 @@ class Slicer:
     ) -> Chain:
         with excursion(self._timeline):
             criterion = self._value_of_target(criterion) if criterion.target else criterion
+            note = ""
+            if criterion.control and len(criterion.storage) > 1:
+                criterion, is_pointer, note = self._culprit(criterion)
+                through_arithmetic &= is_pointer
             flags = W.WALK_CHAIN | through_arithmetic * W.WALK_ARITHMETIC
             rules = Rules(only_copies, flags=flags, inputs=False, regions=tuple(regions))
             criterion, walk = self._prepare(criterion, rules)
@@ -242,7 +247,21 @@ class Slicer:
                 detail = "ask about one of its operands, or slice it"
                 return Chain((chains.use_of(criterion),), End.COMPUTED, detail)
             namer = self._namer if named else None
-            return chains.build_chain(self._timeline, self._atlas, namer, criterion, walk.run())
+            walked = walk.run()
+            walked.notes.append(note)
+            return chains.build_chain(self._timeline, self._atlas, namer, criterion, walked)
+
+    def _culprit(self, crash: Criterion) -> tuple[Criterion, bool, str]:
+        """The one operand to blame, whether it is a pointer, and a note on the choice."""
+        timeline, thread, terms = self._timeline, crash.thread, crash.storage
+        seek(timeline, crash.clock)
+        if storage := divisor(timeline, thread):
+            return replace(crash, storage=storage), False, ""
+        scale = index_scale(timeline, thread)
+        if scale is None or len(terms) != 2 or not all(each.in_register for each in terms):
+            return crash, True, ""
+        choice = choose_term(timeline.driver, crash.clock, thread, terms, blaming=True, scale=scale)
+        return replace(crash, storage=(terms[choice.term],)), not choice.is_offset, choice.note
 
     def condition(self, clock: Time, thread: ThreadId) -> Branch | None:
         """The project's branch that let the instruction at `clock` run, perhaps in a caller."""

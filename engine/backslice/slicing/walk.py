@@ -14,6 +14,7 @@ from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.clocks import ClockSet
 from backslice.slicing.records import Criterion, InputBytes, Storage
 from backslice.slicing.rules import CodeClass, Rules, Step
+from backslice.slicing.sums import choose_term
 from backslice.slicing.tracing import (
     FIRST_STRETCH,
     FIRST_STRETCH_OF_CHAIN,
@@ -42,6 +43,8 @@ class Walked:
     members: ClockSet = field(default_factory=ClockSet)
     inputs: list[InputBytes] = field(default_factory=list)
     initial: list[InputBytes] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """On the choices that a chain has made. Some are empty."""
 
 
 def storage_at(space: int, start: int, size: int) -> Storage:
@@ -203,20 +206,14 @@ class Walk:
                 return state["status"] == W.WALK_DONE
 
     def _choose_base(self, state: dict[str, int]) -> int:
-        """Of a pointer and an offset, the pointer is the larger."""
-        with closing(self._driver.reach(state["clock"], ladder=False)) as replay:
-            first, second = (
-                int.from_bytes(
-                    read_storage(replay, ThreadId(state["thread"]), storage_at(space, start, 8)),
-                    "little",
-                    signed=True,
-                )
-                for space, start in (
-                    (state["space"], state["start"]),
-                    (state["other_space"], state["other_start"]),
-                )
-            )
-        return second > first
+        terms = (
+            storage_at(state["space"], state["start"], 8),
+            storage_at(state["other_space"], state["other_start"], 8),
+        )
+        clock, thread = Time(state["clock"]), ThreadId(state["thread"])
+        choice = choose_term(self._driver, clock, thread, terms, blaming=self._criterion.control)
+        self._found.notes.append(choice.note)
+        return choice.term | choice.is_offset * W.TERM_IS_OFFSET
 
     def _gather(self) -> None:
         """Takes what the walker has noted of the interval that it was in."""

@@ -70,6 +70,9 @@ static void go_on(const Operand *operand, const ULong *words, Cell cell)
 
 void chain_choose_base(UInt which)
 {
+    if (which & TERM_IS_OFFSET) /* arithmetic is what makes one */
+        walker.rules.flags &= ~WALK_ARITHMETIC;
+    which &= 1;
     question.instruction->base = 1 + which;
     go_on(&question.operands[which], question.words,
           cell_of(NEARNESS | 1, question.operands[which].size));

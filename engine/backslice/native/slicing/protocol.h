@@ -15,7 +15,7 @@ enum SlicingRequest {
     REQUEST_WALK_LOAD = 104,   /* Interval */
     REQUEST_WALK_SITES = 105,  /* Site...; with none, all are forgotten */
     REQUEST_WALK = 106,        /* WalkState */
-    REQUEST_WALK_BASE = 107,   /* one word: which of the two operands is the pointer */
+    REQUEST_WALK_BASE = 107,   /* one word: which of the two operands to follow, and TermFlags */
     REQUEST_WALK_FINISH = 108, /* one word: whether the start of the run was reached */
     REQUEST_WALK_TABLE = 109,  /* one word, a Table; its records */
     REQUEST_WALK_CONTRACTS = 150 /* Contract..., in order of clock; only with WALK_GRAPH */
@@ -57,6 +57,8 @@ enum CodeClass {
 };
 
 enum LabelSizes { LABEL_VALUES = 64 };
+
+enum TermFlags { TERM_IS_OFFSET = 2 };
 
 enum WalkFlags {
     WALK_CHAIN = 1,       /* follow one value through its copies */
