@@ -72,6 +72,7 @@ def test_a_container_stands_for_its_elements(cpp):
         for each in ("order.name", "order")
     )
     assert (name, both) == ({letter}, {letter, element})
+    assert cpp("why order.name", "throw")["chain"][1]["line"] == letter
 
 
 @pytest.mark.full

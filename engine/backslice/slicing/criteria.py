@@ -51,9 +51,12 @@ class Criteria:
         parts = [text] if value.address is not None else outermost(text)
         homes = [home for part in parts if (home := self._home(part, frame, text))]
         storage_read = tuple(each for home in homes for each in home.storage)
+        contents = self._contents(value, frame)
+        is_container = value.indexed is not None or not value.expandable
         criterion = replace(
             criterion,
-            storage=storage_read + self._contents(value, frame),
+            storage=storage_read + contents,
+            header_parts=len(storage_read) if contents and is_container else 0,
             value=value.text,
             is_bit_field=value.is_bit_field,
         )

@@ -144,6 +144,8 @@ class Namer:
             inner = [each for each in children if _holds(each, storage) and each.expression]
             if len(inner) != 1:  # In a union, any member might be meant.
                 break
+            if "std::" in value.type and "*) 0x" in (inner[0].expression or ""):
+                break  # Only a cast of its address names that part.
             value = inner[0]
         name = re.sub(r"^\(\*([\w.>-]+)\)\.", r"\1->", value.expression or value.name)
         return Name(name, value.text, value.size > storage.size and "std::" in value.type)

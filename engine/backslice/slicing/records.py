@@ -112,6 +112,8 @@ class Criterion:
     computed: bool = False
     """The value is not in `storage` as it is, but is worked out from it."""
     is_bit_field: bool = False
+    header_parts: int = 0
+    """So many of `storage` are only a container's pointers and size, which a chain leaves out."""
     cfa: int | None = None
     """With `since`, the frame that runs the line."""
 

@@ -234,6 +234,7 @@ class Slicer:
     ) -> Chain:
         with excursion(self._timeline):
             criterion = self._value_of_target(criterion) if criterion.target else criterion
+            criterion = replace(criterion, storage=criterion.storage[criterion.header_parts :])
             note = ""
             if criterion.control and len(criterion.storage) > 1:
                 criterion, is_pointer, note = self._culprit(criterion)

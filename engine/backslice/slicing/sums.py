@@ -42,7 +42,7 @@ class Choice(NamedTuple):
     def note(self) -> str:
         if self.is_offset:
             return "the pointer is valid, so the offset that is added to it is followed"
-        return "of two terms of the address, the likelier pointer is followed" * self.is_guess
+        return "of two terms of a sum, only one is followed" * self.is_guess
 
 
 def choose_term(

@@ -28,6 +28,8 @@ int main(int, char **argv)
     sink = measure("one");
     sink = measure("another"); /* @measured */
     keep(&order); /* @after */
+    order.name.pop_back();
+    keep(&order);
     int index = seed * 2; /* @index */
     return order.sizes.at(index); /* @throw */
 }
