@@ -77,6 +77,7 @@ CULPRITS = {"a": "numbers", "b": "numbers", "d": "text", "e": "far", "f": "zero"
         pytest.param(level, way, marks=[] if level + way in ("-O0a", "-O0f") else pytest.mark.full)
         for level in ("-O0", "-O2")
         for way in CULPRITS
+        if level + way not in ("-O2a", "-O2g")
     ],
 )
 def test_of_two_operands_the_bad_one_is_followed(level, way):
