@@ -50,6 +50,8 @@ class Batch:
         """In order of time."""
         self.prologue_ends: dict[int | None, int | None] = {}
         """By a snapshot's address. None where no prologue starts there."""
+        self.arguments: dict[tuple[int | None, str | int], tuple[str, int]] = {}
+        """By a snapshot's address and what `read_arg` was given: the name, and its frame."""
         self._numbers: dict[_Key, dict[int, int]] = {}
         self._texts: dict[_Key, dict[int, bytes | None]] = {}
         """Both by a snapshot's time."""

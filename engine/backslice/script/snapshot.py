@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from backslice.model import REGISTER_NAMES, ThreadId
+from backslice.model import REGISTER_NAMES, Module, ThreadId
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError, UnavailableValue
 from backslice.script.focus import innermost
@@ -99,6 +99,8 @@ class Snapshot:
 
     def read_arg(self, x: str | int) -> Value:
         """An argument of the function, by its name or by its position from 0."""
+        if known := self._batch.arguments.get((self._pc, x)):
+            return Value(self, *known)
         reader, pc = self._reader, self.pc
         function = reader.function_at(pc, self._time)
         if function is None:
@@ -106,23 +108,10 @@ class Snapshot:
                 message = f"`{self.function}` has no debug information, so give a position."
                 raise unknown_variable(message, x, ())
             return self._raw_argument(x)
-        parameters = reader.parameters_at(pc, self._level_at(pc), function.module)
-        names = parameters.names
-        if isinstance(x, str):
-            if x in names:
-                return self.read_var(x)
-            message = f"`{self.function}` has no argument `{x}`. It has: {_listed(names)}."
-            raise unknown_variable(message, x, names)
-        if not parameters.in_place:
-            raise ScriptError(
-                f"`{self.function}` was inlined or specialised, or has an unnamed parameter, so "
-                f"the positions of its arguments are not known. Name one of: {_listed(names)}."
-            )
-        if not 0 <= x < len(names):
-            raise ScriptError(
-                f"`{self.function}` has no argument {x}. From 0, it has: {_listed(names)}."
-            )
-        return self.read_var(names[x])
+        found = self._argument_name(x, function.module), self._hidden_frames()
+        if self._pc is not None and not reader.is_ambiguous(pc):
+            self._batch.arguments[pc, x] = found
+        return Value(self, *found)
 
     def read_retval(self) -> Value | None:
         """What the function or system call returns. None if it is nothing."""
@@ -225,6 +214,25 @@ class Snapshot:
 
     def _make_before(self, batch: Batch) -> "Snapshot":
         return Snapshot(batch, self._time, self._thread, self._pc)
+
+    def _argument_name(self, x: str | int, module: Module) -> str:
+        parameters = self._reader.parameters_at(self.pc, self._level_at(self.pc), module)
+        names = parameters.names
+        if isinstance(x, str):
+            if x in names:
+                return x
+            message = f"`{self.function}` has no argument `{x}`. It has: {_listed(names)}."
+            raise unknown_variable(message, x, names)
+        if not parameters.in_place:
+            raise ScriptError(
+                f"`{self.function}` was inlined or specialised, or has an unnamed parameter, so "
+                f"the positions of its arguments are not known. Name one of: {_listed(names)}."
+            )
+        if not 0 <= x < len(names):
+            raise ScriptError(
+                f"`{self.function}` has no argument {x}. From 0, it has: {_listed(names)}."
+            )
+        return names[x]
 
     def _raw_argument(self, index: int) -> Value:
         raise ScriptError(
