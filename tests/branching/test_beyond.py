@@ -27,10 +27,17 @@ def test_it_goes_on_as_a_native_run_does(program, tmp_path):
     assert (branch.exit_code, branch.stdout) == (0, native.stdout)
 
 
-def test_a_wait_that_timed_out_gets_its_answer(program):
-    def results(outcome):
-        return [int(line.split()[-1]) for line in outcome.stdout.splitlines()]
+def results(outcome):
+    return [int(line.split()[-1]) for line in outcome.stdout.splitlines()]
 
+
+def test_an_error_goes_with_its_cause(program):
+    original, branch = original_and_mended(program, "errors")
+    assert (results(original), results(branch)) == ([-1] * 4, [1] * 4)
+    assert any("`listen` failed with EINVAL" in note for note in branch.notes)
+
+
+def test_a_wait_that_timed_out_gets_its_answer(program):
     assert list(map(results, original_and_mended(program, "timeout"))) == [[-1, 0], [0, 1]]
 
 

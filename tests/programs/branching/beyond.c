@@ -110,6 +110,24 @@ static void be_killed(int by_a_child)
     SHOW(sem_wait(&answer));
 }
 
+static void meet_errors(void)
+{
+    char byte;
+    signal(SIGPIPE, SIG_IGN);
+    socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
+    if (mended)
+        write(ends[1], "x", 1);
+    SHOW(read(ends[0], &byte, 1));
+    if (!mended)
+        close(ends[0]);
+    SHOW(write(ends[1], "x", 1));
+    SHOW(write(open("file", O_CREAT | (mended ? O_WRONLY : O_RDONLY), 0600), "x", 1));
+    if (mended)
+        mkdir("folder", 0700);
+    SHOW(creat("folder/file", 0600) < 0 ? -1 : 1);
+    listen(ends[1], 1);
+}
+
 static void nap(void)
 {
     long began = milliseconds();
@@ -148,6 +166,15 @@ static void go_on(void)
     SHOW(timer.it_value.tv_sec * 1000 + timer.it_value.tv_usec / 1000 <= 599950);
     SHOW(milliseconds() - began >= 50);
     SHOW(sigtimedwait(&blocked, NULL, &(struct timespec){0}));
+
+    sigset_t none;
+    sigemptyset(&none);
+    signal(SIGUSR1, note_taker);
+    raise(SIGUSR1);
+    SHOW(ppoll(NULL, 0, &(struct timespec){60}, &none));
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    SHOW(sigismember(&blocked, SIGUSR1));
+    taker = 0;
 
     int jobs[3];
     read(ends[0], jobs, sizeof jobs);
@@ -215,6 +242,8 @@ void choose(const char *way)
         time_out();
     else if (!strcmp(way, "alarm") || !strcmp(way, "kill"))
         be_killed(way[0] == 'k');
+    else if (!strcmp(way, "errors"))
+        meet_errors();
     else if (!strcmp(way, "nap"))
         nap();
     else if (!strcmp(way, "on"))

@@ -77,6 +77,7 @@ class Ledger:
         self.named_at: dict[str, list[Time]] = {}
         self.initial: dict[str, Source | None] = {}
         """What each path was before those. None: there was no such file."""
+        self.perhaps_created: dict[str, Time] = {}
         self.directories = [(Time(0), cwd)]
         self.stdin: Source | None = None
         self.shared_maps: list[Call] = []
@@ -225,6 +226,8 @@ class Ledger:
                 source, flags = Source(Kind.FILE, path, words[2]), os.O_TRUNC
                 self._name(call, path, source)
             else:
+                if flags & os.O_CREAT and path not in self._names:
+                    self.perhaps_created[path] = call.entered
                 source = self._existing(real_path, words[2])
                 if self._names.get(path) is None or path.startswith(("/proc/", "/dev/")):
                     self._names[path] = self.initial[path] = source

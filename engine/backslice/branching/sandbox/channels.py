@@ -153,6 +153,10 @@ class PipeEnd:
         self._taken_early = max(read - written, 0)
         """Read from a write that had not yet returned, and which the branch makes again."""
 
+    @property
+    def unread(self) -> int:
+        return len(self._incoming)
+
     def read(self, size: int, peek: bool) -> bytes | None:
         if not self._incoming:
             return None if self.peer.is_open and not self.peer.is_shut else b""

@@ -175,6 +175,7 @@ class FileSystem(Mapping[str, bytes | None]):
             each.path: each.source for each in ledger.namings if each.clock <= world.start
         }
         self._real: dict[str, Source | None] = {}
+        self._certain: set[str] = set()
         self._files: dict[Source, File] = {}
         self.renamed: set[str] = set()
         """The paths that the branch has created, removed or substituted."""
@@ -194,6 +195,9 @@ class FileSystem(Mapping[str, bytes | None]):
         """Whether neither run has changed the call's file or path since the two parted."""
         file = self._files.get(call.source) if call.source else None
         if call.path in self.renamed or (file and (file.dirty or file.maps)):
+            return False
+        folders = Path(call.path).parents if call.path and call.result == -errno.ENOENT else ()
+        if any(str(each) in self.renamed for each in folders):
             return False
         named_at = self._world.history.ledger.named_at.get(call.path or "", [])
         return all(
@@ -216,6 +220,16 @@ class FileSystem(Mapping[str, bytes | None]):
                     "it, and the sandbox shows only ordinary files."
                 )
         return self._real[path]
+
+    def doubt(self, path: str, creates: bool = False) -> None:
+        """The log does not say whether an `open` that may create a file did so."""
+        since = self._world.history.ledger.perhaps_created.get(path, 0)
+        if creates:
+            self._certain.add(path)
+        elif since > self._world.start and path not in self._certain and path not in self._names:
+            self._world.remark(
+                f"The branch was told that {path} exists, though the original may have created it."
+            )
 
     def consult(self, path: str | None) -> Source:
         """For a call whose answer is what we find."""

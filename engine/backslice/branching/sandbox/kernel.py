@@ -21,7 +21,7 @@ from backslice.branching.sandbox.memory import Memory
 from backslice.branching.sandbox.naming import Naming
 from backslice.branching.sandbox.polling import Polling
 from backslice.branching.sandbox.queries import Queries
-from backslice.branching.sandbox.signals import Pending, Recall, Signals
+from backslice.branching.sandbox.signals import WITH_A_MASK, Pending, Recall, Signals
 from backslice.branching.sandbox.threads import Threads
 from backslice.branching.sandbox.timeouts import EXPIRY, POLLS, has_expired
 from backslice.branching.sandbox.timers import Timers
@@ -56,6 +56,10 @@ _NEVER_RESTARTED = (
     *POLLS,
 )
 _SYSCALL_LENGTH = 2
+_ROUTINE_ERRORS = (
+    *(errno.EAGAIN, errno.EINTR, errno.ETIMEDOUT, errno.EINPROGRESS, errno.ECHILD),
+    *(errno.ENOENT, errno.EEXIST, errno.ENOTTY, errno.ESPIPE, errno.ENOSYS),
+)
 
 
 class Kernel:
@@ -165,8 +169,9 @@ class Kernel:
         """Returns whether the thread can run."""
         hint, thread = request.hint, request.thread
         request.has_turn = True
-        if request.name == "rt_sigsuspend":
-            self._attempt(request)  # for its mask
+        if request.name in WITH_A_MASK:
+            with suppress(OSError):
+                self.signals.suspend_mask(request)
         if not (hint and hint.interrupted and self.signals.due(thread)) and self._attempt(request):
             return True
         if thread.request and (pending := self.signals.due(thread)):
@@ -222,6 +227,10 @@ class Kernel:
     def _complete(self, request: Request, result: int) -> None:
         machine, thread = self._world.machine, request.thread
         thread.request = None
+        if request.name in WITH_A_MASK and result != -errno.EINTR:
+            self.signals.restore_mask(thread)
+        if result < 0 and request.hint and request.hint.result == result:
+            self._doubt(request.name, -result)
         if machine.log:
             logged = C["SyscallResult"].pack(number=request.number, result=result & WORD)
             machine.record(C.EVENT_RESULT, thread.id, logged)
@@ -233,6 +242,13 @@ class Kernel:
             machine.set_registers(thread.id, {C.REG_RAX: result & WORD})
         if self._file_end:
             self._file_end.follow(request.hint, result)
+
+    def _doubt(self, name: str, error: int) -> None:
+        if error not in _ROUTINE_ERRORS and not name.startswith("readlink"):
+            self._world.remark(
+                f"`{name}` failed with {errno.errorcode.get(error, error)} as it did in the "
+                "recording. The sandbox cannot always tell whether it still would."
+            )
 
     def _interrupt(self, request: Request, pending: Pending) -> None:
         machine, thread, hint = self._world.machine, request.thread, request.hint

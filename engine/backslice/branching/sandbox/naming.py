@@ -49,6 +49,7 @@ class Naming:
 
     def _hint(self, request: Request, path: str) -> Call | None:
         """The recorded call, if nothing that the branch has done can have changed its answer."""
+        self._files.doubt(path)
         hint = request.same()
         if hint and hint.path == path and self._files.is_as_recorded(hint):
             return hint
@@ -69,6 +70,7 @@ class Naming:
 
     def sys_open(self, request: Request) -> int:
         files, path, flags = self._files, self._path(request), open_flags(request)
+        files.doubt(path, creates=bool(flags & os.O_CREAT))
         hint = request.same()
         hint = hint if hint and hint.path == path and open_flags(hint) == flags else None
         if hint:

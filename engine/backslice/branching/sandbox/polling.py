@@ -102,7 +102,8 @@ class Polling:
     def _still_holds(self, hint: Call, numbers: Iterable[int], ready: int) -> bool:
         """When the outside became ready is only in the recording. The rest must be so now."""
         outside = [self._outside(each) for each in numbers if each in self._descriptors.table]
-        depends_on_timing = any(outside) or len(self._world.threads) > 1
+        world = self._world
+        depends_on_timing = any(outside) or (len(world.threads) > 1 and not world.has_strayed)
         return all(outside) or (depends_on_timing and (hint.result or 0) <= ready)
 
     def _gives_up(self, request: Request) -> bool:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from backslice.branching.past.calls import Arguments, Call, as_int
 from backslice.branching.past.paths import PATH_ARGUMENT, path_of
 from backslice.branching.past.sources import Source
+from backslice.branching.sandbox.channels import PipeEnd
 from backslice.branching.sandbox.descriptors import Descriptors
 from backslice.branching.sandbox.filesystem import FileSystem
 from backslice.branching.sandbox.world import CHILDREN_AS_RECORDED, Request, World, fail
@@ -110,6 +111,11 @@ class Queries:
 
         if request.name == "ioctl" and request.args[1] == termios.FIONBIO:
             self._set_blocking(request)
+        if source and request.name == "ioctl" and request.args[1] == termios.FIONREAD:
+            channel = self._descriptors.channel(source)
+            if isinstance(channel, PipeEnd) and (self._world.has_strayed or not request.hint):
+                request.pack("<i", request.args[2], channel.unread)
+                return 0
         if request.hint and fits(request.hint):
             if request.name in _WAITS and (request.hint.result or 0) >= 0:
                 self._world.remark(CHILDREN_AS_RECORDED)
@@ -118,6 +124,10 @@ class Queries:
         lineage = () if query.changes else self._world.history.lineage("")
         others = [c for each in lineage for c in each.calls_named.get(request.name, ()) if fits(c)]
         if others:
+            if request.name in ("getrusage", "times") or (
+                request.name == "ioctl" and request.args[1] == termios.FIONREAD
+            ):
+                self._world.remark(f"`{request.name}` gave its answer from another moment.")
             nearest = min(others, key=lambda call: abs(call.entered - self._world.start))
             return request.repeat(nearest, *query.outputs)
         return self._invent(request, query, source)

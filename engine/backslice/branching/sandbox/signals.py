@@ -23,6 +23,7 @@ from backslice.recording.layout import C
 Recall = Callable[[Time, ThreadId], Registers]
 
 FROM_USER, FROM_KERNEL, FROM_QUEUE, FROM_THREAD = 0, 0x80, -1, -6
+WITH_A_MASK = {"rt_sigsuspend": 0, "ppoll": 3, "epoll_pwait": 4, "pselect6": 5}
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 _SENDERS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
@@ -145,7 +146,7 @@ class Signals:
     def deliver(self, thread: Thread, pending: Pending) -> None:
         self._pending.remove(pending)
         if pending.recorded and pending.recorded.fatal and pending.number not in self._own:
-            if pending.code <= FROM_USER or pending.number not in TIMER_SIGNALS:
+            if pending.number not in (*TIMER_SIGNALS, signal.SIGPIPE):
                 self._world.remark(_KILLED_FROM_OUTSIDE)
             raise self._killed(thread, pending.number, pending.code, None)
         self._enter_handler(thread, pending, None)
@@ -363,11 +364,22 @@ class Signals:
     def sys_pause(self, request: Request) -> None:
         return None
 
+    def suspend_mask(self, request: Request) -> None:
+        """For the calls that wait under a mask of their own."""
+        thread, address = request.thread, request.args[WITH_A_MASK[request.name]]
+        if address and request.name == "pselect6":
+            (address,) = request.unpack("<Q", address)
+        if address or request.name == "rt_sigsuspend":
+            (mask,) = request.unpack("<Q", address)
+            self._suspended_masks.setdefault(thread, self.dispositions.masks[thread.id])
+            self.dispositions.set_mask(thread.id, mask)
+
+    def restore_mask(self, thread: Thread) -> None:
+        if thread in self._suspended_masks:
+            self.dispositions.set_mask(thread.id, self._suspended_masks.pop(thread))
+
     def sys_rt_sigsuspend(self, request: Request) -> None:
-        thread = request.thread
-        (mask,) = request.unpack("<Q", request.args[0])
-        self._suspended_masks.setdefault(thread, self.dispositions.masks[thread.id])
-        self.dispositions.set_mask(thread.id, mask)
+        self.suspend_mask(request)
 
     def sys_rt_sigpending(self, request: Request) -> int:
         mine = {p.number for p in self._pending if p.thread in (None, request.thread.id)}

@@ -33,6 +33,18 @@ def _message_flags(request: Request) -> int:
     return request.args[_MESSAGE_FLAGS[request.name]] if request.name in _MESSAGE_FLAGS else 0
 
 
+def _waits_for_all(request: Request, description: Description, end: PipeEnd, size: int) -> bool:
+    flags = _message_flags(request)
+    if not flags & socket.MSG_WAITALL or description.source.keeps_messages:
+        return False
+    may_wait = not (flags & socket.MSG_DONTWAIT or description.flags & os.O_NONBLOCK)
+    return may_wait and end.unread < size and end.peer.is_open and not end.peer.is_shut
+
+
+def _was_cut_off(hint: Call | None) -> bool:
+    return hint is not None and (hint.result is None or hint.interrupted)
+
+
 class Transfers:
     def __init__(
         self, world: World, files: FileSystem, descriptors: Descriptors, signals: Signals
@@ -44,13 +56,22 @@ class Transfers:
 
     def _open_for(self, word: int, refused_mode: int) -> Description:
         description = self._descriptors.get(word)
-        return (
-            fail(errno.EBADF) if description.flags & os.O_ACCMODE == refused_mode else description
-        )
+        if description.flags & os.O_ACCMODE == refused_mode or description.flags & os.O_PATH:
+            fail(errno.EBADF)
+        return description
 
     def _hint(self, request: Request, description: Description) -> Call | None:
         hint = request.same() if request.name.endswith("msg") else request.same(2)
-        return hint if hint and hint.source is description.source else None
+        if hint and hint.source is description.source and hint.result != -errno.EBADF:
+            return hint
+        self._world.has_strayed |= self._is_own(description) and not _was_cut_off(request.hint)
+        return None
+
+    def _is_own(self, description: Description) -> bool:
+        source = description.source
+        return source.kind in (Kind.PIPE, Kind.COUNTER) and not isinstance(
+            self._descriptors.channel(source), Outside
+        )
 
     def _is_all_ours(self, description: Description) -> bool:
         """Whether what is in it depends on this thread alone, and so not on timing."""
@@ -67,6 +88,8 @@ class Transfers:
         # A call that waited may have had its answer before the other threads ended.
         has_waited = hint is not None and hint.deferred
         if kind in (Kind.PIPE, Kind.COUNTER) and not has_waited and self._is_all_ours(description):
+            hint = None
+        if self._world.has_strayed and self._is_own(description) and not (hint and hint.created):
             hint = None
         if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
             return hint.result
@@ -133,6 +156,8 @@ class Transfers:
                 self._world.remark(_UNKNOWN_ORDER)
         elif hint and isinstance(channel, Outside) and peek:
             data, is_as_recorded = hint.contents(hint.received())[:size], True
+        elif isinstance(channel, PipeEnd) and _waits_for_all(request, description, channel, size):
+            return None
         else:
             is_as_recorded = bool(hint and isinstance(channel, Outside) and channel.is_at(hint))
             data = channel.read(size, peek)
@@ -160,6 +185,8 @@ class Transfers:
     def sys_write(self, request: Request) -> int:
         description = self._open_for(request.args[0], os.O_RDONLY)
         hint = self._hint(request, description)
+        if hint and hint.result == -errno.EPIPE and self._world.has_strayed:
+            hint = None if self._is_own(description) else hint
         is_own_socket = request.name == "sendmsg" and description.source.peer
         if is_own_socket and not hint and any(request.unpack("<Q", request.args[1] + 40)):
             request.unsupported("a `sendmsg` that passes descriptors")
