@@ -90,6 +90,8 @@ class Transfers:
         if kind in (Kind.PIPE, Kind.COUNTER) and not has_waited and self._is_all_ours(description):
             hint = None
         if self._world.has_strayed and self._is_own(description) and not (hint and hint.created):
+            if hint and description.source.is_contended:
+                self._world.remark(_UNKNOWN_ORDER)
             hint = None
         if hint and (hint.result or 0) < 0 and hint.result != -errno.EFAULT:
             return hint.result
