@@ -124,3 +124,23 @@ def test_a_program_without_debug_information_gets_findings_without_chains(worksp
 def test_bad_options_are_refused_before_any_work(options, message, workspace):
     (workspace / "wrong.rules").write_text("[x] detect <free r>: Allocatd(r)")
     assert message in backslice("check", "none", *options, cwd=workspace, status=2).stderr
+
+
+WRAPPED_LEAKS = """
+#include <stdlib.h>
+static void *allocate(size_t size) { return malloc(size); }
+int main(void)
+{
+    for (int i = 0; i < 3; i++)
+        allocate(10);
+    allocate(200);
+    return allocate(0) == (void *)1;
+}
+"""
+
+
+@pytest.mark.full
+def test_leaks_through_one_wrapper_are_told_apart(workspace):
+    found = findings(record(compile_source(WRAPPED_LEAKS)), workspace)
+    counts = {each["message"].split(" is never")[0]: each["count"] for each in found}
+    assert counts.items() >= {"A block of 10 bytes": 3, "A block of 200 bytes": 1}.items()

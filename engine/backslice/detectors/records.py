@@ -149,7 +149,15 @@ class Report:
         lines = (
             (each.file, each.line, "" if each.line else each.function) for each in self._places
         )
-        return self.rule, frozenset(lines)
+        return self.rule, frozenset(lines), self._wrapper_call
+
+    @property
+    def _wrapper_call(self) -> tuple[str, int] | None:
+        """For a leak. Every block of a program may come from one line, in its `xmalloc`."""
+        if self.hit is None or not self.hit.clause.each:
+            return None
+        own = [site.place for site in self.allocated if site.is_own]
+        return (own[1].file, own[1].line) if len(own) > 1 else None
 
     @property
     def _places(self) -> list[Place]:
