@@ -64,5 +64,6 @@ def test_it_stops_rather_than_make_up_what_is_missing(program, way):
 @pytest.mark.full
 def test_it_says_which_failures_are_the_sandboxs_own(program):
     _, branch = original_and_mended(program, "answers", start="crash")
-    for note, word in zip(branch.notes, ["/proc/self", "getsockname", "timed out"], strict=True):
+    words = ["/proc/self", "getsockname", "timed out", "64 KB"]
+    for note, word in zip(branch.notes, words, strict=True):
         assert word in note

@@ -234,6 +234,7 @@ static void miss(const char *what)
     open("/proc/self/status", O_RDONLY);
     getsockname(socket(AF_UNIX, SOCK_STREAM, 0), (void *)text, &(socklen_t){sizeof text});
     poll(&(struct pollfd){socket(AF_UNIX, SOCK_DGRAM, 0), POLLIN}, 1, 10);
+    write(ends[1], calloc(1, 1 << 17), 1 << 17);
 }
 
 void choose(const char *way)

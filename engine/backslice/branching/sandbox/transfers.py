@@ -23,6 +23,11 @@ _MOST_AT_ONCE = 0x7FFFF000
 _LARGEST_FILE = 1 << 62
 _COPY_SIZE = 1 << 20
 _MESSAGE_FLAGS = {"recvfrom": 3, "sendto": 3, "recvmsg": 2, "sendmsg": 2}
+_PIPE_SIZE = 1 << 16
+_OVERFULL = (
+    "A pipe came to hold over 64 KB. A real one may be full by then, and make its writer wait or "
+    "fail with EAGAIN."
+)
 _UNKNOWN_ORDER = (
     "Several threads used one end of a pipe at once, and the order in which the kernel served them "
     "is not recorded. The branch may differ from the original for that reason alone."
@@ -225,7 +230,11 @@ class Transfers:
                 note = struct.pack("<Q", description.stream) + data[done : done + C.MAX_EVENT_BYTES]
                 world.machine.record(C.NOTE_OUTPUT, request.thread.id, note, C.STREAM_OUTPUT)
         if source.kind is not Kind.FILE:
-            self._descriptors.channel(source).write(data)
+            channel = self._descriptors.channel(source)
+            channel.write(data)
+            is_new = world.has_strayed or request.hint is None
+            if is_new and isinstance(channel, PipeEnd) and channel.peer.unread > _PIPE_SIZE:
+                world.remark(_OVERFULL)
             return
         offset = description.offset if at is None else at
         if not description.stream:
