@@ -8,6 +8,7 @@ from backslice.branching.sandbox.pauses import pauses_of
 from backslice.branching.sandbox.timeouts import (
     POLLS,
     SECOND,
+    TIMER_ABSTIME,
     clock_of,
     has_expired,
     reading_of,
@@ -16,7 +17,6 @@ from backslice.branching.sandbox.timeouts import (
 from backslice.branching.sandbox.world import Request, World, fail
 
 _CPU_CLOCKS = (time.CLOCK_PROCESS_CPUTIME_ID, time.CLOCK_THREAD_CPUTIME_ID)
-_ABSOLUTE = 1
 
 _CALL = 1000
 """What a new call takes that programs spin on. A loop of them would hardly let time pass."""
@@ -137,6 +137,6 @@ class Clocks:
         index = {"nanosleep": 1, "clock_nanosleep": 3}.get(request.name)
         if index and request.hint and request.hint.interrupted:
             request.repeat(request.hint, index)
-        elif index and request.deadline and not (index == 3 and request.args[1] & _ABSOLUTE):
+        elif index and request.deadline and not (index == 3 and request.args[1] & TIMER_ABSTIME):
             left = max(request.deadline - self.now(), 0)
             request.pack("<2q", request.args[index], *divmod(left, SECOND))

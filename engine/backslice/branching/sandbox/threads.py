@@ -7,7 +7,7 @@ from backslice.branching.outcome import Ended, Ending
 from backslice.branching.past.calls import Call, as_int
 from backslice.branching.sandbox.clocks import Clocks
 from backslice.branching.sandbox.signals import Signals
-from backslice.branching.sandbox.timeouts import is_futex_wait
+from backslice.branching.sandbox.timeouts import FUTEX_OPERATION, is_futex_wait
 from backslice.branching.sandbox.world import CHILDREN_AS_RECORDED, Request, Thread, World, fail
 from backslice.model import ThreadId
 from backslice.recording.launch import MAX_THREADS
@@ -15,7 +15,6 @@ from backslice.recording.layout import C
 
 _THREAD, _SET_TLS, _PARENT_TID, _CLEAR_TID, _CHILD_TID = 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 24
 _WAKE, _REQUEUE, _COMPARE_REQUEUE, _WAKE_BITSET = 1, 3, 4, 10
-_OPERATION = 0x7F
 _WAITERS, _OWNER_DIED = 1 << 31, 1 << 30
 _MOST_ROBUST = 2048
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = 0x1001, 0x1002, 0x1003, 0x1004
@@ -159,7 +158,7 @@ class Threads:
         self._machine.note(C.EVENT_THREAD_EXIT, thread.id)
 
     def sys_futex(self, request: Request) -> int | None:
-        operation = request.args[1] & _OPERATION
+        operation = request.args[1] & FUTEX_OPERATION
         if is_futex_wait(request.name, request.args):
             return self._wait(request)
         if operation not in (_WAKE, _WAKE_BITSET, _REQUEUE, _COMPARE_REQUEUE):

@@ -10,6 +10,8 @@ from backslice.branching.past.calls import Arguments, Call, as_int
 from backslice.branching.sandbox.world import fail
 
 SECOND = 1_000_000_000
+TIMER_ABSTIME = 1
+FUTEX_OPERATION = 0x7F
 READINGS = ("clock_gettime", "gettimeofday", "time")
 TIMER_SIGNALS = (signal.SIGALRM, signal.SIGVTALRM, signal.SIGPROF)
 POLLS = ("poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait")
@@ -23,8 +25,7 @@ EXPIRY = {
 _IN_MILLISECONDS = {"poll": 2, "epoll_wait": 3, "epoll_pwait": 3}
 _POINTER = {"nanosleep": 0, "futex": 3, "select": 4, "pselect6": 4}
 _SAME_AS = {5: time.CLOCK_REALTIME, 4: time.CLOCK_MONOTONIC, 6: time.CLOCK_MONOTONIC}
-_ABSOLUTE = 1
-_WAIT, _WAIT_BITSET, _OPERATION, _REAL_TIME = 0, 9, 0x7F, 0x100
+_WAIT, _WAIT_BITSET, _REAL_TIME = 0, 9, 0x100
 
 
 class Timeout(NamedTuple):
@@ -42,7 +43,7 @@ def duration(call: Arguments, address: int, unit: int = 1) -> int:
 
 
 def is_futex_wait(name: str, args: tuple[int, ...]) -> bool:
-    return name == "futex" and args[1] & _OPERATION in (_WAIT, _WAIT_BITSET)
+    return name == "futex" and args[1] & FUTEX_OPERATION in (_WAIT, _WAIT_BITSET)
 
 
 def timeout_of(call: Arguments) -> Timeout | None:
@@ -56,9 +57,9 @@ def timeout_of(call: Arguments) -> Timeout | None:
         return None
     if not address and not name.endswith("sleep"):
         return None
-    if name == "futex" and args[1] & _OPERATION == _WAIT_BITSET:
+    if name == "futex" and args[1] & FUTEX_OPERATION == _WAIT_BITSET:
         clock = time.CLOCK_REALTIME if args[1] & _REAL_TIME else time.CLOCK_MONOTONIC
-    elif name == "clock_nanosleep" and args[1] & _ABSOLUTE:
+    elif name == "clock_nanosleep" and args[1] & TIMER_ABSTIME:
         clock = clock_of(call)
     return Timeout(duration(call, address, 1000 if name == "select" else 1), clock)
 
