@@ -6,8 +6,8 @@ from pathlib import PurePath
 from backslice.commands.table import Completions
 from backslice.debugger import Debugger
 from backslice.debugger.cursor import walk_stack
+from backslice.debugger.own_frames import in_system_header
 from backslice.errors import BacksliceError
-from backslice.slicing.frames import in_system_header
 from backslice.symbols.records import Frame, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")

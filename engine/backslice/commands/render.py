@@ -9,8 +9,8 @@ from rich.text import Text
 from backslice.commands.table import Result
 from backslice.debugger import Cause, Change, Debugger, Stopped
 from backslice.debugger.cursor import in_project
+from backslice.debugger.own_frames import own_frame
 from backslice.debugger.statements import source_lines
-from backslice.slicing.frames import own_frame
 from backslice.symbols.records import Frame, FrameKind, Place, Value
 from backslice.terminal import printable, printable_line
 from backslice.timeline.probes import Access

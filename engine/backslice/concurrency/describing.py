@@ -9,6 +9,7 @@ from pathlib import PurePath
 from backslice.concurrency import futexes
 from backslice.concurrency.wire import Forced
 from backslice.debugger.cursor import in_project, walk_stack
+from backslice.debugger.own_frames import in_system_header
 from backslice.model import Registers, ThreadId
 from backslice.recording.sources import is_system_source
 from backslice.symbols.records import Frame, Place
@@ -135,8 +136,7 @@ class _Observer:
 
     def _is_own(self, frame: Frame) -> bool:
         """`std::mutex::lock` is compiled into the project, but says nothing of it."""
-        is_header = frame.place is not None and is_system_source(frame.place.file)
-        return not is_header and in_project(self._symbols, frame)
+        return not in_system_header(frame) and in_project(self._symbols, frame)
 
 
 def _int(register: int) -> int:

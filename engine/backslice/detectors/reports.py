@@ -5,6 +5,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from backslice.debugger.own_frames import lost_place
 from backslice.detectors.atomics import Atomics, Nature
 from backslice.detectors.hits import race_words
 from backslice.detectors.records import (
@@ -21,7 +22,6 @@ from backslice.findings.records import Place
 from backslice.model import Address
 from backslice.recording.sources import is_system_module, is_system_source
 from backslice.rules.records import RuleSet, Suppression
-from backslice.slicing.frames import lost_place
 from backslice.symbols.code import Code
 from backslice.symbols.records import Place as SourcePlace
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from backslice.debugger.cursor import in_project
+from backslice.debugger.own_frames import own_frame
 from backslice.detectors.detection import Detection as Pass
 from backslice.detectors.reports import Reporter
 from backslice.model import ThreadId
@@ -17,7 +18,6 @@ from backslice.script.reader import Reader
 from backslice.script.snapshot import Snapshot
 from backslice.slicing.chains import cut_at_uninitialised
 from backslice.slicing.clocks import ClockSet
-from backslice.slicing.frames import own_frame
 from backslice.slicing.records import Criterion, End, Kind
 from backslice.slicing.slicer import Slicer
 from backslice.symbols.errors import EvaluationError

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from backslice.debugger.own_frames import own_frame
 from backslice.findings import records, store
 from backslice.model import ThreadId, Time
 from backslice.recording.sources import is_system_source
 from backslice.script.errors import ScriptError
 from backslice.script.snapshot import Snapshot
 from backslice.script.trace import Item
-from backslice.slicing.frames import own_frame
 from backslice.symbols.records import Place
 from backslice.terminal import printable_line
 from backslice.workspace import find_workspace

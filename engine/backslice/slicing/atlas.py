@@ -7,12 +7,12 @@ from functools import cache, lru_cache
 from itertools import count, pairwise
 from pathlib import Path, PurePath
 
+from backslice.debugger.own_frames import has_own_lines, lost_place
 from backslice.model import Module, Range, Time
 from backslice.recording.recording import Recording
 from backslice.recording.sources import is_system_module, is_system_source
 from backslice.slicing.binaries import Binary, read_binary, read_only
 from backslice.slicing.flow import Block, Flows, jumps_out
-from backslice.slicing.frames import has_own_lines, lost_place
 from backslice.slicing.rules import CodeClass, Rules
 from backslice.slicing.wire import W
 from backslice.symbols.code import Code

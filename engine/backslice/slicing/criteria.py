@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backslice.debugger.cursor import callee_base, excursion, in_project, seek
+from backslice.debugger.own_frames import in_system_header, own_frame
 from backslice.errors import BacksliceError
 from backslice.model import Registers, Signal, ThreadId, Time
 from backslice.slicing.containers import contents_of
-from backslice.slicing.frames import in_system_header, own_frame
 from backslice.slicing.locating import Home, home_of
 from backslice.slicing.lvalues import lvalues, outermost
 from backslice.slicing.operands import bridged, operands_at_fault

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from backslice.debugger.cursor import seek
+from backslice.debugger.own_frames import own_frame
 from backslice.debugger.statements import source_lines
 from backslice.model import ThreadId, Time
-from backslice.slicing.frames import own_frame
 from backslice.slicing.locating import home_of
 from backslice.slicing.lvalues import lvalues
 from backslice.slicing.records import Edge, Storage

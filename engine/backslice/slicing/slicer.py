@@ -8,12 +8,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, Self
 
 from backslice.debugger.cursor import excursion, seek
+from backslice.debugger.own_frames import own_frame
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.slicing import chains, results
 from backslice.slicing.atlas import Atlas, Line
 from backslice.slicing.criteria import Criteria, thread_pc
-from backslice.slicing.frames import own_frame
 from backslice.slicing.naming import Namer
 from backslice.slicing.operands import divisor, index_scale, target_operand
 from backslice.slicing.records import (
