@@ -9,7 +9,7 @@ import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-from backslice.recording.toolchain import build_tool
+from backslice.record.toolchain import build_tool
 
 from benchmarks import suites
 from benchmarks.harness import Bench, Figure

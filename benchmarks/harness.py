@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.recording.recording import Recording
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.timeline.verify import verify
 
 from benchmarks.meters import Cost, cost_of
 from tests.support import script

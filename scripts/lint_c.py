@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 
-from backslice.recording.toolchain import NATIVE, compile_flags, find_compiler
-from backslice.recording.valgrind import find_valgrind
+from backslice.record.toolchain import NATIVE, compile_flags, find_compiler
+from backslice.record.valgrind import find_valgrind
 
 
 def main() -> int:

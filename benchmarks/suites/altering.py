@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import chdir
 
 from backslice import commands
-from backslice.debugger import Debugger
+from backslice.session import Debugger
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure

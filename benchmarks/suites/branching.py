@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import cycle, islice
 
-from backslice.branching import Invert, Jump, Redirect, Trials, create_branch, outcome_of
+from backslice.format.layout import C
+from backslice.format.recording import Recording
 from backslice.model import Time
-from backslice.recording.layout import C
-from backslice.recording.recording import Recording
-from backslice.timeline.syscall_names import syscall_name
-from backslice.timeline.timeline import Timeline
+from backslice.replay.sandbox import Invert, Jump, Redirect, Trials, create_branch, outcome_of
+from backslice.replay.timeline.syscall_names import syscall_name
+from backslice.replay.timeline.timeline import Timeline
 from iced_x86 import Decoder, FlowControl
 
 from benchmarks import workloads

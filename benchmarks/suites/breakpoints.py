@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from backslice.debugger import AtLine, Cause, Debugger, Direction
-from backslice.recording.recorder import Launch
+from backslice.record.recorder import Launch
+from backslice.session import AtLine, Cause, Debugger, Direction
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure

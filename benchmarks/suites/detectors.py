@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from backslice.recording.valgrind import find_valgrind
+from backslice.record.valgrind import find_valgrind
 
 from benchmarks import workloads
 from benchmarks.harness import Argv, Bench, Figure

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from backslice.commands import execute
-from backslice.debugger import Debugger
-from backslice.recording.recorder import Launch, Recorder
+from backslice.record.recorder import Launch, Recorder
+from backslice.session import Debugger
 
 from benchmarks.harness import Bench, Figure
 from benchmarks.meters import cost_of

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from backslice.debugger import DEFAULT_BUDGET
+from backslice.format.recording import Recording
 from backslice.model import Time
-from backslice.recording.recording import Recording
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.timeline import Timeline
+from backslice.session import DEFAULT_BUDGET
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.reduce.minimize.ddmin import ddmin
-from backslice.reduce.minimize.tester import Tester
+from backslice.analyses.minimize.ddmin import ddmin
+from backslice.analyses.minimize.tester import Tester
 
 from benchmarks.harness import Bench, Figure
 from tests.support import debian

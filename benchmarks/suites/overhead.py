@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from statistics import geometric_mean
 
-from backslice.recording.valgrind import find_valgrind
+from backslice.record.valgrind import find_valgrind
 
 from benchmarks import workloads
 from benchmarks.harness import Argv, Bench, Figure, instructions_in

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from backslice.analyses.slicing.slicer import Slicer
 from backslice.commands import execute
-from backslice.debugger import Debugger
-from backslice.slicing.slicer import Slicer
+from backslice.session import Debugger
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure, instructions_in

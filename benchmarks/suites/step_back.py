@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import quantiles
 
-from backslice.debugger import Cause, Debugger, Direction
-from backslice.recording.recorder import Launch
+from backslice.record.recorder import Launch
+from backslice.session import Cause, Debugger, Direction
 
 from benchmarks import workloads
 from benchmarks.harness import Bench, Figure

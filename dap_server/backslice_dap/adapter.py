@@ -5,10 +5,10 @@ It belongs to the worker thread. The reader thread may only read it, and call `i
 
 from pathlib import Path
 
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
-from backslice.symbols.records import Frame, Place
+from backslice.session import Debugger
+from backslice.symbols.descriptions import Frame, Place
 
 from backslice_dap.breakpoints import EditorBreakpoints
 from backslice_dap.configuration import Configuration

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from backslice.debugger import AtAddress, AtFunction, AtLine, Breakpoint, Debugger, Watched
 from backslice.errors import BacksliceError
-from backslice.symbols.records import Place
-from backslice.timeline.probes import Access
+from backslice.replay.timeline.probes import Access
+from backslice.session import AtAddress, AtFunction, AtLine, Breakpoint, Debugger, Watched
+from backslice.symbols.descriptions import Place
 
 from backslice_dap.protocol.connection import Connection
 from backslice_dap.protocol.framing import Json

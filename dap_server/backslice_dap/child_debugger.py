@@ -9,7 +9,7 @@ from pathlib import Path
 from backslice.commands import Result, render
 from backslice.commands.scripting import ScriptFile
 from backslice.errors import BacksliceError
-from backslice.recording.recording import Recording
+from backslice.format.recording import Recording
 from backslice.terminal import printable
 
 from backslice_dap.protocol.connection import Connection

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from backslice.errors import BacksliceError, ProgramError
-from backslice.recording.program import check_program
-from backslice.recording.recording import Recording
+from backslice.format.recording import Recording
+from backslice.record.admission import check_program
 from backslice.rules import load_rules
 from backslice.workspace import find_workspace
 

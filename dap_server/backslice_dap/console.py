@@ -7,8 +7,8 @@ from contextlib import suppress
 from backslice.commands import Command, Result, execute, find, scripting
 from backslice.commands.searching import parse_options
 from backslice.commands.table import split_word
-from backslice.debugger import Cause
 from backslice.errors import BacksliceError, Cancelled
+from backslice.session import Cause
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.protocol.dispatcher import as_user_error

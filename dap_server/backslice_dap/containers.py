@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from backslice.symbols.records import Frame, Value
+from backslice.symbols.descriptions import Frame, Value
 
 
 @dataclass(frozen=True)

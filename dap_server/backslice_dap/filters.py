@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from backslice.debugger import Debugger
-from backslice.detectors.session import Detectors
+from backslice.analyses.detectors.session import Detectors
 from backslice.rules import load_rules
+from backslice.session import Debugger
 
 from backslice_dap.protocol.framing import Json
 

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from backslice.altering.branches import Branches, Node
+from backslice.analyses.altering.branches import Branches, Node
 from backslice.commands import Result
 from backslice.commands.altering import branch_status
 from backslice.commands.scripting import ScriptFile
-from backslice.debugger import Breakpoint, Debugger, Listener, Watched
 from backslice.errors import BacksliceError
+from backslice.findings.finding import Run
 from backslice.findings.link import LinkServer
-from backslice.findings.records import Run
 from backslice.model import Output
+from backslice.session import Breakpoint, Debugger, Listener, Watched
 from backslice.terminal import printable
 from backslice.workspace import new_recording_folder, remember_latest
 
@@ -114,7 +114,7 @@ class Session(Listener):
 
     @property
     def _is_in_live_run(self) -> bool:
-        return self._live is not None and self.debugger.course is self.debugger.original
+        return self._live is not None and self.debugger.branch_state is self.debugger.original
 
     def _announce_branch(self, node: Node) -> None:
         body = {"id": node.id, "title": node.title, "status": branch_status(node)}

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from backslice.errors import BacksliceError
-from backslice.recording.sources import is_system_source
-from backslice.symbols.records import Place
-from backslice.symbols.sources import Sources
+from backslice.format.saved_sources import is_system_source
+from backslice.symbols.descriptions import Place
+from backslice.symbols.source_paths import Sources
 from backslice.terminal import printable_line
 
 from backslice_dap.paths import Spellings

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from backslice.altering.branches import Branches
-from backslice.debugger import AtAddress, AtFunction, Cause, Direction, Stopped
+from backslice.analyses.altering.branches import Branches
 from backslice.errors import Cancelled
 from backslice.model import Module, ThreadId
+from backslice.session import AtAddress, AtFunction, Cause, Direction, Stopped
 from backslice.terminal import printable_line
 
 from backslice_dap.adapter import Adapter

@@ -10,6 +10,8 @@ import secrets
 import time
 from pathlib import Path
 
+import platformdirs
+
 from backslice.errors import RecordingError
 
 STATE_FOLDER = ".backslice"
@@ -90,3 +92,7 @@ def _unwritable(folder: Path, error: OSError) -> RecordingError:
     return RecordingError(
         f"Cannot write to {folder} ({error.strerror}): work in a folder that you can write to."
     )
+
+
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("backslice").absolute()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from backslice.errors import BacksliceError
 from backslice.findings import store
-from backslice.findings.records import Finding
+from backslice.findings.finding import Finding
 from backslice.workspace import find_workspace
 
 from backslice_lsp.documents import Document, Documents, Stamp, stamp_of

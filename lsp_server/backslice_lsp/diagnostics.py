@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from backslice.findings.records import Mark, Place
+from backslice.findings.finding import Mark, Place
 from lsprotocol import types
 
 from backslice_lsp import wording

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from backslice.findings.records import Chain, Place
+from backslice.findings.finding import Chain, Place
 from backslice.model import ThreadId, Time
 from lsprotocol import types
 

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from backslice.findings.finding import Action, Chain, Finding, Hop, Mark, Place
 from backslice.findings.limits import shorten
-from backslice.findings.records import Action, Chain, Finding, Hop, Mark, Place
 from backslice.findings.text import SourceText, read_source
 from lsprotocol import types
 

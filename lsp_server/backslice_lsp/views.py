@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from backslice.findings.records import Chain, Dependence, Hop, Mark, Place, Stack
+from backslice.findings.finding import Chain, Dependence, Hop, Mark, Place, Stack
 
 from backslice_lsp import wording
 from backslice_lsp.documents import Document

@@ -2,7 +2,7 @@
 
 import re
 
-from backslice.findings.records import Chain, Dependence, Finding, Hop, Mark, Place
+from backslice.findings.finding import Chain, Dependence, Finding, Hop, Mark, Place
 from backslice.terminal import printable_line
 
 from backslice_lsp.shown import Entry, Spot

@@ -2,8 +2,8 @@ import os
 from contextlib import ExitStack
 
 import pytest
-from backslice.debugger import Debugger
-from backslice.recording.recorder import Launch
+from backslice.record.recorder import Launch
+from backslice.session import Debugger
 
 from tests.debugger.sessions import Heard, Session
 from tests.support import compile_program, record

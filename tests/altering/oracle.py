@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from backslice.altering.alterer import find_target
-from backslice.altering.edits import redirects
-from backslice.altering.targets.records import Refusal, Verb
-from backslice.branching import Trials
-from backslice.debugger import Debugger, Location
+from backslice.analyses.altering.alterer import find_target
+from backslice.analyses.altering.edits import redirects
+from backslice.analyses.altering.targets.target import Refusal, Verb
+from backslice.replay.sandbox import Trials
+from backslice.session import Debugger, Location
 
 from tests.altering.generator import generate
 from tests.support import compile_source, record

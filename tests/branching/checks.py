@@ -3,11 +3,11 @@
 from contextlib import contextmanager
 from dataclasses import replace
 
-from backslice.branching import Outcome, create_branch
-from backslice.recording.recording import Recording
-from backslice.timeline.probes import CodeProbe
-from backslice.timeline.timeline import Timeline
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.sandbox import Outcome, create_branch
+from backslice.replay.timeline.probes import CodeProbe
+from backslice.replay.timeline.timeline import Timeline
+from backslice.replay.timeline.verify import verify
 
 from tests.replay.checks import symbol_span
 

@@ -5,7 +5,10 @@ import shutil
 import struct
 
 import pytest
-from backslice.branching import (
+from backslice.errors import BacksliceError, Cancelled, UnreadableMemory
+from backslice.format.recording import Recording
+from backslice.record.recorder import Launch, Recorder
+from backslice.replay.sandbox import (
     Divert,
     Ending,
     Invert,
@@ -23,12 +26,9 @@ from backslice.branching import (
     create_branch,
     outcome_of,
 )
-from backslice.errors import BacksliceError, Cancelled, UnreadableMemory
-from backslice.recording.recorder import Launch, Recorder
-from backslice.recording.recording import Recording
-from backslice.timeline.probes import CodeProbe, Reason
-from backslice.timeline.timeline import Timeline
-from backslice.timeline.verify import verify
+from backslice.replay.timeline.probes import CodeProbe, Reason
+from backslice.replay.timeline.timeline import Timeline
+from backslice.replay.timeline.verify import verify
 
 from tests.branching.checks import address_of, checked_branch, clocks_of, essence, opened
 from tests.support import compile_program, record

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from backslice.branching import Ending, SetMemory, Trials, outcome_of
+from backslice.replay.sandbox import Ending, SetMemory, Trials, outcome_of
 
 from tests.branching.checks import address_of, clocks_of, opened
 from tests.support import compile_program, record

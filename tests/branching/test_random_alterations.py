@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from backslice.branching import Ending, Invert, Limits, Redirect, Trials
-from backslice.recording.layout import C
+from backslice.format.layout import C
+from backslice.replay.sandbox import Ending, Invert, Limits, Redirect, Trials
 from iced_x86 import ConditionCode, Decoder
 
 from tests.branching.checks import checked_branch, clocks_of, opened

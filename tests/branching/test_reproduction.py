@@ -4,8 +4,8 @@ import random
 import shutil
 
 import pytest
-from backslice.branching import Trials, outcome_of
-from backslice.recording.layout import C
+from backslice.format.layout import C
+from backslice.replay.sandbox import Trials, outcome_of
 
 from tests.branching.checks import checked_branch, essence, opened
 from tests.replay.test_exact_replay import DETERMINISTIC, FATAL, UNLIKE_A_NATIVE_RUN, build

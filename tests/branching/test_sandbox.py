@@ -7,7 +7,9 @@ import struct
 import threading
 
 import pytest
-from backslice.branching import (
+from backslice.format.recording import Recording
+from backslice.record.recorder import Launch, Recorder
+from backslice.replay.sandbox import (
     Ending,
     Limits,
     SetMemory,
@@ -16,9 +18,7 @@ from backslice.branching import (
     create_branch,
     outcome_of,
 )
-from backslice.recording.recorder import Launch, Recorder
-from backslice.recording.recording import Recording
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.timeline import Timeline
 
 from tests.branching.checks import address_of, checked_branch, clocks_of, opened
 from tests.support import compile_program, record

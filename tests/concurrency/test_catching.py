@@ -7,10 +7,10 @@ import re
 from dataclasses import replace
 
 import pytest
-from backslice.concurrency.trials import Trials
-from backslice.recording.recorder import Launch
-from backslice.recording.recording import Recording
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.record.chaos.trials import Trials
+from backslice.record.recorder import Launch
+from backslice.replay.timeline.verify import verify
 
 from tests.concurrency.bugs import BUGS, LOCK_ORDER, LOST_UPDATE, MOST_RUNS
 from tests.support import backslice, compile_program, debian

@@ -5,8 +5,8 @@ import re
 
 import pytest
 from backslice import commands
-from backslice.concurrency.futexes import on_cycles
-from backslice.debugger import Debugger
+from backslice.record.chaos.futexes import on_cycles
+from backslice.session import Debugger
 
 from tests.support import backslice, compile_program
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from backslice import commands
-from backslice.debugger import Debugger, Listener
+from backslice.session import Debugger, Listener
 
 from tests.support import find_marks
 

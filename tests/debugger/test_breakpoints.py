@@ -1,7 +1,7 @@
 import pytest
-from backslice.debugger import AtLine, Cause, ClockStops, Direction, Mark
-from backslice.debugger.conditions import parse_hit_condition
 from backslice.errors import BacksliceError
+from backslice.session import AtLine, Cause, ClockStops, Direction, Mark
+from backslice.session.conditions import parse_hit_condition
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -2,8 +2,8 @@
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Cause, Debugger, Direction
 from backslice.errors import BacksliceError
+from backslice.session import Cause, Debugger, Direction
 
 from tests.support import compile_program, record
 

@@ -1,6 +1,6 @@
 import pytest
-from backslice.debugger import Location, parse_location
 from backslice.errors import BacksliceError
+from backslice.session import Location, parse_location
 
 from tests.support import compile_program, record
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from backslice import commands
-from backslice.debugger import Debugger
+from backslice.session import Debugger
 
 from tests.support import compile_source, record
 from tests.support.processes import descendants, is_alive

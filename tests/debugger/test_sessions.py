@@ -5,8 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from backslice.debugger import Cause, Debugger, Listener
 from backslice.errors import BacksliceError
+from backslice.session import Cause, Debugger, Listener
 
 from tests.debugger.sessions import Heard
 from tests.support import compile_program

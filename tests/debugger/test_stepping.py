@@ -4,7 +4,7 @@ import random
 import shutil
 
 import pytest
-from backslice.debugger import Cause
+from backslice.session import Cause
 
 from tests.debugger.sessions import live_gdb_stops, skip_if_gdb_steps_otherwise
 from tests.support import compile_program, compile_source, debian, record

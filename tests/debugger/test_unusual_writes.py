@@ -2,7 +2,7 @@
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger, Direction
+from backslice.session import Debugger, Direction
 
 from tests.support import compile_program, record
 

@@ -3,9 +3,9 @@
 import re
 import subprocess
 
-from backslice.detectors.detection import Detection
-from backslice.detectors.reports import summarize
-from backslice.recording.valgrind import find_valgrind
+from backslice.analyses.detectors.detection import Detection
+from backslice.analyses.detectors.reports import summarize
+from backslice.record.valgrind import find_valgrind
 from backslice.rules import load_rules
 from backslice.symbols.code import Code
 

@@ -2,9 +2,9 @@
 
 import pytest
 from backslice.commands import complete, execute
-from backslice.debugger import Cause, Debugger
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
+from backslice.session import Cause, Debugger
 
 from tests.support import compile_source, record
 from tests.support.dap_client import DapClient, Refused

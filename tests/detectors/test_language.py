@@ -5,7 +5,7 @@ import re
 
 import pytest
 from backslice.rules import RuleError, find_errors, load_rules
-from backslice.rules.records import Subject
+from backslice.rules.model import Subject
 from backslice.rules.sets import BUILTIN
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -1,8 +1,8 @@
 """A user's rule files, the shipped examples, and which trackers each needs."""
 
 import pytest
-from backslice.detectors.detection import Detection
-from backslice.detectors.trackers import Tracker, trackers_for
+from backslice.analyses.detectors.detection import Detection
+from backslice.analyses.detectors.trackers import Tracker, trackers_for
 from backslice.rules import load_rules
 from backslice.rules.sets import BUILTIN
 

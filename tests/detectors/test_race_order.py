@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import networkx
-from backslice.detectors.detection import Detection
+from backslice.analyses.detectors.detection import Detection
 from backslice.rules import load_rules
 
 from tests.detectors.checking import build

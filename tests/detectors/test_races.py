@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from backslice.analyses.detectors import pass_protocol as wire
 from backslice.commands import execute
-from backslice.debugger import Cause, Debugger
-from backslice.detectors import wire
 from backslice.findings.store import load, stored_paths
+from backslice.session import Cause, Debugger
 
 from tests.detectors.checking import build, helgrind, reports_of
 from tests.support import backslice, compile_program, compile_source, find_marks, record

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from backslice.errors import BacksliceError
+from backslice.findings.finding import Run
 from backslice.findings.link import LinkError, LinkServer, NoAdapter, find_adapter, has_adapter
-from backslice.findings.records import Run
 from msgspec.structs import replace
 
 RUN = Run("r", "/runs/first", 1)

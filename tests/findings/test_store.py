@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from backslice.findings import limits
-from backslice.findings.records import Action, Chain, Finding, Hop, Mark, Place, Run, Value
+from backslice.findings.finding import Action, Chain, Finding, Hop, Mark, Place, Run, Value
 from backslice.findings.store import FindingError, load, publish, stored_paths, withdraw
 from msgspec.structs import replace
 

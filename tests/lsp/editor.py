@@ -5,8 +5,8 @@ import itertools
 import shutil
 from pathlib import Path
 
+from backslice.findings.finding import Action, Chain, Dependence, Finding, Hop, Mark, Place, Run
 from backslice.findings.link import LinkServer
-from backslice.findings.records import Action, Chain, Dependence, Finding, Hop, Mark, Place, Run
 from backslice.findings.store import publish
 from backslice_lsp.documents import real_path
 from lsprotocol import types

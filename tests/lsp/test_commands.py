@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from backslice.errors import BacksliceError
-from backslice.findings.records import Action, Mark, Place, Stack
+from backslice.findings.finding import Action, Mark, Place, Stack
 from lsprotocol import types
 from msgspec.structs import replace
 

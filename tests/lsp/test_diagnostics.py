@@ -2,7 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from backslice.findings.records import Chain, Hop, Mark, Place, Stack
+from backslice.findings.finding import Chain, Hop, Mark, Place, Stack
 from backslice.findings.store import withdraw
 from lsprotocol import types
 

@@ -3,7 +3,7 @@
 import codecs
 
 import pytest
-from backslice.findings.records import Mark, Place
+from backslice.findings.finding import Mark, Place
 
 from tests.lsp.editor import LINE, PROGRAM, lines_of, span, stale_lines
 

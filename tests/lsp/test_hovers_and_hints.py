@@ -1,5 +1,5 @@
 import pytest
-from backslice.findings.records import Chain, Dependence, Hop, Mark, Place, Stack, Value
+from backslice.findings.finding import Chain, Dependence, Hop, Mark, Place, Stack, Value
 from lsprotocol import types
 from markdown_it import MarkdownIt
 

@@ -1,7 +1,7 @@
 """The commands that give a plug-in its findings as data."""
 
 import pytest
-from backslice.findings.records import Chain, Hop, Mark, Place
+from backslice.findings.finding import Chain, Hop, Mark, Place
 from lsprotocol import types
 
 from tests.lsp.editor import LINE, PROGRAM

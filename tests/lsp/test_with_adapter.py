@@ -1,8 +1,8 @@
 """Both servers at once, on a real recording."""
 
 import pytest
+from backslice.findings.finding import Action, Mark, Place
 from backslice.findings.link import find_adapter, has_adapter
-from backslice.findings.records import Action, Mark, Place
 
 from tests.lsp.editor import LINE, PROGRAM, stale_lines, until
 from tests.support import compile_source, record

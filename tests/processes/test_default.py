@@ -3,8 +3,8 @@
 import signal
 
 import pytest
-from backslice.recording.manifest import FORMAT, Ending, Manifest, ProcessEntry, Segment
-from backslice.recording.processes import default_process, list_processes
+from backslice.format.manifest import FORMAT, Ending, Manifest, ProcessEntry, Segment
+from backslice.format.processes import default_process, list_processes
 
 SHELL, OWN = b"/usr/bin/dash", b"/home/me/app"
 SEGV, PIPE, ABORT = -signal.SIGSEGV, -signal.SIGPIPE, -signal.SIGABRT

@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 from backslice.errors import RecordingError
-from backslice.recording.recording import Recording
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.timeline.verify import verify
 
 from tests.support import backslice, compile_program, compile_source, record, script
 from tests.support.dap_client import DapClient

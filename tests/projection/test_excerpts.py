@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from backslice.findings.records import Finding, Mark, Place, Run, Source
-from backslice.projection import views
-from backslice.projection.projecting import project_finding
-from backslice.projection.rendering import render
+from backslice.analyses.projection import views
+from backslice.analyses.projection.projecting import project_finding
+from backslice.analyses.projection.rendering import render
+from backslice.findings.finding import Finding, Mark, Place, Run, Source
 
 from tests.projection.pages import Document
 from tests.support import PROGRAMS, find_marks

@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from backslice.findings.records import Chain, Finding, Hop, Mark, Place, Run, Source
-from backslice.projection.projecting import project_finding
-from backslice.projection.rendering import render
+from backslice.analyses.projection.projecting import project_finding
+from backslice.analyses.projection.rendering import render
+from backslice.findings.finding import Chain, Finding, Hop, Mark, Place, Run, Source
 
 from tests.support import backslice, compile_source, record
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
 from backslice.findings.store import stored_paths
+from backslice.session import Debugger
 
 from tests.projection.pages import data_of, marked, values, view_of, walk
 from tests.support import backslice, compile_program, compile_source, record

@@ -12,13 +12,13 @@ from functools import partial
 from pathlib import Path
 
 from backslice.cli.info import collect_warnings, describe_ending
-from backslice.recording.chunks import Frontier, encode_chunk, read_chunks
-from backslice.recording.events import parse_events
-from backslice.recording.layout import C
-from backslice.recording.manifest import MANIFEST, load_manifest
-from backslice.recording.recording import Recording
-from backslice.recording.sources import saved_debug_file, saved_source, saved_sources
-from backslice.timeline.verify import verify
+from backslice.format.chunks import Frontier, encode_chunk, read_chunks
+from backslice.format.events import parse_events
+from backslice.format.layout import C
+from backslice.format.manifest import MANIFEST, load_manifest
+from backslice.format.recording import Recording
+from backslice.format.saved_sources import saved_debug_file, saved_source, saved_sources
+from backslice.replay.timeline.verify import verify
 
 from tests.real.fuzzing import NUMBERS, damage_bytes, damage_document, run_cases
 

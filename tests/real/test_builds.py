@@ -4,8 +4,8 @@ import shutil
 import subprocess
 
 import pytest
-from backslice.debugger import Debugger
-from backslice.recording.sources import saved_sources, source_warnings
+from backslice.format.saved_sources import saved_sources, source_warnings
+from backslice.session import Debugger
 
 from tests.real.tour import take_tour
 from tests.support import PROGRAMS, backslice, compile_program, record

@@ -4,7 +4,7 @@ import os
 from contextlib import contextmanager
 
 import pytest
-from backslice.recording.valgrind import find_valgrind
+from backslice.record.valgrind import find_valgrind
 
 from tests.real.tour import take_tour
 from tests.replay.checks import check_replay

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 from backslice import commands
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
 
 from tests.real.tour import take_tour
 from tests.support import PROGRAMS, backslice, compile_program, record, script

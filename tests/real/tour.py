@@ -5,8 +5,8 @@ because of the condition at `@guard`. With that switched, they pass.
 """
 
 from backslice import commands
-from backslice.debugger import Debugger
-from backslice.timeline.verify import verify
+from backslice.replay.timeline.verify import verify
+from backslice.session import Debugger
 
 from tests.support import find_marks
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import pytest
 from backslice.errors import ProgramError
-from backslice.recording.debug_info import find_debug_info
-from backslice.recording.program import check_program
+from backslice.format.debug_info import find_debug_info
+from backslice.record.admission import check_program
 
 from tests.support import compile_source
 

@@ -5,16 +5,16 @@ import subprocess
 
 import pytest
 from backslice.errors import RecordingError
-from backslice.model import Module, Range
-from backslice.recording import sources
-from backslice.recording.debug_info import source_files
-from backslice.recording.sources import (
+from backslice.format import saved_sources as sources
+from backslice.format.debug_info import source_files
+from backslice.format.saved_sources import (
     is_system_module,
     save_sources,
     saved_debug_file,
     saved_source,
     saved_sources,
 )
+from backslice.model import Module, Range
 
 from tests.support import compile_source
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from backslice.errors import SetupError
-from backslice.recording.toolchain import build_tool
+from backslice.record.toolchain import build_tool
 
 # Any program links as a tool does, and this one builds at once.
 ENTRY = """

@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
-from backslice.recording.recording import Recording
-from backslice.timeline.timeline import Timeline
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.timeline.timeline import Timeline
+from backslice.replay.timeline.verify import verify
+from backslice.session import Debugger
 
 from tests.support import backslice, compile_program, record
 

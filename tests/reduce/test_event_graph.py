@@ -1,6 +1,6 @@
 """Log reduction, on the example of Zhang, Tallam and Gupta (their figure 5 and table 1)."""
 
-from backslice.reduce.event_graph import Log, meta_slice
+from backslice.analyses.shrinking.event_graph import Log, meta_slice
 
 # Each event is a line of their program, and which of its executions.
 EVENTS = (

@@ -4,12 +4,12 @@ import json
 from functools import partial
 
 import pytest
-from backslice.branching.past.history import history_of
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
-from backslice.recording.recording import Recording
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.sandbox.past.history import history_of
+from backslice.replay.timeline.verify import verify
+from backslice.session import Debugger
 
 from tests.support import backslice, compile_program, compile_source, find_marks, record, services
 from tests.support.programs import PROGRAMS

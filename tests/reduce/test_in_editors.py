@@ -1,7 +1,7 @@
 """Inputs, minimising and shorter recordings as the debug adapter's requests."""
 
 import pytest
-from backslice.recording.recording import Recording
+from backslice.format.recording import Recording
 
 from tests.reduce.test_inputs import DOCUMENT
 from tests.support import compile_program, record, services

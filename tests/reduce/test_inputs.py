@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
+from backslice.session import Debugger
 
 from tests.support import backslice, compile_program, compile_source, record
 

@@ -4,11 +4,11 @@ import signal
 import subprocess
 
 import pytest
+from backslice.analyses.minimize import tester as testing
+from backslice.analyses.minimize.ddmin import ddmin
 from backslice.commands import execute
-from backslice.debugger import Debugger, Listener
 from backslice.errors import BacksliceError
-from backslice.reduce.minimize import tester as testing
-from backslice.reduce.minimize.ddmin import ddmin
+from backslice.session import Debugger, Listener
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,8 +1,8 @@
 """How the replay tests compare a replay with the run. See `programs/replay/report.h`."""
 
-from backslice.recording.recording import Recording
-from backslice.timeline.timeline import Timeline
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.replay.timeline.timeline import Timeline
+from backslice.replay.timeline.verify import verify
 from elftools.elf.elffile import ELFFile
 
 

@@ -5,7 +5,7 @@ import shutil
 import signal
 
 import pytest
-from backslice.recording.valgrind import find_valgrind
+from backslice.record.valgrind import find_valgrind
 
 from tests.replay.checks import check_replay
 from tests.support import compile_program, record

@@ -11,12 +11,12 @@ import zlib
 
 import pytest
 from backslice.errors import Divergence, RecordingError
-from backslice.recording.chunks import MAX_PART, Frontier, encode_chunk, read_chunks
-from backslice.recording.layout import C
-from backslice.recording.recording import Recording
-from backslice.recording.toolchain import build_tool
-from backslice.timeline.lifeline import Lifeline
-from backslice.timeline.timeline import Timeline
+from backslice.format.chunks import MAX_PART, Frontier, encode_chunk, read_chunks
+from backslice.format.layout import C
+from backslice.format.recording import Recording
+from backslice.record.toolchain import build_tool
+from backslice.replay.timeline.lifeline import Lifeline
+from backslice.replay.timeline.timeline import Timeline
 
 from tests.replay.checks import symbol_span
 from tests.support import backslice, compile_program, compile_source, record, script
@@ -195,8 +195,8 @@ def test_killed_replay_processes_are_replaced_at_the_same_cursor(eventful):
 
 OWNER = """
 import pathlib, sys
-from backslice.recording.recording import Recording
-from backslice.timeline.timeline import Timeline
+from backslice.format.recording import Recording
+from backslice.replay.timeline.timeline import Timeline
 with Recording.open(pathlib.Path(sys.argv[1])) as recording, Timeline(recording) as timeline:
     for part in (4, 2, 3):
         timeline.seek(recording.end // part)

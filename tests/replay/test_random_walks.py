@@ -4,8 +4,8 @@ import random
 
 import pytest
 from backslice.model import Range
-from backslice.timeline.probes import Step, WatchProbe
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.probes import Step, WatchProbe
+from backslice.replay.timeline.timeline import Timeline
 
 from tests.replay.checks import symbol_span
 from tests.support import compile_program, record

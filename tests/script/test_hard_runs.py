@@ -6,8 +6,8 @@ import backslice
 import pytest
 from backslice import analyses
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
 
 from tests.support import compile_program, record
 

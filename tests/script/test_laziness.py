@@ -7,8 +7,8 @@ from itertools import islice
 import backslice
 import pytest
 from backslice import WRITE, edithamt
-from backslice.debugger import AtFunction, Debugger
-from backslice.recording.recorder import Launch
+from backslice.record.recorder import Launch
+from backslice.session import AtFunction, Debugger
 
 from tests.support import compile_program, record
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import backslice
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.script.running import namespace_for
+from backslice.session import Debugger
 
 from tests.support import compile_program, record
 

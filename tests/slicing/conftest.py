@@ -1,5 +1,5 @@
 import pytest
-from backslice.debugger import Debugger
+from backslice.session import Debugger
 
 from tests.support import compile_program, record
 

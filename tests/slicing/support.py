@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 from pathlib import Path
 
-from backslice.debugger import Debugger
-from backslice.slicing.slicer import Slicer
+from backslice.analyses.slicing.slicer import Slicer
+from backslice.session import Debugger
 
 from tests.support import find_marks
 

@@ -1,5 +1,5 @@
 import pytest
-from backslice.slicing.records import Kind
+from backslice.analyses.slicing.answers import Kind
 
 from tests.slicing.naive import SCALARS, SIZE, Generator, Interpreter, source_of
 from tests.slicing.support import lines_of, opened

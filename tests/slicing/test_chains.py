@@ -1,8 +1,8 @@
 import pytest
+from backslice.analyses.slicing.answers import End
+from backslice.analyses.slicing.slicer import Slicer
 from backslice.commands import execute
 from backslice.findings.store import load, stored_paths
-from backslice.slicing.records import End
-from backslice.slicing.slicer import Slicer
 
 from tests.slicing.support import opened
 from tests.support import compile_source, record

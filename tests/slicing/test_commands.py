@@ -2,9 +2,9 @@ import json
 
 import pytest
 from backslice.commands import execute
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
 from backslice.findings.store import load, stored_paths
+from backslice.session import Debugger
 from backslice.symbols.errors import AmbiguousFile
 
 from tests.support import backslice, compile_program, compile_source, find_marks, record

@@ -1,6 +1,6 @@
 import pytest
-from backslice.debugger import Location
-from backslice.slicing.records import End
+from backslice.analyses.slicing.answers import End
+from backslice.session import Location
 
 from tests.slicing.support import lines_of, marks_of, opened
 from tests.support import compile_program, record

@@ -1,6 +1,6 @@
 """The direct dependences of one execution of a line."""
 
-from backslice.debugger import parse_location
+from backslice.session import parse_location
 
 from tests.slicing.support import opened
 from tests.support import compile_source, record

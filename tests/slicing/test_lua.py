@@ -1,8 +1,8 @@
 """Lua 5.4.4 compiles `4 | (8 or 1)` wrongly when it has many constants, and prints 8, not 12."""
 
 import pytest
-from backslice.debugger import AtFunction, Direction
-from backslice.slicing.records import Kind
+from backslice.analyses.slicing.answers import Kind
+from backslice.session import AtFunction, Direction
 
 from tests.slicing.support import opened
 from tests.support import record

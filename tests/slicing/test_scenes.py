@@ -6,7 +6,7 @@
 from pathlib import Path
 
 import pytest
-from backslice.slicing.records import Kind
+from backslice.analyses.slicing.answers import Kind
 
 from tests.slicing.support import lines_of, marks_of, opened
 from tests.support import compile_program, find_marks, record

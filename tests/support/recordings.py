@@ -19,7 +19,7 @@ class Recorded:
     stderr: bytes
 
     def open(self):
-        from backslice.recording.recording import Recording
+        from backslice.format.recording import Recording
 
         return Recording.open(self.folder)
 
@@ -44,7 +44,7 @@ def record(program, *args, stdin=b"", env=None, folder=None):
 
 
 def _record(argv, stdin, env, folder):
-    from backslice.recording.recorder import Launch, Recorder
+    from backslice.record.recorder import Launch, Recorder
 
     (folder / "stdin").write_bytes(stdin)
     with (

@@ -3,7 +3,7 @@
 import os
 import socket
 
-from backslice.recording.recorder import Launch, Recorder
+from backslice.record.recorder import Launch, Recorder
 
 from tests.support import compile_program, record
 

@@ -3,10 +3,10 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from backslice.symbols.records import Place
+from backslice.replay.timeline.probes import CodeProbe, Reason
+from backslice.replay.timeline.timeline import Timeline
+from backslice.symbols.descriptions import Place
 from backslice.symbols.symbols import Symbols
-from backslice.timeline.probes import CodeProbe, Reason
-from backslice.timeline.timeline import Timeline
 
 from tests.support import Program, compile_program
 

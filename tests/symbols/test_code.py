@@ -4,13 +4,13 @@ import subprocess
 from itertools import pairwise
 
 import pytest
-from backslice.recording.recorder import Launch, Recorder
+from backslice.program.ranges import holds, merged
+from backslice.record.recorder import Launch, Recorder
+from backslice.replay.timeline.probes import CodeProbe
+from backslice.replay.timeline.timeline import Timeline
 from backslice.symbols.code import Code
+from backslice.symbols.descriptions import Place, Scope
 from backslice.symbols.errors import AmbiguousFile, EvaluationError, LocationError
-from backslice.symbols.ranges import holds, merged
-from backslice.symbols.records import Place, Scope
-from backslice.timeline.probes import CodeProbe
-from backslice.timeline.timeline import Timeline
 
 from tests.support import compile_program, compile_source, debian, record
 from tests.symbols.cursor import cursor_on, plugin

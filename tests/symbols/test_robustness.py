@@ -137,9 +137,9 @@ def test_only_this_user_can_reach_the_stub(values):
 OWNER = """
 import os, signal, sys
 from pathlib import Path
-from backslice.recording.recording import Recording
+from backslice.format.recording import Recording
 from backslice.symbols.symbols import Symbols
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.timeline import Timeline
 
 symbols = Symbols(Timeline(Recording.open(Path(sys.argv[1]))))
 symbols.frame()

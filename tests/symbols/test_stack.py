@@ -3,8 +3,8 @@ import shutil
 from dataclasses import replace
 
 import pytest
+from backslice.symbols.descriptions import FrameKind, Symbol
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import FrameKind, Symbol
 
 from tests.support import compile_program, record
 from tests.symbols.cursor import cursor_on, plugin

@@ -1,9 +1,9 @@
 import errno
 
 import pytest
+from backslice.replay.timeline.probes import Step
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.symbols import MAX_CHILDREN
-from backslice.timeline.probes import Step
 
 from tests.symbols.cursor import by_name
 

@@ -4,11 +4,11 @@ import os
 import threading
 from contextlib import contextmanager
 
-from backslice.recording.recorder import Launch, Recorder
-from backslice.recording.recording import Recording
-from backslice.timeline.probes import CodeProbe, Reason, Step, WatchProbe
-from backslice.timeline.timeline import Timeline
-from backslice.timeline.verify import verify
+from backslice.format.recording import Recording
+from backslice.record.recorder import Launch, Recorder
+from backslice.replay.timeline.probes import CodeProbe, Reason, Step, WatchProbe
+from backslice.replay.timeline.timeline import Timeline
+from backslice.replay.timeline.verify import verify
 
 from tests.support import compile_program
 from tests.timeline.trace import symbols_of

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range
-from backslice.timeline.probes import Access, CodeProbe, LineProbe, Reason, Step, WatchProbe
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.probes import Access, CodeProbe, LineProbe, Reason, Step, WatchProbe
+from backslice.replay.timeline.timeline import Timeline
 
 from tests.support import compile_program, record
 from tests.timeline.trace import symbols_of, trace

@@ -2,8 +2,8 @@
 
 import pytest
 from backslice.model import Range
-from backslice.timeline.probes import CodeProbe, LineProbe, WatchProbe
-from backslice.timeline.timeline import Timeline
+from backslice.replay.timeline.probes import CodeProbe, LineProbe, WatchProbe
+from backslice.replay.timeline.timeline import Timeline
 
 from tests.support import compile_program, record
 from tests.timeline.trace import symbols_of

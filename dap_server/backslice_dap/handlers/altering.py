@@ -3,12 +3,12 @@
 import base64
 from collections.abc import Callable
 
-from backslice.altering import alterer
-from backslice.altering.alterer import Altered
+from backslice.analyses.altering import alterer
+from backslice.analyses.altering.alterer import Altered
 from backslice.commands import Result
 from backslice.commands.altering import altered_result
 from backslice.errors import BacksliceError
-from backslice.symbols.records import Frame
+from backslice.symbols.descriptions import Frame
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.console import Outcome, run_command

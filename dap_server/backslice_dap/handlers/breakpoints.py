@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from backslice.debugger import AtAddress, AtFunction, AtLine, Watched
 from backslice.errors import BacksliceError
 from backslice.model import Range
-from backslice.timeline.probes import Access
+from backslice.replay.timeline.probes import Access
+from backslice.session import AtAddress, AtFunction, AtLine, Watched
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.breakpoints import Wanted

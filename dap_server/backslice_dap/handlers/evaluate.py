@@ -4,10 +4,10 @@ import re
 from contextlib import suppress
 
 from backslice.commands import complete, find
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
+from backslice.symbols.descriptions import Frame
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Frame
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.console import Outcome, run_line

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from backslice.debugger import Cause, Direction, Stopped
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
+from backslice.session import Cause, Direction, Stopped
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.configuration import (

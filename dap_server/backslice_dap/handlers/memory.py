@@ -5,7 +5,7 @@ import re
 
 from backslice.errors import BacksliceError
 from backslice.model import Address
-from backslice.symbols.records import Instruction
+from backslice.symbols.descriptions import Instruction
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.handlers.table import handles

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal
 
-from backslice.debugger import Debugger, Direction, Stopped
 from backslice.model import ThreadId
+from backslice.session import Debugger, Direction, Stopped
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.handlers.table import handles

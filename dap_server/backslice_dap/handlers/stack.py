@@ -1,11 +1,11 @@
 """Threads, their stacks, and the reason for an exception stop."""
 
-from backslice.debugger import Cause
-from backslice.detectors.session import Detectors
-from backslice.detectors.views import report_text
+from backslice.analyses.detectors.session import Detectors
+from backslice.analyses.detectors.views import report_text
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
-from backslice.symbols.records import Frame, FrameKind
+from backslice.session import Cause
+from backslice.symbols.descriptions import Frame, FrameKind
 from backslice.terminal import printable, printable_line
 
 from backslice_dap.adapter import Adapter

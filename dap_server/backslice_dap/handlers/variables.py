@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from backslice.symbols.records import Frame, Value
+from backslice.symbols.descriptions import Frame, Value
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.containers import ScopeContainer, ValueContainer

@@ -24,8 +24,8 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from backslice.errors import BacksliceError
-from backslice.recording.environment import inherited_environment
-from backslice.recording.spawn import Child, Command, spawn_here
+from backslice.record.environment import inherited_environment
+from backslice.record.spawn import Child, Command, spawn_here
 
 from backslice_dap.processes import adopt_orphans, end_descendants
 

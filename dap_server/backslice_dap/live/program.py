@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from backslice.errors import BacksliceError
-from backslice.recording.recorder import Launch
+from backslice.record.recorder import Launch
 
 from backslice_dap.configuration import ProgramTarget, changed_environment
 from backslice_dap.live.pipes import OutputPipe

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from backslice.errors import BacksliceError
-from backslice.recording.environment import inherited_environment
-from backslice.recording.spawn import Child, Command
+from backslice.record.environment import inherited_environment
+from backslice.record.spawn import Child, Command
 
 from backslice_dap.live import launcher
 

@@ -53,15 +53,15 @@ def alter(
 
     The outcome is compared with the original's. With no alteration, the whole run is repeated.
     """
-    from backslice.altering import describing
-    from backslice.altering.alterer import branch_with, find_target
-    from backslice.altering.branches import Branches
-    from backslice.altering.detecting import compare
-    from backslice.altering.edits import Edit, Span
-    from backslice.altering.labels import made_in
-    from backslice.altering.targets.records import Verb
-    from backslice.branching import Limits
-    from backslice.debugger import parse_location
+    from backslice.analyses.altering import describing
+    from backslice.analyses.altering.alterer import branch_with, find_target
+    from backslice.analyses.altering.branches import Branches
+    from backslice.analyses.altering.detecting import compare
+    from backslice.analyses.altering.edits import Edit, Span
+    from backslice.analyses.altering.labels import made_in
+    from backslice.analyses.altering.targets.target import Verb
+    from backslice.replay.sandbox import Limits
+    from backslice.session import parse_location
 
     wanted = [(Verb.SWITCH, parse_location(text)) for text in switches or ()]
     wanted += [(Verb.SUPPRESS, parse_location(text)) for text in suppressions or ()]
@@ -76,7 +76,7 @@ def alter(
         if output is not None:
             branches.save(node, output)
         comparison = compare(debugger, node, detect)
-        made = made_in(node.course.timeline.recording)
+        made = made_in(node.branch_state.timeline.recording)
         notes = [note for edit in edits for note in edit.target.notes]
         notes += (f"`{m.label.description}` was never reached." for m in made if m.fired == ())
         data = describing.outcome_data(node.outcome) | {

@@ -42,12 +42,12 @@ def check(
 
     `--only data-race` finds data races. Exits with 1 if it finds something.
     """
-    from backslice.debugger import Debugger
-    from backslice.detectors import views
-    from backslice.detectors.check import check as run_rules
-    from backslice.detectors.check import show_in_editors
-    from backslice.detectors.sarif import as_sarif
+    from backslice.analyses.detectors import views
+    from backslice.analyses.detectors.check import check as run_rules
+    from backslice.analyses.detectors.check import show_in_editors
+    from backslice.analyses.detectors.sarif import as_sarif
     from backslice.rules import load_rules
+    from backslice.session import Debugger
 
     rules = load_rules([*(rule_files or ()), *(suppressions or ())]).select(only or ())
     if sarif and (sarif.is_dir() or not sarif.parent.is_dir()):

@@ -14,9 +14,9 @@ from backslice import commands
 from backslice.cli.output import print_text, report_error, report_warning
 from backslice.cli.progress import progress_bar
 from backslice.commands import Result, render
-from backslice.debugger import Cause, Debugger, Listener, Stopped
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Output, Progress
+from backslice.session import Cause, Debugger, Listener, Stopped
 
 _RECENT_LINES = 5
 _OUTPUT_MARGIN = "| "

@@ -38,7 +38,7 @@ def debug(
     It opens where the run ended. `help` lists the commands.
     """
     from backslice.cli.console import Console
-    from backslice.debugger import DEFAULT_BUDGET, Debugger, parse_location
+    from backslice.session import DEFAULT_BUDGET, Debugger, parse_location
 
     if at is not None and start:
         raise BacksliceError("Give either --at or --start, not both.")

@@ -52,27 +52,27 @@ def _try(name: str, check: Callable[[], str]) -> _Result:
 
 
 def _valgrind() -> str:
-    from backslice.recording.valgrind import find_valgrind
+    from backslice.record.valgrind import find_valgrind
 
     valgrind = find_valgrind()
     return f"{valgrind.version}, {valgrind.launcher}"
 
 
 def _compiler() -> str:
-    from backslice.recording.toolchain import find_compiler
+    from backslice.record.toolchain import find_compiler
 
     return find_compiler()
 
 
 def _tool() -> str:
-    from backslice.recording.toolchain import build_tool
+    from backslice.record.toolchain import build_tool
 
     return str(build_tool().executable)
 
 
 def _replay() -> str:
-    from backslice.recording.recorder import Launch, Recorder
-    from backslice.timeline.verify import verify
+    from backslice.record.recorder import Launch, Recorder
+    from backslice.replay.timeline.verify import verify
 
     program = shutil.which("true", path=os.defpath) or "true"
     with (

@@ -22,8 +22,8 @@ def gdb(
     process: ProcessOption = None,
 ) -> None:
     """Run plain gdb on a recording, with reverse execution."""
+    from backslice.replay.timeline.timeline import Timeline
     from backslice.symbols.interactive import run_gdb
-    from backslice.timeline.timeline import Timeline
 
     arguments = list(words or ())
     folder = Path(arguments.pop(0)) if arguments and not arguments[0].startswith("-") else None

@@ -9,9 +9,9 @@ from backslice.cli.options import JsonOption, ProcessOption, RecordingArgument, 
 from backslice.cli.output import print_json, print_table, print_text
 
 if TYPE_CHECKING:
-    from backslice.recording.manifest import Ending
-    from backslice.recording.processes import Process
-    from backslice.recording.recording import Recording
+    from backslice.format.manifest import Ending
+    from backslice.format.processes import Process
+    from backslice.format.recording import Recording
 
 _LONGEST_COMMAND = 200
 
@@ -50,13 +50,13 @@ def _describe(ending: "Ending | None") -> str:
 
 
 def collect_warnings(recording: "Recording") -> list[str]:
-    from backslice.recording.sources import source_warnings
+    from backslice.format.saved_sources import source_warnings
 
     return [*recording.warnings, *source_warnings(recording.folder)]
 
 
 def _document(recording: "Recording") -> dict[str, object]:
-    from backslice.recording.processes import default_process
+    from backslice.format.processes import default_process
 
     processes = recording.processes
     return {

@@ -17,7 +17,7 @@ def inputs(
     Without EXPR, the question is about everything that the line of --at uses, or else the crash.
     """
     from backslice.commands.inputs import inputs_result
-    from backslice.debugger import parse_location
+    from backslice.session import parse_location
 
     location = None if at is None else parse_location(at)
     recording, text = question.sort_out(folder, expression)

@@ -8,7 +8,7 @@ import typer
 from backslice.workspace import find_workspace, latest_recording
 
 if TYPE_CHECKING:
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
 
 RecordingArgument = Annotated[
     Path | None,
@@ -26,6 +26,6 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON documen
 
 
 def open_recording(folder: Path | None, process: int | None) -> "Recording":
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
 
     return Recording.open(folder or latest_recording(find_workspace()), process)

@@ -9,8 +9,8 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 
 from backslice import commands
-from backslice.altering.branches import Branches
-from backslice.debugger import Debugger
+from backslice.analyses.altering.branches import Branches
+from backslice.session import Debugger
 from backslice.terminal import printable_line
 
 

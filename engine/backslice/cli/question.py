@@ -15,7 +15,7 @@ from backslice.workspace import find_workspace, latest_recording
 
 if TYPE_CHECKING:
     from backslice.commands import Result
-    from backslice.debugger import Debugger
+    from backslice.session import Debugger
 
 FolderArgument = Annotated[
     str | None,
@@ -37,7 +37,7 @@ AtOption = Annotated[
 
 def sort_out(first: str | None, second: str | None) -> tuple[Path, str]:
     """One argument alone is the recording if it looks like one, and otherwise the expression."""
-    from backslice.recording.manifest import MANIFEST
+    from backslice.format.manifest import MANIFEST
 
     if first is not None and (second is not None or _names_folder(first, MANIFEST)):
         return Path(first), second or ""
@@ -55,7 +55,7 @@ def _names_folder(text: str, manifest: str) -> bool:
 
 @contextmanager
 def asking(folder: Path, process: int | None, label: str, at_end: bool) -> Iterator["Debugger"]:
-    from backslice.debugger import Cause, Debugger, Listener
+    from backslice.session import Cause, Debugger, Listener
 
     with progress_bar(label) as show_progress:
 

@@ -19,7 +19,7 @@ from backslice.cli.record_outcome import (
 from backslice.cli.record_series import Series, record_series
 from backslice.cli.signal_relay import SignalRelay
 from backslice.errors import BacksliceError, RecordingError
-from backslice.recording.launch import LINGER_SECONDS, Launch
+from backslice.record.launch import LINGER_SECONDS, Launch
 from backslice.workspace import find_workspace, new_recording_folder
 
 
@@ -110,10 +110,10 @@ def record(
 
 
 def _record(launch: Launch, output: Path | None, series: Series) -> int:
-    from backslice.recording.environment import inherited_environment
-    from backslice.recording.program import check_program
-    from backslice.recording.recorder import Recorder
-    from backslice.recording.toolchain import build_tool
+    from backslice.record.admission import check_program
+    from backslice.record.environment import inherited_environment
+    from backslice.record.recorder import Recorder
+    from backslice.record.toolchain import build_tool
 
     workspace = find_workspace()
     launch = replace(launch, env=inherited_environment())

@@ -11,8 +11,8 @@ from backslice.errors import RecordingError
 from backslice.workspace import remember_latest
 
 if TYPE_CHECKING:
-    from backslice.recording.recorder import Recorder
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
+    from backslice.record.recorder import Recorder
 
 EXIT_NOT_RECORDED = 125
 """Our own failures must not look like the program's exit status. `env` and `timeout` do this."""
@@ -38,7 +38,7 @@ def _report_lingering(running: list["Recording"]) -> None:
 
 
 def summarise(recording: "Recording", folder: Path) -> None:
-    from backslice.recording.sources import has_own_code
+    from backslice.format.saved_sources import has_own_code
 
     if not has_own_code(recording.folder):
         report_warning(f"`{recording.argv[0]}` has no debug information: rebuild it with `-g`.")

@@ -14,11 +14,11 @@ from backslice.cli.progress import progress_bar
 from backslice.cli.record_outcome import await_recording, exit_status, make_latest, summarise
 from backslice.cli.signal_relay import SignalRelay
 from backslice.errors import BacksliceError
-from backslice.recording.launch import Launch
+from backslice.record.launch import Launch
 
 if TYPE_CHECKING:
-    from backslice.concurrency.trials import Trials
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
+    from backslice.record.chaos.trials import Trials
 
 _SECONDS_BETWEEN_NEWS = 5.0
 
@@ -46,8 +46,8 @@ class Series:
 
 
 def record_series(launch: Launch, workspace: Path, folder: Path, series: Series) -> int:
-    from backslice.concurrency.repeated_input import RepeatedInput
-    from backslice.concurrency.trials import Trials
+    from backslice.record.chaos.repeated_input import RepeatedInput
+    from backslice.record.chaos.trials import Trials
 
     with ExitStack() as cleanup:
         relay = cleanup.enter_context(closing(SignalRelay()))
@@ -106,10 +106,10 @@ def _report_run(run: int, series: Series, interrupted: bool) -> None:
 
 def _explain(recording: "Recording", trials: "Trials") -> None:
     """The recording is safe by now, so nothing here may cost the user its name."""
-    from backslice.concurrency.describing import activities, describe_activities, describe_forced
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
+    from backslice.replay.timeline.timeline import Timeline
+    from backslice.session.waits import activities, describe_activities, describe_forced
     from backslice.symbols.symbols import Symbols
-    from backslice.timeline.timeline import Timeline
 
     process = next(each for each in recording.processes if each.id == recording.process)
     stopped = process.ending.stopped if process.ending else None

@@ -12,7 +12,7 @@ from backslice.errors import BacksliceError
 from backslice.workspace import find_workspace, latest_recording
 
 if TYPE_CHECKING:
-    from backslice.projection.records import Page
+    from backslice.analyses.projection.page_content import Page
 
 
 def report(
@@ -40,8 +40,8 @@ def report(
     if output.is_dir() or not output.parent.is_dir():
         raise BacksliceError(f"Cannot write {output}: name a file in a folder that exists.")
 
-    from backslice.projection import rendering
-    from backslice.projection.summary import summarize_run
+    from backslice.analyses.projection import rendering
+    from backslice.analyses.projection.summary import summarize_run
 
     if finding is not None:
         page = _page_of_finding(finding, folder, process)
@@ -55,7 +55,7 @@ def report(
 
 
 def _page_of_finding(path: Path, folder: Path | None, process: int | None) -> "Page":
-    from backslice.projection.projecting import project_finding, read_finding
+    from backslice.analyses.projection.projecting import project_finding, read_finding
 
     finding = read_finding(path)
     run = finding.run

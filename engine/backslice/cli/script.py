@@ -35,9 +35,9 @@ def script(
     process: ProcessOption = None,
 ) -> None:
     """Run a Python script over a recording, which it finds in `the_execution`."""
-    from backslice.debugger import Debugger, Listener
     from backslice.script import debugging, running
     from backslice.script.execution import Execution
+    from backslice.session import Debugger, Listener
 
     names_recording = Path(words[0]).is_dir() or (
         len(words) > 1 and words[1].endswith(".py") and not words[0].endswith(".py")

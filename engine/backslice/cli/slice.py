@@ -42,9 +42,9 @@ def slice_(
 
     Without EXPR, the slice is of everything that the line of --at uses, or else of the crash.
     """
+    from backslice.analyses.slicing.answers import Kind
     from backslice.commands import slices
-    from backslice.debugger import parse_location
-    from backslice.slicing.records import Kind
+    from backslice.session import parse_location
 
     location = None if at is None else parse_location(at)
     if export:

@@ -15,7 +15,7 @@ def verify(
 
     Exits with 1 if the replay diverges from the recorded run.
     """
-    from backslice.timeline.verify import verify as replay_all
+    from backslice.replay.timeline.verify import verify as replay_all
 
     divergence = None
     with open_recording(folder, process) as recording:

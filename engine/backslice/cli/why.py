@@ -16,9 +16,9 @@ def why(
 
     Without EXPR, follow the bad pointer, divisor or return address of the crash.
     """
+    from backslice.analyses.slicing.answers import End
     from backslice.commands import slices
-    from backslice.debugger import parse_location
-    from backslice.slicing.records import End
+    from backslice.session import parse_location
 
     location = None if at is None else parse_location(at)
     recording, text = question.sort_out(folder, expression)

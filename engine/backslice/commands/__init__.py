@@ -5,7 +5,7 @@ A module adds its commands with `@command` and `@info_topic`, and is named in th
 
 from backslice.commands import (
     altering,
-    breaking,
+    breakpoints,
     detecting,
     general,
     inputs,
@@ -38,7 +38,7 @@ MODULES = (
     moving,
     moments,
     overview,
-    breaking,
+    breakpoints,
     stack,
     waiting,
     inspecting,

@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from backslice.altering import alterer, describing
-from backslice.altering.alterer import Altered
-from backslice.altering.branches import Branches, Node
-from backslice.altering.comparison import Comparison, status
-from backslice.altering.detecting import compare
-from backslice.altering.edits import Span
-from backslice.altering.labels import made_in
-from backslice.altering.targets.records import Verb
+from backslice.analyses.altering import alterer, describing
+from backslice.analyses.altering.alterer import Altered
+from backslice.analyses.altering.branches import Branches, Node
+from backslice.analyses.altering.comparison import Comparison, status
+from backslice.analyses.altering.detecting import compare
+from backslice.analyses.altering.edits import Span
+from backslice.analyses.altering.labels import made_in
+from backslice.analyses.altering.targets.target import Verb
 from backslice.commands import arguments, render
 from backslice.commands.table import Completions, Result, command, info_topic, split_word
-from backslice.debugger import Debugger, Stopped, parse_location
 from backslice.errors import BacksliceError
 from backslice.model import Time
+from backslice.session import Debugger, Stopped, parse_location
 
 _WHICH = re.compile(r"(.+?)\s+(all|once|@?-?[0-9]{1,18})")
 _ASSIGNMENT = re.compile(r"(?:var(?:iable)?\s+(?=[^=\s]))?(.+?)(?<![=!<>])=(?!=)(.+)", re.DOTALL)
@@ -109,7 +109,7 @@ def _with_stop(
 def _compared(
     debugger: Debugger, node: Node, comparison: Comparison
 ) -> tuple[list[render.Part], dict[str, Any]]:
-    made = "; ".join(map(describing.made_text, made_in(node.course.timeline.recording)))
+    made = "; ".join(map(describing.made_text, made_in(node.branch_state.timeline.recording)))
     lines = describing.comparison_lines(comparison)
     rows: list[render.Part] = [(f"Branch {node.id}: {made}", "bold")]
     rows += ((line, _DIFF_STYLES.get(line[:1], "")) for line in lines)
@@ -121,18 +121,18 @@ def _compared(
 
 
 def branch_status(node: Node) -> str:
-    return "is running" if node.course.timeline.live else status(node.outcome)
+    return "is running" if node.branch_state.timeline.live else status(node.outcome)
 
 
 def branch_data(debugger: Debugger, node: Node) -> dict[str, Any]:
-    made = made_in(node.course.timeline.recording)
+    made = made_in(node.branch_state.timeline.recording)
     return {
         "id": node.id,
         "parent": node.parent.id if node.parent else None,
-        "clock": node.branch.clock if node.branch else node.course.timeline.recording.start,
+        "clock": node.branch.clock if node.branch else node.branch_state.timeline.recording.start,
         "title": node.title,
         "status": branch_status(node),
-        "current": node.course is debugger.course,
+        "current": node.branch_state is debugger.branch_state,
         "alterations": [describing.alteration_data(each.label, each) for each in made],
     }
 
@@ -176,7 +176,7 @@ def info_branches(debugger: Debugger, argument: str) -> Result:
         )
         for each in data
     )
-    own = made_in(branches.original.course.timeline.recording)
+    own = made_in(branches.original.branch_state.timeline.recording)
     listed = [f"Alteration {n}: {describing.made_text(made)}" for n, made in enumerate(own, 1)]
     table = render.columns(("", "Num", "From", "What", "Outcome"), rows)
     return Result(

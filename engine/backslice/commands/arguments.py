@@ -4,11 +4,11 @@ import re
 from pathlib import PurePath
 
 from backslice.commands.table import Completions
-from backslice.debugger import Debugger
-from backslice.debugger.cursor import walk_stack
-from backslice.debugger.own_frames import in_system_header
 from backslice.errors import BacksliceError
-from backslice.symbols.records import Frame, Place
+from backslice.session import Debugger
+from backslice.session.cursor import walk_stack
+from backslice.session.own_frames import in_system_header
+from backslice.symbols.descriptions import Frame, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
 

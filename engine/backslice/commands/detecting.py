@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 from backslice.commands import arguments, render
 from backslice.commands.table import Completions, Result, command, split_word
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
 
 if TYPE_CHECKING:
-    from backslice.detectors.records import Checked
-    from backslice.detectors.session import Detectors
+    from backslice.analyses.detectors.hit_records import Checked
+    from backslice.analyses.detectors.session import Detectors
 
 _USAGE = "[on|off [RULE...]|load FILE|run|why]"
 _ACTIONS = ["on", "off", "load", "run", "why"]
 
 
 def _detectors(debugger: Debugger) -> "Detectors":
-    from backslice.detectors.session import Detectors
+    from backslice.analyses.detectors.session import Detectors
 
     return debugger.state(Detectors)
 
@@ -68,7 +68,7 @@ def _listing(detectors: "Detectors") -> Result:
 
 
 def _findings(checked: "Checked") -> Result:
-    from backslice.detectors import views
+    from backslice.analyses.detectors import views
 
     lines = [*views.as_text(checked).split("\n"), *checked.warnings]
     return Result(render.lines(lines), views.as_json(checked))

@@ -13,7 +13,7 @@ from backslice.commands.table import (
     command,
     split_word,
 )
-from backslice.debugger import Debugger
+from backslice.session import Debugger
 
 
 def _command_names(debugger: Debugger, text: str) -> Completions:

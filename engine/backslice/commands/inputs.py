@@ -7,16 +7,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from backslice.analyses.slicing.wording import counted
 from backslice.commands import arguments, render, slices
 from backslice.commands.slice_arguments import complete_question, parse_question
 from backslice.commands.table import Result, command, info_topic
-from backslice.debugger import Debugger, Location
 from backslice.errors import BacksliceError
-from backslice.slicing.wording import counted
+from backslice.session import Debugger, Location
 from backslice.workspace import find_workspace
 
 if TYPE_CHECKING:
-    from backslice.reduce.minimize.minimizer import Minimized, Request
+    from backslice.analyses.minimize.minimizer import Minimized, Request
 
 _MINIMIZE_USAGE = (
     "[--input FILE] -o OUT [--algorithm NAME] [--rule RULE | --check COMMAND] [--jobs N] [--force]"
@@ -36,10 +36,10 @@ def inputs(debugger: Debugger, argument: str) -> Result:
 
 
 def inputs_result(debugger: Debugger, expression: str, at: Location | None) -> Result:
+    from backslice.analyses.inputs.analysis import Analysis
+    from backslice.analyses.inputs.input_reads import Catalog
+    from backslice.analyses.inputs.publishing import show_in_editors
     from backslice.commands.input_render import relevance_data, relevance_text
-    from backslice.reduce.inputs.analysis import Analysis
-    from backslice.reduce.inputs.publishing import show_in_editors
-    from backslice.reduce.inputs.sources import Catalog
 
     criterion = slices.session(debugger).criterion(expression, at)
     found = Analysis(debugger, Catalog(debugger.timeline), criterion).relevance()
@@ -50,7 +50,7 @@ def inputs_result(debugger: Debugger, expression: str, at: Location | None) -> R
 @info_topic("inputs")
 def info_inputs(debugger: Debugger, argument: str) -> Result:
     """The files and streams that the run read."""
-    from backslice.reduce.inputs.sources import Catalog
+    from backslice.analyses.inputs.input_reads import Catalog
 
     found = Catalog(debugger.timeline).inputs
     data = [
@@ -68,7 +68,7 @@ def minimize(debugger: Debugger, argument: str) -> Result:
     FILE is `-` for stdin. NAME is idthdd, idthdd-star or ddmin. COMMAND is run by the shell after
     each trial, and exits with 0 if that has the failure. The trials are branches in the sandbox.
     """
-    from backslice.reduce.minimize.minimizer import Minimizer
+    from backslice.analyses.minimize.minimizer import Minimizer
 
     request = _request(argument)
     found = Minimizer(debugger, request).run()
@@ -82,7 +82,7 @@ def minimize(debugger: Debugger, argument: str) -> Result:
 
 
 def _request(argument: str) -> "Request":
-    from backslice.reduce.minimize.minimizer import Algorithm, Request
+    from backslice.analyses.minimize.minimizer import Algorithm, Request
 
     try:
         names = ["input=", "output=", "algorithm=", "rule=", "check=", "jobs=", "force"]

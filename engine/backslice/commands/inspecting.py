@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from backslice.commands import arguments, render
 from backslice.commands.table import Result, command, info_topic
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError, UnreadableMemory
 from backslice.model import Address
-from backslice.symbols.records import Value
+from backslice.session import Debugger
+from backslice.symbols.descriptions import Value
 from backslice.terminal import printable_line
 
 MAX_UNITS = 65_536

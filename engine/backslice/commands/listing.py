@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from backslice.commands import arguments, render
 from backslice.commands.table import Result, command
-from backslice.debugger import Debugger
-from backslice.debugger.locations import is_location, parse_location
-from backslice.debugger.statements import source_lines
 from backslice.errors import BacksliceError
-from backslice.symbols.records import Place
+from backslice.session import Debugger
+from backslice.session.locations import is_location, parse_location
+from backslice.session.statements import source_lines
+from backslice.symbols.descriptions import Place
 from backslice.terminal import printable
 
 _PAGE = 10

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from backslice.commands import arguments, render, scripting
 from backslice.commands.table import Completions, Result, command, info_topic
-from backslice.debugger import Debugger, Location, parse_location
-from backslice.debugger.checkpoints import Checkpoint, Checkpoints
-from backslice.debugger.cursor import callee_base
-from backslice.debugger.executions import Execution
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, Time
+from backslice.session import Debugger, Location, parse_location
+from backslice.session.checkpoints import Checkpoint, Checkpoints
+from backslice.session.cursor import callee_base
+from backslice.session.executions import Execution
 
 
 def _destinations(debugger: Debugger, text: str) -> Completions:

@@ -6,7 +6,7 @@ from functools import partial
 from backslice.commands.arguments import parse_number
 from backslice.commands.render import stop_result
 from backslice.commands.table import Result, command
-from backslice.debugger import Cause, Debugger, Direction, Stopped
+from backslice.session import Cause, Debugger, Direction, Stopped
 
 Motion = Callable[[Debugger, Direction], Stopped]
 

@@ -8,12 +8,12 @@ from typing import Any
 from backslice.commands import arguments, render
 from backslice.commands.moments import info_checkpoints
 from backslice.commands.table import Result, info_topic
-from backslice.debugger import Debugger
-from backslice.debugger.hit_survey import Survey, survey
-from backslice.debugger.overview import Burst, Lane, Overview, Window
-from backslice.debugger.records import AtLine
 from backslice.errors import BacksliceError
 from backslice.model import Signal, Time
+from backslice.session import Debugger
+from backslice.session.hit_survey import Survey, survey
+from backslice.session.overview import Burst, Lane, Overview, Window
+from backslice.session.stop_records import AtLine
 from backslice.terminal import printable_line
 
 _BINS = 400

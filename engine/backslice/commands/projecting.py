@@ -6,8 +6,8 @@ from pathlib import Path
 from backslice.commands import render
 from backslice.commands.arguments import parse_number, words
 from backslice.commands.table import Completions, Result, command
-from backslice.debugger import Debugger
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
 from backslice.workspace import find_workspace, state_folder
 
 _ARGUMENTS = "[stack|FINDING [RANK]] [-o FILE]"
@@ -26,7 +26,7 @@ def project(debugger: Debugger, argument: str) -> Result:
     the findings out. FINDING is one file of .backslice/findings, and RANK the mark to open it at,
     from 0. The page goes to FILE, by default .backslice/projection.html.
     """
-    from backslice.projection import projecting, rendering
+    from backslice.analyses.projection import projecting, rendering
 
     subject, output = _parse(argument)
     workspace = find_workspace()

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from backslice.commands import arguments, render
 from backslice.commands.table import Result, command
-from backslice.debugger import Debugger, parse_location
 from backslice.errors import BacksliceError
 from backslice.model import Range, Time
+from backslice.session import Debugger, parse_location
 
 _CUT_USAGE = "--from LOC [--to LOC] -o FOLDER | --slice [N] -o FOLDER"
 _MOST_SNAPSHOTS = 64
@@ -22,9 +22,9 @@ def cut(debugger: Debugger, argument: str) -> Result:
     It is self-contained, and opens at once. LOC may also be a clock, `here`, `start` or `end`;
     --to is the end by default. The recording of a slice skips the code that is not in the slice.
     """
-    from backslice.reduce.excerpt import write_excerpt
-    from backslice.reduce.execution_slice import stretches_of
-    from backslice.slicing.session import Slices
+    from backslice.analyses.shrinking.excerpt import write_excerpt
+    from backslice.analyses.shrinking.execution_slice import stretches_of
+    from backslice.analyses.slicing.session import Slices
 
     options = _options(argument, "--from", "--to", "--slice", "-o")
     folder, recording = _output(options), debugger.recording
@@ -64,7 +64,7 @@ def snapshot(debugger: Debugger, argument: str) -> Result:
 
     One is saved near the end. Any others are spread evenly before it.
     """
-    from backslice.reduce.snapshots import save_snapshots
+    from backslice.analyses.shrinking.snapshots import save_snapshots
 
     count = arguments.parse_number(argument, "a number of snapshots", default=1, least=1)
     if count > _MOST_SNAPSHOTS:
@@ -84,7 +84,7 @@ def fast_forward(debugger: Debugger, argument: str) -> Result:
     It leaves out the rounds of the program's input loop that the failure does not need. If it is
     interrupted, it writes the shortest that it has found.
     """
-    from backslice.reduce.fast_forward import fast_forward as reduce
+    from backslice.analyses.shrinking.fast_forward import fast_forward as reduce
 
     folder = _output(_options(argument, "-o"))
     if debugger.timeline.live:
@@ -119,7 +119,7 @@ def _options(argument: str, *known: str) -> dict[str, str]:
 
 
 def _output(options: dict[str, str]) -> Path:
-    from backslice.recording.recorder import check_unused
+    from backslice.format.writer import check_unused
 
     if "-o" not in options:
         raise BacksliceError("Name the new recording's folder with -o.")

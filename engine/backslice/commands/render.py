@@ -7,13 +7,13 @@ from typing import Any
 from rich.text import Text
 
 from backslice.commands.table import Result
-from backslice.debugger import Cause, Change, Debugger, Stopped
-from backslice.debugger.cursor import in_project
-from backslice.debugger.own_frames import own_frame
-from backslice.debugger.statements import source_lines
-from backslice.symbols.records import Frame, FrameKind, Place, Value
+from backslice.replay.timeline.probes import Access
+from backslice.session import Cause, Change, Debugger, Stopped
+from backslice.session.cursor import in_project
+from backslice.session.own_frames import own_frame
+from backslice.session.statements import source_lines
+from backslice.symbols.descriptions import Frame, FrameKind, Place, Value
 from backslice.terminal import printable, printable_line
-from backslice.timeline.probes import Access
 
 FUNCTION, FILE, NAME, ADDRESS, FAINT = "yellow", "green", "cyan", "blue", "dim"
 _LONGEST_ARGUMENT = 60

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from backslice.commands import render
 from backslice.commands.table import Completions, Result, command, find, split_word
-from backslice.debugger import Debugger, Stopped
-from backslice.debugger.locations import is_location
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, Time
+from backslice.session import Debugger, Stopped
+from backslice.session.locations import is_location
 
 if TYPE_CHECKING:
     from backslice.script.console import ScriptConsole

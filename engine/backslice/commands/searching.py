@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from backslice.commands import arguments, render, slices
 from backslice.commands.table import Completions, Result, command
-from backslice.debugger import Debugger, parse_location
 from backslice.errors import BacksliceError
+from backslice.session import Debugger, parse_location
 
 if TYPE_CHECKING:
-    from backslice.slicing.records import Criterion
+    from backslice.analyses.slicing.answers import Criterion
 
 _OPTIONS = [
     *("--expect-stdout", "--expect-exit", "--check", "--budget", "--seconds", "--first"),
@@ -57,10 +57,10 @@ def parse_options(argument: str) -> dict[str, str]:
 
 
 def run_search(debugger: Debugger, options: dict[str, str]) -> Result:
-    from backslice.altering import search_views
-    from backslice.altering.search import DEFAULT_SECONDS, DEFAULT_TRIALS, Question
-    from backslice.altering.search import search as find_critical
-    from backslice.altering.verdicts import Expectation, read_expected
+    from backslice.analyses.altering import search_views
+    from backslice.analyses.altering.search import DEFAULT_SECONDS, DEFAULT_TRIALS, Question
+    from backslice.analyses.altering.search import search as find_critical
+    from backslice.analyses.altering.verdicts import Expectation, read_expected
 
     def number(name: str, least: int = 1) -> int | None:
         what = f"a value for {name}"

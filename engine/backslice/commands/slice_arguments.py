@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from backslice.commands import arguments
 from backslice.commands.table import Completions
-from backslice.debugger import Debugger, Location, parse_location
 from backslice.errors import BacksliceError
+from backslice.session import Debugger, Location, parse_location
 
 KINDS = ("full", "data", "value")
 _WORD = r"""(?:'[^']*'|"[^"]*"|[^\s'"])+"""

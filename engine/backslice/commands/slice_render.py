@@ -6,12 +6,12 @@ from functools import cache
 
 from rich.text import Text
 
+from backslice.analyses.slicing import wording
+from backslice.analyses.slicing.answers import Chain, Edge, Instance, Slice
 from backslice.commands import render
-from backslice.debugger import Debugger
-from backslice.debugger.statements import source_lines
-from backslice.slicing import wording
-from backslice.slicing.records import Chain, Edge, Instance, Slice
-from backslice.symbols.records import Place
+from backslice.session import Debugger
+from backslice.session.statements import source_lines
+from backslice.symbols.descriptions import Place
 from backslice.terminal import printable_line
 
 _LONGEST_SOURCE = 120

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from backslice.analyses.slicing import export, wording
+from backslice.analyses.slicing.answers import Instance, Kind
 from backslice.commands import arguments, render, slice_render
 from backslice.commands.slice_arguments import (
     KINDS,
@@ -14,14 +16,12 @@ from backslice.commands.slice_arguments import (
     unquote,
 )
 from backslice.commands.table import Completions, Result, command, info_topic
-from backslice.debugger import Debugger, Location
 from backslice.errors import BacksliceError
 from backslice.model import Time
-from backslice.slicing import export, wording
-from backslice.slicing.records import Instance, Kind
+from backslice.session import Debugger, Location
 
 if TYPE_CHECKING:
-    from backslice.slicing.session import Slices
+    from backslice.analyses.slicing.session import Slices
 
 _LINES_SHOWN = 40
 _PAGE, _LARGEST_PAGE = 20, 1000
@@ -29,7 +29,7 @@ _EXPORTED_NAMES = 400
 
 
 def session(debugger: Debugger) -> "Slices":
-    from backslice.slicing.session import Slices
+    from backslice.analyses.slicing.session import Slices
 
     return debugger.state(Slices)
 

@@ -3,10 +3,10 @@
 from backslice.commands import render
 from backslice.commands.arguments import parse_number
 from backslice.commands.table import Result, command, info_topic
-from backslice.debugger import Debugger
-from backslice.debugger.own_frames import own_frame
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
+from backslice.session import Debugger
+from backslice.session.own_frames import own_frame
 
 # A stack overflow has hundreds of thousands of frames.
 _FRAMES_SHOWN = 200

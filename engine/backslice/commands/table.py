@@ -9,8 +9,8 @@ from typing import Any
 
 from rich.text import Text
 
-from backslice.debugger import Debugger, Stopped
 from backslice.errors import BacksliceError
+from backslice.session import Debugger, Stopped
 
 MAX_LINE = 65_536
 _WORD_AND_REST = re.compile(r"\s*([A-Za-z][\w-]*|\S*)(.*)", re.DOTALL)

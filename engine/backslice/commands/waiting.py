@@ -2,8 +2,8 @@
 
 from backslice.commands import render
 from backslice.commands.table import Result, info_topic
-from backslice.concurrency.describing import activities, describe_activities
-from backslice.debugger import Debugger
+from backslice.session import Debugger
+from backslice.session.waits import activities, describe_activities
 
 
 @info_topic("waits")

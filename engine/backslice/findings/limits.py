@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from backslice.findings.records import Chain, Finding, Mark, Place, Stack
+from backslice.findings.finding import Chain, Finding, Mark, Place, Stack
 
 MAX_FILE_BYTES = 32 << 20
 MAX_MARKS = 20_000

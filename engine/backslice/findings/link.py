@@ -18,7 +18,7 @@ from typing import Self, TypeVar
 import msgspec
 
 from backslice.errors import BacksliceError
-from backslice.findings.records import Run
+from backslice.findings.finding import Run
 from backslice.findings.store import RecordedCopy, private_folder
 from backslice.workspace import STATE_FOLDER
 

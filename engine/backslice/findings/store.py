@@ -13,8 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from backslice.errors import BacksliceError
+from backslice.findings.finding import FORMAT, Finding, Place, Run, Source
 from backslice.findings.limits import MAX_FILE_BYTES, bounded
-from backslice.findings.records import FORMAT, Finding, Place, Run, Source
 from backslice.findings.text import read_source
 from backslice.workspace import STATE_FOLDER, state_folder
 

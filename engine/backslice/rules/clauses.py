@@ -8,7 +8,7 @@ from lark import Token
 
 from backslice.rules import vocabulary as words
 from backslice.rules.expressions import Expander, Scope, children
-from backslice.rules.records import (
+from backslice.rules.model import (
     ABOUT_BLOCK,
     Clause,
     Locator,

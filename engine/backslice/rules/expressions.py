@@ -11,7 +11,7 @@ from typing import Any
 from lark import Token
 
 from backslice.rules import vocabulary as words
-from backslice.rules.records import Locator, RuleError, Subject, Term, suggestion
+from backslice.rules.model import Locator, RuleError, Subject, Term, suggestion
 from backslice.rules.syntax import DEEPEST, Node, position_of
 from backslice.rules.vocabulary import EACH, TRUE, Meaning, both, negation, number
 

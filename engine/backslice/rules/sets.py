@@ -13,7 +13,7 @@ from backslice.errors import BacksliceError
 from backslice.rules import vocabulary as words
 from backslice.rules.clauses import compile_clause
 from backslice.rules.expressions import Definition, Scope, children, constant
-from backslice.rules.records import Allocator, Rule, RuleError, RuleSet, Suppression, suggestion
+from backslice.rules.model import Allocator, Rule, RuleError, RuleSet, Suppression, suggestion
 from backslice.rules.syntax import MOST_CHARACTERS, VERSION, Node, parse_file, position_of
 from backslice.rules.vocabulary import RESULT
 

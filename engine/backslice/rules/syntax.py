@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from backslice.rules.records import Position, RuleError, suggestion
+from backslice.rules.model import Position, RuleError, suggestion
 
 Node: TypeAlias = Tree[Token]
 

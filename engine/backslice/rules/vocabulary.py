@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from backslice.rules.records import Locator, Subject, Term
+from backslice.rules.model import Locator, Subject, Term
 
 RESULT = 6
 """Where the tool keeps a function's result, after its arguments."""

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from backslice.model import Address, Time
+from backslice.replay.timeline.probes import CodeProbe
 from backslice.script.errors import UnavailableValue
 from backslice.script.focus import Focus, innermost
 from backslice.script.reader import Reader
 from backslice.script.stacks import Moment
 from backslice.symbols.agent import OPCODES
-from backslice.timeline.probes import CodeProbe
 
 if TYPE_CHECKING:
     from backslice.script.snapshot import Snapshot

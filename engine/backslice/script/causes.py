@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from backslice.debugger.cursor import in_project
-from backslice.debugger.own_frames import own_frame
-from backslice.detectors.detection import Detection as Pass
-from backslice.detectors.reports import Reporter
+from backslice.analyses.detectors.detection import Detection as Pass
+from backslice.analyses.detectors.reports import Reporter
+from backslice.analyses.slicing.answers import Criterion, End, Kind
+from backslice.analyses.slicing.chains import cut_at_uninitialised
+from backslice.analyses.slicing.clocks import ClockSet
+from backslice.analyses.slicing.slicer import Slicer
 from backslice.model import ThreadId
-from backslice.rules.records import RuleSet
+from backslice.rules.model import RuleSet
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError
 from backslice.script.intervals import Entry
@@ -16,10 +18,8 @@ from backslice.script.lazy import Lazy, ready
 from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Snapshot
-from backslice.slicing.chains import cut_at_uninitialised
-from backslice.slicing.clocks import ClockSet
-from backslice.slicing.records import Criterion, End, Kind
-from backslice.slicing.slicer import Slicer
+from backslice.session.cursor import in_project
+from backslice.session.own_frames import own_frame
 from backslice.symbols.errors import EvaluationError
 
 

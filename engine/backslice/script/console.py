@@ -13,8 +13,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
-from backslice.debugger import Debugger
-from backslice.debugger.cursor import force_seek
 from backslice.errors import Cancelled
 from backslice.script import running
 from backslice.script.batch import Batch
@@ -23,6 +21,8 @@ from backslice.script.execution import Execution
 from backslice.script.publishing import snapshot_of
 from backslice.script.snapshot import Snapshot
 from backslice.script.trace import Item
+from backslice.session import Debugger
+from backslice.session.cursor import force_seek
 
 T = TypeVar("T")
 

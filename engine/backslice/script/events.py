@@ -4,16 +4,16 @@ from contextlib import suppress
 from dataclasses import replace
 
 from backslice.model import ThreadId
+from backslice.replay.timeline.probes import Access, Hit
+from backslice.replay.timeline.syscall_names import syscall_name
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError, UnavailableValue
 from backslice.script.machine_code import ends_frame_before
 from backslice.script.snapshot import Entry, Snapshot
 from backslice.script.value import WORD, Value
+from backslice.symbols.descriptions import Bytecode
+from backslice.symbols.descriptions import Value as Record
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Bytecode
-from backslice.symbols.records import Value as Record
-from backslice.timeline.probes import Access, Hit
-from backslice.timeline.syscall_names import syscall_name
 
 
 class Call(Entry):

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from backslice.debugger import Debugger, Location, parse_location
-from backslice.debugger.locations import is_location
+from backslice.analyses.slicing.answers import Kind
 from backslice.errors import Cancelled
 from backslice.model import Range
+from backslice.replay.timeline.probes import Access, CodeProbe, Reason
+from backslice.replay.timeline.syscall_names import syscall_numbers
 from backslice.rules import load_rules
-from backslice.script import causes, sources
+from backslice.script import causes
+from backslice.script import scans as sources
 from backslice.script.batch import Batch
 from backslice.script.errors import ScriptError, UnknownFunction
 from backslice.script.focus import on_function, on_line
@@ -24,11 +26,10 @@ from backslice.script.reader import Reader, closest, unknown_name, unknown_varia
 from backslice.script.snapshot import Entry, Snapshot
 from backslice.script.trace import Item, Trace
 from backslice.script.value import Value
-from backslice.slicing.records import Kind
+from backslice.session import Debugger, Location, parse_location
+from backslice.session.locations import is_location
+from backslice.symbols.descriptions import Site
 from backslice.symbols.errors import EvaluationError, LocationError
-from backslice.symbols.records import Site
-from backslice.timeline.probes import Access, CodeProbe, Reason
-from backslice.timeline.syscall_names import syscall_numbers
 
 READ = Access.READ
 WRITE = Access.WRITE

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from backslice.symbols.records import Place, Scope
+from backslice.symbols.descriptions import Place, Scope
 
 Focus = Callable[[Sequence[Scope]], int]
 """Picks a level of the inline stack, whose innermost is 0."""

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from backslice.model import Module, Range
-from backslice.symbols import elf
-from backslice.symbols.records import Function
+from backslice.program import elf
+from backslice.symbols.descriptions import Function
 
 if TYPE_CHECKING:
     from iced_x86 import Instruction

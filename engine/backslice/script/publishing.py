@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from backslice.debugger.own_frames import own_frame
-from backslice.findings import records, store
+from backslice.findings import finding as records
+from backslice.findings import store
+from backslice.format.saved_sources import is_system_source
 from backslice.model import ThreadId, Time
-from backslice.recording.sources import is_system_source
 from backslice.script.errors import ScriptError
 from backslice.script.snapshot import Snapshot
 from backslice.script.trace import Item
-from backslice.symbols.records import Place
+from backslice.session.own_frames import own_frame
+from backslice.symbols.descriptions import Place
 from backslice.terminal import printable_line
 from backslice.workspace import find_workspace
 

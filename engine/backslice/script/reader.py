@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import pairwise
 
-from backslice.debugger import Debugger
 from backslice.errors import Cancelled
 from backslice.model import Module, ThreadId, Time
+from backslice.replay.timeline.probes import Hit, Probe, Reason
 from backslice.script.errors import ScriptError, UnknownVariable
 from backslice.script.nodes import Extent
 from backslice.script.stacks import Stacks
+from backslice.session import Debugger
+from backslice.symbols.descriptions import Bytecode, Frame, Function, Parameters, Scope
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Bytecode, Frame, Function, Parameters, Scope
-from backslice.timeline.probes import Hit, Probe, Reason
 
 _NEAR = 1 << 22
 """Running the cursor on this far is cheaper than a seek, which forks."""

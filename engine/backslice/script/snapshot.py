@@ -11,7 +11,7 @@ from backslice.script.errors import ScriptError, UnavailableValue
 from backslice.script.focus import innermost
 from backslice.script.reader import Reader, unknown_variable
 from backslice.script.value import ADDRESS, WORD, Value
-from backslice.symbols.records import Place, Scope
+from backslice.symbols.descriptions import Place, Scope
 from backslice.terminal import printable_line
 
 ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")

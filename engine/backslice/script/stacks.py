@@ -3,12 +3,12 @@
 import struct
 from collections.abc import Iterable
 
-from backslice.recording.channel import ToolGone
-from backslice.recording.layout import C, Headers
-from backslice.recording.manifest import SavedSnapshot
-from backslice.timeline.driver import LEG, Driver
-from backslice.timeline.replay import Replay, Replays
-from backslice.timeline.timeline import Timeline
+from backslice.format.layout import C, Headers
+from backslice.format.manifest import SavedSnapshot
+from backslice.record.channel import ToolGone
+from backslice.replay.timeline.driver import LEG, Driver
+from backslice.replay.timeline.replay import Replay, Replays
+from backslice.replay.timeline.timeline import Timeline
 
 _H = Headers("script/protocol.h")
 _BUDGET = 512 << 20

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 from backslice.model import Range
 from backslice.script.errors import ScriptError, UnavailableValue, UnknownVariable
 from backslice.script.reader import unknown_name, unknown_variable
+from backslice.symbols.descriptions import Bytecode
+from backslice.symbols.descriptions import Value as Record
 from backslice.symbols.errors import EvaluationError
-from backslice.symbols.records import Bytecode
-from backslice.symbols.records import Value as Record
 from backslice.symbols.symbols import MAX_CHILDREN
 
 if TYPE_CHECKING:

@@ -7,15 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Self
 
+from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Address, Module, Range
-from backslice.recording.sources import is_system_module, is_system_source
-from backslice.symbols import agent, dwarf, elf, line_table
-from backslice.symbols.errors import AmbiguousFile, LocationError
-from backslice.symbols.expressions import checked
-from backslice.symbols.layouts import Layout, Layouts
-from backslice.symbols.machine import program_among
-from backslice.symbols.ranges import holds, merged
-from backslice.symbols.records import (
+from backslice.program import dwarf, elf, line_table
+from backslice.program.ranges import holds, merged
+from backslice.symbols import agent
+from backslice.symbols.descriptions import (
     Bytecode,
     Function,
     InlinedCall,
@@ -26,11 +23,15 @@ from backslice.symbols.records import (
     Scope,
     Site,
 )
-from backslice.symbols.sources import Sources
+from backslice.symbols.errors import AmbiguousFile, LocationError
+from backslice.symbols.expressions import checked
+from backslice.symbols.layouts import Layout, Layouts
+from backslice.symbols.machine import program_among
+from backslice.symbols.source_paths import Sources
 from backslice.terminal import printable_line
 
 if TYPE_CHECKING:
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
 
 _MAX_NAME = 4096
 _NAME_SO_FAR = re.compile(r"[\w:~<>.]*")

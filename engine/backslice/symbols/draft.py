@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from backslice.branching import Scratch, SetMemory, SetRegisters
 from backslice.errors import BacksliceError
 from backslice.model import Address, Registers, ThreadId
+from backslice.replay.sandbox import Scratch, SetMemory, SetRegisters
 from backslice.symbols import registers
 from backslice.symbols.machine import OneThread
 from backslice.symbols.stub import ERROR, OK, Stub
 
 if TYPE_CHECKING:
-    from backslice.timeline.timeline import Timeline
+    from backslice.replay.timeline.timeline import Timeline
 
 _SIGTRAP, _SIGSEGV = 5, 11
 

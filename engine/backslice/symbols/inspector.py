@@ -17,7 +17,7 @@ from backslice.symbols.sysroot import Sysroot
 from backslice.terminal import printable_line
 
 if TYPE_CHECKING:
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
 
 T = TypeVar("T")
 

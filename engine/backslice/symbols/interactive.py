@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
-from backslice.recording.sources import saved_source, saved_sources
+from backslice.format.saved_sources import saved_source, saved_sources
 from backslice.symbols.launch import GdbChild, early_commands
 from backslice.symbols.machine import program_among
 from backslice.symbols.motion import MovingStub
@@ -17,7 +17,7 @@ from backslice.symbols.remote import INTERRUPT, Connection, Listener
 from backslice.symbols.sysroot import Sysroot
 
 if TYPE_CHECKING:
-    from backslice.timeline.timeline import Timeline
+    from backslice.replay.timeline.timeline import Timeline
 
 _SETTINGS = (
     "set print thread-events off",

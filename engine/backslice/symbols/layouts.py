@@ -4,15 +4,15 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from backslice.model import Module
+from backslice.program.ranges import overlap
+from backslice.symbols.descriptions import Place
 from backslice.symbols.errors import LocationError
 from backslice.symbols.inspector import Inspector
 from backslice.symbols.machine import Files
 from backslice.symbols.mi import quote
-from backslice.symbols.ranges import overlap
-from backslice.symbols.records import Place
 
 if TYPE_CHECKING:
-    from backslice.recording.recording import Recording
+    from backslice.format.recording import Recording
 
 _MAX_RUNNING = 3
 _MAX_ANSWERS = 100_000

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Callable
 
 from backslice.model import Module
-from backslice.symbols import elf
+from backslice.program import elf
 from backslice.symbols.sysroot import Sysroot
 
 _BASE = 0x7B00_0000_0000_0000

@@ -13,8 +13,8 @@ from backslice.model import (
     Thread,
     ThreadId,
 )
-from backslice.symbols import elf
-from backslice.symbols.ranges import overlap
+from backslice.program import elf
+from backslice.program.ranges import overlap
 
 _ONLY_THREAD = Thread(ThreadId(1), 1, "")
 _FILLER_ADDRESS = 1 << 40

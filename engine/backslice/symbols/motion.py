@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING
 
 from backslice.errors import BacksliceError
 from backslice.model import Address, Range, ThreadId, Time
+from backslice.replay.timeline.probes import (
+    Access,
+    CodeProbe,
+    Hit,
+    Probe,
+    Reason,
+    Step,
+    Stop,
+    WatchProbe,
+)
 from backslice.symbols.stub import OK, UNSUPPORTED, Stub
 from backslice.symbols.sysroot import Sysroot
 from backslice.terminal import printable
-from backslice.timeline.probes import Access, CodeProbe, Hit, Probe, Reason, Step, Stop, WatchProbe
 
 if TYPE_CHECKING:
-    from backslice.timeline.timeline import Timeline
+    from backslice.replay.timeline.timeline import Timeline
 
 _WATCH_KINDS = {"2": Access.WRITE, "3": Access.READ, "4": Access.READ | Access.WRITE}
 _WATCH_NAMES = {Access.WRITE: "watch", Access.READ: "rwatch", Access.READ | Access.WRITE: "awatch"}

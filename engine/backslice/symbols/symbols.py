@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from backslice.branching import SetMemory, SetRegisters
 from backslice.errors import Cancelled
 from backslice.model import Address, ThreadId
+from backslice.program.ranges import holds
+from backslice.replay.sandbox import SetMemory, SetRegisters
 from backslice.symbols.code import Code, to_place
+from backslice.symbols.descriptions import Frame, FrameKind, Instruction, Origin, Symbol, Value
 from backslice.symbols.draft import Draft
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.expressions import MAX_LENGTH, checked
 from backslice.symbols.inspector import Inspector
-from backslice.symbols.ranges import holds
-from backslice.symbols.records import Frame, FrameKind, Instruction, Origin, Symbol, Value
 from backslice.terminal import printable_line
 
 if TYPE_CHECKING:
-    from backslice.timeline.timeline import Timeline
+    from backslice.replay.timeline.timeline import Timeline
 
 MAX_CHILDREN = 1000
 MAX_INSTRUCTIONS = 10_000

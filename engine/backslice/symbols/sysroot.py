@@ -6,14 +6,14 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from backslice.model import Module
-from backslice.recording.sources import (
+from backslice.format.saved_sources import (
     PACKAGE,
     is_system_module,
     saved_debug_file,
     saved_split_files,
 )
-from backslice.symbols import elf
+from backslice.model import Module
+from backslice.program import elf
 
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 # gdb's commands and XML documents take these as they are, with no quoting.

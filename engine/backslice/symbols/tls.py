@@ -1,7 +1,7 @@
 """Where a thread keeps a module's thread-local variables, by the x86-64 ABI."""
 
 from backslice.model import Address, Module, ThreadId
-from backslice.symbols import elf
+from backslice.program import elf
 from backslice.symbols.machine import Machine
 
 _TABLE_ENTRY = 16

@@ -140,7 +140,7 @@ static inline void await_control(Context *context, const Instruction *instructio
 Demand take_decided(UInt join, Watcher **watchers);
 Demand take_all_waiting(Context *context, Watcher **watchers);
 
-/* happenings.c */
+/* events.c */
 void walk_event(const TracedEvent *event);
 void want_syscall_arguments(Demand demand);
 

@@ -1,0 +1,173 @@
+"""A session's branches: a tree whose root is the original run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from backslice.analyses.altering import publishing
+from backslice.analyses.altering.labels import made_in
+from backslice.analyses.altering.storage import BranchStore
+from backslice.errors import BacksliceError
+from backslice.findings.finding import Run
+from backslice.model import Time
+from backslice.replay.sandbox import Alteration, Branch, Limits, Outcome, create_branch, outcome_of
+from backslice.session import Debugger, Stopped
+from backslice.session.branch_state import BranchState
+from backslice.session.checkpoints import Checkpoints
+from backslice.workspace import find_workspace
+
+MAX_BRANCHES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    id: int
+    title: str
+    branch_state: BranchState
+    parent: "Node | None" = None
+    branch: Branch | None = None
+    """None for the original."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return (
+            self.branch.outcome if self.branch else outcome_of(self.branch_state.timeline.recording)
+        )
+
+    def descends_from(self, other: "Node") -> bool:
+        return self is other or (self.parent is not None and self.parent.descends_from(other))
+
+
+class Branches:
+    """Get the session's own with `debugger.state(Branches)`."""
+
+    spans_branches = True
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self.original = Node(0, "original", debugger.original)
+        self._nodes = [self.original]
+        self._last_id = 0
+        self._store: BranchStore | None = None
+        self._marked: list[Run] = []
+        self.limits = Limits()
+        self.watchers: list[Callable[[Node], None]] = []
+        """Told of the current branch whenever that changes."""
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes)
+
+    def __getitem__(self, id: int) -> Node:
+        for node in self:
+            if node.id == id:
+                return node
+        raise BacksliceError(f"There is no branch {id}. `branch list` lists them.")
+
+    @property
+    def current(self) -> Node:
+        return next(node for node in self if node.branch_state is self._debugger.branch_state)
+
+    def inherit(self, _: "Branches") -> None:
+        """The debugger has changed to another branch."""
+        self.show_alterations()
+        for watcher in self.watchers:
+            watcher(self.current)
+
+    def close(self) -> None:
+        self._hide_alterations()
+        while self._nodes[-1] is not self.original:
+            self._discard(self._nodes[-1])
+        if self._store:
+            self._store.close()
+
+    def create(self, clock: Time, alterations: Sequence[Alteration], title: str) -> Node:
+        """Runs a branch of the current one to its end, without entering it."""
+        if len(self._nodes) > MAX_BRANCHES:
+            raise BacksliceError(f"There are {MAX_BRANCHES} branches. Use `branch delete` on some.")
+        debugger, parent, id = self._debugger, self.current, self._last_id + 1
+        self._store = self._store or BranchStore(find_workspace())
+        folder = self._store.folder / str(id)
+        branch = create_branch(debugger.timeline, clock, alterations, folder, limits=self.limits)
+        branch.recording.notes.share_modules(debugger.recording.notes)
+        # Findings are hidden once their folder is gone, and lenses go by the original's id.
+        name = f"{id}-{branch.recording.id[:8]}"
+        root = self.original.branch_state.run
+        run = Run(root.recording, str(folder), root.process, name)
+        branch_state = BranchState(branch.timeline, debugger.symbols.code, run)
+        self._nodes.append(Node(id, title, branch_state, parent, branch))
+        self._last_id = id
+        return self._nodes[-1]
+
+    def enter(self, node: Node) -> Stopped:
+        stopped = self._debugger.enter(node.branch_state)
+        if self._debugger.clock == self._debugger.recording.end:
+            stopped = self._debugger.goto_end()
+        return stopped
+
+    def of_run(self, run: Run) -> Node:
+        for node in self:
+            if (node.branch_state.run.process, node.branch_state.run.branch) == (
+                run.process,
+                run.branch,
+            ):
+                return node
+        raise BacksliceError("That result is from a process or branch that is not open here.")
+
+    def delete(self, node: Node) -> tuple[list[int], Stopped | None]:
+        """With all that descend from it. If the debugger is in one, it goes to the parent."""
+        if node.parent is None:
+            raise BacksliceError("Branch 0 is the original run, which is never deleted.")
+        stopped = self.enter(node.parent) if self.current.descends_from(node) else None
+        doomed = [each for each in self if each.descends_from(node)]
+        checkpoints = self._debugger.state(Checkpoints)
+        for each in reversed(doomed):
+            assert each.parent and each.branch
+            checkpoints.hand_over(each.branch_state, each.parent.branch_state, each.branch.clock)
+            self._discard(each)
+        return [each.id for each in doomed], stopped
+
+    def save(self, node: Node, folder: Path) -> None:
+        if node.branch is None:
+            raise BacksliceError(
+                f"Branch 0 is the original run, which is in {node.branch_state.run.folder} already."
+            )
+        node.branch.save(folder)
+
+    def show_alterations(self) -> None:
+        """Editors mark the lines that are altered in the current branch, and only those."""
+        self._hide_alterations()
+        node = self.current
+        made = [each for each in made_in(node.branch_state.timeline.recording) if not each.lifted]
+        undo = {each.label.key: self._undo_command(node, each.label.key) for each in made}
+        if publishing.show_alterations(self._debugger, node.id, made, undo):
+            self._marked.append(node.branch_state.run)
+
+    def _undo_command(self, node: Node, key: str) -> str | None:
+        """Deletes the branch that brought the alteration in, or lifts it from the live program."""
+        while node.parent and key in _keys(node.parent):
+            node = node.parent
+        if node.parent:
+            return f"branch delete {node.id}"
+        made = made_in(node.branch_state.timeline.recording)
+        number = _keys(node).index(key) + 1
+        can_lift = node.branch_state.timeline.live and made[number - 1].fired is not None
+        return f"branch lift {number}" if can_lift else None
+
+    def _hide_alterations(self) -> None:
+        while self._marked:
+            publishing.hide_alterations(self._marked.pop())
+
+    def _discard(self, node: Node) -> None:
+        assert node.branch and node.parent
+        self._nodes.remove(node)
+        node.branch_state.states.close()
+        publishing.withdraw_all(node.branch_state.run)
+        known = set(node.parent.branch_state.timeline.recording.modules())
+        if known.issuperset(node.branch.recording.modules()):
+            node.branch.delete()
+        else:  # gdb may still read the library that only this branch loaded.
+            node.branch.close()
+
+
+def _keys(node: Node) -> list[str]:
+    return [each.label.key for each in made_in(node.branch_state.timeline.recording)]

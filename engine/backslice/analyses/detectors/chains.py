@@ -1,0 +1,171 @@
+"""Explains a hit: each of its rule's locators becomes a value chain."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from backslice.analyses.detectors.hit_records import Hit, Occasion, Report
+from backslice.analyses.detectors.operands import memory_operands
+from backslice.analyses.detectors.origins import cut_at_origins
+from backslice.analyses.detectors.pass_protocol import D
+from backslice.analyses.detectors.reports import Reporter
+from backslice.analyses.slicing.answers import Chain, Criterion, Storage
+from backslice.analyses.slicing.publishing import stored_chain
+from backslice.analyses.slicing.slicer import Slicer
+from backslice.findings import finding as stored
+from backslice.format.layout import C
+from backslice.model import ThreadId, Time
+from backslice.rules.model import Locator, RuleSet, Subject
+from backslice.session import Debugger
+from backslice.session.cursor import excursion, seek
+
+_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+_NULL_PAGES = 1 << 16
+
+
+class Explainer:
+    def __init__(self, debugger: Debugger, rules: RuleSet) -> None:
+        self._debugger = debugger
+        self._rules = rules
+        self._timeline = debugger.timeline
+        self._slicer = debugger.state(Slicer.of)
+        self._reporter = Reporter(debugger.symbols.code, rules)
+
+    def explain(self, reports: Sequence[Report]) -> list[Report]:
+        with excursion(self._timeline):
+            unset = {
+                report.hit: chain
+                for report in reports
+                if report.hit and (chain := self._undefined_value(report.hit))
+            }
+            origins = cut_at_origins(self._debugger, self._rules, list(unset.values()))
+            known = {
+                hit: self._with_origin(chain, allocated)
+                for hit, (chain, allocated) in zip(unset, origins, strict=True)
+            }
+            return [replace(report, chains=self._chains(report, known)) for report in reports]
+
+    def _chains(self, report: Report, known: dict[Hit, stored.Chain]) -> tuple[stored.Chain, ...]:
+        hit = report.hit
+        if hit is None:
+            return report.chains
+        use = stored.Hop(report.place, clock=hit.clock, thread=hit.thread)
+        chains = []
+        for locator in hit.clause.locators:
+            if locator.subject is Subject.VALUE:
+                alone = stored.Chain((), "not followed", "How the value got here")
+                chain = known.get(hit) or self._pointer(hit) or alone
+                chains.append(_starting_at(use, chain))
+            elif other := self._chain(hit, locator, use):
+                chains.append(other)
+        return tuple(_without_repeats(chain) for chain in chains if chain.hops)
+
+    def _chain(self, hit: Hit, locator: Locator, use: stored.Hop) -> stored.Chain | None:
+        block = hit.block
+        match locator.subject:
+            case Subject.ARGUMENT:
+                title = f"How argument {locator.argument + 1} got here"
+                return self._register(
+                    _ARGUMENTS[locator.argument], hit.called_at, hit.thread, title
+                )
+            case Subject.RESULT:
+                return self._register("rax", hit.clock, hit.thread, "How the result got here")
+            case Subject.FREED_POINTER if block and block.freed:
+                return self._argument(block.freed, "How the pointer that freed it got there")
+            case Subject.SIZE if block:
+                return self._argument(block.allocated, "Where the block's size came from")
+            case Subject.BLOCK if block:
+                return stored.Chain((self._hop(block.allocated),), "allocated", "The block")
+            case Subject.CONTROL if branch := self._slicer.condition(hit.clock, hit.thread):
+                place = self._reporter.place(branch.address)
+                condition = stored.Hop(place, clock=branch.clock, thread=branch.thread)
+                return stored.Chain((use, condition), "condition", "What let this run")
+        return None
+
+    def _hop(self, occasion: Occasion) -> stored.Hop:
+        place = self._reporter.caller(occasion)
+        return stored.Hop(place, clock=occasion.clock, thread=occasion.thread)
+
+    def _argument(self, call: Occasion, title: str) -> stored.Chain | None:
+        if not call.argument:
+            return None
+        chain = self._register(_ARGUMENTS[call.argument - 1], call.clock, call.thread, title)
+        return _starting_at(self._hop(call), chain)
+
+    def _register(self, name: str, clock: Time, thread: ThreadId, title: str) -> stored.Chain:
+        return self._follow(Criterion(clock, thread, (Storage.register(name),)), title)
+
+    def _follow(self, criterion: Criterion, title: str) -> stored.Chain:
+        chain = self._slicer.chain(criterion, through_arithmetic=True)
+        return stored_chain(chain, self._debugger.symbols.sources, title)
+
+    def _pointer(self, hit: Hit) -> stored.Chain | None:
+        criterion = self._criterion(hit)
+        return self._follow(criterion, "How the pointer got here") if criterion else None
+
+    def _undefined_value(self, hit: Hit) -> Chain | None:
+        is_wanted = any(locator.subject is Subject.VALUE for locator in hit.clause.locators)
+        criterion = self._criterion(hit) if is_wanted and hit.clause.point == "use" else None
+        return self._slicer.chain(criterion) if criterion else None
+
+    def _with_origin(self, chain: Chain, allocated: Occasion | None) -> stored.Chain:
+        shown = stored_chain(chain, self._debugger.symbols.sources, "How the value got here")
+        if allocated is None:
+            return shown
+        hops = (*shown.hops, self._hop(allocated))
+        return structs.replace(shown, hops=hops, end="allocated, and never written")
+
+    def _criterion(self, hit: Hit) -> Criterion | None:
+        storage = self._storage(hit)
+        return Criterion(hit.source.clock, hit.thread, (storage,)) if storage else None
+
+    def _storage(self, hit: Hit) -> Storage | None:
+        source = hit.source
+        if source.kind == D.SOURCE_NONE:
+            return None
+        if source.kind == D.SOURCE_MEMORY:
+            return Storage.memory(source.where, 1)
+        if source.kind == D.SOURCE_REGISTER:
+            is_vector = source.where >= C.REG_YMM
+            size = 4 if hit.clause.point == "use" and not is_vector else 8
+            return Storage(8 * source.where, size, in_register=True)
+        seek(self._timeline, source.clock)
+        registers = self._timeline.registers(hit.thread)
+        operands = memory_operands(registers, self._timeline.read_memory)
+        if source.kind == D.SOURCE_MEMORY_OPERAND:
+            loads = [each for each in operands if not each.writes] or operands
+            return Storage.memory(loads[0].address, loads[0].width) if loads else None
+        # Of a base and an index, the pointer is the one that is nearer to what it points into.
+        near = hit.block.start if hit.block else hit.pointer * (hit.pointer >= _NULL_PAGES)
+        names = [
+            name
+            for each in operands
+            if 0 <= hit.pointer - each.address < each.width
+            for name in (each.base, each.index if each.scale == 1 else None)
+            if name
+        ]
+        names.sort(key=lambda name: abs(registers[name] - near))
+        return Storage.register(names[0]) if names else None
+
+
+def _starting_at(use: stored.Hop, chain: stored.Chain) -> stored.Chain:
+    """The value may have been fetched on an earlier line than the one that uses it."""
+    if chain.hops and _line(chain.hops[0]) == _line(use):
+        return chain
+    return structs.replace(chain, hops=(use, *chain.hops))
+
+
+def _line(hop: stored.Hop) -> tuple[str, int]:
+    return hop.place.file, hop.place.line
+
+
+def _without_repeats(chain: stored.Chain) -> stored.Chain:
+    """A loop passes a value through the same lines again and again. Each is shown once."""
+    inner: dict[tuple[str, int], stored.Hop] = {}
+    for hop in chain.hops[:-1]:
+        inner.setdefault(_line(hop), hop)
+    hops = [*inner.values(), chain.hops[-1]]
+    if len(hops) > 1 and _line(hops[-2]) == _line(hops[-1]):
+        del hops[-2 if hops[-1].variable or hops[-1].value else -1]
+    return structs.replace(chain, hops=tuple(hops))

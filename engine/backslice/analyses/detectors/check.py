@@ -1,0 +1,72 @@
+"""Checks a whole recording: the pass, the reports, their chains, and the editor's copy."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from backslice.analyses.detectors.detection import Detection
+from backslice.analyses.detectors.hit_records import Checked
+from backslice.analyses.detectors.reports import doubts, summarize
+from backslice.analyses.detectors.views import as_finding
+from backslice.errors import BacksliceError, Cancelled
+from backslice.findings.store import FindingError, publish, withdraw
+from backslice.rules.model import RuleSet
+from backslice.session import Debugger
+
+MOST_EXPLAINED = 50
+
+
+def check(debugger: Debugger, rules: RuleSet, *, chains: bool = True) -> Checked:
+    with Detection(debugger.recording, rules) as detection:
+        return conclude(debugger, detection, chains=chains)
+
+
+def conclude(
+    debugger: Debugger, detection: Detection, *, chains: bool = True, only: Collection[str] = ()
+) -> Checked:
+    """Takes the pass to the end of the recording, and reports what it has found."""
+    timeline = debugger.timeline
+    detection.advance(progress=timeline.progress, check_interrupt=timeline.driver.check_interrupt)
+    rules = detection.rules.select(sorted(only)) if only else detection.rules
+    groups = [group for group in detection.groups if group.hits[0].clause.rule in rules.rules]
+    reports, suppressed = summarize(groups, rules, debugger.symbols.code)
+    summaries = {name: rule.summary for name, rule in rules.rules.items()}
+    warnings = (*detection.warnings, *doubts(groups, rules, debugger.symbols.code))
+    checked = Checked(summaries, tuple(reports), suppressed, warnings)
+    return explained(debugger, checked, rules) if chains else checked
+
+
+def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
+    """With chains. Each can cost a replay, so only the first reports get them."""
+    if not any(report.hit and report.hit.clause.locators for report in checked.reports):
+        return checked
+    from backslice.analyses.detectors.chains import Explainer
+
+    first, rest = checked.reports[:MOST_EXPLAINED], checked.reports[MOST_EXPLAINED:]
+    warnings = list(checked.warnings)
+    if rest:
+        warnings.append(
+            f"Only the first {MOST_EXPLAINED} findings have chains: fix or suppress those, or "
+            "check one rule at a time."
+        )
+    try:
+        first = tuple(Explainer(debugger, rules).explain(first))
+    except Cancelled:
+        raise
+    except BacksliceError as error:
+        warnings.append(f"The findings have no chains. {error}")
+    return replace(checked, reports=(*first, *rest), warnings=tuple(warnings))
+
+
+def show_in_editors(debugger: Debugger, checked: Checked, workspace: Path) -> Checked:
+    """A failure to do so becomes one more warning."""
+    run, sources = debugger.run, debugger.symbols.sources
+    try:
+        if checked.reports:
+            finding = as_finding(checked, run)
+            publish(workspace, finding, recorded=lambda file: sources.find(file).saved)
+        else:
+            withdraw(workspace, run, "check", "check")
+    except FindingError as error:
+        return replace(checked, warnings=(*checked.warnings, str(error)))
+    return checked

@@ -1,0 +1,233 @@
+"""What the failure is, and whether a run on another input has it too.
+
+Every such run is a branch in the sandbox, so none can touch the user's files or sockets.
+"""
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+from backslice.analyses.altering.symptoms import symptom
+from backslice.analyses.altering.verdicts import Expectation, Judge
+from backslice.analyses.detectors.detection import Detection
+from backslice.analyses.detectors.hit_records import Report
+from backslice.analyses.detectors.reports import summarize
+from backslice.analyses.detectors.session import Detectors
+from backslice.analyses.shrinking.failure import Caller, is_same_failure, original_outcome
+from backslice.analyses.slicing.answers import Criterion
+from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.slicing.wording import subject
+from backslice.errors import BacksliceError
+from backslice.format.recording import Recording
+from backslice.model import Progress, Time
+from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create_branch, outcome_of
+from backslice.replay.sandbox.past.history import history_of
+from backslice.replay.timeline.replay import Replay
+from backslice.rules.model import RuleSet
+from backslice.session import Debugger
+from backslice.session.cursor import excursion, project_frame, seek
+from backslice.session.ranges import covers
+
+
+class Failure(Protocol):
+    description: str
+
+    def criterion(self) -> Criterion:
+        """Where it shows in the original run."""
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        """Runs the program on each."""
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        """Judges a whole recording, with no short cut."""
+
+
+def find_failure(debugger: Debugger, rule: str | None, check: str | None) -> Failure:
+    """By default a fatal signal, or else a detector's first hit, or else an exit status."""
+    if check is not None:
+        return _Checked(debugger, check)
+    recording = debugger.recording
+    if recording.fatal_signal and rule is None:
+        return _Crash(debugger)
+    rules = debugger.state(Detectors).rules
+    chosen = rules.select([rule] if rule else [])
+    reports = _summarize(debugger, _detect(debugger, recording, chosen, debugger.timeline.progress))
+    if recording.exit_code and rule is None:  # A program that gives up seldom frees its memory.
+        reports = [each for each in reports if each.hit and each.hit.clause.each is None]
+    if reports:
+        return _RuleHit(debugger, rules.select([reports[0].rule]), reports[0])
+    if rule:
+        raise BacksliceError(f"The run does not break the rule `{rule}`: nothing to minimise.")
+    if recording.exit_code:
+        return _ExitStatus(debugger)
+    ending = "it exited with status 0" if recording.exit_code == 0 else "it has not ended"
+    raise BacksliceError(
+        f"The run did not fail: {ending}, and the detectors find nothing. If its output is wrong, "
+        "say how to tell with `--check COMMAND`."
+    )
+
+
+@contextmanager
+def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) -> Iterator[Branch]:
+    """A recording of the run on another input, which is deleted afterwards."""
+    if clock is None:
+        clock = history_of(debugger.recording).before_use(given.path)
+    with (
+        tempfile.TemporaryDirectory(prefix="backslice-minimize-") as folder,
+        create_branch(debugger.timeline, clock, [given], Path(folder) / "run") as branch,
+    ):
+        yield branch
+
+
+class _Crash:
+    """The same signal at the same line of the user's code or, without one, the same instruction."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._criterion = debugger.state(Slicer.of).crash()
+        self._original = original_outcome(debugger.timeline)
+        self.description = subject(self._criterion)
+        caller = Caller.at(debugger, self._criterion.clock, self._criterion.thread)
+        self._caller = caller if caller and caller.place == self._criterion.place else None
+
+    def criterion(self) -> Criterion:
+        return self._criterion
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        def run(given: Substitute) -> tuple[Outcome, bool]:
+            same_caller = False
+
+            def look(outcome: Outcome, replay: Replay) -> None:
+                nonlocal same_caller
+                if self._caller and outcome.signal and outcome.pc == self._original.pc:
+                    same_caller = self._caller.is_under(outcome, replay)
+
+            return trials.run(None, [given], at_end=look), same_caller
+
+        runs = zip(inputs, list(pool.map(run, inputs)), strict=True)
+        return [self._judge(given, outcome, same_caller) for given, (outcome, same_caller) in runs]
+
+    def _judge(self, given: Substitute, outcome: Outcome, same_caller: bool) -> bool:
+        if not self._has_the_signal(outcome) or outcome.pc is None:
+            return False
+        if self._criterion.place is None:
+            return is_same_failure(self._original, outcome)
+        code = self._debugger.symbols.code
+        if covers(code.project_ranges(), outcome.pc):
+            places = [scope.place for scope in code.scopes_at(outcome.pc)]
+            return self._criterion.place in places
+        if same_caller:
+            return True
+        with whole_run(self._debugger, given) as branch:
+            return self.is_in(branch, given)
+
+    def _has_the_signal(self, outcome: Outcome) -> bool:
+        original, other = self._original.signal, outcome.signal
+        return original is not None and other is not None and other.number == original.number
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        if self._criterion.place is None:
+            return is_same_failure(self._original, branch.outcome)
+        if not self._has_the_signal(branch.outcome):
+            return False
+        with Debugger.open(branch.recording.folder) as other:
+            return other.state(Slicer.of).crash().place == self._criterion.place
+
+
+class _ByOutcome(ABC):
+    """A failure that shows in how a run ends and in what it writes."""
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        return list(pool.map(lambda given: self._shows(trials.run(None, [given]), given), inputs))
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._shows(branch.outcome, given)
+
+    @abstractmethod
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool: ...
+
+
+class _ExitStatus(_ByOutcome):
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._original = outcome_of(debugger.recording)
+        self.description = f"exit status {self._original.exit_code}"
+
+    def criterion(self) -> Criterion:
+        return symptom(self._debugger, Expectation(exit_code=0))
+
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+        return is_same_failure(self._original, outcome)
+
+
+class _Checked(_ByOutcome):
+    description = "the failure that the check command looks for"
+
+    def __init__(self, debugger: Debugger, command: str) -> None:
+        self._debugger = debugger
+        self._command = command
+        self._judge = Judge(Expectation(), debugger.timeline.driver.check_interrupt)
+
+    def criterion(self) -> Criterion:
+        return symptom(self._debugger, Expectation())
+
+    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+        if not outcome.finished:
+            return False
+        with tempfile.NamedTemporaryFile(prefix="backslice-input-") as file:
+            file.write(given.data)
+            file.flush()
+            variables = {"BACKSLICE_INPUT": file.name}
+            if outcome.signal:
+                variables["BACKSLICE_EXIT"] = str(128 + outcome.signal.number)
+            return self._judge.ask(self._command, outcome, variables)
+
+
+class _RuleHit:
+    """The same rule, broken at the same line."""
+
+    def __init__(self, debugger: Debugger, rules: RuleSet, report: Report) -> None:
+        self._debugger = debugger
+        self._rules = rules
+        self._report = report
+        self.description = f"{report.rule} at {Path(report.place.file).name}:{report.place.line}"
+
+    def criterion(self) -> Criterion:
+        debugger, report = self._debugger, self._report
+        with excursion(debugger.timeline):
+            seek(debugger.timeline, report.clock)
+            if project_frame(debugger.symbols, report.thread):
+                return debugger.state(Slicer.of).line(report.thread)
+        return Criterion(report.clock, report.thread, control=True)
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        debugger = self._debugger
+        with ExitStack() as branches:
+            runs = [branches.enter_context(whole_run(debugger, each)).recording for each in inputs]
+            passes = list(pool.map(lambda run: _detect(debugger, run, self._rules), runs))
+        return [self._is_among(each) for each in passes]
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._is_among(_detect(self._debugger, branch.recording, self._rules))
+
+    def _is_among(self, detection: Detection) -> bool:
+        return any(each.key == self._report.key for each in _summarize(self._debugger, detection))
+
+
+def _detect(
+    debugger: Debugger, recording: Recording, rules: RuleSet, progress: Progress | None = None
+) -> Detection:
+    """Closed, and with all its hits."""
+    with closing(Detection(recording, rules)) as detection:
+        detection.advance(
+            progress=progress, check_interrupt=debugger.timeline.driver.check_interrupt
+        )
+    return detection
+
+
+def _summarize(debugger: Debugger, detection: Detection) -> list[Report]:
+    return summarize(detection.groups, detection.rules, debugger.symbols.code)[0]

@@ -1,0 +1,238 @@
+"""A debugging session's slices: numbered, saved, and published for editors."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from backslice.analyses.slicing import publishing, wording
+from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Kind, Slice, Use
+from backslice.analyses.slicing.chains import cut_at_uninitialised
+from backslice.analyses.slicing.regions import Regions
+from backslice.analyses.slicing.saved import SavedSlices
+from backslice.analyses.slicing.slicer import Slicer
+from backslice.errors import BacksliceError, Cancelled
+from backslice.findings.finding import Finding
+from backslice.findings.store import FindingError, publish, withdraw
+from backslice.model import Range, Time
+from backslice.program.ranges import merged
+from backslice.replay.timeline.probes import CodeProbe, Step
+from backslice.session import Debugger, Direction, Location
+from backslice.session.cursor import excursion, seek
+from backslice.session.stop_sources import Mark
+from backslice.symbols.descriptions import Frame, Place
+from backslice.workspace import find_workspace
+
+NAMED_EDGES = 40
+"""Naming an edge takes a visit with gdb, so at first only the nearest lines' edges get names."""
+
+_PATIENCE_SECONDS = 1.0
+_LINES_SO_FAR = 6
+
+
+class Slices:
+    """For `Debugger.state`. It is also the stop source of `sbreak`."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._saved = SavedSlices(debugger.recording)
+        self._known: dict[int, Slice] = {}
+        self._current: int | None = None
+        self._breaks: dict[int, frozenset[Place] | None] = {}
+        self.slicer = debugger.state(Slicer.of)
+        self.regions = Regions()
+        self.listed: list[Edge] = []
+        """What `info edges` showed last."""
+        debugger.stop_sources.append(self)
+
+    def numbers(self) -> list[int]:
+        return sorted({*self._known, *self._saved.numbers()})
+
+    def resolve(self, number: int | None) -> int:
+        """Without a number: the slice that was used last."""
+        numbers = self.numbers()
+        if not numbers:
+            raise BacksliceError("There is no slice yet. `slice EXPR` computes one.")
+        if number is None:
+            return self._current if self._current in numbers and self._current else numbers[-1]
+        if number not in numbers:
+            raise BacksliceError(f"There is no slice {number}. `info slices` lists them.")
+        return number
+
+    def use(self, number: int | None) -> tuple[int, Slice]:
+        number = self.resolve(number)
+        found = self._load(number)
+        self._current = number
+        return number, found
+
+    def __iter__(self) -> Iterator[tuple[int, Slice]]:
+        for number in self.numbers():
+            try:
+                yield number, self._load(number)
+            except BacksliceError as error:
+                self._debugger.listener.message(str(error))
+
+    def criterion(self, expression: str, at: Location | None) -> Criterion:
+        """With no expression: what the line uses, or, where the run crashed, the crash."""
+        debugger = self._debugger
+        with excursion(debugger.timeline):
+            frame = self._frame_at(at) if at else debugger.frame
+            if expression:
+                return self.slicer.expression(expression, frame)
+            at_end = debugger.clock == debugger.recording.end and not debugger.timeline.live
+            if at_end and at is None and debugger.frame_level == 0:
+                return self.slicer.crash()
+            return self.slicer.line(frame.thread, frame if frame.place else None)
+
+    def compute(self, criterion: Criterion, kind: Kind, prune: Sequence[str] = ()) -> int:
+        regions = self.regions.before(criterion.clock)
+        question = (criterion, kind, regions, tuple(prune))
+        same = (n for n, each in self._known.items() if _question(each) == question)
+        number = next(same, None)
+        is_new = number is None
+        number = number or max(self.numbers(), default=0) + 1
+        found = self._walk(number, criterion, kind, regions, ())
+        try:
+            if prune and not found.partial:
+                found = self._pruned(number, found, prune)
+        except BacksliceError:
+            self._withdraw(number)
+            raise
+        return self._keep(number, found, is_new)
+
+    def prune(self, number: int, names: Sequence[str]) -> None:
+        found = self._pruned(number, self._load(number), names)
+        if found.partial and not self._known[number].partial:
+            self._publish_slice(number, self._known[number])
+            raise Cancelled("Cancelled: the slice is as it was.")
+        self._keep(number, found, is_new=False)
+
+    def delete(self, number: int) -> None:
+        try:
+            self._saved.delete(number)
+        except OSError as error:
+            raise BacksliceError(f"Cannot delete slice {number}: {error.strerror}.") from error
+        self._known.pop(number, None)
+        self._breaks.pop(number, None)
+        self._withdraw(number)
+
+    def why(self, criterion: Criterion, *, through_arithmetic: bool = False) -> Chain:
+        regions = self.regions.before(criterion.clock)
+        chain = self.slicer.chain(criterion, through_arithmetic=through_arithmetic, regions=regions)
+        timeline, sources = self._debugger.timeline, self._debugger.symbols.sources
+        with suppress(Cancelled), excursion(timeline):
+            if criterion.text and not (criterion.control or criterion.target):
+                chain = cut_at_uninitialised(timeline, self._debugger.symbols, chain)
+        subject = wording.subject(criterion)
+        self._publish(publishing.chain_finding(self._debugger.run, subject, chain, sources))
+        return chain
+
+    def break_at(self, number: int, places: frozenset[Place] | None) -> None:
+        """At the slice's instances of these lines too. With None, at all of them."""
+        earlier = self._breaks.get(number, frozenset())
+        self._breaks[number] = None if places is None or earlier is None else earlier | places
+
+    def clear_breaks(self, number: int) -> None:
+        self._breaks.pop(number, None)
+
+    def nearest(self, clock: Time, direction: Direction) -> Mark | None:
+        marks = filter(None, (self._next_break(n, clock, direction) for n in self._breaks))
+        return min(marks, key=lambda mark: abs(mark.clock - clock), default=None)
+
+    def _next_break(self, number: int, clock: Time, direction: Direction) -> Mark | None:
+        found, places = self._known[number], self._breaks[number]
+        instance = self.slicer.neighbour(found, clock, direction is Direction.FORWARD, places)
+        return Mark(instance.clock, instance.thread, f"In slice {number}.") if instance else None
+
+    def _load(self, number: int) -> Slice:
+        if number not in self._known:
+            self._known[number] = self._saved.load(number)
+        return self._known[number]
+
+    def _frame_at(self, location: Location) -> Frame:
+        timeline, symbols = self._debugger.timeline, self._debugger.symbols
+        execution = self._debugger.executions.find(location)
+        seek(timeline, execution.clock)
+        thread = execution.thread
+        function = symbols.code.function_at(pc := timeline.registers(thread).pc)
+        # In a function of one line, the arguments are not in place before its body.
+        if function and pc == function.entry != function.body:
+            body = function.row_at(function.body)
+            if body and body.place == execution.place:
+                probe = CodeProbe(function.body, thread=thread)
+                timeline.forward([probe], Step(thread, merged(function.ranges)))
+        frames = symbols.stack(thread, 0, 32)
+        here = (
+            each for each in frames if each.place == execution.place and each.pc == frames[0].pc
+        )
+        return next(here, None) or replace(frames[0], place=execution.place)
+
+    def _walk(
+        self,
+        number: int,
+        criterion: Criterion,
+        kind: Kind,
+        regions: Sequence[Range],
+        cut: Sequence[Use],
+    ) -> Slice:
+        started = time.monotonic()
+        due, told = _PATIENCE_SECONDS, False
+
+        def show(so_far: Callable[[], Slice]) -> None:
+            nonlocal due, told
+            if (elapsed := time.monotonic() - started) < due:
+                return
+            due, found = 3 * elapsed, so_far()
+            self._publish_slice(number, found)
+            if not told and len(found.lines) > 1:
+                told = True
+                nearest = (wording.short(line.place) for line in found.lines[:_LINES_SO_FAR])
+                self._debugger.listener.log(f"Still slicing. Nearest so far: {', '.join(nearest)}")
+
+        return self.slicer.slice(criterion, kind, regions=regions, pruned=cut, partial=show)
+
+    def _pruned(self, number: int, found: Slice, names: Sequence[str]) -> Slice:
+        cut = list(found.cut)
+        names = [name for name in dict.fromkeys(names) if name not in found.pruned]
+        for name in names:
+            if not (uses := self.slicer.uses_of(found, name)):
+                raise BacksliceError(
+                    f"No line of the slice reads `{name}`. Name a variable, a member or a "
+                    "register (`$rax`) as `info edges` shows it."
+                )
+            cut += uses
+        smaller = self._walk(number, found.criterion, found.kind, found.regions, cut)
+        return replace(smaller, pruned=(*found.pruned, *names), cut=tuple(cut))
+
+    def _keep(self, number: int, found: Slice, is_new: bool) -> int:
+        with suppress(Cancelled):
+            found = found if found.partial else self.slicer.with_names(found, NAMED_EDGES)
+        try:
+            number = self._saved.save(number, found, new=is_new)
+        except OSError as error:
+            self._debugger.listener.message(
+                f"The slice cannot be saved in {self._debugger.recording.folder} "
+                f"({error.strerror}), so it lasts only for this session."
+            )
+        self._known[number], self._current = found, number
+        self._publish_slice(number, found)
+        return number
+
+    def _publish_slice(self, number: int, found: Slice) -> None:
+        sources = self._debugger.symbols.sources
+        self._publish(publishing.slice_finding(self._debugger.run, number, found, sources))
+
+    def _publish(self, finding: Finding) -> None:
+        sources = self._debugger.symbols.sources
+        try:
+            publish(find_workspace(), finding, recorded=lambda file: sources.find(file).saved)
+        except FindingError as error:
+            self._debugger.listener.message(str(error))
+
+    def _withdraw(self, number: int) -> None:
+        with suppress(FindingError):
+            withdraw(find_workspace(), self._debugger.run, "slice", str(number))
+
+
+def _question(found: Slice) -> tuple[object, ...]:
+    return found.criterion, found.kind, found.regions, found.pruned

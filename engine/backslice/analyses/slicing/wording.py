@@ -1,0 +1,49 @@
+"""The phrases that the console and the editors share."""
+
+from pathlib import PurePath
+
+from backslice.analyses.slicing.answers import Chain, Criterion, End, Slice
+from backslice.symbols.descriptions import Place
+
+_ENDINGS = {
+    End.CONSTANT: "The value is a constant",
+    End.COMPUTED: "The value is computed there",
+    End.INPUT: "The value is input",
+    End.NEVER_WRITTEN: "The value was never written",
+    End.ALLOCATED: "The value is the address of memory allocated there",
+    End.OUTSIDE: "The value was written outside the recorded regions",
+    End.CANCELLED: "Cancelled before the origin was found",
+}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short(place: Place) -> str:
+    return f"{PurePath(place.file).name}:{place.line}"
+
+
+def subject(criterion: Criterion) -> str:
+    is_expression = criterion.text and not (criterion.control or criterion.target)
+    what = f"`{criterion.text}`" if is_expression else criterion.text
+    where = short(criterion.place) if criterion.place else f"clock {criterion.clock}"
+    return f"{what} at {where}" if what else where
+
+
+def title(number: int, found: Slice) -> str:
+    notes = [
+        found.kind.value,
+        *(["partial"] if found.partial else []),
+        *([f"without {', '.join(found.pruned)}"] if found.pruned else []),
+        *([f"in {counted(len(found.regions), 'region')}"] if found.regions else []),
+    ]
+    return (
+        f"Slice {number} of {subject(found.criterion)} ({'; '.join(notes)}): "
+        f"{counted(len(found.lines), 'line')} of {found.executed_lines:,} executed, "
+        f"{counted(found.instance_count, 'instance')}"
+    )
+
+
+def ending(chain: Chain) -> str:
+    return f"{_ENDINGS[chain.end]}{': ' if chain.detail else ''}{chain.detail}."

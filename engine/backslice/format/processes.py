@@ -1,0 +1,101 @@
+"""The tree of processes that a manifest describes, and the one that a user most likely wants."""
+
+import os
+import signal
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from backslice.format.manifest import Ending, Manifest
+
+_SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/lib", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/")
+
+_CRASHES = frozenset(
+    map(signal.Signals.__getitem__, ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP"))
+)
+
+
+@dataclass(frozen=True)
+class Program:
+    id: int
+    argv: list[str]
+
+
+@dataclass(eq=False)
+class Process:
+    """It goes by the id and the arguments of the last program that it ran."""
+
+    id: int
+    argv: list[str]
+    pid: int | None
+    ending: Ending | None
+    earlier: list[Program]
+    """What it ran before each `exec`."""
+    is_own: bool
+    """Its program is not one of the system's."""
+    parent: "Process | None" = field(default=None, repr=False)
+
+    @property
+    def crashed(self) -> bool:
+        return self.ending is not None and self.ending.signal in _CRASHES
+
+    @property
+    def failed(self) -> bool:
+        if self.ending is None:
+            return False
+        return bool(self.ending.exit) or self.ending.signal not in (None, signal.SIGPIPE)
+
+    def ancestors(self) -> Iterator["Process"]:
+        process = self.parent
+        while process is not None:
+            yield process
+            process = process.parent
+
+
+def list_processes(manifest: Manifest) -> list[Process]:
+    """Parents come before their children."""
+    processes: list[Process] = []
+    by_segment: dict[int | None, Process] = {}
+    for entry in sorted(manifest.processes, key=lambda each: each.segments[0].id):
+        *earlier, last = (
+            Program(each.id, [os.fsdecode(word) for word in each.argv]) for each in entry.segments
+        )
+        segment = entry.segments[-1]
+        is_own = not is_system_program(os.fsdecode(segment.program))
+        parent = by_segment.get(entry.parent)
+        process = Process(last.id, last.argv, entry.pid, segment.ending, earlier, is_own, parent)
+        processes.append(process)
+        by_segment.update((each.id, process) for each in entry.segments)
+    return processes
+
+
+def default_process(processes: list[Process]) -> Process:
+    """docs/processes.md gives these rules in words."""
+    root, own = processes[0], [each for each in processes if each.is_own]
+    if stopped := [each for each in processes if each.ending and each.ending.stopped]:
+        return stopped[0]
+    for group in (own, processes):
+        if crashed := _innermost([each for each in group if each.crashed]):
+            return crashed[0]
+    # A program of the user's that goes on to succeed has dealt with its children's failures.
+    failed = [
+        each
+        for each in own
+        if each.failed and not any(up.is_own and not up.failed for up in each.ancestors())
+    ]
+    fatal = [each for each in failed if all(up.failed for up in each.ancestors())]
+    if chosen := _innermost(fatal or failed):
+        return chosen[-1]
+    if own:
+        return own[-1] if root.failed and not root.is_own else own[0]
+    chain = [e for e in processes if e.failed and all(up.failed for up in e.ancestors())]
+    return _innermost(chain)[-1] if chain else root
+
+
+def _innermost(processes: list[Process]) -> list[Process]:
+    """A parent often fails only because its child did."""
+    outer = {up for each in processes for up in each.ancestors()}
+    return [each for each in processes if each not in outer]
+
+
+def is_system_program(real_path: str) -> bool:
+    return real_path.startswith(_SYSTEM_FOLDERS)

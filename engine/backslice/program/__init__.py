@@ -1,0 +1,1 @@
+"""What code says without a run: ELF, line tables, flow graphs and parsed source."""

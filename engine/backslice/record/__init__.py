@@ -1,0 +1,1 @@
+"""Building the tool, and recording a program and its processes with it."""

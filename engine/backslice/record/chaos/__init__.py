@@ -1,0 +1,1 @@
+"""Makes rare failures of threaded programs happen, and notices deadlocks."""

@@ -1,0 +1,194 @@
+"""Builds the Valgrind tool from `native/` into the user's cache, on first use."""
+
+import fcntl
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from backslice.errors import SetupError
+from backslice.record.valgrind import PLATFORM, PRELOAD, Valgrind, find_valgrind
+from backslice.workspace import cache_folder
+
+NATIVE = Path(__file__).resolve().parent.parent / "native"
+TOOL_NAME = "backslice"
+"""What to pass as `--tool=`."""
+
+_EXECUTABLE = f"{TOOL_NAME}-{PLATFORM}"
+_STUB_SOURCE = "stub/stub.c"
+_COMMON_FLAGS = ("-O2", "-g", "-Wall", "-Wextra", "-fno-stack-protector", "-fno-pie", "-I.")
+_TOOL_FLAGS = (
+    *_COMMON_FLAGS,
+    *("-fno-strict-aliasing", "-fno-builtin", "-U_FORTIFY_SOURCE"),
+    *("-DVGA_amd64=1", "-DVGO_linux=1", "-DVGP_amd64_linux=1", "-DVGPV_amd64_linux_vanilla=1"),
+)
+_LINK_FLAGS = ("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start")
+_STUB_FLAGS = (*_COMMON_FLAGS, "-static", "-nostdlib", "-no-pie")
+
+
+@dataclass(frozen=True)
+class Tool:
+    executable: Path
+    stub: Path
+    """Valgrind's client in a replay."""
+    environment: dict[str, str]
+    """What `executable` needs in its environment when it is run directly."""
+    valgrind_version: str
+
+
+def build_tool(native: Path = NATIVE) -> Tool:
+    """The built tool. Once it is in the cache, this only reads the sources to find it."""
+    valgrind = find_valgrind()
+    sources, contents = _installed_sources() if native == NATIVE else _read_sources(native)
+    key = _digest(_fingerprint(valgrind), _LINK_FLAGS, _STUB_FLAGS, _TOOL_FLAGS, contents)
+    folder = cache_folder() / "tool" / f"{valgrind.version}-{key}"
+    try:
+        if not folder.exists():
+            _build_once(folder, native, sources, valgrind)
+    except OSError as error:
+        raise SetupError(
+            f"Cannot build the tool in {cache_folder()} ({error.strerror}): "
+            "set XDG_CACHE_HOME to a folder that you can write to."
+        ) from error
+    # The core names its preload library in LD_PRELOAD, where spaces and colons separate paths.
+    library = valgrind.runtime if re.search(r"[\s:]", str(folder)) else folder
+    return Tool(
+        executable=folder / _EXECUTABLE,
+        stub=folder / "stub",
+        environment={"VALGRIND_LAUNCHER": str(valgrind.launcher), "VALGRIND_LIB": str(library)},
+        valgrind_version=valgrind.version,
+    )
+
+
+def find_compiler() -> str:
+    for name in ("gcc", "cc", "clang"):
+        if path := shutil.which(name):
+            return path
+    raise SetupError(
+        "No C compiler is on PATH, and Backslice needs one to build its tool on first use: "
+        "install gcc (`sudo apt-get install gcc libc6-dev` on Debian and Ubuntu)."
+    )
+
+
+def compile_flags(valgrind: Valgrind) -> list[str]:
+    """The flags for a source of the tool, when the compiler runs in `native/`."""
+    return [*_TOOL_FLAGS, "-isystem", str(valgrind.headers)]
+
+
+def _read_sources(native: Path) -> tuple[dict[str, bytes], str]:
+    """Each file by name, and a hash of them all."""
+    files = sorted(native.rglob("*.[ch]"))
+    sources = {str(file.relative_to(native)): file.read_bytes() for file in files}
+    whole = b"\0".join(os.fsencode(name) + b"\0" + text for name, text in sources.items())
+    return sources, hashlib.sha256(whole).hexdigest()
+
+
+@cache
+def _installed_sources() -> tuple[dict[str, bytes], str]:
+    return _read_sources(NATIVE)
+
+
+def _fingerprint(valgrind: Valgrind) -> tuple[object, ...]:
+    """Changes when a distribution patches Valgrind without changing its version."""
+    core = valgrind.libraries[0].stat()
+    return (valgrind, core.st_size, core.st_mtime_ns)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _build_once(
+    folder: Path, native: Path, sources: Mapping[str, bytes], valgrind: Valgrind
+) -> None:
+    compiler = find_compiler()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if folder.exists():
+            return
+        # Results appear by renaming, so an interrupted build leaves nothing that looks whole.
+        with tempfile.TemporaryDirectory(dir=folder.parent, prefix="building-") as scratch:
+            build = _Build(compiler, native, sources, valgrind, Path(scratch))
+            build.assemble().rename(folder)
+
+
+@dataclass(frozen=True)
+class _Build:
+    compiler: str
+    native: Path
+    sources: Mapping[str, bytes]
+    valgrind: Valgrind
+    scratch: Path
+
+    def assemble(self) -> Path:
+        from concurrent.futures import ThreadPoolExecutor
+
+        result = self.scratch / "result"
+        result.mkdir()
+        units = [n for n in self.sources if n.endswith(".c") and not n.startswith("stub/")]
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            objects = list(pool.map(self._compile, units))
+        self._link(objects, result / _EXECUTABLE)
+        self._run(*_STUB_FLAGS, _STUB_SOURCE, "-o", result / "stub")
+        for name in (PRELOAD, "default.supp"):
+            (result / name).symlink_to(self.valgrind.runtime / name)
+        return result
+
+    def _compile(self, name: str) -> Path:
+        headers = {other: self.sources[other] for other in self._included_by(name)}
+        flags = compile_flags(self.valgrind)
+        key = _digest(
+            _fingerprint(self.valgrind), self.compiler, flags, headers, name, self.sources[name]
+        )
+        cached = cache_folder() / "objects" / f"{Path(name).stem}-{key}.o"
+        if not cached.exists():
+            draft = self.scratch / cached.name
+            self._run(*flags, "-c", name, "-o", draft)
+            cached.parent.mkdir(exist_ok=True)
+            draft.rename(cached)
+        return cached
+
+    def _included_by(self, name: str) -> list[str]:
+        """Our own headers that it includes, directly or not."""
+        found = [name]
+        for each in found:
+            for spelled in re.findall(rb'#\s*include\s*"([^"]+)"', self.sources[each]):
+                paths = (os.path.normpath(Path(each).parent / spelled.decode()), spelled.decode())
+                found += [p for p in dict.fromkeys(paths) if p in self.sources and p not in found]
+        return found[1:]
+
+    def _link(self, objects: Iterable[Path], output: Path) -> None:
+        text = b"\n".join(self.sources.values())
+        wrapped = sorted(set(re.findall(rb"\b__wrap_(\w+)\s*\(", text)))
+        self._run(
+            *_LINK_FLAGS,
+            f"-Wl,-Ttext-segment={self.valgrind.load_address}",
+            *(f"-Wl,--wrap={name.decode()}" for name in wrapped),
+            *objects,
+            *("-Wl,--start-group", *map(str, self.valgrind.libraries), "-lgcc", "-Wl,--end-group"),
+            *("-o", str(output)),
+        )
+
+    def _run(self, *arguments: str | Path) -> None:
+        done = subprocess.run(
+            [self.compiler, *arguments],
+            cwd=self.native,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode != 0:
+            raise SetupError(
+                f"{self.compiler} could not build the tool against Valgrind "
+                f"{self.valgrind.version}. Check that the C library's headers and the linker are "
+                f"installed (`libc6-dev` and `binutils`). It said:\n{done.stdout.strip()}"
+            )

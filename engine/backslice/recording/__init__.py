@@ -1,1 +1,0 @@
-"""Recordings: their format, making them, and building the tool that does."""

@@ -1,0 +1,1 @@
+"""Running a recording again: as it was (`timeline`), or altered (`sandbox`)."""

@@ -1,0 +1,268 @@
+"""The program's address space. A mapping goes where the recording has it, if that is free."""
+
+import errno
+import mmap
+import struct
+
+from backslice.format.layout import C
+from backslice.replay.sandbox.branch_protocol import (
+    EXECUTE,
+    PAGE,
+    READ,
+    WRITE,
+    accessible,
+    overlaps,
+    page_up,
+)
+from backslice.replay.sandbox.kernel.descriptors import Descriptors
+from backslice.replay.sandbox.kernel.filesystem import File, FileSystem, SharedMap
+from backslice.replay.sandbox.kernel.world import Request, World, fail
+from backslice.replay.sandbox.outcome import Ended, Ending
+from backslice.replay.sandbox.past.calls import Call
+from backslice.replay.sandbox.past.open_files import Kind
+
+_USABLE = ((0x4000000, 0x58000000), (0x60000000, 0x1000000000))
+"""Valgrind has what lies between and after these, apart from the main stack."""
+
+_HEAP_SIZE = 8 << 20
+"""Valgrind's limit on `brk`. Beyond it malloc turns to `mmap`."""
+
+_FIXED, _FIXED_IF_FREE = 0x10, 0x100000
+_MAY_MOVE, _MOVE_TO = 1, 2
+_DISCARDING = (mmap.MADV_DONTNEED, mmap.MADV_FREE, mmap.MADV_REMOVE)
+_ACCESS = READ | WRITE | EXECUTE
+_COPY_SIZE = 1 << 20
+
+
+class Memory:
+    def __init__(self, world: World, files: FileSystem, descriptors: Descriptors) -> None:
+        self._world = world
+        self._machine = world.machine
+        self._files = files
+        self._descriptors = descriptors
+        self._extra = 0
+        """Writable bytes that are mapped although the recording did not map them."""
+        breaks = [call.result or 0 for call in world.history.calls_named.get("brk", ())[:1]]
+        self._heap_start = breaks[0] if breaks else 0
+        self._break = [self._heap_start, *(call.result or 0 for call in world.past("brk"))][-1]
+
+    def sys_mmap(self, request: Request) -> int:
+        wish, size, protection, flags, number, offset = request.args
+        size, protection, hint = page_up(size), protection & _ACCESS, request.same(1, 2, 3)
+        if hint and (hint.result or 0) < 0:
+            return request.repeat(hint)
+        if not size or offset % PAGE:
+            fail(errno.EINVAL)
+        file = None
+        if not flags & mmap.MAP_ANONYMOUS:
+            source = self._descriptors.get(number).source
+            if source.kind is not Kind.FILE and source.path != "/dev/zero":
+                if hint and hint.source is source:
+                    request.unsupported("a mapping of a device, or of a passed descriptor")
+                fail(errno.ENODEV)
+            file = self._files.file(source) if source.kind is Kind.FILE else None
+        if flags & (_FIXED | _FIXED_IF_FREE):
+            address = self._fixed_place(wish, size, may_replace=bool(flags & _FIXED))
+        else:
+            address = self._place(size, hint.result if hint else None, wish & -PAGE)
+        if hint is None and (protection & WRITE or file):
+            self._grow(size)
+        self._forget(request, address, size)
+        if file:
+            self._map_file(request, file, SharedMap(address, offset, size, protection))
+        else:
+            self._map(request, address, size, protection)
+        return address
+
+    def sys_munmap(self, request: Request) -> int:
+        address, size = request.args[0], page_up(request.args[1])
+        if address % PAGE or not size or address + size > 1 << 47:
+            fail(errno.EINVAL)
+        self._unmap(request, address, size)
+        return 0
+
+    def sys_mprotect(self, request: Request) -> int:
+        address, size, protection = request.args[0], page_up(request.args[1]), request.args[2]
+        if address % PAGE:
+            fail(errno.EINVAL)
+        segments, hint = self._machine.segments(), request.same(0, 1, 2)
+        if accessible(segments, address, size, 0) < size:
+            fail(errno.ENOMEM)
+        if protection & WRITE and hint is None:
+            parts = overlaps(segments, address, address + size)
+            self._grow(sum(part.end - part.start for part in parts if not part.protection & WRITE))
+        if hint and protection & ~_ACCESS:  # It may stand for the whole stack.
+            self._repeat(request, hint)
+        elif size:
+            self._protect(request, address, size, protection & _ACCESS)
+        return 0
+
+    def sys_mremap(self, request: Request) -> int:
+        address, old_size, size, flags, wish, _ = request.args
+        old_size, size, hint = page_up(old_size), page_up(size), request.same(0, 1, 2, 3)
+        segments = self._machine.segments()
+        if address % PAGE or not size or not old_size:
+            fail(errno.EINVAL)
+        if accessible(segments, address, old_size, 0) < old_size:
+            fail(errno.EFAULT)
+        if hint and (hint.result or 0) < 0:
+            return request.repeat(hint)
+        if size <= old_size and not flags & _MOVE_TO:
+            self._unmap(request, address + size, old_size - size)
+            return address
+        protection = overlaps(segments, address, address + PAGE)[0].protection
+        moved_then = hint is not None and hint.result != address
+        if flags & _MOVE_TO:
+            target = self._fixed_place(wish, size, may_replace=True)
+        elif not moved_then and self._is_free(address + old_size, size - old_size):
+            target = address
+        elif flags & _MAY_MOVE:
+            target = self._place(size, hint.result if hint else None)
+        else:
+            fail(errno.ENOMEM)
+        if hint is None:
+            self._grow(size - old_size + old_size * (target != address))
+        if target != address:
+            move = struct.pack("<4Q", address, target, min(old_size, size), protection)
+            self._machine.emit(C.EVENT_MOVE, request.thread.id, move)
+            self._unmap(request, address, old_size)
+        if size > old_size:
+            self._map(request, target + old_size, size - old_size, READ | WRITE)
+            if hint and hint.result == target:  # more of a file
+                self._write_as_recorded(request, hint)
+            self._protect(request, target + old_size, size - old_size, protection)
+        return target
+
+    def sys_brk(self, request: Request) -> int:
+        wanted, old, hint = request.args[0], self._break, request.same(0)
+        low, high = sorted((page_up(old), page_up(wanted)))
+        fits = hint.result == wanted if hint else 0 <= wanted - self._heap_start <= _HEAP_SIZE
+        if not fits or not wanted or not self._heap_start:
+            return old
+        if wanted < old:
+            cleared = bytes(min(low, old) - wanted)
+            self._machine.write_memory(request.thread.id, wanted, cleared, C.CAUSE_MAPPING)
+        if low < high:
+            self._map(request, low, high - low, _ACCESS)
+        self._break = wanted
+        return wanted
+
+    def sys_madvise(self, request: Request) -> int:
+        address, size, advice = request.args[0], page_up(request.args[1]), request.args[2]
+        hint, segments = request.same(0, 1, 2), self._machine.segments()
+        if hint and accessible(segments, address, size, 0) == size:
+            return self._repeat(request, hint)
+        if address % PAGE:
+            fail(errno.EINVAL)
+        for part in overlaps(segments, address, address + size) if advice in _DISCARDING else ():
+            if not part.is_file:
+                self._map(request, part.start, part.end - part.start, part.protection)
+        return 0
+
+    def _is_free(self, address: int, size: int) -> bool:
+        usable = any(start <= address and address + size <= end for start, end in _USABLE)
+        return usable and not overlaps(self._machine.segments(), address, address + size)
+
+    def _fixed_place(self, address: int, size: int, may_replace: bool) -> int:
+        segments, end = self._machine.segments(), address + size
+        if address % PAGE:
+            fail(errno.EINVAL)
+        if not may_replace and overlaps(segments, address, end):
+            fail(errno.EEXIST)
+        is_ours = address >= 0x10000 and any(
+            (start <= address or start == _USABLE[0][0]) and end <= limit
+            for start, limit in _USABLE
+        )
+        return (
+            address
+            if is_ours or accessible(segments, address, size, 0) == size
+            else fail(errno.ENOMEM)
+        )
+
+    def _place(self, size: int, *wishes: int | None) -> int:
+        for wish in wishes:
+            if wish and self._is_free(wish, size):
+                return wish
+        heap = (self._heap_start & -PAGE, page_up(self._heap_start + _HEAP_SIZE))
+        taken = sorted([heap, *(segment[:2] for segment in self._machine.segments())])
+        for address, limit in _USABLE:
+            for start, end in taken:
+                if start < address + size and address < end:
+                    address = end
+            if address + size <= limit:
+                return address
+        return fail(errno.ENOMEM)
+
+    def _grow(self, size: int) -> None:
+        self._extra += size
+        if self._extra > self._world.limits.memory:
+            raise Ended(
+                Ending.MEMORY,
+                f"The branch was stopped when it asked for over {self._world.limits.memory >> 20} "
+                "MB more memory than the original: its memory is probably running away.",
+            )
+
+    def _map(self, request: Request, address: int, size: int, protection: int) -> None:
+        mapping = struct.pack("<5Q", address, size, protection, 0, 0)
+        self._machine.emit(C.EVENT_MAP, request.thread.id, mapping)
+
+    def _protect(self, request: Request, address: int, size: int, protection: int) -> None:
+        change = struct.pack("<3Q", address, size, protection)
+        self._machine.emit(C.EVENT_PROTECT, request.thread.id, change)
+
+    def _map_file(self, request: Request, file: File, place: SharedMap) -> None:
+        machine, thread = self._machine, request.thread.id
+        address, offset, size, protection = place
+        is_shared = bool(request.args[3] & mmap.MAP_SHARED)
+        if file.stored and not file.dirty and not is_shared:
+            mapping = struct.pack("<5Q", address, size, protection, file.stored[0], offset)
+            machine.emit(C.EVENT_MAP, thread, mapping)
+            if protection & EXECUTE:
+                machine.note(C.EVENT_MAP, thread, mapping)
+            return
+        self._map(request, address, size, READ | WRITE)
+        for done in range(0, size, _COPY_SIZE):
+            data = file.read(offset + done, min(size - done, _COPY_SIZE))
+            machine.write_memory(thread, address + done, data, C.CAUSE_MAPPING)
+            machine.flush()
+            if len(data) < _COPY_SIZE:
+                break
+        if protection != READ | WRITE:
+            self._protect(request, address, size, protection)
+        if is_shared:
+            file.maps.append(place)
+
+    def _forget(self, request: Request, address: int, size: int) -> None:
+        """Before the range is unmapped or replaced."""
+        for part in overlaps(self._machine.segments(), address, address + size):
+            if part.is_file and part.protection & EXECUTE:
+                span = struct.pack("<2Q", part.start, part.end - part.start)
+                self._machine.note(C.EVENT_UNMAP, request.thread.id, span)
+        for file in self._files.mapped_files():
+            file.collect_mapped_writes()
+            file.maps = [
+                m for m in file.maps if m.address >= address + size or m.address + m.size <= address
+            ]
+
+    def _unmap(self, request: Request, address: int, size: int) -> None:
+        self._forget(request, address, size)
+        for part in overlaps(self._machine.segments(), address, address + size):
+            span = struct.pack("<2Q", part.start, part.end - part.start)
+            self._machine.emit(C.EVENT_UNMAP, request.thread.id, span)
+            if part.protection & WRITE:
+                self._extra = max(self._extra - (part.end - part.start), 0)
+
+    def _write_as_recorded(self, request: Request, recorded: Call) -> None:
+        for part in recorded.writes:
+            if self._machine.can_write(part.address, part.size):
+                data = recorded.contents([part])
+                self._machine.write_memory(request.thread.id, part.address, data, C.CAUSE_MAPPING)
+
+    def _repeat(self, request: Request, recorded: Call) -> int:
+        for kinds in (C.EVENT_MAP,), (C.EVENT_PROTECT,):
+            for kind, payload in recorded.mappings:
+                if kind in kinds:
+                    self._machine.emit(kind, request.thread.id, payload)
+            if C.EVENT_MAP in kinds:
+                self._write_as_recorded(request, recorded)
+        return recorded.result or 0

@@ -1,0 +1,95 @@
+"""Conditions on a whole call, which need no source: an argument, the result, or memory touched."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from backslice.errors import BacksliceError
+from backslice.model import Range
+from backslice.replay.timeline.probes import Access
+from backslice.symbols.descriptions import Frame, Value
+from backslice.symbols.errors import EvaluationError
+from backslice.symbols.symbols import Symbols
+
+_EQUALS = re.compile(r"(?:arg(?P<argument>\d{1,3})|ret)\s*==(?P<value>.+)", re.DOTALL)
+_TOUCHES = re.compile(
+    r"(?P<verb>read|write|access)\s+(?![=!<>|]|&&|[-+*/%&]\s)(?P<address>.*?[\w)\]])"
+    r"(?:\s+(?P<size>\d\w*))?",
+    re.DOTALL,
+)
+_VERBS = {"read": Access.READ, "write": Access.WRITE, "access": Access.READ | Access.WRITE}
+
+
+@dataclass(frozen=True)
+class Equals:
+    argument: int | None
+    """From 1, among the integer and pointer arguments. None for the result."""
+    value: int
+
+    def words(self) -> set[int]:
+        """What a register may hold: a negative `int` need not be extended to 64 bits."""
+        narrow = {self.value % 2**32} if -(2**31) <= self.value < 0 else set()
+        return {self.value % 2**64, *narrow}
+
+    def __str__(self) -> str:
+        name = "ret" if self.argument is None else f"arg{self.argument}"
+        return f"{name} == {self.value:#x}" if self.value > 0xFFFF else f"{name} == {self.value}"
+
+
+@dataclass(frozen=True)
+class Touches:
+    verb: str
+    span: Range
+
+    @property
+    def access(self) -> Access:
+        return _VERBS[self.verb]
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.span.start:#x} {self.span.end - self.span.start}"
+
+
+CallCondition = Equals | Touches
+
+
+def is_call_condition(text: str) -> bool:
+    return bool(_EQUALS.fullmatch(text) or _TOUCHES.fullmatch(text))
+
+
+def parse_call_condition(text: str, symbols: Symbols, frame: Frame) -> CallCondition:
+    """Expressions are evaluated now, since the called function cannot see their variables."""
+    if match := _EQUALS.fullmatch(text):
+        argument = None if match["argument"] is None else int(match["argument"])
+        if argument == 0:
+            raise BacksliceError("Arguments are counted from 1: the first is `arg1`.")
+        if re.search(r"&&|\|\|", match["value"]):
+            raise BacksliceError("A condition on a call tests one thing: set one breakpoint each.")
+        return Equals(argument, _number(symbols.evaluate(match["value"], frame), match["value"]))
+    match = _TOUCHES.fullmatch(text)
+    assert match is not None
+    start = _number(symbols.evaluate(match["address"], frame), match["address"])
+    if match["size"]:
+        size = _number(symbols.evaluate(match["size"], frame), match["size"])
+    else:
+        size = _natural_size(symbols, frame, match["address"])
+    if not 0 <= start < start + size < 2**64:
+        raise BacksliceError(f"`{text}` names no range of addresses.")
+    return Touches(match["verb"], Range(start, start + size))
+
+
+def _number(value: Value, text: str) -> int:
+    if value.number is not None:
+        return value.number
+    if value.address is not None and value.type.endswith("]"):
+        return value.address
+    raise BacksliceError(f"`{text.strip()}` is {value.text}, not an integer or an address.")
+
+
+def _natural_size(symbols: Symbols, frame: Frame, address: str) -> int:
+    value = symbols.evaluate(address, frame)
+    if value.number is None:  # an array
+        return value.size
+    with suppress(EvaluationError):
+        if value.is_pointer:
+            return symbols.evaluate(f"sizeof *({address})", frame).number or 1
+    return 1

@@ -1,0 +1,217 @@
+"""Breakpoints on a condition of a whole call. They stop at the call site, before the call.
+
+Whether a call counts may be known only once it returns, so the calls are found by scanning ahead.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from backslice.errors import Cancelled
+from backslice.model import REGISTER_NAMES, Address, Time
+from backslice.replay.timeline.probes import CodeProbe, Hit, Probe, Reason, Step, WatchProbe
+from backslice.replay.timeline.timeline import Timeline
+from backslice.session.call_conditions import CallCondition, Equals, Touches
+from backslice.session.cursor import excursion, project_frame, seek
+from backslice.session.ranges import EVERYWHERE, covers, without
+from backslice.session.stop_records import AtFunction, Breakpoint, Direction, Site
+from backslice.session.traps import Trap, function_sites
+from backslice.symbols.errors import LocationError
+from backslice.symbols.symbols import Symbols
+
+# Agent bytecode.
+_ADD, _OR, _EQUAL, _LOAD, _CONSTANT, _REGISTER, _END = (
+    bytes([opcode]) for opcode in (0x02, 0x10, 0x13, 0x1A, 0x25, 0x26, 0x27)
+)
+_ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+
+
+def _register(name: str) -> bytes:
+    return _REGISTER + REGISTER_NAMES.index(name).to_bytes(2, "big")
+
+
+def _constant(word: int) -> bytes:
+    return _CONSTANT + word.to_bytes(8, "big")
+
+
+_SP = _register("rsp") + _END
+_RETURN_ADDRESS = _register("rsp") + _LOAD + _END
+
+
+def _argument_test(condition: Equals) -> bytes:
+    assert condition.argument is not None
+    slot = condition.argument - len(_ARGUMENT_REGISTERS)
+    if slot > 0:
+        value = _register("rsp") + _constant(8 * slot) + _ADD + _LOAD
+    else:
+        value = _register(_ARGUMENT_REGISTERS[condition.argument - 1])
+    tests = [value + _constant(word) + _EQUAL for word in condition.words()]
+    return b"".join(tests) + _OR * (len(tests) - 1) + _END
+
+
+@dataclass
+class _OpenCall:
+    entry: Hit
+    sp: int
+    return_address: int | None
+    touched: Time | None = None
+    """The first access since the call began."""
+
+
+class CallTrap(Trap):
+    """It has no probes of its own for a motion: ask `nearest`."""
+
+    def __init__(
+        self, timeline: Timeline, symbols: Symbols, breakpoint: Breakpoint, condition: CallCondition
+    ) -> None:
+        super().__init__(timeline, symbols, breakpoint)
+        assert isinstance(breakpoint.where, AtFunction)
+        self.condition = condition
+        pending = None
+        try:
+            found = function_sites(symbols.code, breakpoint.where)
+        except LocationError as error:
+            found, pending = [], str(error)
+        # Where the function was inlined there is no call.
+        entries = {
+            site.entry: site
+            for site in found
+            if (home := symbols.code.function_at(site.address, site.module)) is None
+            or home.entry == site.entry
+        }
+        if found and not entries:
+            pending = f"`{breakpoint.where}` is always inlined, so it has no calls. Build with -O0."
+        self._modules = {address: site.module for address, site in entries.items()}
+        sites = tuple(Site(address, None, None, breakpoint.where.name) for address in entries)
+        self.breakpoint = replace(
+            breakpoint, sites=sites, message=pending, condition=str(condition)
+        )
+        self._calls: list[Hit] = []
+        self._open: defaultdict[int, list[_OpenCall]] = defaultdict(list)
+        self._return_addresses: set[int] = set()
+        self._horizon = timeline.recording.start
+        self._call_sites: dict[Time, Time] = {}
+
+    def is_native(self) -> bool:
+        return True
+
+    def accepts(self, hit: Hit) -> bool:
+        return True
+
+    def calls_passed(self) -> int:
+        self._extend()
+        return self._count_before(Time(self._timeline.clock + 1))
+
+    def nearest(self, clock: Time, direction: Direction) -> Hit | None:
+        """The nearest call strictly beyond `clock` that counts, at its call site."""
+        self._extend()
+        counts = self.hit_condition
+        if direction is Direction.FORWARD:
+            passed = self._count_before(Time(clock + 1))
+            number = counts.after(passed) if counts else passed + 1
+        else:
+            passed = self._count_before(clock)
+            number = counts.up_to(passed) if counts else passed
+        if not number or number > len(self._calls):
+            return None
+        call = self._calls[number - 1]
+        return replace(call, clock=self._call_site(call))
+
+    def _count_before(self, clock: Time) -> int:
+        """A call may have been made, and still be on its way through a PLT or a library."""
+        count = bisect_right(self._calls, clock, key=lambda call: call.clock)
+        while count < len(self._calls) and self._call_site(self._calls[count]) < clock:
+            count += 1
+        return count
+
+    def _extend(self) -> None:
+        end = self._timeline.recording.end
+        if self._horizon == end or not self._modules:
+            return
+        # Work on copies, so that a cancelled scan leaves nothing half done.
+        opened = {t: [replace(call) for call in calls] for t, calls in self._open.items()}
+        open_calls = defaultdict(list, opened)
+        found = {*self._calls, *self._matching(end, open_calls)}
+        self._calls = sorted(found, key=lambda call: call.clock)
+        self._open, self._horizon = open_calls, end
+
+    def _entries(self, probes: list[Probe], end: Time) -> Iterator[Hit]:
+        """Leaves out entries at a time when another library had the address."""
+        recording = self._timeline.recording
+        reused = len(recording.modules()) > len(recording.modules_at(end))
+        for hit in self._timeline.scan(probes, self._horizon, end):
+            module = self._modules.get(hit.address) if isinstance(hit.probe, CodeProbe) else None
+            if not (reused and module and module not in recording.modules_at(hit.clock)):
+                yield hit
+
+    def _matching(self, end: Time, open_calls: dict[int, list[_OpenCall]]) -> Iterator[Hit]:
+        condition = self.condition
+        if isinstance(condition, Equals) and condition.argument is not None:
+            test = _argument_test(condition)
+            yield from self._entries([CodeProbe(entry, test) for entry in self._modules], end)
+            return
+        probes: list[Probe] = [
+            CodeProbe(entry, collect=(_SP, _RETURN_ADDRESS)) for entry in self._modules
+        ]
+        entering = set(probes)
+        self._return_addresses |= {hit.values[1] or 0 for hit in self._entries(probes, end)}
+        result = (_SP, _register("rax") + _END)
+        probes = [*(CodeProbe(Address(a), collect=result) for a in self._return_addresses), *probes]
+        if isinstance(condition, Touches):
+            probes.append(WatchProbe(condition.span, condition.access))
+        unreturned = []
+        for hit in self._entries(probes, end):
+            stack = open_calls[hit.thread]
+            if isinstance(hit.probe, WatchProbe):
+                for call in stack:
+                    call.touched = call.touched or hit.clock
+                continue
+            sp, value = hit.values[0] or 0, hit.values[1]
+            is_entry = hit.probe in entering
+            while stack and stack[-1].sp < sp + is_entry:
+                call = stack.pop()
+                returns = not is_entry and (call.sp + 8, call.return_address) == (sp, hit.address)
+                if not returns:
+                    unreturned.append(call)
+                elif call.touched or (isinstance(condition, Equals) and value in condition.words()):
+                    yield call.entry
+            if is_entry:
+                stack.append(_OpenCall(hit, sp, value))
+        unreturned += [call for stack in open_calls.values() for call in stack]
+        yield from (call.entry for call in unreturned if self._was_running(call))
+
+    def _was_running(self, call: _OpenCall) -> bool:
+        """At the access. The call may have been left before, by longjmp or an exception."""
+        if not call.touched:
+            return False
+        with excursion(self._timeline):
+            seek(self._timeline, call.entry.clock)
+            step = Step(call.entry.thread, frame_base=Address(call.sp + 8))
+            reason = self._timeline.forward(step=step, until=call.touched).reason
+        if reason is Reason.INTERRUPTED:
+            raise Cancelled
+        return reason is not Reason.STEP
+
+    def _call_site(self, call: Hit) -> Time:
+        """The instruction of the user's own code that made the call, if there is one."""
+        if call.clock not in self._call_sites:
+            with excursion(self._timeline):
+                seek(self._timeline, call.clock)
+                self._go_to_caller(call)
+                self._call_sites[call.clock] = self._timeline.clock
+        return self._call_sites[call.clock]
+
+    def _go_to_caller(self, call: Hit) -> None:
+        timeline, own_code = self._timeline, self._symbols.code.project_ranges()
+        step = Step(call.thread, without(EVERYWHERE, own_code))
+        caller_is_own = False
+        while not caller_is_own:
+            stop = timeline.backward(step=step)
+            if stop.reason is Reason.INTERRUPTED:
+                raise Cancelled
+            if stop.reason is not Reason.STEP:
+                return
+            caller_is_own = covers(own_code, timeline.registers(call.thread).pc)
+            if not caller_is_own and project_frame(self._symbols, call.thread) is None:
+                return

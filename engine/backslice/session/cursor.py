@@ -1,0 +1,77 @@
+"""Small things to do with the cursor and the stack."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from backslice.errors import Cancelled
+from backslice.model import Address, ThreadId, Time
+from backslice.replay.timeline.timeline import Timeline
+from backslice.session.ranges import covers
+from backslice.symbols.descriptions import Frame, FrameKind
+from backslice.symbols.symbols import Symbols
+
+
+def seek(timeline: Timeline, clock: Time) -> None:
+    if timeline.clock != clock:
+        timeline.seek(clock)
+
+
+def force_seek(timeline: Timeline, clock: Time) -> None:
+    """Seeks even if the user interrupts. The interrupt then takes effect on what follows."""
+    interrupted = False
+    while timeline.clock != clock:
+        try:
+            timeline.seek(clock)
+        except Cancelled:
+            interrupted = True
+            timeline.clear_interrupt()
+    if interrupted:
+        timeline.interrupt()
+
+
+@contextmanager
+def excursion(timeline: Timeline) -> Iterator[None]:
+    """Puts the cursor back afterwards."""
+    home = timeline.clock
+    try:
+        yield
+    finally:
+        force_seek(timeline, home)
+
+
+def read_word(timeline: Timeline, address: int) -> Address:
+    return Address(int.from_bytes(timeline.read_memory(Address(address), 8), "little"))
+
+
+def walk_stack(symbols: Symbols, thread: ThreadId) -> Iterator[Frame]:
+    """The frames, innermost first, unwound only as far as they are used."""
+    start, count = 0, 4
+    while True:
+        frames = symbols.stack(thread, start, count)
+        yield from frames
+        if len(frames) < count:
+            return
+        start, count = start + count, 4 * count
+
+
+def in_project(symbols: Symbols, frame: Frame) -> bool:
+    # A return address may lie just past the end of its function.
+    address = frame.pc - 1 if frame.level and frame.kind is FrameKind.NORMAL else frame.pc
+    ranges = symbols.code.project_ranges()
+    return covers(ranges, frame.pc) or covers(ranges, address)
+
+
+def project_frame(symbols: Symbols, thread: ThreadId) -> Frame | None:
+    """The innermost frame of the user's own code."""
+    return next((f for f in walk_stack(symbols, thread) if in_project(symbols, f)), None)
+
+
+def callee_base(symbols: Symbols, thread: ThreadId, cfa: Address) -> Address | None:
+    """Where the stack of the calls made by the frame at `cfa` begins. None if it is on top."""
+    base = None
+    for frame in walk_stack(symbols, thread):
+        if frame.cfa == cfa:
+            break
+        if frame.cfa is not None and frame.cfa < cfa:
+            base = frame.cfa
+    return base
