@@ -29,7 +29,7 @@ def test_the_program_keeps_its_streams_arguments_and_status(tmp_path):
     facts = info(tmp_path)
     assert facts["recording"].startswith(f"{tmp_path}/.backslice/")
     assert (facts["exit"], facts["signal"], facts["complete"]) == (3, None, True)
-    assert (facts["format"], facts["threads"]) == (1, 1)
+    assert (facts["format"], facts["threads"]) == (2, 1)
     assert [process["argv"] for process in facts["processes"]] == [argv]
     assert f"{facts['instructions']:,} instructions" in done.stderr
     assert "\x1b" not in backslice("info", cwd=tmp_path).stdout

@@ -9,14 +9,7 @@ from pathlib import Path
 from backslice.errors import RecordingError
 from backslice.format.chunks import Frontier
 from backslice.format.layout import C
-from backslice.format.manifest import (
-    FILES,
-    FORMAT,
-    Manifest,
-    Parent,
-    ProcessEntry,
-    Segment,
-)
+from backslice.format.manifest import FILES, Manifest, Parent, ProcessEntry, Segment
 from backslice.format.recording import Recording
 from backslice.format.writer import CHUNK_SIZE, Writer, create_folder
 from backslice.model import Time
@@ -35,7 +28,7 @@ class DerivedLog:
         self._writer: Writer | None = None
         segment.id, segment.program = parent.process, parent.segment.program
         manifest = Manifest(
-            FORMAT,
+            parent.format,  # It holds the parent's events, so it follows the same rules.
             uuid.uuid4().hex,
             parent.manifest.valgrind,
             [ProcessEntry([segment])],

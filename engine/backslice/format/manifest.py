@@ -10,7 +10,10 @@ import msgspec
 
 from backslice.errors import RecordingError
 
-FORMAT = 1
+FORMAT = 2
+"""The format of new recordings."""
+OLDEST_FORMAT = 1
+"""Every format from this one on is read as it is, and replayed by its own rules."""
 MANIFEST = "manifest.json"
 FILES = "files"
 MAX_MANIFEST_SIZE = 64 << 20
@@ -148,7 +151,7 @@ def load_manifest(folder: Path) -> Manifest:
                 f"The recording {folder} has format {version}, which is newer than this "
                 f"Backslice can read ({FORMAT}): upgrade Backslice."
             )
-        if version != FORMAT:
+        if not isinstance(version, int) or version < OLDEST_FORMAT:
             raise damaged(folder, f"{MANIFEST} names no known format")
         if document.pop("crc32", None) != _checksum(document):
             raise damaged(folder, f"{MANIFEST} does not match its checksum")

@@ -7,6 +7,8 @@
 #include "instrument.h"
 #include "mode.h"
 
+Int recording_format;
+
 static const HChar *mode_name = "";
 static Descriptors descriptors;
 static RecordOptions record_options = {.segment = 1};
@@ -27,6 +29,8 @@ static Bool take_option(const HChar *option)
     if ((value = option_value(option, "--mode="))) {
         mode_name = value;
         record_options.live = VG_STREQ(value, "live");
+    } else if ((value = option_value(option, "--format="))) {
+        recording_format = VG_(strtoll10)(value, NULL);
     } else if ((value = option_value(option, "--segment="))) {
         record_options.segment = VG_(strtoll10)(value, NULL);
     } else if ((value = option_value(option, "--argv0="))) {

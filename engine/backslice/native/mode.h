@@ -4,6 +4,10 @@
 
 #include "core.h"
 
+/* The format that is being written or replayed, from `--format`. An old recording is replayed by
+   the rules that it was made under, and so are its branches, cuts and snapshots. */
+extern Int recording_format;
+
 /* What Python passes in `--descriptors`, in this order. */
 typedef struct {
     Int messages; /* Valgrind's own log */

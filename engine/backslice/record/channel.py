@@ -12,11 +12,12 @@ class ToolGone(Exception):
     """The process at the other end has ended."""
 
 
-def tool_argv(tool: Tool, mode: str) -> list[str]:
+def tool_argv(tool: Tool, mode: str, recording_format: int) -> list[str]:
     return [
         str(tool.executable),
         f"--tool={TOOL_NAME}",
         f"--mode={mode}",
+        f"--format={recording_format}",
         "--command-line-only=yes",  # no ~/.valgrindrc
         "--quiet",
         "--vgdb=no",

@@ -31,11 +31,13 @@ class Launch:
 
 def recording_argv(tool: "Tool", launch: Launch, mode: str, stack_limit: int) -> list[str]:
     """All that comes before the program's own words."""
-    from backslice.record.channel import tool_argv  # Every command imports this module.
+    # Every command imports this module, and most need neither of these.
+    from backslice.format.manifest import FORMAT
+    from backslice.record.channel import tool_argv
 
     stack = stack_limit if 0 <= stack_limit <= MAX_MAIN_STACK else MAX_MAIN_STACK
     return [
-        *tool_argv(tool, mode),
+        *tool_argv(tool, mode, FORMAT),
         "--show-emwarns=yes",
         f"--max-threads={MAX_THREADS + 1}",
         f"--main-stacksize={stack}",

@@ -57,7 +57,8 @@ class Replays:
         except OSError as error:
             raise damaged(self.recording.folder, f"{FILES} cannot be opened") from error
         descriptors = [self._messages, channel.far_end.fileno(), events, files]
-        argv = [*tool_argv(tool, "replay"), "--max-threads=2", str(tool.stub)]
+        options = tool_argv(tool, "replay", self.recording.format)
+        argv = [*options, "--max-threads=2", str(tool.stub)]
         self._lifelines.append(lifeline := Lifeline())
         try:
             process = subprocess.Popen(
