@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from backslice.decoding import decode
 from backslice.errors import BacksliceError
 from backslice.format.saved_sources import is_system_source
 from backslice.symbols.descriptions import Place
@@ -48,10 +49,7 @@ class SourceCatalog:
 
 def read_source(path: Path) -> str:
     try:
-        data = path.read_bytes()
+        text, _ = decode(path.read_bytes())
     except OSError as error:
         raise BacksliceError(f"Cannot read {path}: {error.strerror}.") from None
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
+    return text

@@ -1,9 +1,10 @@
 """Source files as lines, read the same way by those who write findings and those who show them."""
 
-import codecs
 import re
 from dataclasses import dataclass
 from pathlib import Path
+
+from backslice.decoding import decode
 
 MAX_SOURCE_BYTES = 32 << 20
 
@@ -30,10 +31,5 @@ def read_source(path: Path) -> SourceText | None:
         data = path.read_bytes()
     except (OSError, ValueError):
         return None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return SourceText(split_lines(data.decode("utf-16", "replace")))
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return SourceText(split_lines(data.decode()))
-    except UnicodeDecodeError:
-        return SourceText(split_lines(data.decode("latin-1")), "latin-1")
+    text, encoding = decode(data)
+    return SourceText(split_lines(text), "latin-1" if encoding == "latin_1" else "utf-8")

@@ -1,6 +1,5 @@
 """Reads rule files into a set of rules. The built-in ones take the same path as a user's."""
 
-import codecs
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from lark import Token, Tree
 
+from backslice.decoding import decode
 from backslice.errors import BacksliceError
 from backslice.rules import vocabulary as words
 from backslice.rules.clauses import compile_clause
@@ -58,8 +58,8 @@ def _read(file: Path) -> str:
             data = stream.read(4 * MOST_CHARACTERS + 4)
     except OSError as error:
         raise BacksliceError(f"Cannot read the rule file {file}: {error.strerror}.") from error
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8", errors="replace")
+    text, _ = decode(data)
+    return text
 
 
 def _with_builtin() -> "_Loader":
@@ -71,7 +71,7 @@ def _with_builtin() -> "_Loader":
 def _builtin() -> "_Loader":
     loader = _Loader()
     for file in sorted(BUILTIN.glob("*.rules")):
-        for error in loader.add(_read(file), str(file)):
+        for error in loader.add(file.read_text(encoding="utf-8"), str(file)):
             raise error
     return loader
 
