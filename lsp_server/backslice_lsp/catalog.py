@@ -44,8 +44,8 @@ class Catalog:
         self._reported &= found.keys()
         before, self.shown = self.shown, {}
         for path, (stamp, finding) in self._read.items():
-            if finding is None or stamp_of(Path(finding.run.folder)) is None:
-                continue  # Without its recording, a finding leads nowhere.
+            if finding is None or (finding.run and stamp_of(Path(finding.run.folder)) is None):
+                continue  # Its recording is gone, so it leads nowhere.
             known = before.get(path)
             if known is None or known.finding is not finding:
                 known = Shown(path, found[path], finding, self._documents, stamp)

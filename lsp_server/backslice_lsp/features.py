@@ -210,7 +210,10 @@ def _highlights(ls: Server, finding: str, uri: str) -> list[views.Json]:
 
 def _describe(ls: Server, finding: str) -> None:
     if shown := _shown(ls, finding):
-        ls.tell(f"{wording.summary(shown.finding)}, from the recording {shown.finding.run.folder}")
+        run = shown.finding.run
+        ls.tell(
+            wording.summary(shown.finding) + (f", from the recording {run.folder}" if run else "")
+        )
 
 
 async def _clear(ls: Server, finding: str) -> None:

@@ -75,7 +75,8 @@ class _PlainText:
             yield from self._list(stack.title or "Stack", frames)
         if mark.omitted:
             yield f"{wording.counted(mark.omitted, 'more detail')} not shown."
-        yield f"Recording {self.code(Path(finding.run.folder).name)}"
+        if finding.run:
+            yield f"Recording {self.code(Path(finding.run.folder).name)}"
 
     def _dependences(self) -> Iterator[str]:
         for edge in self._entry.mark.dependences:

@@ -51,7 +51,8 @@ def summary(finding: Finding) -> str:
     if finding.omitted:
         notes.append(f"{counted(finding.omitted, 'more mark')} not shown")
     # After its number, a branch's name has what tells it from those of other sessions.
-    branch = finding.run.branch and f"branch {finding.run.branch.partition('-')[0]}"
+    run = finding.run
+    branch = run and run.branch and f"branch {run.branch.partition('-')[0]}"
     if branch and branch not in finding.title:
         notes.append(branch)
     title = f"Detectors: {finding.title}" if finding.kind == "check" else finding.title

@@ -24,6 +24,13 @@ def test_the_released_format_is_read_and_written_unchanged(tmp_path):
     assert json.loads(written.read_text()) == json.loads(RELEASED.read_text())
 
 
+def test_a_finding_needs_no_recording(tmp_path):
+    static = finding(Mark(PLACE, "may be null"), run=None)
+    assert load(publish(tmp_path, static)) == static
+    withdraw(tmp_path, None, "slice", "1")
+    assert stored_paths(tmp_path) == []
+
+
 def test_fields_from_a_later_release_are_ignored(tmp_path):
     later = tmp_path / "later.json"
     later.write_text(RELEASED.read_text().replace('"line"', '"new": [{}], "line"'))

@@ -1,7 +1,7 @@
 """Threads, their stacks, and the reason for an exception stop."""
 
 from backslice.analyses.detectors.session import Detectors
-from backslice.analyses.detectors.views import report_text
+from backslice.commands.views.checks import ShownReports, report_text
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 from backslice.session import Cause
@@ -70,6 +70,7 @@ def _explain_hit(adapter: Adapter) -> Json:
         return {}
     with adapter.progress.task("Following the value"):
         checked = detectors.explain(reports)
+    adapter.debugger.state(ShownReports).add(checked)
     text = printable("\n\n".join([*map(report_text, checked.reports), *checked.warnings]))
     return {"exceptionId": reports[0].rule, "details": {"stackTrace": text}}
 

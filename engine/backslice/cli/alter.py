@@ -53,13 +53,13 @@ def alter(
 
     The outcome is compared with the original's. With no alteration, the whole run is repeated.
     """
-    from backslice.analyses.altering import describing
     from backslice.analyses.altering.alterer import branch_with, find_target
     from backslice.analyses.altering.branches import Branches
     from backslice.analyses.altering.detecting import compare
     from backslice.analyses.altering.edits import Edit, Span
     from backslice.analyses.altering.labels import made_in
     from backslice.analyses.altering.targets.target import Verb
+    from backslice.commands.views import alterations as describing
     from backslice.replay.sandbox import Limits
     from backslice.session import parse_location
 

@@ -42,10 +42,9 @@ def check(
 
     `--only data-race` finds data races. Exits with 1 if it finds something.
     """
-    from backslice.analyses.detectors import views
     from backslice.analyses.detectors.check import check as run_rules
-    from backslice.analyses.detectors.check import show_in_editors
-    from backslice.analyses.detectors.sarif import as_sarif
+    from backslice.commands.views import checks as views
+    from backslice.commands.views.sarif import as_sarif
     from backslice.rules import load_rules
     from backslice.session import Debugger
 
@@ -57,7 +56,8 @@ def check(
         with progress_bar("Checking") as progress:
             debugger.timeline.progress = progress
             checked = run_rules(debugger, rules, chains=chains)
-        checked = show_in_editors(debugger, checked, workspace)
+        debugger.listener.message = report_warning  # type: ignore[method-assign,assignment]
+        debugger.state(views.ShownReports).replace_with(checked)
         if not debugger.recording.complete:
             report_warning("The recording is incomplete: only its whole chunks were checked.")
 

@@ -41,7 +41,7 @@ def report(
         raise BacksliceError(f"Cannot write {output}: name a file in a folder that exists.")
 
     from backslice.analyses.projection import rendering
-    from backslice.analyses.projection.summary import summarize_run
+    from backslice.commands.views.run_page import summarize_run
 
     if finding is not None:
         page = _page_of_finding(finding, folder, process)
@@ -59,7 +59,7 @@ def _page_of_finding(path: Path, folder: Path | None, process: int | None) -> "P
 
     finding = read_finding(path)
     run = finding.run
-    if run.branch is not None or not (folder or Path(run.folder).is_dir()):
+    if run is None or run.branch is not None or not (folder or Path(run.folder).is_dir()):
         return project_finding(finding)
     process = run.process if process is None else process
     with asking(folder or Path(run.folder), process, "Replaying", at_end=False) as debugger:

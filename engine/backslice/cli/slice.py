@@ -52,7 +52,9 @@ def slice_(
     recording, text = question.sort_out(folder, expression)
     with question.asking(recording, process, "Slicing", at_end=location is None) as debugger:
         session = slices.session(debugger)
-        number = session.compute(session.criterion(text, location), Kind(kind), prune or ())
+        number = slices.compute(
+            debugger, session.criterion(text, location), Kind(kind), prune or []
+        )
         result = slices.slice_result(debugger, number, 0 if as_json else None)
         if export:
             slices.export_slice(debugger, number, export)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from backslice.analyses.altering import alterer, describing
+from backslice.analyses.altering import alterer
 from backslice.analyses.altering.alterer import Altered
 from backslice.analyses.altering.branches import Branches, Node
 from backslice.analyses.altering.comparison import Comparison, status
@@ -16,6 +16,8 @@ from backslice.analyses.altering.labels import made_in
 from backslice.analyses.altering.targets.target import Verb
 from backslice.commands import arguments, render
 from backslice.commands.table import Completions, Result, command, info_topic, split_word
+from backslice.commands.views import alterations as describing
+from backslice.commands.views.alteration_findings import AlteredLines
 from backslice.errors import BacksliceError
 from backslice.model import Time
 from backslice.session import Debugger, Stopped, parse_location
@@ -84,6 +86,7 @@ def _alter_code(debugger: Debugger, verb: Verb, argument: str) -> Result:
 
 
 def altered_result(debugger: Debugger, altered: Altered) -> Result:
+    debugger.state(AlteredLines).refresh()
     node, label = altered.node, altered.label
     made = next((m for m in made_in(debugger.recording) if m.label.key == label.key), None)
     data: dict[str, Any] = {
@@ -219,6 +222,7 @@ def _save(debugger: Debugger, text: str) -> Result:
 def _delete(debugger: Debugger, node: Node) -> Result:
     branches = debugger.state(Branches)
     deleted, stopped = branches.delete(node)
+    debugger.state(AlteredLines).refresh()
     current = branches.current
     text = f"Deleted branch {', '.join(map(str, deleted))}."
     data = {"deleted": deleted, "current": current.id}
@@ -235,6 +239,7 @@ def _undo(debugger: Debugger, text: str) -> Result:
 
 def _lift(debugger: Debugger, text: str) -> Result:
     made = alterer.lift(debugger, arguments.parse_number(text, "an alteration's number"))
+    debugger.state(AlteredLines).refresh()
     data = {"alteration": describing.alteration_data(made.label, made)}
     return Result(render.text(f"Lifted: {made.label.description}."), data)
 

@@ -48,11 +48,11 @@ def detect(debugger: Debugger, argument: str) -> Result:
     elif action == "load" and names:
         detectors.load(Path(rest.strip().strip("\"'")).expanduser().absolute())
     elif action == "run" and not names:
-        return _findings(detectors.run())
+        return _findings(debugger, detectors.run(), True)
     elif action == "why" and not names:
         if not (reports := detectors.reports_at(debugger.clock)):
             raise BacksliceError("No rule has a hit here: `detect run` lists the hits of the run.")
-        return _findings(detectors.explain(reports))
+        return _findings(debugger, detectors.explain(reports), False)
     elif action in detectors.rules.rules:
         return detect(debugger, f"on {argument}")
     elif action:
@@ -67,8 +67,11 @@ def _listing(detectors: "Detectors") -> Result:
     return Result(render.columns(("Rule", "State", "Finds"), rows), {"rules": data})
 
 
-def _findings(checked: "Checked") -> Result:
-    from backslice.analyses.detectors import views
+def _findings(debugger: Debugger, checked: "Checked", whole: bool) -> Result:
+    from backslice.commands.views import checks as views
+
+    shown = debugger.state(views.ShownReports)
+    (shown.replace_with if whole else shown.add)(checked)
 
     lines = [*views.as_text(checked).split("\n"), *checked.warnings]
     return Result(render.lines(lines), views.as_json(checked))

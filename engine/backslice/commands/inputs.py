@@ -38,8 +38,8 @@ def inputs(debugger: Debugger, argument: str) -> Result:
 def inputs_result(debugger: Debugger, expression: str, at: Location | None) -> Result:
     from backslice.analyses.inputs.analysis import Analysis
     from backslice.analyses.inputs.input_reads import Catalog
-    from backslice.analyses.inputs.publishing import show_in_editors
-    from backslice.commands.input_render import relevance_data, relevance_text
+    from backslice.commands.views.input_findings import show_in_editors
+    from backslice.commands.views.inputs import relevance_data, relevance_text
 
     criterion = slices.session(debugger).criterion(expression, at)
     found = Analysis(debugger, Catalog(debugger.timeline), criterion).relevance()

@@ -6,6 +6,7 @@ from backslice.commands import arguments, render
 from backslice.commands.table import Result, command
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
+from backslice.session.branch_state import Feature
 from backslice.session.locations import is_location, parse_location
 from backslice.session.statements import source_lines
 from backslice.symbols.descriptions import Place
@@ -15,7 +16,7 @@ _PAGE = 10
 
 
 @dataclass
-class _Bookmark:
+class _Bookmark(Feature):
     """Where the last listing ended. It holds until the cursor or the selection changes."""
 
     debugger: Debugger

@@ -57,10 +57,10 @@ def parse_options(argument: str) -> dict[str, str]:
 
 
 def run_search(debugger: Debugger, options: dict[str, str]) -> Result:
-    from backslice.analyses.altering import search_views
     from backslice.analyses.altering.search import DEFAULT_SECONDS, DEFAULT_TRIALS, Question
     from backslice.analyses.altering.search import search as find_critical
     from backslice.analyses.altering.verdicts import Expectation, read_expected
+    from backslice.commands.views import search as search_views
 
     def number(name: str, least: int = 1) -> int | None:
         what = f"a value for {name}"

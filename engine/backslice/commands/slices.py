@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backslice.analyses.slicing import export, wording
-from backslice.analyses.slicing.answers import Instance, Kind
-from backslice.commands import arguments, render, slice_render
+from backslice.analyses.slicing import wording
+from backslice.analyses.slicing.answers import Criterion, Instance, Kind
+from backslice.commands import arguments, render
 from backslice.commands.slice_arguments import (
     KINDS,
     complete_question,
@@ -16,6 +16,8 @@ from backslice.commands.slice_arguments import (
     unquote,
 )
 from backslice.commands.table import Completions, Result, command, info_topic
+from backslice.commands.views import slice_data as export
+from backslice.commands.views import slice_text as slice_render
 from backslice.errors import BacksliceError
 from backslice.model import Time
 from backslice.session import Debugger, Location
@@ -52,10 +54,18 @@ def slice_(debugger: Debugger, argument: str) -> Result:
     kind = question.last("kind") or "full"
     if kind not in KINDS:
         raise BacksliceError(f"`{kind[:40]}` is no kind of slice: use {', '.join(KINDS)}.")
-    slices = session(debugger)
-    criterion = slices.criterion(question.expression, question.location(debugger))
-    number = slices.compute(criterion, Kind(kind), question.options.get("prune", ()))
+    criterion = session(debugger).criterion(question.expression, question.location(debugger))
+    number = compute(debugger, criterion, Kind(kind), question.options.get("prune", []))
     return slice_result(debugger, number, _LINES_SHOWN)
+
+
+def compute(debugger: Debugger, criterion: Criterion, kind: Kind, prune: list[str]) -> int:
+    from backslice.commands.views import slice_findings
+
+    with slice_findings.showing_progress(debugger) as so_far:
+        number = session(debugger).compute(criterion, kind, prune, so_far)
+    slice_findings.show_slice(debugger, *session(debugger).use(number))
+    return number
 
 
 @command("why", "[EXPR] [--at LOC]", complete=complete_question)
@@ -76,6 +86,9 @@ def why_result(debugger: Debugger, expression: str, at: Location | None) -> Resu
     if not (expression or criterion.storage or criterion.target):
         raise BacksliceError("No one value caused this signal: use `slice`, or `why EXPR`.")
     chain = slices.why(criterion, through_arithmetic=not expression)
+    from backslice.commands.views import slice_findings
+
+    slice_findings.show_chain(debugger, wording.subject(criterion), chain)
     return Result(slice_render.chain_text(debugger, chain), export.chain_data(chain))
 
 
@@ -87,7 +100,11 @@ def prune(debugger: Debugger, argument: str) -> Result:
         raise BacksliceError("Name the variables to prune: prune [ID] NAME...")
     slices = session(debugger)
     number = slices.resolve(number)
-    slices.prune(number, names.replace(",", " ").split())
+    from backslice.commands.views import slice_findings
+
+    with slice_findings.showing_progress(debugger) as so_far:
+        slices.prune(number, names.replace(",", " ").split(), so_far)
+    slice_findings.show_slice(debugger, *slices.use(number))
     return slice_result(debugger, number, _LINES_SHOWN)
 
 
@@ -160,8 +177,11 @@ def sdelete(debugger: Debugger, argument: str) -> Result:
     """Delete a slice, with its stops and its marks in the editor."""
     slices = session(debugger)
     numbers = slices.numbers() if argument == "all" else [slices.resolve(only_id(argument))]
+    from backslice.commands.views import slice_findings
+
     for number in numbers:
         slices.delete(number)
+        slice_findings.hide_slice(debugger, number)
     deleted = f"Deleted slice {', '.join(map(str, numbers))}." if numbers else "No slices."
     return Result(render.text(deleted), {"deleted": numbers})
 

@@ -8,10 +8,12 @@ default; readers ignore fields that they do not know, and accept any word for a 
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from backslice.model import ThreadId, Time
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 differs from 1 only in that a finding may have no run."""
 
 _Position = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
@@ -30,6 +32,10 @@ class Run(_Record, frozen=True):
     process: int
     branch: str | None = None
     """None is the original run."""
+
+    def same_history(self, other: "Run | None") -> bool:
+        """A recording may have moved since a finding was stored, so its folder does not count."""
+        return other is not None and self == replace(other, folder=self.folder)
 
 
 class Place(_Record, frozen=True):
@@ -140,7 +146,8 @@ class Source(_Record, frozen=True):
 class Finding(_Record, frozen=True):
     """One result. A later one with the same run, kind and name replaces it."""
 
-    run: Run
+    run: Run | None
+    """None for a result that comes from the source alone."""
     kind: str
     """slice, chain, check..."""
     name: str

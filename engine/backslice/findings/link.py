@@ -142,7 +142,7 @@ class LinkServer:
         wanted = request.run
         if run is None or wanted is None or run.recording != wanted.recording:
             raise LinkError("The debugger has closed that recording. Open it again.")
-        if not _same_history(run, wanted):
+        if not run.same_history(wanted):
             if self._enter is None:
                 raise LinkError(
                     f"This result is about {_history_name(wanted)}, but the debugger is in "
@@ -183,7 +183,7 @@ def find_adapter(workspace: Path, run: Run | None = None) -> Adapter:
     for adapter in _adapters(workspace):
         if run is None:
             return adapter
-        if _same_history(adapter.run, run):
+        if run.same_history(adapter.run):
             return Adapter(adapter.path, run)
         if adapter.run.recording == run.recording:
             fallback = fallback or Adapter(adapter.path, run)
@@ -221,14 +221,6 @@ def _adapters(workspace: Path) -> Iterator[Adapter]:
         else:
             if reply.run:
                 yield Adapter(path, reply.run)
-
-
-def _same_history(one: Run, other: Run) -> bool:
-    return (one.recording, one.process, one.branch) == (
-        other.recording,
-        other.process,
-        other.branch,
-    )
 
 
 def _history_name(run: Run) -> str:

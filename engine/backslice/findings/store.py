@@ -38,8 +38,9 @@ def private_folder(workspace: Path, name: str) -> Path:
     return folder
 
 
-def path_of(workspace: Path, run: Run, kind: str, name: str) -> Path:
-    identity = ascii((run.recording, run.process, run.branch, kind, name))
+def path_of(workspace: Path, run: Run | None, kind: str, name: str) -> Path:
+    history = (run.recording, run.process, run.branch) if run else ()
+    identity = ascii((*history, kind, name))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     label = re.sub(r"[^A-Za-z0-9]+", "-", f"{kind}-{name}")[:40]
     return workspace / STATE_FOLDER / "findings" / f"{label}-{digest}.json"
@@ -47,7 +48,8 @@ def path_of(workspace: Path, run: Run, kind: str, name: str) -> Path:
 
 def publish(workspace: Path, finding: Finding, recorded: RecordedCopy | None = None) -> Path:
     """Stores the finding for editors to show, in place of any with its run, kind and name."""
-    data = msgspec.json.encode({"format": FORMAT, "finding": _prepared(finding, recorded)})
+    oldest_format = 1 if finding.run else FORMAT
+    data = msgspec.json.encode({"format": oldest_format, "finding": _prepared(finding, recorded)})
     path = path_of(workspace, finding.run, finding.kind, finding.name)
     try:
         descriptor, draft = tempfile.mkstemp(".tmp", dir=private_folder(workspace, "findings"))
@@ -67,7 +69,7 @@ def publish(workspace: Path, finding: Finding, recorded: RecordedCopy | None = N
     return path
 
 
-def withdraw(workspace: Path, run: Run, kind: str, name: str) -> None:
+def withdraw(workspace: Path, run: Run | None, kind: str, name: str) -> None:
     remove(path_of(workspace, run, kind, name))
 
 

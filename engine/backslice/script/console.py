@@ -22,6 +22,7 @@ from backslice.script.publishing import snapshot_of
 from backslice.script.snapshot import Snapshot
 from backslice.script.trace import Item
 from backslice.session import Debugger
+from backslice.session.branch_state import Feature
 from backslice.session.cursor import force_seek
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ _PATIENCE_SECONDS = 0.5
 _line_numbers = count(1)
 
 
-class ScriptConsole:
+class ScriptConsole(Feature):
     """For `Debugger.state`."""
 
     def __init__(self, debugger: Debugger) -> None:

@@ -1,5 +1,6 @@
 """A debugging session: breakpoints, stepping and named moments, over a timeline and symbols."""
 
+from backslice.session.branch_state import Feature
 from backslice.session.breakpoints import Breakpoints
 from backslice.session.debugger import DEFAULT_BUDGET, Debugger
 from backslice.session.locations import Location, parse_location
@@ -30,6 +31,7 @@ __all__ = [
     "ClockStops",
     "Debugger",
     "Direction",
+    "Feature",
     "Listener",
     "Location",
     "Mark",

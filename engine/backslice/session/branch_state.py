@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import ClassVar
 
 from backslice.findings.finding import Run
 from backslice.replay.timeline.timeline import Timeline
@@ -20,17 +20,29 @@ class BranchState:
         self.states = States()
 
 
+class Feature:
+    """What a feature keeps between commands. `Debugger.state` makes it on first use."""
+
+    spans_branches: ClassVar[bool] = False
+    """Whether one object serves the whole session. Otherwise each branch has its own."""
+
+    def branch_changed(self) -> None:
+        """The debugger has left the branch in which this object was in use, for another."""
+
+    def close(self) -> None:
+        """Its branch, or the session, has ended."""
+
+
 class States:
     """The features' own objects, by the function that made each."""
 
     def __init__(self) -> None:
-        self.made: dict[Callable[..., Any], Any] = {}
+        self.made: dict[Callable[..., Feature], Feature] = {}
         self._resources = ExitStack()
 
-    def add(self, factory: Callable[..., Any], state: object) -> None:
-        self.made[factory] = state
-        if hasattr(state, "close"):
-            self._resources.callback(state.close)
+    def add(self, factory: Callable[..., Feature], feature: Feature) -> None:
+        self.made[factory] = feature
+        self._resources.callback(feature.close)
 
     def close(self) -> None:
         self._resources.close()

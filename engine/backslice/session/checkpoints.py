@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, Time
-from backslice.session.branch_state import BranchState
+from backslice.session.branch_state import BranchState, Feature
 from backslice.session.debugger import Debugger
 from backslice.session.stop_records import Stopped
 from backslice.symbols.descriptions import Place
@@ -23,7 +23,7 @@ class Checkpoint:
     """The branch in which it was made."""
 
 
-class Checkpoints:
+class Checkpoints(Feature):
     """Get the session's own with `debugger.state(Checkpoints)`."""
 
     spans_branches = True

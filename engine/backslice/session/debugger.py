@@ -14,7 +14,7 @@ from backslice.record.recorder import Launch, Recorder
 from backslice.record.spawn import Spawn
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.branch_state import BranchState, States
+from backslice.session.branch_state import BranchState, Feature, States
 from backslice.session.breakpoints import Breakpoints
 from backslice.session.locations import Location, parse_location
 from backslice.session.motions import Motions
@@ -29,7 +29,7 @@ DEFAULT_BUDGET = 2 << 30
 _LONG_MOTION = 1 << 28
 """Instructions. Such a replay keeps one core busy for long enough to start gdb on another."""
 
-T = TypeVar("T")
+T = TypeVar("T", bound=Feature)
 
 
 class Debugger(Selection):
@@ -113,28 +113,23 @@ class Debugger(Selection):
         self._resources.close()
 
     def state(self, factory: Callable[["Debugger"], T]) -> T:
-        """A feature's own object for the current branch, made on first use and closed with it.
-
-        A class that sets `spans_branches` has one object for the whole session.
-        """
-        states = self._shared if hasattr(factory, "spans_branches") else self.branch_state.states
-        if factory not in states.made:
-            states.add(factory, factory(self))
-        return cast(T, states.made[factory])
+        """A feature's own object, made on first use and closed with its branch or the session."""
+        feature = self._shared.made.get(factory, self.branch_state.states.made.get(factory))
+        if feature is None:
+            feature = factory(self)
+            owner = self._shared if feature.spans_branches else self.branch_state.states
+            owner.add(factory, feature)
+        return cast(T, feature)
 
     def enter(self, branch_state: BranchState) -> Stopped:
-        """Changes to another branch, at its own cursor. Breakpoints come along.
-
-        Each feature's object that has a method `inherit` is handed its predecessor.
-        """
+        """Changes to another branch, at its own cursor. Breakpoints come along."""
         left, listener = self.branch_state, self.listener
         self.symbols.follow(branch_state.timeline)
         self._follow(branch_state)
         self.listener, self._hidden = listener, 0
         self.breakpoints.follow(branch_state.timeline)
-        for factory, previous in [*left.states.made.items(), *self._shared.made.items()]:
-            if hasattr(previous, "inherit"):
-                self.state(factory).inherit(previous)
+        for feature in [*left.states.made.values(), *self._shared.made.values()]:
+            feature.branch_changed()
         return self._settle(Rest(Stopped(Cause.GOTO, self.clock, self.timeline.current_thread)))
 
     def _follow(self, branch_state: BranchState) -> None:

@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from backslice.format.layout import C
 from backslice.model import Output, ThreadId, Time
+from backslice.session.branch_state import Feature
 from backslice.session.debugger import Debugger
 
 MAX_THREADS = 32
@@ -55,7 +56,7 @@ class Burst:
     count: int
 
 
-class Overview:
+class Overview(Feature):
     """Use it as `debugger.state(Overview)`."""
 
     def __init__(self, debugger: Debugger) -> None:

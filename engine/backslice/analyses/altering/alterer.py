@@ -150,7 +150,6 @@ def lift(debugger: Debugger, number: int) -> Made:
         alter_live(timeline, [Lift(made[number - 1].parts[0].alteration.label)])
     finally:
         seek(timeline, home)
-    branches.show_alterations()
     return made[number - 1]
 
 
@@ -174,7 +173,6 @@ def _apply(
     if clock == cursor and at_live_end(timeline):
         alter_live(timeline, alterations)
         debugger.symbols.invalidate()
-        branches.show_alterations()
         return Altered(label, None, replace(before, thread=thread), tuple(notes))
     if clock == cursor == timeline.recording.end and timeline.live:
         # A branch from here would wait for the same thing, which no recording holds yet.

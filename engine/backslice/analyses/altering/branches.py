@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.analyses.altering import publishing
-from backslice.analyses.altering.labels import made_in
 from backslice.analyses.altering.storage import BranchStore
 from backslice.errors import BacksliceError
 from backslice.findings.finding import Run
 from backslice.model import Time
 from backslice.replay.sandbox import Alteration, Branch, Limits, Outcome, create_branch, outcome_of
 from backslice.session import Debugger, Stopped
-from backslice.session.branch_state import BranchState
+from backslice.session.branch_state import BranchState, Feature
 from backslice.session.checkpoints import Checkpoints
 from backslice.workspace import find_workspace
 
@@ -38,7 +36,7 @@ class Node:
         return self is other or (self.parent is not None and self.parent.descends_from(other))
 
 
-class Branches:
+class Branches(Feature):
     """Get the session's own with `debugger.state(Branches)`."""
 
     spans_branches = True
@@ -49,7 +47,6 @@ class Branches:
         self._nodes = [self.original]
         self._last_id = 0
         self._store: BranchStore | None = None
-        self._marked: list[Run] = []
         self.limits = Limits()
         self.watchers: list[Callable[[Node], None]] = []
         """Told of the current branch whenever that changes."""
@@ -67,14 +64,11 @@ class Branches:
     def current(self) -> Node:
         return next(node for node in self if node.branch_state is self._debugger.branch_state)
 
-    def inherit(self, _: "Branches") -> None:
-        """The debugger has changed to another branch."""
-        self.show_alterations()
+    def branch_changed(self) -> None:
         for watcher in self.watchers:
             watcher(self.current)
 
     def close(self) -> None:
-        self._hide_alterations()
         while self._nodes[-1] is not self.original:
             self._discard(self._nodes[-1])
         if self._store:
@@ -133,41 +127,12 @@ class Branches:
             )
         node.branch.save(folder)
 
-    def show_alterations(self) -> None:
-        """Editors mark the lines that are altered in the current branch, and only those."""
-        self._hide_alterations()
-        node = self.current
-        made = [each for each in made_in(node.branch_state.timeline.recording) if not each.lifted]
-        undo = {each.label.key: self._undo_command(node, each.label.key) for each in made}
-        if publishing.show_alterations(self._debugger, node.id, made, undo):
-            self._marked.append(node.branch_state.run)
-
-    def _undo_command(self, node: Node, key: str) -> str | None:
-        """Deletes the branch that brought the alteration in, or lifts it from the live program."""
-        while node.parent and key in _keys(node.parent):
-            node = node.parent
-        if node.parent:
-            return f"branch delete {node.id}"
-        made = made_in(node.branch_state.timeline.recording)
-        number = _keys(node).index(key) + 1
-        can_lift = node.branch_state.timeline.live and made[number - 1].fired is not None
-        return f"branch lift {number}" if can_lift else None
-
-    def _hide_alterations(self) -> None:
-        while self._marked:
-            publishing.hide_alterations(self._marked.pop())
-
     def _discard(self, node: Node) -> None:
         assert node.branch and node.parent
         self._nodes.remove(node)
         node.branch_state.states.close()
-        publishing.withdraw_all(node.branch_state.run)
         known = set(node.parent.branch_state.timeline.recording.modules())
         if known.issuperset(node.branch.recording.modules()):
             node.branch.delete()
         else:  # gdb may still read the library that only this branch loaded.
             node.branch.close()
-
-
-def _keys(node: Node) -> list[str]:
-    return [each.label.key for each in made_in(node.branch_state.timeline.recording)]

@@ -4,6 +4,7 @@ from backslice.analyses.altering.branches import Branches, Node
 from backslice.analyses.altering.comparison import Comparison, Hit, HitChanges
 from backslice.errors import BacksliceError, Cancelled
 from backslice.session import Debugger
+from backslice.session.branch_state import Feature
 
 
 def compare(debugger: Debugger, node: Node, detect: bool | None = None) -> Comparison:
@@ -30,7 +31,7 @@ def _active_rules(debugger: Debugger) -> frozenset[str]:
     return detectors.active if isinstance(detectors, Detectors) else frozenset()
 
 
-class _Hits:
+class _Hits(Feature):
     """Keeps the original's, which every branch is compared with."""
 
     spans_branches = True

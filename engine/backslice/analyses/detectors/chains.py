@@ -11,7 +11,7 @@ from backslice.analyses.detectors.origins import cut_at_origins
 from backslice.analyses.detectors.pass_protocol import D
 from backslice.analyses.detectors.reports import Reporter
 from backslice.analyses.slicing.answers import Chain, Criterion, Storage
-from backslice.analyses.slicing.publishing import stored_chain
+from backslice.analyses.slicing.local_places import stored_chain
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.findings import finding as stored
 from backslice.format.layout import C

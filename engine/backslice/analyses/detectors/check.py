@@ -1,15 +1,12 @@
-"""Checks a whole recording: the pass, the reports, their chains, and the editor's copy."""
+"""Checks a whole recording: the pass, the reports and their chains."""
 
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Checked
 from backslice.analyses.detectors.reports import doubts, summarize
-from backslice.analyses.detectors.views import as_finding
 from backslice.errors import BacksliceError, Cancelled
-from backslice.findings.store import FindingError, publish, withdraw
 from backslice.rules.model import RuleSet
 from backslice.session import Debugger
 
@@ -56,17 +53,3 @@ def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
     except BacksliceError as error:
         warnings.append(f"The findings have no chains. {error}")
     return replace(checked, reports=(*first, *rest), warnings=tuple(warnings))
-
-
-def show_in_editors(debugger: Debugger, checked: Checked, workspace: Path) -> Checked:
-    """A failure to do so becomes one more warning."""
-    run, sources = debugger.run, debugger.symbols.sources
-    try:
-        if checked.reports:
-            finding = as_finding(checked, run)
-            publish(workspace, finding, recorded=lambda file: sources.find(file).saved)
-        else:
-            withdraw(workspace, run, "check", "check")
-    except FindingError as error:
-        return replace(checked, warnings=(*checked.warnings, str(error)))
-    return checked

@@ -2,24 +2,23 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
-from backslice.analyses.detectors.check import conclude, explained, show_in_editors
+from backslice.analyses.detectors.check import conclude, explained
 from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Checked, Hit, Report
 from backslice.analyses.detectors.reports import Reporter
 from backslice.model import Time
 from backslice.rules import load_rules
 from backslice.session import Debugger, Direction, Mark
-from backslice.workspace import find_workspace
+from backslice.session.branch_state import Feature
 
 _CLOCK = attrgetter("clock")
 _TOLD_AT_ONCE = 3
 
 
-class Detectors:
+class Detectors(Feature):
     """Get it with `debugger.state(Detectors)`."""
 
     def __init__(self, debugger: Debugger) -> None:
@@ -29,15 +28,17 @@ class Detectors:
         self.rules = load_rules()
         self.active: frozenset[str] = frozenset()
         self._pass: _Pass | None = None
-        self._shown: dict[object, Report] = {}
 
     def close(self) -> None:
         if self._pass:
             self._pass.detection.close()
         self._pass = None
 
-    def inherit(self, previous: "Detectors") -> None:
+    def branch_changed(self) -> None:
         """A branch is checked by the same rules as the run that it left."""
+        self._debugger.state(Detectors)._inherit(self)
+
+    def _inherit(self, previous: "Detectors") -> None:
         if previous.rules != self.rules:
             self.close()
         self.files, self.rules = previous.files, previous.rules
@@ -85,20 +86,14 @@ class Detectors:
         return current.reports_at(clock, names)
 
     def explain(self, reports: Sequence[Report]) -> Checked:
-        """Adds their chains, and shows them in editors beside those explained before."""
+        """Adds their chains."""
         summaries = {name: rule.summary for name, rule in self.rules.rules.items()}
-        checked = explained(self._debugger, Checked(summaries, tuple(reports), 0, ()), self.rules)
-        self._shown |= {report.identity: report for report in checked.reports}
-        everything = replace(checked, reports=tuple(self._shown.values()))
-        shown = show_in_editors(self._debugger, everything, find_workspace())
-        return replace(checked, warnings=shown.warnings)
+        return explained(self._debugger, Checked(summaries, tuple(reports), 0, ()), self.rules)
 
     def run(self) -> Checked:
         """All hits so far, of the rules that are on or else of the default ones."""
         names = self._wanted()
-        checked = conclude(self._debugger, self._pass_with(names).detection, only=names)
-        self._shown = {report.identity: report for report in checked.reports}
-        return show_in_editors(self._debugger, checked, find_workspace())
+        return conclude(self._debugger, self._pass_with(names).detection, only=names)
 
     def _wanted(self) -> frozenset[str]:
         return self.active or frozenset(self.rules.select().rules)

@@ -25,15 +25,6 @@ MAX_MOMENTS = 1_000
 _OUTPUT_BYTES = 16_000
 
 
-def same_history(one: Run, other: Run) -> bool:
-    """A recording may have moved since a finding was stored, so its folder does not count."""
-    return (one.recording, one.process, one.branch) == (
-        other.recording,
-        other.process,
-        other.branch,
-    )
-
-
 def stored_findings(workspace: Path, run: Run) -> tuple[list[Finding], list[str]]:
     """The run's findings, and what is wrong with the files that cannot be read."""
     findings, problems = [], []
@@ -43,7 +34,7 @@ def stored_findings(workspace: Path, run: Run) -> tuple[list[Finding], list[str]
         except FindingError as error:
             problems.append(str(error))
         else:
-            if finding is not None and same_history(finding.run, run):
+            if finding is not None and run.same_history(finding.run):
                 findings.append(finding)
     return findings, problems
 
@@ -65,7 +56,7 @@ def project_finding(finding: Finding, rank: int = 0, debugger: Debugger | None =
     every = subjects(finding)
     selected = rank if len(every) > 1 else 0
     skipped = max(0, selected - MAX_VIEWS + 1)
-    is_open = debugger is not None and same_history(finding.run, debugger.run)
+    is_open = debugger is not None and debugger.run.same_history(finding.run)
     maker = _Maker(debugger if is_open else None)
     maker.add(every[skipped:], first=selected - skipped, skipped=skipped)
     return maker.page(finding.title, selected - skipped)

@@ -68,7 +68,7 @@ class Viewer:
         notices = []
         if finding.partial:
             notices.append("This result is partial: its work was cancelled, or is still going on.")
-        if not self.can_travel:
+        if finding.run and not self.can_travel:
             notices.append(
                 "Its run was not replayed for this page, so calls are inlined only along stacks. "
                 f"To see more, run `project` while debugging {finding.run.folder}."

@@ -1,27 +1,25 @@
-"""A debugging session's slices: numbered, saved, and published for editors."""
+"""A debugging session's slices: numbered, and saved in the recording."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from backslice.analyses.slicing import publishing, wording
+from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Kind, Slice, Use
 from backslice.analyses.slicing.chains import cut_at_uninitialised
 from backslice.analyses.slicing.regions import Regions
 from backslice.analyses.slicing.saved import SavedSlices
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.errors import BacksliceError, Cancelled
-from backslice.findings.finding import Finding
-from backslice.findings.store import FindingError, publish, withdraw
 from backslice.model import Range, Time
 from backslice.program.ranges import merged
 from backslice.replay.timeline.probes import CodeProbe, Step
 from backslice.session import Debugger, Direction, Location
+from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
 from backslice.session.stop_sources import Mark
 from backslice.symbols.descriptions import Frame, Place
-from backslice.workspace import find_workspace
 
 NAMED_EDGES = 40
 """Naming an edge takes a visit with gdb, so at first only the nearest lines' edges get names."""
@@ -29,8 +27,11 @@ NAMED_EDGES = 40
 _PATIENCE_SECONDS = 1.0
 _LINES_SO_FAR = 6
 
+SoFar = Callable[[int, Slice], None]
+"""Told now and then of a slow slice: its number, and what has been found so far."""
 
-class Slices:
+
+class Slices(Feature):
     """For `Debugger.state`. It is also the stop source of `sbreak`."""
 
     def __init__(self, debugger: Debugger) -> None:
@@ -84,26 +85,27 @@ class Slices:
                 return self.slicer.crash()
             return self.slicer.line(frame.thread, frame if frame.place else None)
 
-    def compute(self, criterion: Criterion, kind: Kind, prune: Sequence[str] = ()) -> int:
+    def compute(
+        self,
+        criterion: Criterion,
+        kind: Kind,
+        prune: Sequence[str] = (),
+        so_far: SoFar | None = None,
+    ) -> int:
         regions = self.regions.before(criterion.clock)
         question = (criterion, kind, regions, tuple(prune))
         same = (n for n, each in self._known.items() if _question(each) == question)
         number = next(same, None)
         is_new = number is None
         number = number or max(self.numbers(), default=0) + 1
-        found = self._walk(number, criterion, kind, regions, ())
-        try:
-            if prune and not found.partial:
-                found = self._pruned(number, found, prune)
-        except BacksliceError:
-            self._withdraw(number)
-            raise
+        found = self._walk(number, criterion, kind, regions, (), so_far)
+        if prune and not found.partial:
+            found = self._pruned(number, found, prune, so_far)
         return self._keep(number, found, is_new)
 
-    def prune(self, number: int, names: Sequence[str]) -> None:
-        found = self._pruned(number, self._load(number), names)
+    def prune(self, number: int, names: Sequence[str], so_far: SoFar | None = None) -> None:
+        found = self._pruned(number, self._load(number), names, so_far)
         if found.partial and not self._known[number].partial:
-            self._publish_slice(number, self._known[number])
             raise Cancelled("Cancelled: the slice is as it was.")
         self._keep(number, found, is_new=False)
 
@@ -114,17 +116,14 @@ class Slices:
             raise BacksliceError(f"Cannot delete slice {number}: {error.strerror}.") from error
         self._known.pop(number, None)
         self._breaks.pop(number, None)
-        self._withdraw(number)
 
     def why(self, criterion: Criterion, *, through_arithmetic: bool = False) -> Chain:
         regions = self.regions.before(criterion.clock)
         chain = self.slicer.chain(criterion, through_arithmetic=through_arithmetic, regions=regions)
-        timeline, sources = self._debugger.timeline, self._debugger.symbols.sources
+        timeline = self._debugger.timeline
         with suppress(Cancelled), excursion(timeline):
             if criterion.text and not (criterion.control or criterion.target):
                 chain = cut_at_uninitialised(timeline, self._debugger.symbols, chain)
-        subject = wording.subject(criterion)
-        self._publish(publishing.chain_finding(self._debugger.run, subject, chain, sources))
         return chain
 
     def break_at(self, number: int, places: frozenset[Place] | None) -> None:
@@ -174,16 +173,18 @@ class Slices:
         kind: Kind,
         regions: Sequence[Range],
         cut: Sequence[Use],
+        so_far: SoFar | None,
     ) -> Slice:
         started = time.monotonic()
         due, told = _PATIENCE_SECONDS, False
 
-        def show(so_far: Callable[[], Slice]) -> None:
+        def show(partial: Callable[[], Slice]) -> None:
             nonlocal due, told
             if (elapsed := time.monotonic() - started) < due:
                 return
-            due, found = 3 * elapsed, so_far()
-            self._publish_slice(number, found)
+            due, found = 3 * elapsed, partial()
+            if so_far:
+                so_far(number, found)
             if not told and len(found.lines) > 1:
                 told = True
                 nearest = (wording.short(line.place) for line in found.lines[:_LINES_SO_FAR])
@@ -191,7 +192,9 @@ class Slices:
 
         return self.slicer.slice(criterion, kind, regions=regions, pruned=cut, partial=show)
 
-    def _pruned(self, number: int, found: Slice, names: Sequence[str]) -> Slice:
+    def _pruned(
+        self, number: int, found: Slice, names: Sequence[str], so_far: SoFar | None
+    ) -> Slice:
         cut = list(found.cut)
         names = [name for name in dict.fromkeys(names) if name not in found.pruned]
         for name in names:
@@ -201,7 +204,7 @@ class Slices:
                     "register (`$rax`) as `info edges` shows it."
                 )
             cut += uses
-        smaller = self._walk(number, found.criterion, found.kind, found.regions, cut)
+        smaller = self._walk(number, found.criterion, found.kind, found.regions, cut, so_far)
         return replace(smaller, pruned=(*found.pruned, *names), cut=tuple(cut))
 
     def _keep(self, number: int, found: Slice, is_new: bool) -> int:
@@ -215,23 +218,7 @@ class Slices:
                 f"({error.strerror}), so it lasts only for this session."
             )
         self._known[number], self._current = found, number
-        self._publish_slice(number, found)
         return number
-
-    def _publish_slice(self, number: int, found: Slice) -> None:
-        sources = self._debugger.symbols.sources
-        self._publish(publishing.slice_finding(self._debugger.run, number, found, sources))
-
-    def _publish(self, finding: Finding) -> None:
-        sources = self._debugger.symbols.sources
-        try:
-            publish(find_workspace(), finding, recorded=lambda file: sources.find(file).saved)
-        except FindingError as error:
-            self._debugger.listener.message(str(error))
-
-    def _withdraw(self, number: int) -> None:
-        with suppress(FindingError):
-            withdraw(find_workspace(), self._debugger.run, "slice", str(number))
 
 
 def _question(found: Slice) -> tuple[object, ...]:

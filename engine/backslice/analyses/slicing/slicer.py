@@ -34,6 +34,7 @@ from backslice.replay.timeline.driver import LEG
 from backslice.replay.timeline.probe_protocol import Search
 from backslice.replay.timeline.probes import CodeProbe, LineProbe, Step
 from backslice.replay.timeline.timeline import Timeline
+from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import own_frame
 from backslice.symbols.descriptions import Frame, Place
@@ -46,7 +47,7 @@ Partial = Callable[[Callable[[], Slice]], None]
 """Told after each interval. Calling its argument gives the slice so far, which takes some work."""
 
 
-class Slicer:
+class Slicer(Feature):
     """Its methods may move the cursor, and put it back. `Timeline.interrupt` cancels them."""
 
     def __init__(self, timeline: Timeline, symbols: Symbols) -> None:

@@ -16,6 +16,7 @@ from backslice.format.saved_sources import saved_sources
 from backslice.program.dwarf import dwarf_file
 from backslice.program.line_table import Unit, unit_at
 from backslice.session import Debugger, Location
+from backslice.session.branch_state import Feature
 from backslice.symbols.descriptions import Function, Place
 from backslice.terminal import printable_line
 
@@ -38,7 +39,7 @@ class _Subject:
     plan: Callable[[Listing, list[Op]], Plan]
 
 
-class Targets:
+class Targets(Feature):
     """Get the session's own with `debugger.state(Targets)`."""
 
     def __init__(self, debugger: Debugger) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import quote_from_bytes
 
 from backslice import __version__
 from backslice.analyses.detectors.hit_records import Checked, Report, ShownAccess, Site
-from backslice.analyses.detectors.views import access_title, hop_text
+from backslice.commands.views.checks import access_title, hop_text
 from backslice.findings.finding import Chain, Place
 
 _Json = dict[str, Any]

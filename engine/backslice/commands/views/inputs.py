@@ -6,12 +6,12 @@ from typing import Any
 
 from rich.text import Text
 
-from backslice.analyses.inputs import wording
 from backslice.analyses.inputs.input_reads import Input
 from backslice.analyses.inputs.labels import Role, roles_in
 from backslice.analyses.inputs.relevance import Relevance, Relevant, Stretch
 from backslice.analyses.slicing.wording import counted, subject
 from backslice.commands import render
+from backslice.commands.views import input_wording as wording
 from backslice.terminal import printable_line
 
 _COLOURS = {Role.DERIVED: "red", Role.CONTROL: "yellow", Role.ADDRESS: "cyan"}

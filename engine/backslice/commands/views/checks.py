@@ -1,11 +1,14 @@
 """Reports as text, as JSON, and as a finding for editors."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from backslice.analyses.detectors.hit_records import Checked, Report, ShownAccess, Site
+from backslice.commands.views import editors
 from backslice.findings.finding import Action, Chain, Finding, Hop, Mark, Place, Run, Stack
+from backslice.session import Debugger, Feature
 
 _FRAMES_SHOWN = 4
 _HOPS_SHOWN = 10
@@ -131,6 +134,23 @@ def _place_json(place: Place) -> dict[str, Any]:
 def _hop_json(hop: Hop) -> dict[str, Any]:
     moment = {"clock": hop.clock, "thread": hop.thread}
     return _place_json(hop.place) | moment | {"variable": hop.variable, "value": hop.value}
+
+
+class ShownReports(Feature):
+    """The reports that editors show for the current branch."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._reports: dict[object, Report] = {}
+
+    def replace_with(self, checked: Checked) -> None:
+        self._reports.clear()
+        self.add(checked)
+
+    def add(self, checked: Checked) -> None:
+        self._reports |= {report.identity: report for report in checked.reports}
+        everything = replace(checked, reports=tuple(self._reports.values()))
+        editors.publish(self._debugger, as_finding(everything, self._debugger.run))
 
 
 def as_finding(checked: Checked, run: Run) -> Finding:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from backslice.analyses.detectors import views
 from backslice.analyses.detectors.check import check
 from backslice.analyses.projection.page_content import Page
 from backslice.analyses.projection.projecting import project_run, stored_findings
-from backslice.analyses.slicing import publishing, wording
+from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.session import NAMED_EDGES
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.commands.views import checks, slice_findings
 from backslice.errors import BacksliceError, Cancelled, Divergence
 from backslice.findings.finding import Finding
 from backslice.rules import load_rules
@@ -47,7 +47,7 @@ def _detected(debugger: Debugger, stored: list[Finding], notices: list[str]) -> 
     if not any(finding.kind == "check" for finding in stored):
         checked = check(debugger, load_rules().select())
         notices += checked.warnings
-        yield views.as_finding(checked, debugger.run)
+        yield checks.as_finding(checked, debugger.run)
 
 
 def _crash_explained(
@@ -61,10 +61,10 @@ def _crash_explained(
     is_explained = any(m.chains and m.clock == criterion.clock for f in stored for m in f.marks)
     if (criterion.storage or criterion.target) and not is_explained:
         chain = slicer.chain(criterion, through_arithmetic=True)
-        yield from _if_new(publishing.chain_finding(run, subject, chain, sources), stored)
+        yield from _if_new(slice_findings.chain_finding(run, subject, chain, sources), stored)
     found = slicer.with_names(slicer.slice(criterion), NAMED_EDGES)
     title = f"Slice of {subject}: {wording.counted(len(found.lines), 'line')}"
-    finding = publishing.slice_finding(run, 0, found, sources)
+    finding = slice_findings.slice_finding(run, 0, found, sources)
     yield from _if_new(replace(finding, title=title), stored)
 
 

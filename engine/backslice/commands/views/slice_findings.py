@@ -1,43 +1,56 @@
 """Slices and chains in the form that editors show."""
 
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.answers import Branch, Chain, Edge, Slice, SliceLine
+from backslice.analyses.slicing.local_places import Placer, placer, stored_chain
+from backslice.analyses.slicing.session import Slices, SoFar
+from backslice.commands.views import editors
+from backslice.errors import BacksliceError
 from backslice.findings import finding as stored
+from backslice.session import Debugger
 from backslice.symbols.descriptions import Place
 from backslice.symbols.source_paths import Sources
 
 _MAX_PRUNE_ACTIONS = 3
-_Placer = Callable[[Place | None, str], stored.Place]
 
 
-def _placer(sources: Sources) -> _Placer:
-    @cache
-    def path(file: str) -> str:
-        source = sources.find(file)
-        return str(source.path) if source.path and source.path != source.saved else file
-
-    def place(where: Place | None, function: str) -> stored.Place:
-        file, line = (path(where.file), where.line) if where else ("", 0)
-        return stored.Place(file, line, function=function)
-
-    return place
+def show_chain(debugger: Debugger, subject: str, chain: Chain) -> None:
+    editors.publish(debugger, chain_finding(debugger.run, subject, chain, debugger.symbols.sources))
 
 
-def stored_chain(chain: Chain, sources: Sources, title: str = "") -> stored.Chain:
-    place = _placer(sources)
-    hops = tuple(
-        stored.Hop(place(hop.place, hop.function), hop.variable, hop.value, hop.clock, hop.thread)
-        for hop in chain.hops
-        if hop.place
-    )
-    end = f"{chain.end.value}, {chain.detail}" if chain.detail else chain.end.value
-    return stored.Chain(hops, end, title, chain.omitted)
+def show_slice(debugger: Debugger, number: int, found: Slice) -> None:
+    editors.publish(debugger, slice_finding(debugger.run, number, found, debugger.symbols.sources))
+
+
+def hide_slice(debugger: Debugger, number: int) -> None:
+    editors.withdraw(debugger.run, "slice", str(number))
+
+
+@contextmanager
+def showing_progress(debugger: Debugger) -> Iterator[SoFar]:
+    """Shows a slow slice while it grows. If the work fails, editors go back to what is kept."""
+    shown: set[int] = set()
+
+    def show(number: int, found: Slice) -> None:
+        shown.add(number)
+        show_slice(debugger, number, found)
+
+    try:
+        yield show
+    except BacksliceError:
+        kept = dict(debugger.state(Slices)) if shown else {}
+        for number in shown:
+            if number in kept:
+                show_slice(debugger, number, kept[number])
+            else:
+                hide_slice(debugger, number)
+        raise
 
 
 def chain_finding(run: stored.Run, subject: str, chain: Chain, sources: Sources) -> stored.Finding:
@@ -51,7 +64,7 @@ def chain_finding(run: stored.Run, subject: str, chain: Chain, sources: Sources)
 
 
 def slice_finding(run: stored.Run, number: int, found: Slice, sources: Sources) -> stored.Finding:
-    place = _placer(sources)
+    place = placer(sources)
     edges: dict[tuple[Place, int], list[Edge]] = {}
     for edge in found.edges:
         edges.setdefault((edge.user.place, edge.user.clock), []).append(edge)
@@ -90,7 +103,7 @@ def _with_switch(mark: stored.Mark, jump: Branch | None) -> stored.Mark:
 
 
 def _mark(
-    number: int, subject: str, line: SliceLine, edges: list[Edge], place: _Placer
+    number: int, subject: str, line: SliceLine, edges: list[Edge], place: Placer
 ) -> stored.Mark:
     values = {edge.variable: edge.value for edge in edges if edge.variable and edge.value}
     names = [name for name in values if re.fullmatch(r"[A-Za-z_]\w*", name)]

@@ -5,15 +5,16 @@ import re
 from bisect import bisect_right
 from pathlib import Path
 
-from backslice.analyses.inputs import wording
 from backslice.analyses.inputs.input_reads import MAX_BYTES, Input
 from backslice.analyses.inputs.labels import Role, roles_in
 from backslice.analyses.inputs.relevance import Relevance, Stretch
 from backslice.analyses.slicing.wording import subject
+from backslice.commands.views import editors
+from backslice.commands.views import input_wording as wording
 from backslice.errors import BacksliceError
 from backslice.findings import finding as stored
 from backslice.findings.limits import MAX_MARKS
-from backslice.findings.store import private_folder, publish, withdraw
+from backslice.findings.store import private_folder
 from backslice.session import Debugger
 
 _KIND = "inputs"
@@ -49,7 +50,7 @@ def show_in_editors(debugger: Debugger, found: Relevance, workspace: Path) -> No
         if found.stretches:
             _publish(debugger, found, workspace)
         else:
-            withdraw(workspace, debugger.run, _KIND, _KIND)
+            editors.withdraw(debugger.run, _KIND, _KIND)
     except BacksliceError as error:
         debugger.listener.message(str(error))
     except OSError as error:
@@ -76,7 +77,7 @@ def _publish(debugger: Debugger, found: Relevance, workspace: Path) -> None:
         partial=found.partial,
         omitted=len(found.stretches) - len(shown),
     )
-    publish(workspace, finding, {each.file: each.copy for each in documents.values()}.get)
+    editors.publish(debugger, finding, {each.file: each.copy for each in documents.values()}.get)
 
 
 def _mark(found: Relevance, stretch: Stretch, document: _Document) -> stored.Mark:

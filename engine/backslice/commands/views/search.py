@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from backslice.analyses.altering import publishing
 from backslice.analyses.altering.edits import name_of
 from backslice.analyses.altering.search import Answer, Critical
+from backslice.analyses.slicing.local_places import placer
+from backslice.commands.views import editors
 from backslice.findings.finding import Action, Finding, Mark
 from backslice.session import Debugger
+from backslice.symbols.descriptions import Place
 
 _MOST_LINES = 20
 
@@ -71,12 +73,15 @@ def show_in_editors(debugger: Debugger, answer: Answer) -> None:
     by_target: dict[object, list[Critical]] = {}
     for each in answer.critical:
         by_target.setdefault(each.candidate.target, []).append(each)
-    marks = []
+    sources = debugger.symbols.sources
+    marks, copies = [], {}
     for best, *others in by_target.values():
         target, clock = best.candidate.target, best.candidate.clock
+        place = placer(sources)(Place(target.file, target.line), target.function)
+        copies[place.file] = sources.find(target.file).saved
         marks.append(
             Mark(
-                publishing.place_of(debugger, target.file, target.line, target.function),
+                place,
                 f"Switching evaluation {best.instance} of `{target.text}` makes the run pass.",
                 severity="warning",
                 count=1 + len(others),
@@ -88,8 +93,5 @@ def show_in_editors(debugger: Debugger, answer: Answer) -> None:
                 ),
             )
         )
-    if marks:
-        finding = Finding(debugger.run, "search", "search", _summary(answer), tuple(marks))
-        publishing.publish(debugger, finding, [c.candidate.target.file for c in answer.critical])
-    else:
-        publishing.withdraw(debugger.run, "search", "search")
+    finding = Finding(debugger.run, "search", "search", _summary(answer), tuple(marks))
+    editors.publish(debugger, finding, copies.get)
