@@ -69,9 +69,10 @@ enum RegisterWord {
     REG_FCTRL = 21,
     REG_FSTAT = 22,
     REG_FTAG = 23,
-    REG_X87 = 24, /* 8 doubles, in physical order */
-    REG_YMM = 32, /* 16 times 4 words */
-    REGISTER_WORDS = 96
+    REG_X87 = 24,           /* 8 significands, in physical order. In format 1, 8 doubles */
+    REG_YMM = 32,           /* 16 times 4 words */
+    REG_X87_EXPONENTS = 96, /* 16 bits each, with the sign. Format 1 ends before them */
+    REGISTER_WORDS = 98
 };
 
 typedef struct {

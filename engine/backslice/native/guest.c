@@ -1,5 +1,7 @@
 #include "guest.h"
 
+#include "float/state.h"
+
 UInt guest_thread;
 
 static const Int general_offsets[REG_RIP + 1] = {
@@ -13,12 +15,9 @@ static const Int general_offsets[REG_RIP + 1] = {
 
 enum {
     EFLAGS_ALWAYS_SET = 0x202,
-    MXCSR_DEFAULT = 0x1f80,
     MXCSR_ROUNDING_SHIFT = 13,
-    FCTRL_DEFAULT = 0x37f,
     FCTRL_ROUNDING_SHIFT = 10,
     FSTAT_CONDITIONS = 0x4700,
-    FSTAT_TOP_SHIFT = 11,
     FTAG_EMPTY = 3,
 };
 
@@ -39,6 +38,8 @@ static Int plain_offset(UInt word)
 {
     if (word <= REG_RIP)
         return general_offsets[word];
+    if (word >= REG_X87_EXPONENTS)
+        return X87_EXPONENTS_OFFSET + 8 * (word - REG_X87_EXPONENTS);
     if (word >= REG_YMM)
         return GUEST_OFFSET(guest_YMM0) + 8 * (word - REG_YMM);
     if (word >= REG_X87)
@@ -48,6 +49,8 @@ static Int plain_offset(UInt word)
     return word == REG_GS_BASE ? GUEST_OFFSET(guest_GS_CONST) : -1;
 }
 
+static ULong kept_status(void) { return float_is_exact() ? 0xffff & ~FSTAT_TOP : FSTAT_CONDITIONS; }
+
 ULong guest_word(const GuestState *state, UInt word)
 {
     ULong value = 0;
@@ -55,11 +58,15 @@ ULong guest_word(const GuestState *state, UInt word)
     case REG_EFLAGS:
         return LibVEX_GuestAMD64_get_rflags(state) | EFLAGS_ALWAYS_SET;
     case REG_MXCSR:
+        if (float_is_exact())
+            return float_mxcsr(state);
         return MXCSR_DEFAULT | (state->guest_SSEROUND & 3) << MXCSR_ROUNDING_SHIFT;
     case REG_FCTRL:
+        if (float_is_exact())
+            return state->guest_FPROUND ^ FCTRL_DEFAULT;
         return FCTRL_DEFAULT | (state->guest_FPROUND & 3) << FCTRL_ROUNDING_SHIFT;
     case REG_FSTAT:
-        return (state->guest_FC3210 & FSTAT_CONDITIONS) | (state->guest_FTOP & 7) << FSTAT_TOP_SHIFT;
+        return (state->guest_FC3210 & kept_status()) | (state->guest_FTOP & 7) << FSTAT_TOP_SHIFT;
     case REG_FTAG:
         for (Int i = 0; i < 8; i++)
             value |= state->guest_FPTAG[i] ? 0 : FTAG_EMPTY << 2 * i;
@@ -80,13 +87,17 @@ void guest_set_word(GuestState *state, UInt word, ULong value)
         LibVEX_GuestAMD64_put_rflags(value, state);
         break;
     case REG_MXCSR:
-        state->guest_SSEROUND = value >> MXCSR_ROUNDING_SHIFT & 3;
+        if (float_is_exact())
+            float_set_mxcsr(state, value);
+        else
+            state->guest_SSEROUND = value >> MXCSR_ROUNDING_SHIFT & 3;
         break;
     case REG_FCTRL:
-        state->guest_FPROUND = value >> FCTRL_ROUNDING_SHIFT & 3;
+        state->guest_FPROUND =
+            float_is_exact() ? (UShort)value ^ FCTRL_DEFAULT : value >> FCTRL_ROUNDING_SHIFT & 3;
         break;
     case REG_FSTAT:
-        state->guest_FC3210 = value & FSTAT_CONDITIONS;
+        state->guest_FC3210 = value & kept_status();
         state->guest_FTOP = value >> FSTAT_TOP_SHIFT & 7;
         break;
     case REG_FTAG:
@@ -98,12 +109,15 @@ void guest_set_word(GuestState *state, UInt word, ULong value)
     }
 }
 
-void guest_registers(const GuestState *state, Registers *registers)
+SizeT guest_registers(const GuestState *state, Registers *registers)
 {
     for (UInt word = 0; word < REG_X87; word++)
         registers->word[word] = guest_word(state, word);
     copy_bytes(&registers->word[REG_X87], state->guest_FPREG, 8 * (REG_YMM - REG_X87));
-    copy_bytes(&registers->word[REG_YMM], state->guest_YMM0, 8 * (REGISTER_WORDS - REG_YMM));
+    copy_bytes(&registers->word[REG_YMM], state->guest_YMM0, 8 * (REG_X87_EXPONENTS - REG_YMM));
+    for (UInt word = REG_X87_EXPONENTS; word < REGISTER_WORDS; word++)
+        registers->word[word] = guest_word(state, word);
+    return 8 * (float_is_exact() ? REGISTER_WORDS : REG_X87_EXPONENTS);
 }
 
 Int guest_word_at(Int offset)
@@ -126,7 +140,7 @@ ULong guest_hash(const GuestState *state)
     for (UInt word = 0; word <= REG_RIP; word++)
         hash = mix(hash, guest_word(state, word));
     const ULong *vectors = (const ULong *)((const UChar *)state + plain_offset(REG_YMM));
-    for (UInt i = 0; i < REGISTER_WORDS - REG_YMM; i++)
+    for (UInt i = 0; i < REG_X87_EXPONENTS - REG_YMM; i++)
         hash = mix(hash, vectors[i]);
     return hash;
 }

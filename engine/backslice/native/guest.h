@@ -15,7 +15,9 @@ void guest_store(ThreadId tid, const GuestState *state);
 
 ULong guest_word(const GuestState *state, UInt word);
 void guest_set_word(GuestState *state, UInt word, ULong value);
-void guest_registers(const GuestState *state, Registers *registers);
+
+/* Returns how many bytes of them the recording's format has. The rest are zero. */
+SizeT guest_registers(const GuestState *state, Registers *registers);
 
 /* The word of Registers that holds the general register at this offset of GuestState, or -1. */
 Int guest_word_at(Int offset);

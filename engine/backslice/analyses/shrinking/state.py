@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from backslice.format.events import Event
 from backslice.format.layout import C, Headers
 from backslice.format.recording import Recording
-from backslice.model import REGISTERS_SIZE, Registers, Thread, ThreadId, Time
+from backslice.model import Registers, Thread, ThreadId, Time
 from backslice.replay.timeline.replay import Replay
 
 R = Headers("reduce/protocol.h")
@@ -55,7 +55,7 @@ def check(replay: Replay, clock: Time) -> bytes:
 def _register_change(old: Registers | None, new: Registers) -> bytes:
     changed = [
         offset
-        for offset in range(0, REGISTERS_SIZE, 8)
+        for offset in range(0, len(new.image), 8)
         if old is None or old.image[offset : offset + 8] != new.image[offset : offset + 8]
     ]
     mask = sum(1 << offset // 8 for offset in changed).to_bytes(C["RegisterChange"].size, "little")

@@ -10,9 +10,7 @@ static void send_registers(const ThreadQuery *query)
 {
     const GuestState *state = threads_find(query->thread);
     Registers registers;
-    if (state)
-        guest_registers(state, &registers);
-    control_reply(&registers, state ? sizeof registers : 0);
+    control_reply(&registers, state ? guest_registers(state, &registers) : 0);
 }
 
 static void send_memory(const Span *span)

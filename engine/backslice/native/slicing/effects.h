@@ -20,7 +20,7 @@ enum {
     PLACE_FLAGS = PLACE_CARRY + 1,
     PLACE_X87 = 8 * REG_X87,
     PLACE_YMM = 8 * REG_YMM,
-    PLACE_COUNT = 8 * REGISTER_WORDS + 32, /* VEX has a spare vector register */
+    PLACE_COUNT = PLACE_YMM + 16 * 32 + 16, /* VEX has a spare XMM register */
 };
 
 enum { CELL = 8, MAX_OUTPUTS = 160 }; /* no operand is wider than a cell */
