@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import os
 import signal
-from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -31,11 +30,6 @@ def _kill(process: int) -> bool:
 
 
 def _children() -> list[int]:
-    children = []
-    for entry in Path("/proc").iterdir():
-        if entry.name.isdigit():
-            with contextlib.suppress(OSError, IndexError):
-                after_name = (entry / "stat").read_bytes().rpartition(b")")[2]
-                if int(after_name.split()[1]) == os.getpid():
-                    children.append(int(entry.name))
-    return children
+    import psutil
+
+    return [child.pid for child in psutil.Process().children()]

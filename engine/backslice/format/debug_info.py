@@ -11,6 +11,8 @@ from pathlib import Path, PurePosixPath
 
 from elftools.elf.elffile import ELFFile
 
+from backslice.format.elf import build_id, c_string, has_dwarf, open_elf, read_dwarf, section_data
+
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 
 _CONTENT_PATH, _CONTENT_FOLDER = 1, 2
@@ -25,9 +27,8 @@ _Malformed = Exception
 def find_debug_info(file: Path, original: Path) -> Path | None:
     """The file with the DWARF of `file`, a copy of `original`: itself or a separate debug file."""
     try:
-        with file.open("rb") as stream:
-            elf = ELFFile(stream)
-            if _has_dwarf(elf):
+        with open_elf(file) as elf:
+            if has_dwarf(elf):
                 return file
             return _debug_file_by_id(elf) or _debug_file_by_link(elf, original.resolve().parent)
     except _Malformed:
@@ -38,8 +39,8 @@ def source_files(file: Path) -> list[str]:
     """The paths in the line tables of `file`, each once, as the compiler wrote them."""
     paths: dict[bytes, None] = {}
     try:
-        with file.open("rb") as stream:
-            for path in _LineTables(ELFFile(stream)).paths():
+        with open_elf(file) as elf:
+            for path in _LineTables(elf).paths():
                 paths[path] = None
     except _Malformed:
         pass
@@ -49,11 +50,12 @@ def source_files(file: Path) -> list[str]:
 def split_units(file: Path) -> list[tuple[str, str]]:
     """The build folder and the `.dwo` file of each unit that was built with `-gsplit-dwarf`."""
     try:
-        with file.open("rb") as stream:
-            elf = ELFFile(stream)
-            if not elf.has_section(".debug_addr") or b".dwo\0" not in _section(elf, "debug_str"):
+        with open_elf(file) as elf:
+            if not elf.has_section(".debug_addr") or b".dwo\0" not in section_data(
+                elf, ".debug_str"
+            ):
                 return []
-            dwarf = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+            dwarf = read_dwarf(elf)
             return [
                 (os.fsdecode(fields["DW_AT_comp_dir"].value), os.fsdecode(name.value))
                 for fields in (unit.get_top_DIE().attributes for unit in dwarf.iter_CUs())
@@ -63,27 +65,15 @@ def split_units(file: Path) -> list[tuple[str, str]]:
         return []
 
 
-def _has_dwarf(elf: ELFFile) -> bool:
-    return elf.has_section(".debug_info") or elf.has_section(".zdebug_info")
-
-
-def _section(elf: ELFFile, name: str) -> bytes:
-    if (section := elf.get_section_by_name(f".{name}")) is not None:
-        return bytes(section.data())
-    if (section := elf.get_section_by_name(f".z{name}")) is not None:
-        return zlib.decompress(section.data()[12:])
-    return b""
-
-
 def _debug_file_by_id(elf: ELFFile) -> Path | None:
-    build_id = _section(elf, "note.gnu.build-id")[16:].hex()
-    path = _SYSTEM_DEBUG_FOLDER / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
-    return path if build_id and path.is_file() else None
+    name = build_id(elf)
+    path = _SYSTEM_DEBUG_FOLDER / ".build-id" / name[:2] / f"{name[2:]}.debug"
+    return path if name and path.is_file() else None
 
 
 def _debug_file_by_link(elf: ELFFile, home: Path) -> Path | None:
-    link = _section(elf, "gnu_debuglink")
-    name = PurePosixPath(os.fsdecode(link.partition(b"\0")[0])).name
+    link = section_data(elf, ".gnu_debuglink")
+    name = PurePosixPath(c_string(link)).name
     checksum = int.from_bytes(link[-4:], "little")
     for folder in (home, home / ".debug", _SYSTEM_DEBUG_FOLDER / home.relative_to("/")):
         # The checksum keeps out the debug file of another build, whose lines would be wrong.
@@ -133,7 +123,7 @@ class _Reader:
 class _LineTables:
     def __init__(self, elf: ELFFile) -> None:
         self._elf = elf
-        self._reader = _Reader(_section(elf, "debug_line"))
+        self._reader = _Reader(section_data(elf, ".debug_line"))
         self._word = 4
         self._strings: dict[int, bytes] = {}
         self._build_folders: dict[int, bytes] | None = None
@@ -179,8 +169,8 @@ class _LineTables:
         reader = self._reader
         if form in (_FORM_LINE_STRP, _FORM_STRP):
             if form not in self._strings:
-                name = "debug_str" if form == _FORM_STRP else "debug_line_str"
-                self._strings[form] = _section(self._elf, name)
+                name = ".debug_str" if form == _FORM_STRP else ".debug_line_str"
+                self._strings[form] = section_data(self._elf, name)
             return _Reader(self._strings[form], reader.number(self._word)).string()
         if form == _FORM_STRING:
             return reader.string()
@@ -192,7 +182,7 @@ class _LineTables:
         """Before DWARF 5, only a table's unit says where the compiler ran."""
         if self._build_folders is None:
             self._build_folders = {}
-            dwarf = self._elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+            dwarf = read_dwarf(self._elf)
             for unit in dwarf.iter_CUs():
                 fields = unit.get_top_DIE().attributes
                 if "DW_AT_stmt_list" in fields and "DW_AT_comp_dir" in fields:

@@ -5,9 +5,9 @@ import signal
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from backslice.format.elf import Segment, placement, read_loaded_segments
 from backslice.format.events import HEADER_SIZE, Event, parse_events, signed
 from backslice.format.layout import C
-from backslice.format.segments import LoadSegments, read_load_segments
 from backslice.model import Address, Module, Signal, Thread, ThreadId, Time
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
@@ -46,7 +46,7 @@ class Notes:
         self._consumed = 0
         self._threads: list[_ThreadLife] = []
         self._modules: list[_ModuleLife] = []
-        self._segments: dict[int, LoadSegments] = {}
+        self._segments: dict[int, tuple[Segment, ...]] = {}
         self._signals = bytearray()
         self.file_paths: dict[int, str] = {}
         self.file_error = 0
@@ -163,8 +163,8 @@ class Notes:
         address, _, _, file, offset = C["Mapping"].words(note.payload)
         copy = self._files / str(file)
         if file not in self._segments:
-            self._segments[file] = read_load_segments(copy)
-        if (placed := self._segments[file].place(address, offset)) is not None:
+            self._segments[file] = read_loaded_segments(copy)
+        if (placed := placement(self._segments[file], address, offset)) is not None:
             module = Module(self.file_paths[file], copy, *placed, is_program=False)
             self._modules.append(_ModuleLife(module, address, note.clock))
 

@@ -6,9 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from backslice.format.elf import open_elf, read_dwarf
 from backslice.format.saved_sources import saved_debug_file
 from backslice.model import Module, Range
-from backslice.program.elf import open_elf, outline
+from backslice.program.elf import outline
 from backslice.program.ranges import holds, merged
 
 
@@ -22,7 +23,7 @@ def dwarf_file(recording_folder: Path, module: Module) -> Path | None:
 def unit_ranges(path: Path) -> tuple[tuple[Range, int], ...]:
     """Each stretch of code that has debug information, with the offset of its unit."""
     with open_elf(path) as elf:
-        dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        dwarf = read_dwarf(elf)
         index = dwarf.get_aranges()
         found = [
             (Range(entry.begin_addr, entry.begin_addr + entry.length), entry.info_offset)
@@ -64,7 +65,7 @@ def columns_near(path: Path, address: int) -> list[tuple[Range, int]]:
 @lru_cache(maxsize=64)
 def _columns(path: Path, unit: int) -> list[tuple[Range, int]]:
     with open_elf(path) as elf:
-        dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        dwarf = read_dwarf(elf)
         program = dwarf.line_program_for_CU(dwarf.get_CU_at(unit))
         states = [entry.state for entry in program.get_entries() if entry.state] if program else []
     return sorted(

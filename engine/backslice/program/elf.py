@@ -1,42 +1,39 @@
 """The facts about a module's file that gdb does not tell. Addresses are those in the file."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import struct
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from backslice.errors import RecordingError
-from backslice.model import Range
+from backslice.format.elf import (
+    PF_W,
+    PT_DYNAMIC,
+    PT_INTERP,
+    PT_TLS,
+    STT_FUNC,
+    STT_GNU_IFUNC,
+    STT_TLS,
+    Segment,
+    build_id,
+    c_string,
+    has_dwarf,
+    loaded_segments,
+    open_elf,
+    read_loaded,
+    read_segments,
+    relocations,
+    section_data,
+    symbols,
+)
+from backslice.model import Module, Range
 
-if TYPE_CHECKING:
-    from elftools.elf.elffile import ELFFile
-
-_SYMBOL = struct.Struct("<IBBHQQ")
-_RELOCATION = struct.Struct("<QIIq")
 _SHF_EXECINSTR = 4
 _DT_DEBUG = 21
-_STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 2, 6, 10
-_STB_LOCAL = 0
 _R_X86_64_DTPMOD64, _R_X86_64_TPOFF64 = 16, 18
-
-
-@contextmanager
-def open_elf(path: Path) -> Iterator[ELFFile]:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        with path.open("rb") as stream:
-            yield ELFFile(stream)
-    except (OSError, ELFError) as error:
-        raise RecordingError(f"Cannot read {path}: {error}. Record the run again.") from error
 
 
 @dataclass(frozen=True)
@@ -48,8 +45,6 @@ class Outline:
     """The address of the dynamic section, or 0."""
     debug_slot: int
     """The address of the word in which the loader tells debuggers of its list, or 0."""
-    loaded: tuple[tuple[Range, int], ...]
-    """The stretches of memory that come from the file, each with its offset there."""
     tls_size: int
     """The size of the thread-local block, rounded as the loader does."""
     code: tuple[Range, ...]
@@ -59,47 +54,53 @@ class Outline:
 
 @lru_cache(maxsize=1024)
 def outline(path: Path) -> Outline:
-    with open_elf(path) as elf:
-        sections: dict[str, Any] = {section.name: section for section in elf.iter_sections()}
-        segments: dict[str, Any] = {segment["p_type"]: segment for segment in elf.iter_segments()}
+    with open_elf(path) as elf, path.open("rb") as file:
+        segments = {each.kind: each for each in read_segments(file)}
+        interpreter, dynamic, tls = map(segments.get, (PT_INTERP, PT_DYNAMIC, PT_TLS))
 
-        def string(data: bytes) -> str | None:
-            return os.fsdecode(data.partition(b"\0")[0]) or None
+        def contents(segment: Segment | None) -> bytes:
+            return os.pread(file.fileno(), segment.file_size, segment.offset) if segment else b""
 
-        note, link = sections.get(".note.gnu.build-id"), sections.get(".gnu_debuglink")
-        interpreter, dynamic, tls = map(segments.get, ("PT_INTERP", "PT_DYNAMIC", "PT_TLS"))
         return Outline(
-            build_id=note.data()[16:].hex() if note else None,
-            debug_link=string(link.data()) if link else None,
-            interpreter=string(interpreter.data()) if interpreter else None,
-            dynamic=dynamic["p_vaddr"] if dynamic else 0,
-            debug_slot=_debug_slot(dynamic) if dynamic else 0,
-            loaded=tuple(
-                (Range(each["p_vaddr"], each["p_vaddr"] + each["p_filesz"]), each["p_offset"])
-                for each in elf.iter_segments("PT_LOAD")
-            ),
+            build_id=build_id(elf) or None,
+            debug_link=c_string(section_data(elf, ".gnu_debuglink")) or None,
+            interpreter=c_string(contents(interpreter)) or None,
+            dynamic=dynamic.address if dynamic else 0,
+            debug_slot=_debug_slot(dynamic.address, contents(dynamic)) if dynamic else 0,
             tls_size=_tls_size(tls) if tls else 0,
             code=tuple(
-                Range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
-                for section in sections.values()
-                if section["sh_flags"] & _SHF_EXECINSTR
+                section_span(each)
+                for each in elf.iter_sections()
+                if each["sh_flags"] & _SHF_EXECINSTR
             ),
-            has_dwarf=".debug_info" in sections or ".zdebug_info" in sections,
-            has_probes=".note.stapsdt" in sections,
+            has_dwarf=has_dwarf(elf),
+            has_probes=elf.has_section(".note.stapsdt"),
         )
 
 
-def _debug_slot(dynamic: Any) -> int:
-    tags = [tag for tag, _ in struct.iter_unpack("<QQ", dynamic.data())]
-    start: int = dynamic["p_vaddr"]
-    return start + 16 * tags.index(_DT_DEBUG) + 8 if _DT_DEBUG in tags else 0
+def section_span(section: Any) -> Range:
+    return Range(section["sh_addr"], section["sh_addr"] + section["sh_size"])
 
 
-def _tls_size(segment: Any) -> int:
-    size: int = segment["p_memsz"]
-    alignment: int = max(segment["p_align"], 1)
-    start: int = segment["p_vaddr"]
-    return size + (-(start + size)) % alignment
+def _debug_slot(address: int, dynamic: bytes) -> int:
+    tags = [tag for tag, _ in struct.iter_unpack("<QQ", dynamic)]
+    return address + 16 * tags.index(_DT_DEBUG) + 8 if _DT_DEBUG in tags else 0
+
+
+def _tls_size(tls: Segment) -> int:
+    return tls.memory_size + -(tls.address + tls.memory_size) % max(tls.alignment, 1)
+
+
+@lru_cache(maxsize=256)
+def read_only(path: Path) -> tuple[Range, ...]:
+    """The memory that the program cannot write."""
+    fixed = (each for each in loaded_segments(path) if not each.flags & PF_W)
+    return tuple(Range(each.address, each.address + each.memory_size) for each in fixed)
+
+
+def read_module(module: Module, start: int, end: int) -> bytes:
+    """The bytes that the module's file puts at these addresses of the run."""
+    return read_loaded(module.copy, start - module.bias, end - start)
 
 
 def copy_without(source: Path, target: Path, prefix: str) -> None:
@@ -142,12 +143,6 @@ def copy_with_strings(source: Path, target: Path, replacements: Mapping[str, str
         out.write(b"\0".join(wanted.get(each, each) for each in section.data().split(b"\0")))
 
 
-def _symbols(elf: ELFFile, table: str) -> list[tuple[int, int, int, int, int, int]]:
-    # pyelftools takes a hundred times longer to list the symbols of a C library.
-    section = elf.get_section_by_name(table)
-    return list(_SYMBOL.iter_unpack(section.data())) if section else []
-
-
 @dataclass(frozen=True)
 class FunctionSymbol:
     name: str
@@ -160,17 +155,13 @@ class FunctionSymbol:
 @lru_cache(maxsize=64)
 def function_symbols(path: Path) -> tuple[FunctionSymbol, ...]:
     """The functions that the file defines, from both of its tables."""
-    found = []
     with open_elf(path) as elf:
-        for table, strings in ((".dynsym", ".dynstr"), (".symtab", ".strtab")):
-            section = elf.get_section_by_name(strings)
-            names = section.data() if section else b""
-            for name, info, _, defined, value, size in _symbols(elf, table):
-                if info & 0xF in (_STT_FUNC, _STT_GNU_IFUNC) and defined:
-                    text = os.fsdecode(names[name : names.index(b"\0", name)])
-                    span, is_indirect = Range(value, value + size), info & 0xF == _STT_GNU_IFUNC
-                    found.append(FunctionSymbol(text, span, info >> 4 != _STB_LOCAL, is_indirect))
-    return tuple(found)
+        return tuple(
+            FunctionSymbol(name, Range(value, value + size), is_public, kind == STT_GNU_IFUNC)
+            for table in (".dynsym", ".symtab")
+            for name, kind, is_public, is_defined, value, size in symbols(elf, table)
+            if is_defined and kind in (STT_FUNC, STT_GNU_IFUNC)
+        )
 
 
 @lru_cache(maxsize=1024)
@@ -192,14 +183,12 @@ class TlsSlot:
 @lru_cache(maxsize=1024)
 def tls_slot(path: Path) -> TlsSlot | None:
     with open_elf(path) as elf:
-        section = elf.get_section_by_name(".rela.dyn")
-        symbols = _symbols(elf, ".dynsym")
-        relocations = list(_RELOCATION.iter_unpack(section.data())) if section else []
+        table, slots = symbols(elf, ".dynsym"), relocations(elf, ".rela.dyn")
     # A slot without a symbol comes first, since no other module can take it over.
-    for address, kind, index, addend in sorted(relocations, key=lambda entry: entry[2]):
+    for address, kind, index, addend in sorted(slots, key=lambda slot: slot.symbol):
         if kind not in (_R_X86_64_DTPMOD64, _R_X86_64_TPOFF64):
             continue
-        _, info, _, defined, value, _ = symbols[index]
-        if index == 0 or (defined and info & 0xF == _STT_TLS):
-            return TlsSlot(address, value + addend if kind == _R_X86_64_TPOFF64 else None)
+        symbol = table[index]
+        if index == 0 or (symbol.is_defined and symbol.kind == STT_TLS):
+            return TlsSlot(address, symbol.value + addend if kind == _R_X86_64_TPOFF64 else None)
     return None

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from iced_x86 import Decoder, FlowControl, Instruction, Mnemonic, Register
 
+from backslice.format.elf import read_loaded
 from backslice.model import Range
 from backslice.program.binaries import Binary
 
@@ -42,7 +43,7 @@ def decode(binary: Binary, ranges: Sequence[Range]) -> list[Instruction]:
     return [
         instruction
         for start, end in ranges
-        for instruction in Decoder(64, binary.read(start, end - start), ip=start)
+        for instruction in Decoder(64, read_loaded(binary.path, start, end - start), ip=start)
     ]
 
 
@@ -122,7 +123,7 @@ class Flows:
         tables = {}
         for index, base in bases.items():
             size = min((other - base for other in bases.values() if other > base), default=1 << 30)
-            data = self._binary.read(base, min(size, _MAX_TABLE_BYTES))
+            data = read_loaded(self._binary.path, base, min(size, _MAX_TABLE_BYTES))
             data = data[: len(data) // 4 * 4]
             relative = (base + offset for (offset,) in struct.iter_unpack("<i", data))
             absolute = (each for (each,) in struct.iter_unpack("<Q", data[: len(data) // 8 * 8]))

@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from backslice.format.elf import open_elf, read_dwarf
 from backslice.program.dwarf import unit_ranges
-from backslice.program.elf import open_elf
 from backslice.program.ranges import holds
 
 _C_PLUS_PLUS = (0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B)
@@ -48,7 +48,7 @@ def unit_at(path: Path, address: int) -> Unit | None:
 @lru_cache(maxsize=64)
 def _read(path: Path, offset: int) -> Unit:
     with open_elf(path) as elf:
-        dwarf: Any = elf.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        dwarf = read_dwarf(elf)
         unit = dwarf.get_CU_at(offset)
         facts = {name: each.value for name, each in unit.get_top_DIE().attributes.items()}
         producer = os.fsdecode(facts.get("DW_AT_producer", b""))

@@ -11,13 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from backslice.errors import ProgramError
+from backslice.errors import ProgramError, RecordingError
+from backslice.format import elf
 
-_HEADER = struct.Struct("<4sBB10xHH4xQQ14xHH6x")
-_SEGMENT = struct.Struct("<I4xQQ8xQQ8x")
 _CLASS_32, _BIG_ENDIAN = 1, 2
 _EXECUTABLE, _SHARED = 2, 3
-_LOAD, _INTERPRETER = 1, 3
 _X86_64 = 62
 _OTHER_MACHINES = {8: "MIPS", 21: "PowerPC", 22: "s390", 40: "Arm", 183: "AArch64", 243: "RISC-V"}
 _LONGEST_PATH = 4096
@@ -122,12 +120,11 @@ def _interpreter_of(name: str, file: BinaryIO) -> list[str]:
 
 
 def _check_contents(name: str, file: BinaryIO) -> None:
-    start = file.read(_HEADER.size)
-    if not start.startswith(b"\x7fELF"):
+    if file.read(4) != b"\x7fELF":
         raise ProgramError(f"`{name}` is not an ELF program: name a compiled Linux x86-64 program.")
-    if len(start) < _HEADER.size:
+    if (header := elf.read_header(file)) is None:
         raise _damaged(name)
-    _, word, order, kind, machine, entry, table, stride, count = _HEADER.unpack_from(start)
+    word, order, kind, machine, entry, *_ = header
     if word == _CLASS_32:
         raise ProgramError(f"`{name}` is a 32-bit program: rebuild it for x86-64 (without -m32).")
     if order == _BIG_ENDIAN or machine != _X86_64:
@@ -138,18 +135,21 @@ def _check_contents(name: str, file: BinaryIO) -> None:
             f"`{name}` is a library, object file or core dump: name a program that can be run."
         )
     size = file.seek(0, os.SEEK_END)
-    if stride != _SEGMENT.size or count == 0 or table + stride * count > size:
+    if not (segments := elf.read_segments(file)):
         raise _damaged(name)
-    file.seek(table)
-    for segment, offset, address, length, room in _SEGMENT.iter_unpack(file.read(stride * count)):
-        if segment in (_LOAD, _INTERPRETER) and length and offset + length > size:
+    for segment, _, offset, address, length, room, _ in segments:
+        if segment in (elf.PT_LOAD, elf.PT_INTERP) and length and offset + length > size:
             raise _damaged(name)
-        if segment == _LOAD and address < _TOOL_ROOM.stop and address + room > _TOOL_ROOM.start:
+        if (
+            segment == elf.PT_LOAD
+            and address < _TOOL_ROOM.stop
+            and address + room > _TOOL_ROOM.start
+        ):
             raise ProgramError(
                 f"`{name}` needs the addresses from {_TOOL_ROOM.start:#x}, where Valgrind lives: "
                 "make its static data smaller than 1 GB."
             )
-        if segment == _INTERPRETER:
+        if segment == elf.PT_INTERP:
             file.seek(offset)
             _check_loader(name, file.read(min(length, _LONGEST_PATH)).partition(b"\0")[0])
 
@@ -159,16 +159,14 @@ def _check_sanitizers(name: str, file: BinaryIO) -> None:
     with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
         if contents.find(b"san_init\0") < 0:
             return
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.sections import SymbolTableSection
-
     try:
-        tables = map(ELFFile(file).get_section_by_name, (".dynsym", ".symtab"))
-        symbols = (s for t in tables if isinstance(t, SymbolTableSection) for s in t.iter_symbols())
-        found = next((_SANITIZERS[each.name] for each in symbols if each.name in _SANITIZERS), None)
-    except ELFError:
+        with elf.open_elf(Path(file.name)) as opened:
+            names = [
+                each.name for table in (".dynsym", ".symtab") for each in elf.symbols(opened, table)
+            ]
+    except (RecordingError, struct.error):
         return
+    found = next((_SANITIZERS[each] for each in names if each in _SANITIZERS), None)
     if found:
         raise ProgramError(
             f"`{name}` is built with -fsanitize={found}, which cannot run under Valgrind: rebuild "

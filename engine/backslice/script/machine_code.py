@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from backslice.model import Module, Range
-from backslice.program import elf
+from backslice.program.elf import read_module
 from backslice.symbols.descriptions import Function
 
 if TYPE_CHECKING:
@@ -14,19 +14,10 @@ if TYPE_CHECKING:
 _POP_RBP, _LEAVE = b"\x5d", b"\xc9"
 
 
-def _code(module: Module, start: int, end: int) -> bytes:
-    for span, offset in elf.outline(module.copy).loaded:
-        if span.start <= start - module.bias < span.end:
-            with module.copy.open("rb") as file:
-                file.seek(offset + start - module.bias - span.start)
-                return file.read(end - start)
-    return b""
-
-
 @lru_cache(maxsize=4096)
 def ends_frame_before(module: Module, ranges: tuple[Range, ...], address: int) -> bool:
     """Whether the instruction before a `ret` gives the caller its frame pointer back."""
-    if _code(module, address - 1, address) not in (_POP_RBP, _LEAVE):
+    if read_module(module, address - 1, address) not in (_POP_RBP, _LEAVE):
         return False
     return any(instruction.ip == address - 1 for instruction in _instructions(module, ranges))
 
@@ -42,4 +33,4 @@ def _instructions(module: Module, ranges: tuple[Range, ...]) -> Iterator["Instru
     from iced_x86 import Decoder
 
     for start, end in ranges:
-        yield from Decoder(64, _code(module, start, end), ip=start)
+        yield from Decoder(64, read_module(module, start, end), ip=start)

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from backslice.errors import RecordingError
+from backslice.format import elf
 from backslice.model import (
     REGISTER_NAMES,
     REGISTERS_SIZE,
@@ -13,7 +14,6 @@ from backslice.model import (
     Thread,
     ThreadId,
 )
-from backslice.program import elf
 from backslice.program.ranges import overlap
 
 _ONLY_THREAD = Thread(ThreadId(1), 1, "")
@@ -68,12 +68,13 @@ class Files:
         for module in self.layout:
             if overlap(module.span, Range(address, address + size)):
                 start = address - module.bias
-                for span, offset in elf.outline(module.copy).loaded:
-                    low, high = max(start, span.start), min(start + size, span.end)
+                for segment in elf.loaded_segments(module.copy):
+                    low = max(start, segment.address)
+                    high = min(start + size, segment.address + segment.file_size)
                     if low < high:
-                        with module.copy.open("rb") as file:
-                            file.seek(offset + low - span.start)
-                            file.readinto(memoryview(data)[low - start : high - start])
+                        data[low - start : high - start] = elf.read_loaded(
+                            module.copy, low, high - low
+                        )
         return bytes(data)
 
 

@@ -6,7 +6,6 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from pygdbmi.gdbmiparser import parse_response
@@ -143,7 +142,7 @@ class _Watchdog:
     """Judges gdb by its processor time, so that a busy machine does not look like a hang."""
 
     def __init__(self, pid: int) -> None:
-        self._stat = Path(f"/proc/{pid}/stat")
+        self._pid = pid
         self._checked = time.monotonic()
         self._first: float | None = None
         self._used = 0.0
@@ -154,11 +153,14 @@ class _Watchdog:
         if time.monotonic() < self._checked + interval:
             return
         self._checked = time.monotonic()
-        state, *fields = self._stat.read_bytes().rpartition(b")")[2].split()
-        used = (int(fields[10]) + int(fields[11])) / os.sysconf("SC_CLK_TCK")
+        import psutil  # Most requests are answered before the first check.
+
+        process = psutil.Process(self._pid)
+        used = sum(process.cpu_times()[:2])
+        is_busy = process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         if self._first is None:
             self._first = used
-        self._idle = self._idle + interval if used == self._used and state not in b"RD" else 0
+        self._idle = self._idle + interval if used == self._used and not is_busy else 0
         self._used = used
         if self._idle >= STALL_SECONDS or used - self._first >= SPIN_SECONDS:
             raise Lost("stopped answering")

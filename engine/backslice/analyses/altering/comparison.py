@@ -1,9 +1,11 @@
 """How a branch's outcome differs from the original's."""
 
 import difflib
+import re
 import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from backslice.replay.sandbox import Outcome
 
@@ -89,20 +91,20 @@ def diff(original: bytes, altered: bytes) -> str:
     before, after = original.splitlines(keepends=True), altered.splitlines(keepends=True)
     skipped = max(common_length(before, after) - _CONTEXT, 0)
     end = skipped + _MOST_LINES
+    old, new = (
+        [line.decode(errors="surrogateescape") for line in side[skipped:end]]
+        for side in (before, after)
+    )
+
+    def renumbered(span: re.Match[str]) -> str:
+        length = int(span[2] or 1)
+        return f"{skipped + int(span[1]) + (length == 0)},{length}"
+
     rows = []
-    matcher = difflib.SequenceMatcher(None, before[skipped:end], after[skipped:end])
-    for group in matcher.get_grouped_opcodes(_CONTEXT):
-        (_, a, _, b, _), (_, _, a_end, _, b_end) = group[0], group[-1]
-        rows.append(f"@@ -{skipped + a + 1},{a_end - a} +{skipped + b + 1},{b_end - b} @@\n")
-        for kind, a, a_end, b, b_end in group:
-            rows += _marked(" " if kind == "equal" else "-", before[skipped + a : skipped + a_end])
-            if kind != "equal":
-                rows += _marked("+", after[skipped + b : skipped + b_end])
+    for row in islice(difflib.unified_diff(old, new, n=_CONTEXT), 2, None):
+        if row.startswith("@@"):
+            row = re.sub(r"(\d+)(?:,(\d+))?", renumbered, row)
+        rows.append(row if row.endswith(("\n", "\r")) else f"{row}\n\\ No newline\n")
     if before[end:] != after[end:]:
         rows.append(f"\\ Not compared beyond line {end}\n")
-    return "".join(rows)
-
-
-def _marked(mark: str, lines: list[bytes]) -> list[str]:
-    texts = (line.decode(errors="replace") for line in lines)
-    return [mark + t + ("" if t.endswith(("\n", "\r")) else "\n\\ No newline\n") for t in texts]
+    return "".join(rows).encode(errors="surrogateescape").decode(errors="replace")

@@ -12,7 +12,8 @@ from backslice.analyses.slicing.walker_protocol import W
 from backslice.format.recording import Recording
 from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Module, Range, Time
-from backslice.program.binaries import Binary, read_binary, read_only
+from backslice.program.binaries import Binary, read_binary
+from backslice.program.elf import read_module, read_only
 from backslice.program.flow import Block, Flows, jumps_out
 from backslice.program.ranges import holds
 from backslice.session.own_frames import has_own_lines, lost_place
@@ -146,7 +147,7 @@ class CodeMap:
         wanted = rules.follows_control(CodeClass.PROJECT)
         blocks = self._blocks(module, ranges, CodeClass.PROJECT) if wanted else []
         by_start = {block.span.start + module.bias: block for block in blocks}
-        start_of = read_binary(module.copy).read(function.entry - module.bias, 8)
+        start_of = read_module(module, function.entry, function.entry + 8)
         flags = W.SITE_FRAME_POINTER if start_of.startswith(_FRAME_SETUP) else 0
         edges = {*by_start, *(row.span.start for row in function.rows)}
         edges.update(edge for call in function.inlined for span in call.ranges for edge in span)

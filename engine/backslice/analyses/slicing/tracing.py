@@ -9,7 +9,8 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
+
+import psutil
 
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError
@@ -147,8 +148,8 @@ def _divide(driver: Driver, tracer: Replay, end: int) -> Iterator[tuple[Replay, 
 def _affordable_copies(tracer: Replay) -> int:
     """As though each copy came to own all of the program's memory."""
     try:
-        resident, shared = Path(f"/proc/{tracer.pid}/statm").read_text().split()[1:3]
-    except OSError:
+        memory = psutil.Process(tracer.pid).memory_info()
+    except psutil.Error:
         return 2
-    own = (int(resident) - int(shared)) * 4096 - _SHARED_BY_COPIES
+    own = memory.rss - memory.shared - _SHARED_BY_COPIES
     return max(_MEMORY_FOR_COPIES // max(own, 4 << 20), 4)

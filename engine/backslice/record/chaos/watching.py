@@ -87,7 +87,7 @@ def _nothing_can_wake(report: Report, process: Path, waiting: list[Waiter]) -> b
     if report.handled_signals() - _CANNOT_WAKE:
         return False
     # A thread that has just been created is not in the report yet.
-    tasks = {int(task.name) for task in (process / "task").iterdir() if _state(task) != "Z"}
+    tasks = {int(task.name) for task in (process / "task").iterdir() if _state(task) != "zombie"}
     if tasks != {each.system_id for each in waiting}:
         return False
     public = [each.address for each in waiting if not each.operation & futexes.PRIVATE]
@@ -105,8 +105,8 @@ def _sleeps_in(process: Path, waiter: Waiter) -> bool:
     try:
         call = (task / "syscall").read_text().split()
     except OSError:
-        return _state(task) == "S"
-    return call[1:2] == [hex(waiter.address)] and _state(task) == "S"
+        return _state(task) == "sleeping"
+    return call[1:2] == [hex(waiter.address)] and _state(task) == "sleeping"
 
 
 def _task(process: Path, waiter: Waiter) -> Path:
@@ -115,4 +115,10 @@ def _task(process: Path, waiter: Waiter) -> Path:
 
 
 def _state(task: Path) -> str:
-    return (task / "stat").read_bytes().rpartition(b")")[2].split()[0].decode()
+    """A thread that has gone counts as a zombie."""
+    import psutil  # An ordinary recording never gets here.
+
+    try:
+        return psutil.Process(int(task.name)).status()
+    except psutil.Error:
+        return psutil.STATUS_ZOMBIE

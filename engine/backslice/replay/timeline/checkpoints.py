@@ -1,11 +1,11 @@
 """Which stopped replays to keep: many near the cursor, few far from it, within a memory budget."""
 
-import re
 import time
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
+
+import psutil
 
 from backslice.model import Time
 from backslice.replay.timeline.replay import Replay
@@ -102,14 +102,13 @@ class Checkpoints:
 
 def _resident_size(pid: int) -> int:
     try:
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * 4096
-    except OSError:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.Error:
         return 0
 
 
 def _share_of_memory(pid: int) -> int:
     try:
-        found = re.search(r"^Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-    except OSError:
+        return psutil.Process(pid).memory_full_info().pss
+    except psutil.Error:
         return _resident_size(pid)
-    return int(found[1]) * 1024 if found else 0

@@ -9,7 +9,7 @@ from iced_x86 import ConditionCode, Decoder, FlowControl, Instruction, Mnemonic,
 
 from backslice.analyses.altering.targets.syntax import Extent, Point
 from backslice.model import Address, Module
-from backslice.program.elf import outline
+from backslice.program.elf import read_module
 from backslice.program.line_table import Unit
 from backslice.program.ranges import holds
 from backslice.symbols.descriptions import Function
@@ -158,9 +158,5 @@ def _closure(starts: Iterable[Op], step: Callable[[Op], list[Op]], avoid: Op | N
 
 
 def decode(module: Module, ranges: Iterable[tuple[int, int]]) -> Iterator[Instruction]:
-    with module.copy.open("rb") as file:
-        for start, end in sorted(ranges):
-            for span, offset in outline(module.copy).loaded:
-                if holds(span, start - module.bias):
-                    file.seek(offset + start - module.bias - span.start)
-                    yield from Decoder(64, file.read(end - start), ip=start)
+    for start, end in sorted(ranges):
+        yield from Decoder(64, read_module(module, start, end), ip=start)
