@@ -118,8 +118,19 @@ class Recording:
         return Signal(self.end, alive[0].id if alive else ThreadId(1), number, 0, None)
 
     @property
+    def unseen_writes(self) -> str | None:
+        """A warning, if memory may have changed in ways that the recording lacks."""
+        if self.format == 1 and self.notes.shares_memory:
+            return (
+                "The program had writable shared memory, and this recording's format lacks what "
+                "another process or a second mapping wrote there. Values that came from it may be "
+                "shown wrongly: record the run again."
+            )
+        return None
+
+    @property
     def warnings(self) -> list[str]:
-        found = [*self.notices, *filter(None, [self.notes.unsupported])]
+        found = [*self.notices, *filter(None, [self.notes.unsupported, self.unseen_writes])]
         if self.segment.excerpt == "slice":
             found.append(
                 "This recording holds one slice of a run. It skips all other code, so the cursor "

@@ -37,6 +37,7 @@ enum EventKind {
     EVENT_FAULT = 16,       /* Fault: this instruction takes its tick but does not complete */
     EVENT_SKIP = 17,        /* Skip */
     EVENT_SNAPSHOT = 18,    /* Snapshot */
+    EVENT_DIGEST = 20,      /* Digest of what a system call read, where EVENT_READ lacks the bytes */
     EVENT_ALTERATION = 24,  /* JSON: what the user changes here. They are numbered from 0 */
     EVENT_INSTANCE = 25,    /* Instance: a redirect has matched */
 
@@ -109,6 +110,12 @@ typedef struct {
     ULong address;
     ULong size;
 } Span;
+
+typedef struct {
+    ULong address;
+    ULong size;
+    ULong hash; /* as digest.c computes it */
+} Digest;
 
 typedef struct {
     ULong address;

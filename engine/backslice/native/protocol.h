@@ -66,7 +66,8 @@ enum RunFlags {
     RUN_STEP = 16,       /* stop at the step's goal */
     RUN_TRAIL = 32,      /* find the goal of a backward step that starts at `until` */
     RUN_CONTINUE_TRAIL = 64, /* the interval began with an earlier run */
-    RUN_ANY_INSTRUCTION = 128
+    RUN_ANY_INSTRUCTION = 128,
+    RUN_CHECK_INPUTS = 256 /* compare memory with the bytes that EVENT_READ holds */
 };
 
 /* Followed by the step's `within` and `enter` ranges, each sorted and disjoint. */
@@ -103,7 +104,8 @@ enum StopReason {
     STOP_HELD = 5,
     STOP_DIVERGED = 6,
     STOP_CANNOT_MAP = 7,
-    STOP_DAMAGED = 8
+    STOP_DAMAGED = 8,
+    STOP_OTHER_INPUT = 9 /* diverged in the bytes that a system call reads */
 };
 
 typedef struct {

@@ -25,7 +25,14 @@ from backslice.replay.timeline.replay import Replay
 from backslice.replay.timeline.timeline import Timeline
 
 _NEEDS_THE_CODE = frozenset(
-    (C.EVENT_CHECK, C.EVENT_SWITCH, C.EVENT_REGISTERS, C.EVENT_SIGNAL, C.EVENT_FAULT)
+    (
+        C.EVENT_CHECK,
+        C.EVENT_DIGEST,
+        C.EVENT_SWITCH,
+        C.EVENT_REGISTERS,
+        C.EVENT_SIGNAL,
+        C.EVENT_FAULT,
+    )
 )
 _MOMENTARY_NOTES = frozenset((C.EVENT_SIGNAL, C.NOTE_UNSUPPORTED))
 

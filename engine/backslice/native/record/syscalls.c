@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "record/descriptors.h"
+#include "record/inputs.h"
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/spawns.h"
@@ -49,26 +50,12 @@ static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Ad
         suspects_add(tid, address, size);
 }
 
-/* A branch must know paths, signal actions and the like, and what was added to an eventfd. */
-static SizeT bytes_worth_logging(const Syscall *call, Span span)
-{
-    if (call->number == __NR_epoll_ctl) /* The core reports the events, but not the user's word. */
-        span.size = sizeof(struct vki_epoll_event);
-    Bool is_data = call->number == __NR_write || call->number == __NR_writev ||
-                   call->number == __NR_pwrite64 || call->number == __NR_pwritev ||
-                   call->number == __NR_sendto || call->number == __NR_sendmsg;
-    SizeT most = is_data ? sizeof(ULong) : MAX_ARGUMENT_BYTES;
-    return span.size <= most ? guest_accessible(span.address, span.size, VKI_PROT_READ) : 0;
-}
-
 static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
 {
     if (part != Vg_CoreSysCall || !log_is_open() || !address || !size)
         return;
     Span span = {address, min_of(size, ~address)};
-    log_write(STREAM_EVENTS, EVENT_READ, recorded_thread(tid)->number, &span, sizeof span,
-              (const void *)address, bytes_worth_logging(&recorded_thread(tid)->syscall, span));
-    log_commit();
+    inputs_log(tid, address, span.size);
     suspects_add(tid, address, size);
     watch_syscall_access(recorded_thread(tid)->number, address, span.size, ACCESS_READ);
 }
@@ -94,6 +81,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
         log_note(NOTE_EXEC, thread->number, (const void *)path, string_length(path, VKI_PATH_MAX));
     }
     log_commit();
+    inputs_begin(tid);
     suspects_begin(tid, &thread->syscall);
 }
 
@@ -120,6 +108,7 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
     RecordedThread *thread = recorded_thread(tid);
     suspects_end(tid, log_written);
     spawns_end(tid, log_written);
+    inputs_end(tid, result);
     SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
     log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);
     if (!sr_isError(result))

@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "control.h"
+#include "digest.h"
 #include "guest.h"
 #include "replay/memory.h"
 #include "replay/passes.h"
@@ -40,6 +41,28 @@ static UInt check(const GuestState *state, const Check *expected)
     control_report.checked = clock_now;
     if (control_run.flags & RUN_TO_CHECK)
         control_request_stop(STOP_LIMIT);
+    return APPLIED;
+}
+
+static Bool is_readable(Addr address, SizeT size)
+{
+    return guest_accessible(address, size, VKI_PROT_READ) == size;
+}
+
+static UInt check_digest(const Digest *expected)
+{
+    Bool same = is_readable(expected->address, expected->size) &&
+                digest_of((const void *)expected->address, expected->size) == expected->hash;
+    return same ? APPLIED : STOP_OTHER_INPUT;
+}
+
+static UInt read_memory(UInt thread, const Span *span, SizeT logged)
+{
+    if (control_run.flags & RUN_CHECK_INPUTS &&
+        !(is_readable(span->address, logged) &&
+          VG_(memcmp)((const void *)span->address, span + 1, logged) == 0))
+        return STOP_OTHER_INPUT;
+    watch_syscall_access(thread, span->address, span->size, ACCESS_READ);
     return APPLIED;
 }
 
@@ -107,8 +130,9 @@ static UInt apply(const Event *event)
     case EVENT_MEMORY:
         return write_memory(event->thread, payload, event->size - sizeof(MemoryWrite));
     case EVENT_READ:
-        watch_syscall_access(event->thread, span->address, span->size, ACCESS_READ);
-        return APPLIED;
+        return read_memory(event->thread, span, event->size - sizeof *span);
+    case EVENT_DIGEST:
+        return check_digest(payload);
     case EVENT_MAP:
         watch_mapping(event->thread, span->address, span->size);
         return memory_map(payload) ? APPLIED : STOP_CANNOT_MAP;

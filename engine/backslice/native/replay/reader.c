@@ -34,6 +34,7 @@ static SizeT least_payload(UInt kind)
     case EVENT_MAP: return sizeof(Mapping);
     case EVENT_UNMAP:
     case EVENT_READ: return sizeof(Span);
+    case EVENT_DIGEST: return sizeof(Digest);
     case EVENT_PROTECT: return sizeof(Protection);
     case EVENT_MOVE: return sizeof(Move);
     case EVENT_SYSCALL: return sizeof(Syscall);

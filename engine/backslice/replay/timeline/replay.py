@@ -167,6 +167,8 @@ class Replay:
             with suppress(ToolGone):  # the next request will find out
                 self._channel.send(C.REQUEST_PROBES, encode_probes(search.probes))
         self._search = search
+        if family.recording.segment.excerpt != "slice":  # It has the calls of code that it skips.
+            flags |= C.RUN_CHECK_INPUTS
         request = encode_run(
             search,
             until,
@@ -246,21 +248,31 @@ def _failure(recording: Recording, report: Report) -> BacksliceError:
     if report.reason == C.STOP_DAMAGED:
         return damaged(recording.folder, f"an event at clock {report.clock} makes no sense")
     call = None if report.last_syscall is None else syscall_name(report.last_syscall)
+    if report.reason == C.STOP_OTHER_INPUT:
+        return other_input(recording, report.clock, call)
+    cause = _likely_cause(recording)
     if report.reason == C.STOP_CANNOT_MAP:
         cause = "The program's memory could not be mapped: raise `ulimit -v`, or free some memory."
-    elif recording.notes.shares_memory:
-        cause = (
-            "The program has writable shared memory, and what another process (or a second "
-            "mapping) writes there is not recorded: record a run that does not share it."
-        )
-    else:
-        cause = (
-            "Something changed the program's memory unseen, such as an unknown ioctl, "
-            "asynchronous I/O or another process: record a run that avoids it."
-        )
+    return _divergence(report.clock, call, f"It is exact up to clock {report.checked}. {cause}")
+
+
+def other_input(recording: Recording, clock: int, call: str | None) -> Divergence:
+    """For a replay in which a system call is given other bytes than it was in the run."""
+    detail = "It gives the kernel other bytes than the run did, so earlier values may be wrong too."
+    return _divergence(clock, call, f"{detail} {_likely_cause(recording)}")
+
+
+def _divergence(clock: int, call: str | None, detail: str) -> Divergence:
     return Divergence(
-        f"The replay diverged from the recorded run at clock {report.clock} "
-        f"(last system call: {call or 'none'}). It is exact up to clock {report.checked}. {cause}",
-        report.clock,
+        f"The replay diverged from the recorded run at clock {clock} "
+        f"(last system call: {call or 'none'}). {detail}",
+        Time(clock),
         call,
+    )
+
+
+def _likely_cause(recording: Recording) -> str:
+    return recording.unseen_writes or (
+        "Something changed the program's memory unseen, such as an unknown ioctl or "
+        "asynchronous I/O: record a run that avoids it."
     )
