@@ -1,10 +1,14 @@
 """A replay that gives the kernel other bytes than the run did is reported."""
 
 import os
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from backslice.errors import Divergence
 from backslice.format.layout import C
+from backslice.replay.timeline.recorded_writes import recorded_writes
+from backslice.replay.timeline.timeline import Timeline
 from backslice.replay.timeline.verify import verify
 
 from tests.replay.checks import symbol_span
@@ -50,6 +54,12 @@ def test_damage_that_reaches_no_register_is_found_where_it_reaches_the_kernel(re
     assert caught.value.last_syscall == call
 
 
-def test_the_undamaged_run_is_exact(relay):
-    with relay.open() as recording:
+def test_the_output_is_matched_with_the_memory_that_it_came_from(relay):
+    with relay.open() as recording, Timeline(recording) as timeline:
         verify(recording)
+        writes = list(recorded_writes(recording))
+        assert [each.call for each in writes] == ["write", "writev"]
+        for each in writes:
+            with closing(timeline.copy_at(each.clock)) as replay:
+                assert each.is_in(replay)
+                assert not replace(each, data=each.data[:-1] + b"y").is_in(replay)

@@ -25,6 +25,8 @@ def verify(
         except Divergence as error:
             divergence = error
         instructions, complete = recording.end - recording.start, recording.complete
+        if divergence is None and recording.unseen_writes:
+            report_warning(recording.unseen_writes)
 
     if not complete:
         report_warning("The recording is incomplete: only its whole chunks were replayed.")
