@@ -1,10 +1,11 @@
 """The values that every layer shares."""
 
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, NewType
+from typing import NamedTuple, NewType, Self
 
 Time = NewType("Time", int)
 """A clock value: how many instructions ran before this moment, over all threads."""
@@ -16,6 +17,19 @@ ThreadId = NewType("ThreadId", int)
 
 Progress = Callable[[int, int], None]
 """Told the work done and the total (0 when it is unknown), in any one unit."""
+
+
+class Closing(ABC):
+    """Something that a `with` statement closes."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Range(NamedTuple):

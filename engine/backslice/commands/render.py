@@ -9,8 +9,7 @@ from rich.text import Text
 from backslice.commands.table import Result
 from backslice.replay.timeline.probes import Access
 from backslice.session import Cause, Change, Debugger, Stopped
-from backslice.session.cursor import in_project
-from backslice.session.own_frames import own_frame
+from backslice.session.own_frames import in_project, own_frame
 from backslice.session.statements import source_lines
 from backslice.symbols.descriptions import Frame, FrameKind, Place, Value
 from backslice.terminal import printable, printable_line

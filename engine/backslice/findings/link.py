@@ -13,13 +13,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import msgspec
 
 from backslice.errors import BacksliceError
 from backslice.findings.finding import Run
 from backslice.findings.store import RecordedCopy, private_folder
+from backslice.model import Closing
 from backslice.workspace import STATE_FOLDER
 
 _VERSION = 1
@@ -55,7 +56,7 @@ class _Reply(msgspec.Struct):
     copy: str | None = None
 
 
-class LinkServer:
+class LinkServer(Closing):
     """The adapter's end. The callbacks are called on threads of the link's, several at a time.
 
     `current` says what is being debugged, if anything yet; it and `recorded` must answer at once.
@@ -106,12 +107,6 @@ class LinkServer:
             self._listener.shutdown(socket.SHUT_RDWR)  # This wakes `accept`.
         self._acceptor.join(_PATIENCE)
         self._listener.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _accept(self) -> None:
         with suppress(OSError):

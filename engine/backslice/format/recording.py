@@ -28,13 +28,13 @@ from backslice.format.manifest import (
 from backslice.format.notes import Notes
 from backslice.format.processes import Process, default_process, list_processes
 from backslice.format.spool import Spool
-from backslice.model import Module, Output, Signal, Thread, ThreadId, Time
+from backslice.model import Closing, Module, Output, Signal, Thread, ThreadId, Time
 
 _MALFORMED_NOTE = (ValueError, TypeError, KeyError, StopIteration, struct.error)
 _MOST_CRASHES_NAMED = 3
 
 
-class Recording:
+class Recording(Closing):
     def __init__(self, folder: Path, manifest: Manifest, segment: Segment | None = None) -> None:
         """An empty recording, for the recorder to fill. To read one, use `open`."""
         self.folder = folder.absolute()
@@ -77,12 +77,6 @@ class Recording:
         except _MALFORMED_NOTE as error:
             raise damaged(folder, "its index is malformed") from error
         return recording
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         with self._lock:

@@ -8,7 +8,6 @@ import uuid
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
 
 from backslice.errors import ProgramError, RecordingError
 from backslice.format.layout import C
@@ -16,6 +15,7 @@ from backslice.format.manifest import FILES, FORMAT, Manifest, ProcessEntry, Seg
 from backslice.format.processes import default_process
 from backslice.format.recording import Recording
 from backslice.format.writer import check_unused, create_folder
+from backslice.model import Closing
 from backslice.record.admission import Executable, resolve_program
 from backslice.record.capture import Capture
 from backslice.record.catalogue import Catalogue
@@ -30,7 +30,7 @@ __all__ = ["Launch", "Recorder", "check_unused", "create_folder"]
 _QUIET_LINGER_SECONDS = 1.0
 
 
-class Recorder:
+class Recorder(Closing):
     """With `paused`, the first program runs only as a `Timeline` tells it to."""
 
     def __init__(
@@ -58,12 +58,6 @@ class Recorder:
             raise
         self._capturing = [_started(self._capture_first), _started(self._listen)]
         self._threads = [_started(self._supervise), _started(self._catalogue.sources.work)]
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     @property
     def problem(self) -> str | None:

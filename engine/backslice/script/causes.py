@@ -18,8 +18,7 @@ from backslice.script.lazy import Lazy, ready
 from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Snapshot
-from backslice.session.cursor import in_project
-from backslice.session.own_frames import own_frame
+from backslice.session.own_frames import in_project, own_frame
 from backslice.symbols.errors import EvaluationError
 
 

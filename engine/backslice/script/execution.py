@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from backslice.analyses.slicing.answers import Kind
 from backslice.errors import Cancelled
-from backslice.model import Range
+from backslice.model import Closing, Range
 from backslice.replay.timeline.probes import Access, CodeProbe, Reason
 from backslice.replay.timeline.syscall_names import syscall_numbers
 from backslice.rules import load_rules
@@ -43,7 +43,7 @@ def open(path: str | os.PathLike[str], *, process: int | None = None) -> "Execut
     return Execution(Debugger.open(Path(path), process=process), owned=True)
 
 
-class Execution:
+class Execution(Closing):
     """For one thread at a time. Making a trace replays nothing."""
 
     def __init__(self, debugger: Debugger, *, owned: bool = False) -> None:
@@ -51,12 +51,6 @@ class Execution:
         self._reader = Reader(debugger)
         self._owned = owned
         self._traces: dict[tuple[object, ...], Trace[Any]] = {}
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if not self._reader.closed:

@@ -1,7 +1,6 @@
 """The nodes that find snapshots by replaying, a stretch of the run at a time."""
 
 from abc import abstractmethod
-from array import array
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from backslice.format.layout import C
-from backslice.model import REGISTER_NAMES, Address, Module, Range, Time
+from backslice.model import REGISTER_NAMES, Address, Module, Range
 from backslice.replay.timeline.probes import (
     Access,
     CodeProbe,
@@ -27,6 +26,7 @@ from backslice.script.lazy import ready
 from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Entry, Snapshot
+from backslice.session.hit_history import HitHistory
 from backslice.symbols.descriptions import Site
 
 _FIRST_WIDTH = 1 << 18
@@ -147,7 +147,7 @@ def _next_horizon(reader: Reader, horizon: int, wanted: int) -> int:
 
 
 class LineExecutions(Remembering):
-    """Only a scan from the start finds them. A busy line has millions, so they wait in arrays."""
+    """Only a scan from the start finds them."""
 
     def __init__(self, reader: Reader, ranges: tuple[Range, ...], focus: Focus) -> None:
         super().__init__(reader.extent)
@@ -157,15 +157,15 @@ class LineExecutions(Remembering):
 
     def run_grew(self) -> None:
         super().run_grew()
-        self._horizon = 0
-        self._clocks, self._threads, self._addresses = array("Q"), array("Q"), array("Q")
+        self._hits = HitHistory(self._reader.timeline, [self._probe])
 
     def explore(self, start: int, end: int, forward: bool) -> None:
-        edge = start if forward else end - 1
-        if edge >= self._horizon:
-            self._extend(_next_horizon(self._reader, self._horizon, edge + 1))
-        clocks = self._clocks
-        low, high = self.known.gap(edge, 0, self._horizon)
+        edge, hits = start if forward else end - 1, self._hits
+        if edge >= hits.horizon:
+            with self._reader.working():
+                hits.extend(_next_horizon(self._reader, hits.horizon, edge + 1))
+        clocks = hits.clocks
+        low, high = self.known.gap(edge, 0, hits.horizon)
         low, high = (start, high) if forward else (low, end)
         first, last = bisect_left(clocks, low), bisect_left(clocks, high)
         if last - first > _MOST_HITS:
@@ -173,18 +173,8 @@ class LineExecutions(Remembering):
             low, high = (low, clocks[last]) if forward else (clocks[first], high)
         batch = Batch(self._reader, self._focus)
         for index in range(first, last):
-            Entry(batch, clocks[index], self._threads[index], self._addresses[index])
+            Entry(batch, clocks[index], hits.threads[index], hits.values[index])
         self.known.add(low, high, _entries(batch))
-
-    def _extend(self, end: int) -> None:
-        with self._reader.working():
-            scan = self._reader.timeline.scan_tables([self._probe], Time(self._horizon), Time(end))
-            for table in scan:
-                self._clocks.extend(table.clocks)
-                self._threads.extend(table.threads)
-                self._addresses.extend(table.values[0])
-                self._horizon = table.clocks[-1] + 1
-            self._horizon = end
 
 
 class _FromTheStart(Remembering):

@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 from backslice.errors import Cancelled
 from backslice.model import REGISTER_NAMES, Address, Time
+from backslice.program.ranges import EVERYWHERE, covers, without
 from backslice.replay.timeline.probes import CodeProbe, Hit, Probe, Reason, Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.call_conditions import CallCondition, Equals, Touches
-from backslice.session.cursor import excursion, project_frame, seek
-from backslice.session.ranges import EVERYWHERE, covers, without
+from backslice.session.cursor import excursion, seek
+from backslice.session.own_frames import project_frame
 from backslice.session.stop_records import AtFunction, Breakpoint, Direction, Site
 from backslice.session.traps import Trap, function_sites
 from backslice.symbols.errors import LocationError

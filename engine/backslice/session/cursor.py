@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from backslice.errors import Cancelled
 from backslice.model import Address, ThreadId, Time
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.ranges import covers
-from backslice.symbols.descriptions import Frame, FrameKind
+from backslice.symbols.descriptions import Frame
 from backslice.symbols.symbols import Symbols
 
 
@@ -52,18 +51,6 @@ def walk_stack(symbols: Symbols, thread: ThreadId) -> Iterator[Frame]:
         if len(frames) < count:
             return
         start, count = start + count, 4 * count
-
-
-def in_project(symbols: Symbols, frame: Frame) -> bool:
-    # A return address may lie just past the end of its function.
-    address = frame.pc - 1 if frame.level and frame.kind is FrameKind.NORMAL else frame.pc
-    ranges = symbols.code.project_ranges()
-    return covers(ranges, frame.pc) or covers(ranges, address)
-
-
-def project_frame(symbols: Symbols, thread: ThreadId) -> Frame | None:
-    """The innermost frame of the user's own code."""
-    return next((f for f in walk_stack(symbols, thread) if in_project(symbols, f)), None)
 
 
 def callee_base(symbols: Symbols, thread: ThreadId, cfa: Address) -> Address | None:

@@ -4,7 +4,6 @@ A line executes each time a frame enters it from another line or jumps backward 
 tool finds those moments, and what it has found is kept.
 """
 
-from array import array
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from backslice.model import Address, Range, ThreadId, Time
 from backslice.program.ranges import merged
 from backslice.replay.timeline.probes import LineProbe
 from backslice.replay.timeline.timeline import Timeline
+from backslice.session.hit_history import HitHistory
 from backslice.session.locations import Location
 from backslice.session.statements import statement_code
 from backslice.symbols.code import Code
@@ -29,32 +29,17 @@ class Execution:
     thread: ThreadId
 
 
-class _History:
-    """The executions of one line before the clock `horizon`."""
+class _History(HitHistory):
+    """The executions of one line, each with its stack pointer as its value."""
 
     def __init__(self, timeline: Timeline, place: Place, ranges: tuple[Range, ...]) -> None:
-        self._timeline = timeline
+        super().__init__(timeline, [LineProbe(ranges, (_STACK_POINTER,))])
         self._place = place
-        self._probe = LineProbe(ranges, (_STACK_POINTER,))
-        self.horizon = timeline.recording.start
-        self.clocks = array("Q")
-        self.threads = array("Q")
-        self.stack_pointers = array("Q")
 
     def extend(self, end: int | None = None, enough: int | None = None) -> None:
-        recording = self._timeline.recording
         # The instruction at the very end is about to run, or faulted: its line has begun.
-        end = recording.end + 1 if end is None else min(end, recording.end + 1)
-        if end <= self.horizon or (enough is not None and len(self.clocks) >= enough):
-            return
-        for table in self._timeline.scan_tables([self._probe], self.horizon, Time(end)):
-            self.clocks.extend(table.clocks)
-            self.threads.extend(table.threads)
-            self.stack_pointers.extend(table.values[0])
-            self.horizon = Time(self.clocks[-1] + 1)
-            if enough is not None and len(self.clocks) >= enough:
-                return
-        self.horizon = Time(end)
+        last = self._timeline.recording.end + 1
+        super().extend(last if end is None else min(end, last), enough)
 
     def __getitem__(self, index: int) -> Execution:
         clock, thread = Time(self.clocks[index]), ThreadId(self.threads[index])
@@ -100,7 +85,7 @@ class Executions:
         latest = None
         for index in reversed(range(bisect_left(history.clocks, clock + 1))):
             if history.threads[index] == thread:
-                if history.stack_pointers[index] >= sp:
+                if history.values[index] >= sp:
                     return history[index]
                 latest = latest or history[index]
         return latest

@@ -8,9 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from backslice.model import Address, Range
-from backslice.program.ranges import merged
+from backslice.program.ranges import merged, without
 from backslice.session.outline import InlinePath, Outline, Stretch
-from backslice.session.ranges import without
 from backslice.symbols.descriptions import InlinedCall, Place
 
 Enters = Callable[[InlinedCall], bool]

@@ -4,8 +4,7 @@ import re
 from itertools import pairwise
 
 from backslice.model import Range
-from backslice.program.ranges import merged
-from backslice.session.ranges import covers
+from backslice.program.ranges import covers, merged
 from backslice.symbols.code import Code
 from backslice.symbols.descriptions import LineCode, Place
 from backslice.symbols.errors import LocationError

@@ -12,13 +12,14 @@ from typing import NamedTuple
 
 from backslice.errors import Cancelled
 from backslice.model import Address, Module, Range, ThreadId, Time
+from backslice.program.ranges import EVERYWHERE, covers, without
 from backslice.replay.timeline.probes import CodeProbe, Reason, Step, Stop
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session import line_rules as rules
-from backslice.session.cursor import project_frame, read_word, seek
+from backslice.session.cursor import read_word, seek
 from backslice.session.line_rules import Focus, Point
 from backslice.session.outline import Outline
-from backslice.session.ranges import EVERYWHERE, covers, without
+from backslice.session.own_frames import project_frame
 from backslice.session.stop_records import Direction
 from backslice.session.travel import Arrival, Travel
 from backslice.symbols.descriptions import InlinedCall

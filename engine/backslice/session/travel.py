@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 
 from backslice.errors import Cancelled
 from backslice.model import Address, Output, Time
+from backslice.program.ranges import covers
 from backslice.replay.timeline.probes import Hit, Probe, Reason, Step, Stop
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.breakpoints import Breakpoints
 from backslice.session.calls import CallTrap
 from backslice.session.cursor import callee_base, excursion, force_seek, seek, walk_stack
-from backslice.session.ranges import covers
 from backslice.session.stop_records import Change, Direction, Listener
 from backslice.session.stop_sources import Mark, StopSource
 from backslice.session.tally import Tally

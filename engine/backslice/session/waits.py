@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import PurePath
 
-from backslice.format.saved_sources import is_system_source
 from backslice.model import Registers, ThreadId
 from backslice.record.chaos import futexes
 from backslice.record.chaos.plan_protocol import Forced
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.cursor import in_project, walk_stack
-from backslice.session.own_frames import in_system_header
-from backslice.symbols.descriptions import Frame, Place
+from backslice.session.cursor import walk_stack
+from backslice.session.own_frames import is_own, own_scope
+from backslice.symbols.descriptions import Frame
 from backslice.symbols.symbols import Symbols
 
 _SYSCALL_INSTRUCTION = b"\x0f\x05"
@@ -68,9 +66,8 @@ def describe_forced(symbols: Symbols, forced: Forced) -> str | None:
     """None unless both threads were in, or called from, the project's own source."""
 
     def where(path: Sequence[int]) -> str | None:
-        places = (scope.place for address in path for scope in symbols.code.scopes_at(address))
-        own = (place for place in places if place and not is_system_source(place.file))
-        return next(map(_place_text, own), None)
+        scope = own_scope(symbols.code, path)
+        return scope.place.short if scope and scope.place else None
 
     if not ((held := where(forced.held_path)) and (other := where(forced.other_path))):
         return None
@@ -84,7 +81,7 @@ class _Observer:
     def __init__(self, timeline: Timeline, symbols: Symbols, thread: ThreadId) -> None:
         self._timeline, self._symbols, self._thread = timeline, symbols, thread
         stack = list(islice(walk_stack(symbols, thread), _FRAMES_SEARCHED))
-        own = [frame for frame in stack if self._is_own(frame)]
+        own = [frame for frame in stack if is_own(symbols, frame)]
         self._library = stack[: own[0].level] if own else stack
         self._shown = tuple((own or stack)[:_FRAMES_SHOWN])
         lives = timeline.recording.notes.thread_lives()
@@ -134,10 +131,6 @@ class _Observer:
             return f"at {address:#x}"
         return f"at {address:#x} <{symbol.name}{f'+{symbol.offset}' if symbol.offset else ''}>"
 
-    def _is_own(self, frame: Frame) -> bool:
-        """`std::mutex::lock` is compiled into the project, but says nothing of it."""
-        return not in_system_header(frame) and in_project(self._symbols, frame)
-
 
 def _int(register: int) -> int:
     return register & 0xFFFFFFFF
@@ -145,8 +138,4 @@ def _int(register: int) -> int:
 
 def _frame_text(frame: Frame) -> str:
     function = frame.function or hex(frame.pc)
-    return f"{function} at {_place_text(frame.place)}" if frame.place else function
-
-
-def _place_text(place: Place) -> str:
-    return f"{PurePath(place.file).name}:{place.line}"
+    return f"{function} at {frame.place.short}" if frame.place else function

@@ -7,7 +7,8 @@ from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Range, Time
 from backslice.replay.timeline.probes import Access, Hit, Reason, Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.cursor import excursion, project_frame, seek, walk_stack
+from backslice.session.cursor import excursion, seek, walk_stack
+from backslice.session.own_frames import project_frame
 from backslice.session.stop_records import Activation, Breakpoint, Change, Direction, Watched
 from backslice.session.traps import Trap
 from backslice.symbols.descriptions import Frame, FrameKind

@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from backslice.format.saved_sources import is_system_module, is_system_source
-from backslice.model import Address, Module, Range
+from backslice.model import Address, Closing, Module, Range
 from backslice.program import dwarf, elf, line_table
 from backslice.program.ranges import holds, merged
 from backslice.symbols import agent
@@ -42,7 +42,7 @@ def to_place(pair: Any) -> Place | None:
     return Place(*pair) if pair else None
 
 
-class Code:
+class Code(Closing):
     """Covers every module that the recording ever maps. One thread at a time, except `interrupt`.
 
     A `module` argument matters only where two modules had the same addresses at different times.
@@ -53,12 +53,6 @@ class Code:
         self._layouts = Layouts(recording)
         self._functions: dict[Module, list[Function]] = {}
         self.sources = Sources(recording.folder, recording.cwd, source_map)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._layouts.close()

@@ -15,6 +15,11 @@ class Place:
     """The absolute path that the debug information gives. `Sources.find` locates the text."""
     line: int
 
+    @property
+    def short(self) -> str:
+        """`FILE:LINE`, without the folder."""
+        return f"{Path(self.file).name}:{self.line}"
+
 
 @dataclass(frozen=True)
 class SourceFile:

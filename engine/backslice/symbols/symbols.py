@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from backslice.errors import Cancelled
-from backslice.model import Address, ThreadId
+from backslice.model import Address, Closing, ThreadId
 from backslice.program.ranges import holds
 from backslice.replay.sandbox import SetMemory, SetRegisters
 from backslice.symbols.code import Code, to_place
@@ -25,7 +25,7 @@ MAX_INSTRUCTIONS = 10_000
 _FORMAT_LETTERS = "xduotacfszr"
 
 
-class Symbols:
+class Symbols(Closing):
     """Follows the timeline's cursor by itself. Use it on the thread that uses the timeline.
 
     A `frame` argument is one from `stack` at this cursor; None is the current thread's innermost.
@@ -41,12 +41,6 @@ class Symbols:
         """Both are about the last query."""
         self.code = Code(timeline.recording, source_map)
         self.sources = self.code.sources
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._inspector.close()

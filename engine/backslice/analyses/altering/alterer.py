@@ -7,7 +7,6 @@ import msgspec
 
 from backslice.analyses.altering.branches import Branches, Node
 from backslice.analyses.altering.edits import Edit, Span, first_instance, no_such_instance, schedule
-from backslice.analyses.altering.instances import Instances
 from backslice.analyses.altering.labels import Label, Made, made_in
 from backslice.analyses.altering.targets.target import Target, Verb
 from backslice.errors import BacksliceError, UnreadableMemory
@@ -24,6 +23,7 @@ from backslice.replay.sandbox import (
 )
 from backslice.session import Debugger, Location, Stopped
 from backslice.session.cursor import excursion, seek
+from backslice.session.hit_history import Instances
 from backslice.symbols.descriptions import Frame, Place
 
 _LONGEST_DESCRIPTION = 200
@@ -208,7 +208,7 @@ def _carry_over(debugger: Debugger, clock: Time) -> tuple[list[Alteration], list
             continue
         location = Location(label.file, label.line, label.column)
         target = find_target(debugger, Verb(label.kind), location)
-        passed = Instances(debugger.timeline, target).count(clock, made.clock)
+        passed = Instances(debugger.timeline, target.plan.probes).count(clock, made.clock)
         carried += (
             msgspec.structs.replace(part.alteration, skip=part.alteration.skip + passed)
             for part in made.parts

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import PurePath
 
-from backslice.analyses.altering.instances import Instances
 from backslice.analyses.altering.labels import Label
 from backslice.analyses.altering.targets.target import Target, Verb
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, Time
 from backslice.replay.sandbox import Alteration, Divert, Redirect
 from backslice.replay.timeline.timeline import Timeline
+from backslice.session.hit_history import Instances
 
 
 class Span(Enum):
@@ -54,7 +54,7 @@ def redirects(
 
 
 def first_instance(timeline: Timeline, edit: Edit) -> Time | None:
-    instances = Instances(timeline, edit.target)
+    instances = Instances(timeline, edit.target.plan.probes)
     if isinstance(edit.which, int):
         return instances.numbered(edit.which)
     since = edit.since
@@ -71,7 +71,7 @@ def schedule(
     """What to apply at `clock`, which is no later than any first instance."""
     alterations = []
     for edit, first in zip(edits, firsts, strict=True):
-        instances = Instances(timeline, edit.target)
+        instances = Instances(timeline, edit.target.plan.probes)
         skip = 0
         if first is not None:
             skip = instances.count(clock, first) if first > clock else 0
@@ -87,7 +87,7 @@ def schedule(
 
 def no_such_instance(timeline: Timeline, edit: Edit) -> BacksliceError:
     target = edit.target
-    count = Instances(timeline, target).count()
+    count = Instances(timeline, target.plan.probes).count()
     is_condition = target.verb is Verb.SWITCH
     subject = f"The {'condition' if is_condition else 'statement'} at {name_of(target)}"
     so_far = " so far" if timeline.live else ""

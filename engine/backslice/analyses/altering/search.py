@@ -9,12 +9,10 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import PurePath
 
 from backslice.analyses.altering.candidates import Candidate, Candidates
 from backslice.analyses.altering.comparison import status
 from backslice.analyses.altering.edits import redirects
-from backslice.analyses.altering.instances import Instances
 from backslice.analyses.altering.targets.target import UNOPTIMISED, Target
 from backslice.analyses.altering.verdicts import Expectation, Judge
 from backslice.analyses.slicing.answers import Branch, Criterion
@@ -22,6 +20,7 @@ from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Time
 from backslice.replay.sandbox import Alteration, Ending, Limits, Outcome, Trials, outcome_of
 from backslice.session import Debugger
+from backslice.session.hit_history import Instances
 from backslice.terminal import printable_line
 
 DEFAULT_TRIALS = 10_000
@@ -201,7 +200,7 @@ class _Search:
             clocks.setdefault(candidate.target, []).append(candidate.clock)
         numbers: dict[Time, int] = {}
         for target, wanted in clocks.items():
-            numbers |= Instances(self._debugger.timeline, target).numbers(wanted)
+            numbers |= Instances(self._debugger.timeline, target.plan.probes).numbers(wanted)
         return [
             Critical(candidate, numbers[candidate.clock], rank, status(outcome))
             for candidate, rank, outcome in sorted(self._passed, key=lambda p: p[2].exit_code != 0)
@@ -209,7 +208,7 @@ class _Search:
 
     def _caveats(self) -> Iterator[str]:
         if count := len(refused := self._candidates.refused):
-            lines = [f"{PurePath(place.file).name}:{place.line}" for place in refused]
+            lines = [place.short for place in refused]
             is_optimised = any(UNOPTIMISED in str(each) for each in refused.values())
             yield printable_line(
                 f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, "

@@ -4,7 +4,6 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
 
 from backslice.analyses.detectors.faults import Fault, faults_of
 from backslice.analyses.detectors.hit_records import Group, Occasion
@@ -15,7 +14,7 @@ from backslice.analyses.detectors.trackers import trackers_for
 from backslice.errors import BacksliceError
 from backslice.format.layout import C
 from backslice.format.recording import Recording
-from backslice.model import Address, Progress, ThreadId, Time
+from backslice.model import Address, Closing, Progress, ThreadId, Time
 from backslice.record.channel import ToolGone
 from backslice.replay.timeline.replay import Replay, Replays
 from backslice.rules.model import RuleSet
@@ -32,7 +31,7 @@ _PROBLEMS = {
 }
 
 
-class Detection:
+class Detection(Closing):
     def __init__(self, recording: Recording, rules: RuleSet) -> None:
         if recording.segment.excerpt == "slice":
             raise BacksliceError(
@@ -54,12 +53,6 @@ class Detection:
         self.latest_hit = Time(-1)
         self._last_fault = -1
         self._histories_dropped = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._replays.close()

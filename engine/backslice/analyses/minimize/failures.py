@@ -24,13 +24,14 @@ from backslice.analyses.slicing.wording import subject
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Progress, Time
+from backslice.program.ranges import covers
 from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create_branch, outcome_of
 from backslice.replay.sandbox.past.history import history_of
 from backslice.replay.timeline.replay import Replay
 from backslice.rules.model import RuleSet
 from backslice.session import Debugger
-from backslice.session.cursor import excursion, project_frame, seek
-from backslice.session.ranges import covers
+from backslice.session.cursor import excursion, seek
+from backslice.session.own_frames import project_frame
 
 
 class Failure(Protocol):

@@ -8,7 +8,8 @@ from backslice.replay.sandbox import Outcome, outcome_of
 from backslice.replay.timeline.replay import Replay
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session import Debugger
-from backslice.session.cursor import excursion, in_project, seek, walk_stack
+from backslice.session.cursor import excursion, seek, walk_stack
+from backslice.session.own_frames import in_project
 from backslice.symbols.descriptions import Place
 
 _DEEPEST_LIBRARY_STACK = 1 << 16

@@ -15,8 +15,8 @@ from backslice.model import Registers, Signal, ThreadId, Time
 from backslice.program.ranges import holds
 from backslice.replay.timeline.probes import Step
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.cursor import callee_base, excursion, in_project, seek
-from backslice.session.own_frames import in_system_header, own_frame
+from backslice.session.cursor import callee_base, excursion, seek
+from backslice.session.own_frames import in_project, in_system_header, is_own, own_frame
 from backslice.symbols.descriptions import Frame, Value
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.symbols import Symbols
@@ -142,7 +142,7 @@ class Criteria:
 
     def _at(self, frame: Frame, text: str) -> Criterion:
         shown = frame
-        if in_system_header(frame) or not in_project(self._symbols, frame):
+        if not is_own(self._symbols, frame):
             shown = own_frame(self._symbols, frame.thread) or replace(frame, place=None)
         return Criterion(
             self._timeline.clock,

@@ -16,7 +16,7 @@ from backslice.errors import BacksliceError, Cancelled, Divergence
 from backslice.findings.finding import Finding
 from backslice.rules import load_rules
 from backslice.session import Debugger, Direction
-from backslice.session.cursor import project_frame
+from backslice.session.own_frames import project_frame
 
 
 def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page:

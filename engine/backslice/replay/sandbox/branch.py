@@ -7,13 +7,12 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from backslice.errors import BacksliceError
 from backslice.format.layout import C
 from backslice.format.manifest import FILES
 from backslice.format.recording import Recording
-from backslice.model import Registers, ThreadId, Time
+from backslice.model import Closing, Registers, ThreadId, Time
 from backslice.record.channel import ToolGone
 from backslice.replay.sandbox.alterations import Alteration
 from backslice.replay.sandbox.branch_protocol import B
@@ -31,18 +30,12 @@ _ALLOWANCE = 1_000_000_000
 
 
 @dataclass(frozen=True)
-class Branch:
+class Branch(Closing):
     recording: Recording
     timeline: Timeline
     clock: Time
     """Where it parts from its parent."""
     outcome: Outcome
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def save(self, folder: Path) -> None:
         """The copy needs nothing of the parent."""

@@ -3,10 +3,9 @@
 import signal
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Self
 
 from backslice.errors import BacksliceError
-from backslice.model import Registers, ThreadId
+from backslice.model import Closing, Registers, ThreadId
 from backslice.record.channel import ToolGone
 from backslice.replay.sandbox.alterations import SetMemory, SetRegisters
 from backslice.replay.sandbox.branch import Recall, died
@@ -26,7 +25,7 @@ _RETURN_ADDRESS = 0xCA11
 _DEFAULT_LIMITS = Limits(instructions=1_000_000_000)
 
 
-class Scratch:
+class Scratch(Closing):
     """Starts at the cursor. Only `thread` runs, unless it has to wait for another."""
 
     def __init__(
@@ -50,12 +49,6 @@ class Scratch:
             if isinstance(error, ToolGone):
                 raise died() from None
             raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._replay.close()

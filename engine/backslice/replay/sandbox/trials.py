@@ -7,10 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self
 
 from backslice.errors import Cancelled
-from backslice.model import Registers, ThreadId, Time
+from backslice.model import Closing, Registers, ThreadId, Time
 from backslice.record.channel import ToolGone
 from backslice.replay.sandbox.alterations import Alteration, Substitute
 from backslice.replay.sandbox.branch import Recall, died
@@ -40,7 +39,7 @@ class _Base:
         """How many of the blocks that trials have needed it has translated."""
 
 
-class Trials:
+class Trials(Closing):
     """While trials run, the timeline must not move. Its `interrupt` cancels them."""
 
     def __init__(
@@ -60,12 +59,6 @@ class Trials:
         self._bases: list[_Base] = []  # the latest used is last
         self._blocks = array("Q")
         self._seen: set[int] = set()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         with self._lock:

@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from backslice.errors import BacksliceError, Divergence
 from backslice.format.layout import C
 from backslice.format.recording import Recording
-from backslice.model import Module, Progress, Registers, Thread, ThreadId, Time
+from backslice.model import Closing, Module, Progress, Registers, Thread, ThreadId, Time
 from backslice.record.channel import ToolGone
 from backslice.record.recorder import Recorder
 from backslice.replay.timeline.backward import search_backward
@@ -29,7 +29,7 @@ _BATCH = 8192
 _MOST_DEATHS = 4
 
 
-class Timeline:
+class Timeline(Closing):
     """For one thread at a time, except `interrupt`.
 
     A replay process that dies is replaced unnoticed. Any motion may raise `Divergence`, and then
@@ -49,12 +49,6 @@ class Timeline:
         self.driver = Driver(recording, budget)
         self.clock = recording.start
         self._cursor: Replay | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self.driver.close()

@@ -1,13 +1,13 @@
-"""The evaluations of a condition, or the executions of a statement, in one run."""
+"""Finds when a piece of code ran: the clocks at which some probes are hit."""
 
+from array import array
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, islice
 
-from backslice.analyses.altering.targets.target import Target
 from backslice.errors import Cancelled
 from backslice.model import Time
-from backslice.replay.timeline.probes import Reason
+from backslice.replay.timeline.probes import HitTable, Probe, Reason
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.cursor import excursion, seek
 
@@ -15,12 +15,44 @@ _MOST_STEPS_BACK = 64
 """For an instance further from the end, one scan of the run is quicker."""
 
 
-class Instances:
-    """Each is known by the clock at which it could still be altered."""
+class HitHistory:
+    """Every hit before the clock `horizon`. A busy line has millions, hence the arrays."""
 
-    def __init__(self, timeline: Timeline, target: Target) -> None:
+    def __init__(self, timeline: Timeline, probes: Sequence[Probe]) -> None:
         self._timeline = timeline
-        self._probes = target.plan.probes
+        self._probes = probes
+        self.horizon: int = timeline.recording.start
+        self.clocks = array("Q")
+        self.threads = array("Q")
+        self.values = array("Q")
+        """The first value that each hit collected, if the probes collect any."""
+
+    def extend(self, end: int, enough: int | None = None) -> None:
+        """Scans on to `end`, or only until there are `enough` hits."""
+        if end <= self.horizon or self._has(enough):
+            return
+        for table in self._scan(end):
+            self.clocks.extend(table.clocks)
+            self.threads.extend(table.threads)
+            self.values.extend(table.values[0] if table.values else ())
+            self.horizon = self.clocks[-1] + 1
+            if self._has(enough):
+                return
+        self.horizon = max(self.horizon, end)
+
+    def _has(self, enough: int | None) -> bool:
+        return enough is not None and len(self.clocks) >= enough
+
+    def _scan(self, end: int) -> Iterator[HitTable]:
+        return self._timeline.scan_tables(self._probes, Time(self.horizon), Time(end))
+
+
+class Instances:
+    """The hits in any stretch of the run. Nothing is kept, and only that stretch is replayed."""
+
+    def __init__(self, timeline: Timeline, probes: Sequence[Probe]) -> None:
+        self._timeline = timeline
+        self._probes = probes
 
     def between(self, start: Time | None = None, end: Time | None = None) -> Iterator[Time]:
         return map(Time, chain.from_iterable(self._batches(start, end)))
