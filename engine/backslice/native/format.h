@@ -18,6 +18,10 @@ typedef struct {
 
 enum Limits { MAX_EVENT_BYTES = 65536, MAX_PAYLOAD = 65600, MAX_ARGUMENT_BYTES = 4096 };
 
+/* A long computation has its registers hashed this often. That bounds how far a replay must look
+   ahead to vouch for a state, and how much of the run is lost when the recorder is killed. */
+enum { CHECK_INTERVAL = 1000000 };
+
 enum EventKind {
     EVENT_CHECK = 1,        /* Check */
     EVENT_THREAD_START = 2, /* ThreadStart; also a note */

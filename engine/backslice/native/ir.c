@@ -1,5 +1,6 @@
 #include "ir.h"
 
+#include "guest.h"
 #include "protocol.h"
 
 IRExpr *ir_constant(ULong value) { return IRExpr_Const(IRConst_U64(value)); }
@@ -19,6 +20,11 @@ IRExpr *ir_binary(IRSB *out, IROp op, IRExpr *left, IRExpr *right)
 IRExpr *ir_load(IRSB *out, IRType type, IRExpr *address)
 {
     return ir_bind(out, IRExpr_Load(Iend_LE, type, address));
+}
+
+IRExpr *ir_stack_pointer(IRSB *out)
+{
+    return ir_bind(out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
 }
 
 void ir_put(IRSB *out, Int offset, IRExpr *value) { addStmtToIRSB(out, IRStmt_Put(offset, value)); }

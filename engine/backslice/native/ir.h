@@ -10,6 +10,7 @@ IRExpr *ir_constant(ULong value);
 IRExpr *ir_bind(IRSB *out, IRExpr *value);
 IRExpr *ir_binary(IRSB *out, IROp op, IRExpr *left, IRExpr *right);
 IRExpr *ir_load(IRSB *out, IRType type, IRExpr *address);
+IRExpr *ir_stack_pointer(IRSB *out);
 void ir_put(IRSB *out, Int offset, IRExpr *value);
 
 /* `guard` may be NULL. With IRExpr_GSPTR() among the arguments the helper sees exact registers. */

@@ -8,6 +8,14 @@ D = Headers("detectors/wire.h")
 HISTORY_SIZE = 2 << 30
 """The bytes that the tool may spend on earlier accesses, to find races."""
 
+_BUDGETS = {
+    "enough_lanes": 256,  # each access costs time for every lane
+    "kept_of_each": 1000,
+    "kept_of_all": 50000,
+    "many_groups": 5000,  # recursion can give each hit a stack of its own
+    "short_depth": 4,
+}
+
 _POINTS = {
     "deref": D.POINT_DEREF_R | D.POINT_DEREF_W,
     "deref_r": D.POINT_DEREF_R,
@@ -58,5 +66,6 @@ def encode_setup(clauses: list[Clause], trackers: int, *, midway: bool) -> bytes
         clause_count=len(specs),
         node_count=len(nodes),
         history_size=HISTORY_SIZE,
+        **_BUDGETS,
     )
     return b"".join([setup, *specs, *nodes])

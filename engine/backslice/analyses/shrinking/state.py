@@ -10,6 +10,8 @@ from backslice.replay.timeline.replay import Replay
 
 R = Headers("reduce/protocol.h")
 
+_REPLY_BYTES = 4 << 20
+
 
 def snapshot(recording: Recording, replay: Replay) -> Iterator[bytes]:
     """Builds the whole state in a replay that has applied nothing. It comes in pieces."""
@@ -18,7 +20,8 @@ def snapshot(recording: Recording, replay: Replay) -> Iterator[bytes]:
     yield b"".join(started(thread, clock).encode() for thread in recording.threads_at(clock))
     address = 0
     while True:
-        reply = replay.ask(R.REDUCE_IMAGE, R["ImageRequest"].pack(clock=clock, first=address))
+        request = R["ImageRequest"].pack(clock=clock, first=address, enough=_REPLY_BYTES)
+        reply = replay.ask(R.REDUCE_IMAGE, request)
         yield reply[R["ImageProgress"].size :]
         (address,) = R["ImageProgress"].words(reply)
         if not address:

@@ -26,6 +26,14 @@ from backslice.record.channel import ToolGone
 from backslice.replay.timeline.replay import Replay
 from backslice.replay.timeline.timeline import Timeline
 
+_SAMPLING = {
+    "sampled_instances": 2000,
+    "most_watchers": 256,
+    "most_edges": 64,
+    "kept_branches": 50000,
+}
+"""A slice holds all its instances, but edges and branches only for as many as people can read."""
+
 _SLICE_TABLES = (W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES)
 _GRAPH_TABLES = (W.TABLE_NODES, W.TABLE_LINKS, W.TABLE_READERS)
 
@@ -122,6 +130,7 @@ class Walk:
             forced_slot=criterion.cfa - 8 if criterion.cfa else 0,
             constant_count=len(constants),
             pruned_count=len(rules.pruned),
+            **_SAMPLING,
         )
         spans = (C["Span"].pack(address=start, size=end - start) for start, end in constants)
         pruned = (

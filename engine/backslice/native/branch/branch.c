@@ -3,6 +3,7 @@
 #include "branch/alter.h"
 #include "branch/confine.h"
 #include "branch/redirect.h"
+#include "buffer.h"
 #include "clock.h"
 #include "guest.h"
 #include "replay/events.h"
@@ -11,43 +12,25 @@
 #include "replay/requests.h"
 #include "replay/threads.h"
 
-enum {
-    CHECK_INTERVAL = 1000000, /* as in a recording */
-    ENOUGH_EVENTS = 1 << 18,  /* bytes: then Python should take them */
-    ENOUGH_INSTANCES = 10000, /* each costs far more than its instruction */
-};
-
 Bool branch_begun;
 
-static Bool logged;
+static BranchBegin options;
 static BranchRun run;
 static BranchStop stop; /* a reason in it is a request to stop */
 static ULong last_check;
 static ULong reported_instances;
 
 /* The reply being prepared: room for `stop`, then the tool's own events. */
-static UChar *reply;
-static SizeT reply_size = sizeof stop, reply_capacity;
+static Buffer reply;
 
 static GuestState *running_state(void) { return threads_find(guest_thread); }
 
-static void make_room(SizeT size)
-{
-    if (reply_size + size <= reply_capacity)
-        return;
-    reply_capacity = 2 * (reply_size + size);
-    reply = VG_(realloc)("reply", reply, reply_capacity);
-}
-
 static void log_own_event(enum EventKind kind, const void *payload, SizeT size)
 {
-    if (!logged)
+    if (!options.logged)
         return;
-    Event event = {clock_now, kind, guest_thread, size};
-    make_room(sizeof event + size);
-    copy_bytes(reply + reply_size, &event, sizeof event);
-    copy_bytes(reply + reply_size + sizeof event, payload, size);
-    reply_size += sizeof event + size;
+    buffer_append(&reply, &(Event){clock_now, kind, guest_thread, size}, sizeof(Event));
+    buffer_append(&reply, payload, size);
 }
 
 static void report_stop(void)
@@ -58,10 +41,9 @@ static void report_stop(void)
     stop.hash = state ? guest_hash(state) : 0;
     for (UInt word = 0; state && word <= REG_EFLAGS; word++)
         stop.word[word] = guest_word(state, word);
-    make_room(0);
-    copy_bytes(reply, &stop, sizeof stop);
-    control_reply(reply, reply_size);
-    reply_size = sizeof stop;
+    copy_bytes(reply.data, &stop, sizeof stop);
+    control_reply(reply.data, reply.size);
+    reply.size = sizeof stop;
     stop = (BranchStop){0};
 }
 
@@ -108,8 +90,8 @@ static Bool can_go_on(void)
 {
     if (stop.reason)
         return False;
-    if (clock_now >= min_of(run.until, run.pause) || reply_size > ENOUGH_EVENTS ||
-        redirect_instances() - reported_instances > ENOUGH_INSTANCES)
+    if (clock_now >= min_of(run.until, run.pause) || reply.size > options.enough_bytes ||
+        redirect_instances() - reported_instances > options.enough_instances)
         stop.reason = BRANCH_PAUSED;
     else if (!redirect_depart(running_state(), log_own_event))
         stop.reason = BRANCH_HALTED;
@@ -164,7 +146,7 @@ void branch_stopped(ThreadId tid)
     note_why_block_ended(tid);
     if (stop.reason != BRANCH_FAULT)
         redirect_arrive(state, log_own_event);
-    if (!stop.reason && logged && clock_now - last_check >= CHECK_INTERVAL) {
+    if (!stop.reason && options.logged && clock_now - last_check >= CHECK_INTERVAL) {
         log_own_event(EVENT_CHECK, &(Check){guest_hash(state)}, sizeof(Check));
         last_check = clock_now;
     }
@@ -204,7 +186,9 @@ static Bool answer_in_replay(const Header *header, const void *payload, Int fd)
         break;
     case BRANCH_BEGIN:
         confine_begin();
-        logged = ((const BranchBegin *)payload)->logged;
+        options = *(const BranchBegin *)payload;
+        reply.size = 0;
+        buffer_grow(&reply, sizeof stop);
         last_check = clock_now;
         branch_begun = True;
         control_resume();

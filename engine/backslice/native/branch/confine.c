@@ -1,5 +1,6 @@
 #include "branch/confine.h"
 
+#include "buffer.h"
 #include "clock.h"
 #include "guest.h"
 #include "instrument.h"
@@ -10,8 +11,7 @@ enum { GRANULE_BITS = 27, ADDRESS_BITS = 47, GRANULES = 1 << (ADDRESS_BITS - GRA
 
 static UChar allowed[GRANULES];
 static Addr latest_address;
-static Addr *translated;
-static SizeT translated_count, translated_capacity;
+static Buffer translated; /* the blocks' addresses */
 
 void confine_allow(Addr address, SizeT size)
 {
@@ -115,11 +115,7 @@ void confine_block_end(IRSB *out, Addr start, IRJumpKind kind)
         ir_put(out, SLOT_IN_SYSCALL, ir_constant(why));
         out->jumpkind = Ijk_InvalICache;
     }
-    if (translated_count == translated_capacity) {
-        translated_capacity = 2 * translated_capacity + 1024;
-        translated = VG_(realloc)("translated", translated, translated_capacity * sizeof(Addr));
-    }
-    translated[translated_count++] = start;
+    buffer_append(&translated, &start, sizeof start);
 }
 
 void confine_translate(const Addr *starts, SizeT count)
@@ -137,7 +133,7 @@ void confine_translate(const Addr *starts, SizeT count)
 
 const Addr *confine_take_translated(SizeT *count)
 {
-    *count = translated_count;
-    translated_count = 0;
-    return translated;
+    *count = translated.size / sizeof(Addr);
+    translated.size = 0;
+    return (const Addr *)translated.data;
 }

@@ -29,6 +29,8 @@ enum BranchRequest {
 
 typedef struct {
     ULong logged; /* 0 if nobody wants the tool's own events */
+    ULong enough_bytes; /* a run pauses after so many of those, or so many instances of redirects */
+    ULong enough_instances;
 } BranchBegin;
 
 typedef struct {

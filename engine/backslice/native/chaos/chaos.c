@@ -11,14 +11,6 @@
 #include "record/log.h"
 #include "record/threads.h"
 
-enum {
-    /* Short turns are much like running at once, but dear. So they lengthen as the run goes on. */
-    CLOCK_PER_BLOCK_OF_TURN = 1000,
-    /* Whether a new thread or its creator goes first matters often, but less with each thread. */
-    START_RARITY = 3,
-    THREADS_PER_RARITY = 8,
-};
-
 static const Mode *recording;
 
 /* The recording knows nothing of this turn, in which no instruction runs. */
@@ -36,12 +28,12 @@ static void limit_turn(ThreadId tid, ULong blocks)
 
 static ULong draw_turn(Runner *runner)
 {
-    return 1 + runner_draw(runner, max_of(plan.turn, clock_now / CLOCK_PER_BLOCK_OF_TURN));
+    return 1 + runner_draw(runner, max_of(plan.turn, clock_now / plan.clock_per_block_of_turn));
 }
 
 static void perhaps_hold_at_start(Runner *runner)
 {
-    if (!runner_draw(runner, START_RARITY + runner_limit / THREADS_PER_RARITY))
+    if (!runner_draw(runner, plan.start_rarity + runner_limit / plan.threads_per_rarity))
         hold_at_random(runner);
 }
 

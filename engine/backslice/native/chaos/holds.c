@@ -3,19 +3,6 @@
 #include "chaos/exchange.h"
 #include "clock.h"
 
-enum {
-    SHORTEST_MAGNITUDE = 14,
-    EXIT_LENGTH = 1 << 20,
-    /* What a turn costs in real time. A thread that spins on `sched_yield` runs few instructions. */
-    TURN_COST = 10000,
-    NAP_NANOSECONDS = 50000,
-    /* For a thread that is woken, or in a quick system call, to come back on a busy machine. */
-    GRACE_NANOSECONDS = 10000000,
-    /* Each hold costs a replay two translations, so their number may grow only with the run. */
-    FREE_HOLDS = 2000,
-    INSTRUCTIONS_PER_HOLD = 200000,
-};
-
 static ULong holds;
 
 /* The lengths of the holds that ran out, during which the others may only have spun or slept. */
@@ -27,15 +14,15 @@ static ULong longest_affordable(void)
 {
     ULong allowed = 2 * plan.horizon + clock_now / 2;
     ULong spare = allowed > wasted ? (allowed - wasted) / 2 : 0;
-    return max_of(min_of(spare, plan.horizon), 1 << SHORTEST_MAGNITUDE);
+    return max_of(min_of(spare, plan.horizon), 1 << plan.shortest_magnitude);
 }
 
 void hold_at_random(Runner *runner)
 {
-    if (holds > FREE_HOLDS + clock_now / INSTRUCTIONS_PER_HOLD)
+    if (holds > plan.free_holds + clock_now / plan.instructions_per_hold)
         return;
     holds++;
-    ULong length = runner_draw_magnitude(runner, SHORTEST_MAGNITUDE, longest_affordable());
+    ULong length = runner_draw_magnitude(runner, plan.shortest_magnitude, longest_affordable());
     runner->hold = (Hold){.active = True, .length = length, .counted = NEVER};
 }
 
@@ -51,7 +38,7 @@ void hold_before_exit(Runner *runner)
 {
     for (ThreadId tid = 1; tid < runner_limit; tid++)
         hold_end(&runners[tid]);
-    runner->hold = (Hold){.active = True, .length = EXIT_LENGTH, .counted = NEVER};
+    runner->hold = (Hold){.active = True, .length = plan.exit_length, .counted = NEVER};
 }
 
 static ULong now_in_nanoseconds(void)
@@ -65,7 +52,7 @@ static ULong now_in_nanoseconds(void)
 static ULong nap(void)
 {
     ULong start = now_in_nanoseconds();
-    host_syscall(__NR_nanosleep, (UWord)&(struct vki_timespec){0, NAP_NANOSECONDS}, 0, 0, 0);
+    host_syscall(__NR_nanosleep, (UWord)&(struct vki_timespec){0, plan.nap}, 0, 0, 0);
     return now_in_nanoseconds() - start;
 }
 
@@ -77,11 +64,11 @@ static Bool wait_for_sleepers(void)
     if (since != clock_now)
         waited = 0;
     since = clock_now;
-    if (waited > GRACE_NANOSECONDS && patience_used >= plan.patience)
+    if (waited > plan.grace && patience_used >= plan.patience)
         return False;
     ULong idle = nap();
     waited += idle;
-    patience_used += waited > GRACE_NANOSECONDS ? idle : 0;
+    patience_used += waited > plan.grace ? idle : 0;
     for (ThreadId tid = 1; tid < runner_limit; tid++)
         if (runners[tid].hold.active && !runners[tid].hold.rank)
             runners[tid].hold.elapsed += idle;
@@ -119,7 +106,7 @@ Bool hold_continues(Runner *runner)
         return False;
     Bool stalled = hold->counted == clock_now;
     if (hold->counted < clock_now)
-        hold->elapsed += clock_now - hold->counted + TURN_COST;
+        hold->elapsed += clock_now - hold->counted + plan.turn_cost;
     hold->counted = clock_now;
     if (hold->elapsed >= hold->length) {
         wasted += hold->length;
@@ -131,7 +118,7 @@ Bool hold_continues(Runner *runner)
         end_soonest_hold(runner);
     } else if (stalled && others == RUNNER_READY) { /* the kernel has yet to run that thread */
         nap();
-        hold->elapsed += TURN_COST;
+        hold->elapsed += plan.turn_cost;
     }
     return hold->active;
 }

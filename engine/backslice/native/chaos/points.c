@@ -1,5 +1,6 @@
 #include "chaos/points.h"
 
+#include "calls.h"
 #include "chaos/conflicts.h"
 #include "chaos/exchange.h"
 #include "chaos/holds.h"
@@ -9,9 +10,6 @@
 #include "ir.h"
 #include "protocol.h"
 
-/* How much less often a thread is held at a site that is not known to share anything. */
-enum { UNSHARED_RARITY = 4 };
-
 Bool points_enabled;
 
 /* Draws thin out as a site runs, so that one in a hot loop does not crowd out one that runs once. */
@@ -19,7 +17,7 @@ static void draw(Site *site)
 {
     site->next_draw = site->count + 1 + runner_draw(running, site->count / 2 + 1);
     Bool likely = site->flags & (SITE_SHARED | SITE_ATOMIC | SITE_GLOBAL);
-    if (!runner_draw(running, plan.rarity * (likely ? 1 : UNSHARED_RARITY)))
+    if (!runner_draw(running, likely ? plan.rarity : plan.unshared_rarity))
         hold_at_random(running);
 }
 
@@ -59,7 +57,7 @@ static ULong reach_in_context(Addr address, Addr pc, ULong flags, Addr sp)
 
 static ULong reach_exit(void)
 {
-    running->resuming = !running->resuming && runner_draw(running, 4);
+    running->resuming = !running->resuming && runner_draw(running, plan.exit_rarity);
     if (running->resuming)
         hold_before_exit(running);
     return running->resuming;
@@ -67,19 +65,22 @@ static ULong reach_exit(void)
 
 typedef enum { CODE_PROGRAM, CODE_RUNTIME, CODE_LOADER } CodeKind;
 
+static Bool starts_with_one_of(const HChar *name, const HChar *prefixes)
+{
+    for (; *prefixes; prefixes += VG_(strlen)(prefixes) + 1)
+        if (VG_(strstr)(name, prefixes) == name)
+            return True;
+    return False;
+}
+
 static CodeKind kind_of_code(Addr pc)
 {
-    static const HChar *const runtimes[] = {
-        "libc.so", "libc-2.", "libpthread", "libm.so", "libgcc_s.", "libstdc++", "libc++", NULL,
-    };
     const NSegment *segment = VG_(am_find_nsegment)(pc);
     const HChar *path = segment ? VG_(am_get_filename)(segment) : NULL;
     const HChar *name = path ? VG_(basename)(path) : "";
-    for (const HChar *const *each = runtimes; *each; each++)
-        if (VG_(strstr)(name, *each) == name)
-            return CODE_RUNTIME;
-    Bool is_loader = VG_(strstr)(name, "ld-linux") == name || VG_(strstr)(name, "ld-2.") == name;
-    return is_loader ? CODE_LOADER : CODE_PROGRAM;
+    if (starts_with_one_of(name, (const HChar *)plan.runtimes))
+        return CODE_RUNTIME;
+    return starts_with_one_of(name, (const HChar *)plan.loaders) ? CODE_LOADER : CODE_PROGRAM;
 }
 
 static CodeKind block_kind;
@@ -119,11 +120,6 @@ static void find_point(const IRSB *code, const IRStmt *mark)
     }
 }
 
-static IRExpr *stack_pointer(IRSB *out)
-{
-    return ir_bind(out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
-}
-
 static IRExpr *outside_private_stack(IRSB *out, IRExpr *address)
 {
     IRExpr *start = ir_load(out, Ity_I64, ir_constant((Addr)&private_stack.start));
@@ -157,7 +153,7 @@ static void add_point(Builder *builder, IRExpr *address)
     IRExpr *guard = outside_private_stack(out, address);
     if (point_flags & (SITE_ATOMIC | SITE_IN_RUNTIME)) {
         IRExpr **args =
-            mkIRExprVec_4(address, ir_constant(pc), ir_constant(point_flags), stack_pointer(out));
+            mkIRExprVec_4(address, ir_constant(pc), ir_constant(point_flags), ir_stack_pointer(out));
         ask(builder, guard, "reach_in_context", reach_in_context, args);
         return;
     }
@@ -185,11 +181,8 @@ static void before_statement(Builder *builder, const IRStmt *statement)
 
 static void end_block(Builder *builder)
 {
-    const Block *block = builder->block;
-    if (points_enabled && block_kind == CODE_PROGRAM && block->end == ENDS_IN_CALL)
-        ir_call(builder->out, NULL, "sites_note_call", sites_note_call,
-                mkIRExprVec_2(ir_constant(block_address(block, block->count)),
-                              stack_pointer(builder->out)));
+    if (points_enabled && block_kind == CODE_PROGRAM)
+        calls_instrument(builder, sites_note_call);
 }
 
 const Instrumenter points_instrumenter = {.before_statement = before_statement,

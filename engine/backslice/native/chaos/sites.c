@@ -1,24 +1,21 @@
 #include "chaos/sites.h"
 
+#include "calls.h"
 #include "chaos/exchange.h"
 #include "chaos/runners.h"
 
-enum { INDEX_SIZE = 2 * MAX_SITES, MAX_DEPTH = 256, BITS_PER_CALL = 10 };
+enum { INDEX_SIZE = 2 * MAX_SITES, BITS_PER_CALL = 10 };
 
 typedef struct {
-    Addr sp;
+    Addr slot;
     Addr return_address;
     ULong context; /* a hash of the last few calls, so that recursion has few contexts */
 } Call;
 
-/* Returns are not followed: a call is over once the stack pointer has passed it. */
-typedef struct {
-    UInt depth;
-    Call calls[MAX_DEPTH];
-} Calls;
+typedef CALL_STACK(Call) Calls;
 
 static UInt *index_by_key;
-static Calls *calls_by_thread[MAX_WAITERS];
+static Buffer calls_by_thread;
 
 /* The programs of one process tree lie at the same addresses. */
 static ULong program_hash;
@@ -55,61 +52,45 @@ static Site *find_or_add(ULong name, Addr address, UInt flags)
 
 Site *site_of_instruction(Addr pc, UInt flags) { return find_or_add(pc, pc, flags); }
 
-/* Those of the running thread that are still in progress, with the stack pointer at `sp`. */
-static Calls *calls_above(Addr sp)
+static Calls *calls_above(ThreadId tid, Addr sp)
 {
-    Calls **calls = &calls_by_thread[running - runners];
-    if (!*calls)
-        *calls = VG_(calloc)("calls", 1, sizeof **calls);
-    while ((*calls)->depth && (*calls)->calls[(*calls)->depth - 1].sp < sp)
-        (*calls)->depth--;
-    return *calls;
-}
-
-static const Call *innermost(const Calls *calls)
-{
-    return calls->depth ? &calls->calls[calls->depth - 1] : NULL;
+    Calls *calls = calls_of_thread(&calls_by_thread, tid, sizeof(Call));
+    calls_unwind(calls, sp);
+    return calls;
 }
 
 Site *site_in_context(Addr pc, UInt flags, Addr sp)
 {
-    const Call *call = innermost(calls_above(sp));
+    const Calls *calls = calls_above(running - runners, sp);
+    const Call *call = calls->top;
     if (!(flags & SITE_IN_RUNTIME))
-        return find_or_add((call ? call->context : 0) + scramble(pc), pc, flags);
-    if (!call)
+        return find_or_add(call->context + scramble(pc), pc, flags);
+    if (!calls_are_open(calls))
         return NULL;
     ULong name = call->context + (flags & SITE_ATOMIC ? scramble(pc) : 0);
     return find_or_add(name, call->return_address - 1, flags);
 }
 
-void sites_note_call(Addr return_address, Addr sp)
+void sites_note_call(Addr slot, Addr return_address)
 {
-    Calls *calls = calls_above(sp + 1);
-    calls->depth -= calls->depth == MAX_DEPTH;
-    ULong outer = calls->depth ? innermost(calls)->context : 0;
-    calls->calls[calls->depth++] =
-        (Call){sp, return_address, outer << BITS_PER_CALL ^ scramble(return_address)};
+    Calls *calls = calls_above(running - runners, slot + 1);
+    ULong context = calls->top->context << BITS_PER_CALL ^ scramble(return_address);
+    *calls_push(calls) = (Call){slot, return_address, context};
 }
 
-void sites_forget_calls(ThreadId tid)
-{
-    if (calls_by_thread[tid])
-        calls_by_thread[tid]->depth = 0;
-}
+void sites_forget_calls(ThreadId tid) { calls_above(tid, ABOVE_ALL_SLOTS); }
 
 Addr sites_caller_sp(Addr sp)
 {
-    const Call *call = innermost(calls_above(sp));
-    return call ? call->sp : sp;
+    const Calls *calls = calls_above(running - runners, sp);
+    return calls_are_open(calls) ? calls->top->slot : sp;
 }
 
 void sites_write_path(ThreadId tid, const Site *site, ULong *path, UInt length)
 {
-    const Calls *calls = calls_by_thread[tid];
-    UInt depth = calls ? calls->depth : 0;
-    while (depth && calls->calls[depth - 1].sp < VG_(get_SP)(tid))
-        depth--;
+    Calls calls = *calls_above(tid, 0);
+    calls_unwind(&calls, VG_(get_SP)(tid));
     path[0] = site->address;
     for (UInt i = 1; i < length; i++)
-        path[i] = i <= depth ? calls->calls[depth - i].return_address - 1 : 0;
+        path[i] = calls_are_open(&calls) ? (calls.top--)->return_address - 1 : 0;
 }

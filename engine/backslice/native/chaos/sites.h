@@ -16,8 +16,8 @@ void sites_init(void);
 Site *site_of_instruction(Addr pc, UInt flags);
 Site *site_in_context(Addr pc, UInt flags, Addr sp);
 
-/* The running thread's own code has called a function. `sp` points at the return address. */
-void sites_note_call(Addr return_address, Addr sp);
+/* The running thread's own code has called a function. */
+void sites_note_call(Addr slot, Addr return_address);
 void sites_forget_calls(ThreadId tid);
 
 /* The stack pointer at the running thread's innermost call from its own code, or else `sp`. */

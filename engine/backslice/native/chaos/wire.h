@@ -17,14 +17,28 @@ typedef struct {
     ULong attempts; /* how many of the following ones to hold */
 } Order;
 
-/* The orders follow it, the most important first. */
+/* The orders follow it, the most important first. `Plan` in plan_protocol.py explains each field. */
 typedef struct {
-    ULong perturb; /* 0: only watch for deadlocks */
+    ULong perturb;
     ULong seed;
-    ULong rarity;   /* a likely point holds its thread once in this many times */
-    ULong turn;     /* the longest turn, in blocks, early in the run */
-    ULong horizon;  /* the longest hold, in the other threads' instructions */
-    ULong patience; /* nanoseconds for which holds may wait on sleeping threads, in all */
+    ULong rarity;
+    ULong unshared_rarity;
+    ULong start_rarity;
+    ULong threads_per_rarity;
+    ULong exit_rarity;
+    ULong turn;
+    ULong clock_per_block_of_turn;
+    ULong horizon;
+    ULong shortest_magnitude;
+    ULong exit_length;
+    ULong turn_cost;
+    ULong free_holds;
+    ULong instructions_per_hold;
+    ULong patience;
+    ULong grace;
+    ULong nap;
+    ULong runtimes[32]; /* strings, of which the last is empty */
+    ULong loaders[8];
     ULong orders;
 } Plan;
 

@@ -29,7 +29,7 @@ static HeapBlock *meant_block(Addr pointer, ULong tag, Bool custom)
 static void judge_release(const Activation *call, Addr pointer, HeapBlock *block)
 {
     /* A thread that ends passes its cached chunks, and the cache itself, to `free`. */
-    if (!frames_are_judged(track) || code_is(track->top->return_address, CODE_TRUSTED))
+    if (!frames_are_judged(track) || code_is(track->calls.top->return_address, CODE_TRUSTED))
         return;
     if (!block && (detect_setup.midway || (is_custom(call) && heap_starting_at(pointer, False))))
         return;

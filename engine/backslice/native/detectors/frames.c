@@ -3,12 +3,10 @@
 #include "detectors/stacks.h"
 #include "replay/threads.h"
 
-#define ABOVE_ALL (~0ULL)
-
-enum { FIRST_CAPACITY = 16, LARGEST_SIGNAL_FRAME = 1 << 16 };
+enum { LARGEST_SIGNAL_FRAME = 1 << 16 };
 
 Track *track;
-Addr frames_top_slot = ABOVE_ALL;
+Addr frames_top_slot = ABOVE_ALL_SLOTS;
 
 static VgHashTable *tracks;
 
@@ -23,11 +21,9 @@ Track *frames_of(UInt number)
         return thread;
     thread = VG_(calloc)("track", 1, sizeof *thread);
     thread->thread = number;
-    thread->top = thread->frames = VG_(calloc)("frames", FIRST_CAPACITY, sizeof(CallFrame));
-    thread->last = thread->frames + FIRST_CAPACITY - 1;
-    thread->active = thread->activations = VG_(calloc)("active", FIRST_CAPACITY, sizeof(Activation));
-    thread->last_activation = thread->activations + FIRST_CAPACITY - 1;
-    thread->top->slot = thread->active->slot = thread->lowest = ABOVE_ALL;
+    calls_init(&thread->calls);
+    calls_init(&thread->hooked);
+    thread->lowest = ABOVE_ALL_SLOTS;
     VG_(HT_add_node)(tracks, thread);
     return thread;
 }
@@ -55,7 +51,7 @@ void frames_switch_to(UInt thread)
         exchange_shadows(&track->shadows, False);
     track = frames_of(thread);
     exchange_shadows(&track->shadows, True);
-    frames_top_slot = track->top->slot;
+    frames_top_slot = track->calls.top->slot;
 }
 
 void frames_define_registers(UInt number)
@@ -80,35 +76,28 @@ void frames_thread_exits(UInt number)
     VG_(HT_remove)(tracks, number);
     if (thread == track)
         track = NULL;
-    VG_(free)(thread->frames);
-    VG_(free)(thread->activations);
+    VG_(free)(thread->calls.sentinel);
+    VG_(free)(thread->hooked.sentinel);
     VG_(free)(thread);
 }
 
 static void unwind(Track *thread, Addr sp)
 {
-    for (; thread->top->slot < sp; thread->top--)
-        if (tracking(TRACK_RETURN_SLOTS) && *tag_at(thread->top->slot) == RETURN_SLOT_TAG)
-            *tag_at(thread->top->slot) = 0;
-    while (thread->active->slot < sp)
-        thread->active--;
+    for (; thread->calls.top->slot < sp; thread->calls.top--)
+        if (tracking(TRACK_RETURN_SLOTS) && *tag_at(thread->calls.top->slot) == RETURN_SLOT_TAG)
+            *tag_at(thread->calls.top->slot) = 0;
+    calls_unwind(&thread->hooked, sp);
 }
 
 void frames_unwind(Addr sp)
 {
     unwind(track, sp);
-    frames_top_slot = track->top->slot;
+    frames_top_slot = track->calls.top->slot;
 }
 
 static void push(Track *thread, Addr slot, Addr return_address)
 {
-    if (thread->top == thread->last) {
-        SizeT used = thread->top + 1 - thread->frames;
-        thread->frames = VG_(realloc)("frames", thread->frames, 2 * used * sizeof(CallFrame));
-        thread->top = thread->frames + used - 1;
-        thread->last = thread->top + used;
-    }
-    *++thread->top = (CallFrame){slot, return_address, 0, 0};
+    *calls_push(&thread->calls) = (CallFrame){slot, return_address, 0, 0};
     if (slot < thread->lowest) {
         thread->lowest = slot;
         thread->highest = max_of(thread->highest, slot);
@@ -117,7 +106,7 @@ static void push(Track *thread, Addr slot, Addr return_address)
 
 void frames_call(Addr slot, Addr return_address)
 {
-    if (track->top->slot <= slot)
+    if (track->calls.top->slot <= slot)
         unwind(track, slot + 1);
     push(track, slot, return_address);
     frames_top_slot = slot;
@@ -127,10 +116,10 @@ void frames_call(Addr slot, Addr return_address)
 
 void frames_tail_call(Addr pc)
 {
-    if (track->top->tail_call)
+    if (track->calls.top->tail_call)
         return;
-    track->top->tail_call = pc;
-    track->top->callers = 0;
+    track->calls.top->tail_call = pc;
+    track->calls.top->callers = 0;
 }
 
 /* Lower down there can only be another stack, such as a coroutine's. We cannot tell when the
@@ -138,19 +127,12 @@ void frames_tail_call(Addr pc)
 void frames_stack_moved(Addr old_sp, Addr sp)
 {
     track->changed_stacks |= sp < old_sp || sp > track->highest + RED_ZONE;
-    frames_unwind(sp < old_sp ? ABOVE_ALL : sp);
+    frames_unwind(sp < old_sp ? ABOVE_ALL_SLOTS : sp);
 }
 
 static Activation *activate(Track *thread, Addr slot)
 {
-    if (thread->active == thread->last_activation) {
-        SizeT used = thread->active + 1 - thread->activations;
-        thread->activations =
-            VG_(realloc)("active", thread->activations, 2 * used * sizeof(Activation));
-        thread->active = thread->activations + used - 1;
-        thread->last_activation = thread->active + used;
-    }
-    Activation *activation = ++thread->active;
+    Activation *activation = calls_push(&thread->hooked);
     activation->slot = slot;
     activation->within = activation[-1].within;
     return activation;
@@ -172,7 +154,7 @@ UInt frames_stack(const Track *thread, Addr pc, UInt depth)
 {
     Addr addresses[HIT_DEPTH + 1] = {pc};
     UInt count = 1;
-    for (const CallFrame *frame = thread->top; frame > thread->frames && count < depth; frame--) {
+    for (const CallFrame *frame = thread->calls.top; frame > thread->calls.sentinel && count < depth; frame--) {
         if (frame->tail_call)
             addresses[count++] = frame->tail_call;
         addresses[count++] = frame->return_address - 1;
@@ -182,18 +164,18 @@ UInt frames_stack(const Track *thread, Addr pc, UInt depth)
 
 UInt frames_callers(void)
 {
-    if (!track->top->callers)
-        track->top->callers = frames_stack(track, 0, ALLOCATION_DEPTH);
-    return track->top->callers;
+    if (!track->calls.top->callers)
+        track->calls.top->callers = frames_stack(track, 0, ALLOCATION_DEPTH);
+    return track->calls.top->callers;
 }
 
 Bool frames_hit_return_slot(const Track *thread, Addr address, SizeT size)
 {
     if (address > thread->highest + 8 && !thread->changed_stacks)
         return False;
-    if (address + size <= thread->top->slot)
+    if (address + size <= thread->calls.top->slot)
         return False;
-    const CallFrame *low = thread->frames, *high = thread->top;
+    const CallFrame *low = thread->calls.sentinel, *high = thread->calls.top;
     while (low < high) { /* the innermost frame whose slot ends after the address */
         const CallFrame *middle = high - (high - low) / 2;
         if (middle->slot + 8 > address)
@@ -201,7 +183,7 @@ Bool frames_hit_return_slot(const Track *thread, Addr address, SizeT size)
         else
             high = middle - 1;
     }
-    return low > thread->frames && low->slot < address + size &&
+    return low > thread->calls.sentinel && low->slot < address + size &&
            *tag_at(low->slot) == RETURN_SLOT_TAG;
 }
 

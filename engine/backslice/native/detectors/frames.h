@@ -1,9 +1,9 @@
 /* What the pass knows of each thread: its calls, the hooked functions that it is in, and its
-   shadow registers while another runs. A call is over once the stack pointer has passed its
-   return slot, so `longjmp` and exceptions need no help. */
+   shadow registers while another runs. */
 #ifndef BACKSLICE_DETECTORS_FRAMES_H
 #define BACKSLICE_DETECTORS_FRAMES_H
 
+#include "calls.h"
 #include "detectors/shadow.h"
 
 /* In the shadow of each return slot. It can be stale, so only `frames_hit_return_slot` is sure. */
@@ -48,8 +48,8 @@ typedef struct {
 typedef struct Track {
     struct Track *next; /* this and the key are the hash table's */
     UWord thread;
-    CallFrame *frames, *top, *last; /* the first is a sentinel, as is the first activation */
-    Activation *activations, *active, *last_activation;
+    CALL_STACK(CallFrame) calls;
+    CALL_STACK(Activation) hooked;
     Addr highest, lowest; /* of the stack, as far as calls have used it */
     Bool changed_stacks;
     PendingSyscall syscall;
@@ -64,7 +64,7 @@ extern Track *track;
 extern Addr frames_top_slot;
 
 /* Code within an allocator or a string function is not judged. */
-static inline Bool frames_are_judged(const Track *thread) { return !thread->active->within; }
+static inline Bool frames_are_judged(const Track *thread) { return !thread->hooked.top->within; }
 
 Track *frames_of(UInt thread);
 void frames_switch_to(UInt thread);

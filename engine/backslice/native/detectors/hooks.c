@@ -78,7 +78,7 @@ Bool code_is(Addr address, UInt kind)
 /* A function's first instruction can also be the top of a loop. */
 static Bool is_entered(const HookSpec *spec, Addr slot)
 {
-    for (const Activation *call = track->active; call->slot == slot; call--)
+    for (const Activation *call = track->hooked.top; call->slot == slot; call--)
         if (call->hook.address == spec->address && repeats(spec, &call->hook))
             return True;
     return False;
@@ -104,7 +104,7 @@ void hooks_enter(const GuestState *state, Addr pc, ULong clock)
     for (const HookSpec *spec = here->specs; spec < here->specs + here->count; spec++) {
         /* What malloc does with its own functions is its own business. */
         Bool nested = spec->kind == HOOK_CONTRACT ? !frames_are_judged(track)
-                                                  : track->active->within & WITHIN_MALLOC;
+                                                  : track->hooked.top->within & WITHIN_MALLOC;
         if ((nested && !(spec->flags & HOOK_INDIRECT)) || is_entered(spec, state->guest_RSP))
             continue;
         Activation *call = frames_activate(state->guest_RSP);
@@ -135,10 +135,10 @@ static void resolved(HookSpec spec, Addr implementation)
 
 void hooks_return(const GuestState *state, Addr pc, Addr slot, ULong clock)
 {
-    if (track->active->slot < slot)
+    if (track->hooked.top->slot < slot)
         frames_unwind(slot);
-    while (track->active->slot == slot) {
-        Activation *call = track->active--;
+    while (track->hooked.top->slot == slot) {
+        Activation *call = track->hooked.top--;
         call->values[RESULT] = state->guest_RAX;
         call->tags[RESULT] = state[2].guest_RAX;
         if (call->hook.flags & HOOK_INDIRECT)

@@ -23,7 +23,7 @@ static void enter_hook(const GuestState *state, Addr pc, Long ticks)
 
 static void leave_function(const GuestState *state, Addr pc, Addr slot, Long ticks)
 {
-    if (track->active->slot <= slot)
+    if (track->hooked.top->slot <= slot)
         hooks_return(state, pc, slot, checks_clock(ticks));
     else
         frames_unwind(slot + 1);
@@ -87,7 +87,7 @@ static void move_stack_pointer(IRExpr *sp)
         if (tracking(TRACK_DEFINEDNESS))
             ir_call(out, NULL, "stack_grew", stack_grew, mkIRExprVec_2(stack_pointer, sp));
     } else {
-        IRExpr *old = ir_bind(out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
+        IRExpr *old = ir_stack_pointer(out);
         IRExpr *top = ir_load(out, Ity_I64, ir_constant((Addr)&frames_top_slot));
         IRExpr *leaves_frame =
             binary(Iop_CmpLT64U, binary(Iop_Sub64, top, old), binary(Iop_Sub64, sp, old));
@@ -166,13 +166,11 @@ static void end_block(Builder *builder)
                     mkIRExprVec_1(ir_constant(current_pc(builder))));
         return;
     }
-    IRExpr *sp = ir_bind(out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
+    IRExpr *sp = ir_stack_pointer(out);
     if (tracking(TRACK_DEFINEDNESS))
         undefine_below(sp, RED_ZONE);
-    if (block->end == ENDS_IN_CALL)
-        ir_call(out, NULL, "frames_call", frames_call,
-                mkIRExprVec_2(sp, ir_constant(block_address(block, block->count))));
-    else
+    calls_instrument(builder, frames_call);
+    if (block->end == ENDS_IN_RETURN)
         ir_call(out, NULL, "leave_function", leave_function,
                 mkIRExprVec_4(IRExpr_GSPTR(), ir_constant(current_pc(builder)),
                               binary(Iop_Sub64, sp, ir_constant(8)), checks_ticks()));

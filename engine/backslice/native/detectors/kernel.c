@@ -134,7 +134,7 @@ static void mapping_changes(const Event *event, Addr address, SizeT size)
     if (!has_shadow(address, size))
         return;
     const Track *thread = event->thread ? frames_of(event->thread) : track;
-    Bool by_malloc = thread && thread->active->within & WITHIN_MALLOC;
+    Bool by_malloc = thread && thread->hooked.top->within & WITHIN_MALLOC;
     heap_note_mapping(address, size, event->kind != EVENT_UNMAP && by_malloc);
     shadow_reset(address, size);
     if (event->kind == EVENT_UNMAP)

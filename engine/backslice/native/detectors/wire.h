@@ -31,6 +31,11 @@ typedef struct {
     ULong clause_count;
     ULong node_count;
     ULong history_size; /* the bytes that may be spent on earlier accesses, to find races */
+    ULong enough_lanes; /* beyond so many threads, a new one takes the place of one that has ended */
+    ULong kept_of_each; /* how many hits of one group are sent, and of all groups */
+    ULong kept_of_all;
+    ULong many_groups; /* beyond so many, a hit's stack is cut to `short_depth` */
+    ULong short_depth;
 } DetectSetup;
 
 enum DetectProblem { PROBLEM_NO_ROOM = 1, PROBLEM_HIGH_MAPPING = 2, PROBLEM_TOO_MANY_BLOCKS = 3 };

@@ -17,10 +17,6 @@
 #include "record/threads.h"
 #include "stops/step.h"
 
-/* A long computation is checked this often. That bounds how far a replay must look ahead to
-   vouch for a state, and how much of the run is lost when the recorder is killed. */
-enum { CHECK_INTERVAL = 1000000 };
-
 static Bool live;
 static Bool started;
 static Bool exited;

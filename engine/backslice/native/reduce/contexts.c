@@ -1,7 +1,7 @@
 /* Lists the system calls, each named by where it was made from, so that Python can tell which
    calls could stand in for each other. */
+#include "calls.h"
 #include "guest.h"
-#include "ir.h"
 #include "reduce/protocol.h"
 #include "reduce/reduce.h"
 #include "reduce/reply.h"
@@ -9,19 +9,15 @@
 #include "replay/threads.h"
 
 typedef struct {
-    Addr slot;     /* of the return address */
-    ULong context; /* of this call and all that are open around it */
-} OpenCall;
+    Addr slot;
+    ULong context; /* a hash of this call and all that are open around it */
+} Call;
 
-typedef struct Stack {
-    struct Stack *next; /* this and the key are the hash table's */
-    UWord thread;
-    OpenCall *calls;
-    SizeT depth, capacity;
-    SizeT latest; /* the number, from 1, of the thread's latest system call */
-} Stack;
+typedef CALL_STACK(Call) Calls;
 
-static VgHashTable *stacks; /* NULL unless we are tracking */
+static Bool tracking;
+static Buffer calls_by_thread;
+static Buffer latest_by_thread; /* the number, from 1, of its latest system call */
 static IndexedCall *listed; /* in the reply */
 static SizeT listed_count;
 
@@ -31,46 +27,27 @@ static ULong mix(ULong context, ULong word)
     return context ^ context >> 29;
 }
 
-/* Returns need no watching: a call is over when the stack pointer is above its slot. */
-static Stack *stack_at(UInt thread, Addr sp)
+static Calls *calls_above(UInt thread, Addr sp)
 {
-    static Stack *stack;
-    if (!stack || stack->thread != thread)
-        stack = VG_(HT_lookup)(stacks, thread);
-    if (!stack) {
-        stack = VG_(calloc)("stack", 1, sizeof *stack);
-        stack->thread = thread;
-        VG_(HT_add_node)(stacks, stack);
-    }
-    while (stack->depth && stack->calls[stack->depth - 1].slot < sp)
-        stack->depth--;
-    return stack;
+    Calls *calls = calls_of_thread(&calls_by_thread, thread, sizeof(Call));
+    calls->sentinel->context = thread;
+    calls_unwind(calls, sp);
+    return calls;
 }
 
-static ULong context_of(const Stack *stack)
-{
-    return stack->depth ? stack->calls[stack->depth - 1].context : stack->thread;
-}
+static SizeT *latest_of(UInt thread) { return buffer_item(&latest_by_thread, thread, sizeof(SizeT)); }
 
-static void note_call(Addr slot, Addr return_address)
+static void called(Addr slot, Addr return_address)
 {
-    Stack *stack = stack_at(guest_thread, slot + 1);
-    if (stack->depth == stack->capacity) {
-        stack->capacity = 2 * stack->capacity + 64;
-        stack->calls = VG_(realloc)("calls", stack->calls, stack->capacity * sizeof(OpenCall));
-    }
-    OpenCall call = {slot, mix(context_of(stack), return_address)};
-    stack->calls[stack->depth++] = call;
+    Calls *calls = calls_above(guest_thread, slot + 1);
+    Call call = {slot, mix(calls->top->context, return_address)};
+    *calls_push(calls) = call;
 }
 
 static void instrument_call(Builder *builder)
 {
-    const Block *block = builder->block;
-    if (!stacks || block->end != ENDS_IN_CALL)
-        return;
-    IRExpr *sp = ir_bind(builder->out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
-    ir_call(builder->out, NULL, "note_call", note_call,
-            mkIRExprVec_2(sp, ir_constant(block_address(block, block->count))));
+    if (tracking)
+        calls_instrument(builder, called);
 }
 
 static void list_call(const Event *event, ULong offset)
@@ -79,19 +56,19 @@ static void list_call(const Event *event, ULong offset)
     if (!state)
         return;
     const Syscall *call = event_payload(event);
-    Stack *stack = stack_at(event->thread, state->guest_RSP);
-    ULong context = mix(mix(context_of(stack), state->guest_RIP), call->number);
+    const Calls *calls = calls_above(event->thread, state->guest_RSP);
+    ULong context = mix(mix(calls->top->context, state->guest_RIP), call->number);
     IndexedCall entry = {event->clock, offset, context, call->number, (UInt)call->arg[0], -1, {0}};
     listed = (IndexedCall *)reply_add(&entry, sizeof entry) - listed_count;
-    stack->latest = ++listed_count;
+    *latest_of(event->thread) = ++listed_count;
 }
 
 static void list_effect(const Event *event)
 {
-    const Stack *stack = VG_(HT_lookup)(stacks, event->thread);
-    if (!stack || !stack->latest)
+    SizeT latest = *latest_of(event->thread);
+    if (!latest)
         return;
-    IndexedCall *call = &listed[stack->latest - 1];
+    IndexedCall *call = &listed[latest - 1];
     if (event->kind == EVENT_DESCRIPTOR)
         call->made[call->made[0] != 0] = 1 + ((const Descriptor *)event_payload(event))->number;
     else if (event->size >= sizeof(SyscallResult))
@@ -101,7 +78,7 @@ static void list_effect(const Event *event)
 static void note_event(const Event *event)
 {
     static ULong clock, offset;
-    if (!stacks)
+    if (!tracking)
         return;
     if (event->clock != clock) {
         clock = event->clock;
@@ -117,8 +94,8 @@ static Bool answer(const Header *header, const void *payload UNUSED, Int fd UNUS
 {
     if (header->kind != REDUCE_TRACK_CALLS && header->kind != REDUCE_TAKE_CALLS)
         return False;
-    stacks = header->kind == REDUCE_TRACK_CALLS ? VG_(HT_construct)("stacks") : NULL;
-    listed_count = 0;
+    tracking = header->kind == REDUCE_TRACK_CALLS;
+    calls_by_thread.size = latest_by_thread.size = listed_count = 0;
     blocks_discard_all();
     reply_send(NULL, 0);
     return True;

@@ -6,7 +6,7 @@
 #include "reduce/reply.h"
 #include "replay/threads.h"
 
-enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, REPLY_SIZE = 4 << 20, PAGES_AT_ONCE = 512 };
+enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, PAGES_AT_ONCE = 512 };
 
 #define PRESENT_OR_SWAPPED (3ULL << 62)
 
@@ -29,8 +29,10 @@ static Bool can_be_read(Addr page)
 }
 
 /* Returns where it got to. */
-static Addr describe_segment(ULong clock, Int pagemap, const NSegment *segment, Addr from)
+static Addr describe_segment(const ImageRequest *request, Int pagemap, const NSegment *segment)
 {
+    ULong clock = request->clock;
+    Addr from = max_of(segment->start, request->first);
     Addr end = segment->end + 1;
     Mapping whole = {segment->start, end - segment->start, READ_WRITE, 0, 0};
     if (from == segment->start) {
@@ -38,7 +40,7 @@ static Addr describe_segment(ULong clock, Int pagemap, const NSegment *segment, 
         if (!segment->hasR)
             host_syscall(__NR_mprotect, whole.address, whole.size, VKI_PROT_READ, 0);
     }
-    while (from < end && reply_size() < REPLY_SIZE) {
+    while (from < end && reply_size() < request->enough) {
         ULong used[PAGES_AT_ONCE];
         SizeT count = min_of((end - from) / VKI_PAGE_SIZE, PAGES_AT_ONCE);
         find_used(pagemap, segment, from, count, used);
@@ -64,9 +66,8 @@ static void send_image(const ImageRequest *request)
         const NSegment *segment = VG_(am_find_nsegment)(starts[i]);
         if (segment->end < request->first || (starts[i] >= TOOL_START && starts[i] < TOOL_END))
             continue;
-        Addr reached =
-            describe_segment(request->clock, pagemap, segment, max_of(starts[i], request->first));
-        if (reply_size() >= REPLY_SIZE)
+        Addr reached = describe_segment(request, pagemap, segment);
+        if (reply_size() >= request->enough)
             progress.next = reached;
     }
     VG_(close)(pagemap);

@@ -17,6 +17,7 @@ enum ReduceRequest {
 typedef struct {
     ULong clock; /* to stamp the events with */
     ULong first; /* the address to start from */
+    ULong enough; /* the bytes after which a reply ends */
 } ImageRequest;
 
 typedef struct {

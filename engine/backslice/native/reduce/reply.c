@@ -1,32 +1,22 @@
 #include "reduce/reply.h"
 
+#include "buffer.h"
 #include "control.h"
 #include "guest.h"
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE };
 
-static UChar *buffer;
-static SizeT used, capacity;
+static Buffer reply;
 
-void *reply_add(const void *bytes, SizeT size)
-{
-    if (used + size > capacity) {
-        capacity = 2 * (used + size);
-        buffer = VG_(realloc)("reply", buffer, capacity);
-    }
-    copy_bytes(buffer + used, bytes, size);
-    used += size;
-    return buffer + used - size;
-}
+void *reply_add(const void *bytes, SizeT size) { return buffer_append(&reply, bytes, size); }
 
-SizeT reply_size(void) { return used; }
+SizeT reply_size(void) { return reply.size; }
 
 void reply_send(const void *head, SizeT head_size)
 {
-    if (head_size)
-        copy_bytes(buffer, head, head_size);
-    control_reply(buffer, used);
-    used = 0;
+    copy_bytes(reply.data, head, head_size);
+    control_reply(reply.data, reply.size);
+    reply.size = 0;
 }
 
 void reply_add_event(ULong clock, enum EventKind kind, const void *payload, SizeT size)

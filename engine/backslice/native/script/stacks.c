@@ -1,55 +1,43 @@
 #include "script/stacks.h"
 
+#include "calls.h"
 #include "guest.h"
 #include "ir.h"
 #include "replay/threads.h"
 #include "script/protocol.h"
 
 typedef struct {
-    Addr *slots; /* in falling order */
-    SizeT count, capacity;
-} Stack;
+    Addr slot;
+} Call;
+
+typedef CALL_STACK(Call) Calls;
 
 static Bool following;
-static Stack *stacks; /* by thread */
-static UInt stack_count;
+static Buffer calls_by_thread;
 
-static Stack *stack_of(UInt thread)
+static Calls *calls_above(UInt thread, Addr sp)
 {
-    if (thread >= stack_count) {
-        stacks = VG_(realloc)("stacks", stacks, 2 * (thread + 1) * sizeof *stacks);
-        while (stack_count < 2 * (thread + 1))
-            stacks[stack_count++] = (Stack){0};
-    }
-    return &stacks[thread];
+    Calls *calls = calls_of_thread(&calls_by_thread, thread, sizeof(Call));
+    calls_unwind(calls, sp);
+    return calls;
 }
 
-static void drop_below(Addr sp)
-{
-    Stack *stack = stack_of(guest_thread);
-    while (stack->count && stack->slots[stack->count - 1] < sp)
-        stack->count--;
-}
+static void jumped(Addr sp) { calls_above(guest_thread, sp); }
 
-static void called(Addr sp)
+static void called(Addr slot, Addr return_address UNUSED)
 {
-    drop_below(sp + 1);
-    Stack *stack = stack_of(guest_thread);
-    if (stack->count == stack->capacity) {
-        stack->capacity = 2 * stack->capacity + 16;
-        stack->slots = VG_(realloc)("slots", stack->slots, stack->capacity * sizeof(Addr));
-    }
-    stack->slots[stack->count++] = sp;
+    Calls *calls = calls_above(guest_thread, slot + 1);
+    calls_push(calls)->slot = slot;
 }
 
 /* Frames end in a return, or in the indirect jump of a `longjmp` or an exception. */
 static void instrument_end(Builder *builder)
 {
-    Bool is_call = builder->block->end == ENDS_IN_CALL;
-    if (!following || (!is_call && builder->in->next->tag == Iex_Const))
+    if (!following)
         return;
-    IRExpr *sp = ir_bind(builder->out, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
-    ir_call(builder->out, NULL, "stack_moved", is_call ? called : drop_below, mkIRExprVec_1(sp));
+    calls_instrument(builder, called);
+    if (builder->block->end != ENDS_IN_CALL && builder->in->next->tag != Iex_Const)
+        ir_call(builder->out, NULL, "jumped", jumped, mkIRExprVec_1(ir_stack_pointer(builder->out)));
 }
 
 const Instrumenter stacks_instrumenter = {.end_block = instrument_end};
@@ -57,16 +45,15 @@ const Instrumenter stacks_instrumenter = {.end_block = instrument_end};
 static void send_slots(UInt thread)
 {
     const GuestState *state = threads_find(thread);
-    const Stack *stack = stack_of(state ? thread : 0);
-    ReturnSlot *found = VG_(malloc)("return slots", (stack->count + 1) * sizeof *found);
-    SizeT count = 0;
-    for (SizeT i = 0; state && i < stack->count && stack->slots[i] >= state->guest_RSP; i++) {
-        Addr slot = stack->slots[i];
-        if (guest_accessible(slot, sizeof(Addr), VKI_PROT_READ) == sizeof(Addr))
-            found[count++] = (ReturnSlot){slot, *(const Addr *)slot};
-    }
-    control_reply(found, count * sizeof *found);
-    VG_(free)(found);
+    const Calls *calls = calls_above(state ? thread : 0, 0);
+    Buffer found = {0};
+    for (const Call *call = calls->sentinel + 1; call <= calls->top; call++)
+        if (call->slot >= state->guest_RSP &&
+            guest_accessible(call->slot, sizeof(Addr), VKI_PROT_READ) == sizeof(Addr))
+            buffer_append(&found, &(ReturnSlot){call->slot, *(const Addr *)call->slot},
+                          sizeof(ReturnSlot));
+    control_reply(found.data, found.size);
+    VG_(free)(found.data);
 }
 
 static Bool answer(const Header *header, const void *payload, Int fd UNUSED)

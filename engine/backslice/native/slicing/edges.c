@@ -2,8 +2,6 @@
 
 #include "slicing/graph.h"
 
-enum { MAX_WATCHERS = 256, MAX_EDGES = 64 }; /* for each instance */
-
 struct Watcher {
     Watcher *next;
     UInt user;
@@ -49,7 +47,7 @@ static Watcher *copy_of(const Watcher *watcher, UChar mask, Watcher *next)
 
 void watchers_add(Addr key, UInt size, UInt user, UInt step, const UseRecord *use)
 {
-    if (instance_record(user)->watchers >= MAX_WATCHERS)
+    if (instance_record(user)->watchers >= walker.rules.most_watchers)
         return;
     for (UInt part; size; key += part, size -= part) {
         part = part_in_cell(key, size);
@@ -138,7 +136,7 @@ static void add_edge(const Watcher *watcher, UInt writer)
         return;
     }
     InstanceRecord *user = instance_record(watcher->user);
-    if (user->edges >= MAX_EDGES)
+    if (user->edges >= walker.rules.most_edges)
         return;
     user->edges++;
     EdgeRecord *edge = buffer_grow(&tables[TABLE_EDGES], sizeof *edge);

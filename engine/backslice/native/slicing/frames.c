@@ -57,9 +57,7 @@ Context *context_new(UInt thread)
 
 static Context **context_slot(UInt thread)
 {
-    while (contexts.size <= thread * sizeof(Context *))
-        buffer_grow(&contexts, sizeof(Context *));
-    return (Context **)contexts.data + thread;
+    return buffer_item(&contexts, thread, sizeof(Context *));
 }
 
 Context *context_of(UInt thread)

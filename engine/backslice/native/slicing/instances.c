@@ -1,8 +1,6 @@
 /* Counts the instances that join the slice, and keeps records of a few. */
 #include "slicing/graph.h"
 
-enum { SAMPLED_INSTANCES = 2000, KEPT_BRANCHES = 50000 };
-
 static ULong serials;
 
 /* A chain reuses its last record, so an instance may have lost its own. */
@@ -72,7 +70,7 @@ void instance_join_slowly(Demand demand)
         line_record(instance->line)->count++;
         if (graph_is_wanted()) {
             graph_join(instance);
-        } else if (serials <= SAMPLED_INSTANCES && !(walker.rules.flags & WALK_CHAIN)) {
+        } else if (serials <= walker.rules.sampled_instances && !(walker.rules.flags & WALK_CHAIN)) {
             instance_ensure_record(instance);
             instance->sampled = True;
         }
@@ -119,7 +117,7 @@ void note_branch(Instruction *instruction, Demand demand, Bool taken)
 {
     Buffer *table = &tables[TABLE_BRANCHES];
     Demand nearness = demand & NEARNESS;
-    if (table->size >= KEPT_BRANCHES * sizeof(BranchRecord) &&
+    if (table->size >= walker.rules.kept_branches * sizeof(BranchRecord) &&
         nearness <= instruction->branch_nearness)
         return;
     instruction->branch_nearness = max_of(instruction->branch_nearness, nearness);

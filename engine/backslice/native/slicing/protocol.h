@@ -80,6 +80,10 @@ typedef struct {
     ULong forced_line; /* everything that it uses is wanted; 0 for none */
     ULong forced_since;
     ULong forced_slot; /* of its frame's return address, which tells it from deeper calls; or 0 */
+    ULong sampled_instances; /* the first so many that join get their edges */
+    ULong most_watchers;     /* of one instance: the values whose origins it waits for */
+    ULong most_edges;        /* of one instance */
+    ULong kept_branches;     /* beyond so many, only an instruction's nearest is kept */
     ULong constant_count;
     ULong pruned_count;
 } WalkRules;

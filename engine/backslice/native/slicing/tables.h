@@ -2,19 +2,10 @@
 #ifndef BACKSLICE_SLICING_TABLES_H
 #define BACKSLICE_SLICING_TABLES_H
 
-#include "core.h"
+#include "buffer.h"
 #include "slicing/protocol.h"
 
-typedef struct {
-    UChar *data;
-    SizeT size;
-    SizeT capacity;
-} Buffer;
-
 extern Buffer tables[TABLE_COUNT];
-
-/* Appends zeros, and returns them. Earlier pointers into the buffer may no longer hold. */
-void *buffer_grow(Buffer *buffer, SizeT size);
 
 static inline LineRecord *line_record(UInt line)
 {

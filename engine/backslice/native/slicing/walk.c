@@ -3,6 +3,8 @@
 
 enum { BLOCKS_AT_A_TIME = 1 << 15 };
 
+Buffer tables[TABLE_COUNT];
+
 Walker walker;
 
 static const ULong *position;

@@ -1,33 +1,26 @@
 #include "stops/hits.h"
 
+#include "buffer.h"
 #include "control.h"
 
-static ULong *words;
-static SizeT used, capacity;
+static Buffer hits;
 static ULong count, latest_clock;
 
 void hits_add(const HitRecord *hit, const ULong *values, UInt value_count)
 {
     if (control_run.flags & RUN_KEEP_LAST && hit->clock != latest_clock)
-        used = 0;
+        hits.size = 0;
     latest_clock = hit->clock;
-
-    SizeT needed = used + sizeof *hit / sizeof *words + value_count;
-    if (needed > capacity) {
-        capacity = 2 * needed;
-        words = VG_(realloc)("hits", words, capacity * sizeof *words);
-    }
-    *(HitRecord *)(words + used) = *hit;
-    for (UInt i = 0; i < value_count; i++)
-        words[needed - value_count + i] = values[i];
-    used = needed;
+    *(HitRecord *)buffer_grow(&hits, sizeof *hit) = *hit;
+    if (value_count)
+        buffer_append(&hits, values, value_count * sizeof *values);
     if (++count == control_run.max_hits)
         control_request_stop(STOP_HITS);
 }
 
 const void *hits_take(SizeT *size)
 {
-    *size = used * sizeof *words;
-    used = count = 0;
-    return words;
+    *size = hits.size;
+    hits.size = count = 0;
+    return hits.data;
 }

@@ -1,5 +1,6 @@
 #include "stops/trail.h"
 
+#include "calls.h"
 #include "control.h"
 
 /* 1 + a clock, or 0 for none. */
@@ -8,15 +9,14 @@ typedef struct {
     ULong inside;
 } Candidate;
 
-/* It is open while the stack pointer is above `low` and below `base`. */
+/* It is open while the stack pointer is above `low`, and has not passed the slot. */
 typedef struct {
+    Addr slot;
     Addr low;
-    Addr base;
     Candidate caller;
 } Frame;
 
-static Frame *frames;
-static SizeT depth, capacity;
+static CALL_STACK(Frame) frames;
 static Candidate best;
 static Addr earlier_base; /* of the outermost frame that ended but began before the interval */
 static ULong latest;      /* 1 + the clock of the thread's latest instruction */
@@ -24,31 +24,33 @@ static Addr interrupted_sp, trampoline_sp;
 
 void trail_begin(void)
 {
-    depth = earlier_base = latest = interrupted_sp = trampoline_sp = 0;
+    if (!frames.sentinel)
+        calls_init(&frames);
+    frames.top = frames.sentinel;
+    earlier_base = latest = interrupted_sp = trampoline_sp = 0;
     best = (Candidate){0, 0};
 }
 
 static void open_frame(Addr low, Addr base, ULong opened_by)
 {
-    if (depth == capacity) {
-        capacity = 2 * capacity + 64;
-        frames = VG_(realloc)("frames", frames, capacity * sizeof *frames);
-    }
-    frames[depth++] = (Frame){low, base, best};
+    *calls_push(&frames) = (Frame){base - 8, low, best};
     best = (Candidate){opened_by, 0};
 }
 
-static Bool is_open(const Frame *frame, Addr sp) { return sp > frame->low && sp < frame->base; }
+static Bool top_has_ended(Addr sp)
+{
+    return calls_are_open(&frames) && (sp <= frames.top->low || sp >= frames.top->slot + 8);
+}
 
 /* Some frame has ended, and the stack pointer is now `sp`. It was that frame's `base`. */
 static void close_frames(Addr sp, Addr base)
 {
     Addr closed = 0;
-    while (depth && !is_open(&frames[depth - 1], sp)) {
-        closed = frames[--depth].base;
-        best = frames[depth].caller;
+    for (; top_has_ended(sp); frames.top--) {
+        closed = frames.top->slot + 8;
+        best = frames.top->caller;
     }
-    if (depth == 0 && closed < base) {
+    if (!calls_are_open(&frames) && closed < base) {
         best = (Candidate){0, 0};
         earlier_base = base;
     }
@@ -68,7 +70,7 @@ static void arrive(Addr sp)
         open_frame(low, sp + 8, latest);
         interrupted_sp = 0;
     }
-    if (depth && !is_open(&frames[depth - 1], sp))
+    if (top_has_ended(sp))
         close_frames(sp, sp); /* longjmp, or an exception */
 }
 

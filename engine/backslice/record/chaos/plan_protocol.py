@@ -1,6 +1,7 @@
 """Python's end of the files in native/chaos/wire.h."""
 
 import os
+from array import array
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -9,6 +10,11 @@ from typing import NamedTuple
 from backslice.format.layout import Headers
 
 W = Headers("chaos/wire.h")
+
+_RUNTIMES = ("libc.so", "libc-2.", "libpthread", "libm.so", "libgcc_s.", "libstdc++", "libc++")
+"""How the names of the libraries start whose accesses are named by the program's call to them."""
+_LOADERS = ("ld-linux", "ld-2.")
+"""No thread is held in these."""
 
 _TABLES = (
     ("ReportHeader", 1),
@@ -33,18 +39,52 @@ class Order:
 
 @dataclass(frozen=True)
 class Plan:
+    """How one run is scheduled. A rarity of N means once in N times. Lengths are instructions."""
+
     perturb: bool = False
+    """Without it, the tool only watches for deadlocks."""
     seed: int = 0
     rarity: int = 1
+    """Of a hold at a site that is likely to share memory."""
+    unshared_rarity: int = 4
+    """Of a hold at any other site."""
+    start_rarity: int = 3
+    threads_per_rarity: int = 8
+    """Whether a new thread or its creator goes first matters often, but less with each thread."""
+    exit_rarity: int = 4
+    """Of an exit that does not first let the other threads run for `exit_length`."""
+    exit_length: int = 1 << 20
     turn: int = 1
+    """The longest turn, in blocks, early in the run."""
+    clock_per_block_of_turn: int = 1000
+    """Short turns are much like running at once, but dear. So they lengthen as the run goes on."""
     horizon: int = 0
+    """The longest hold."""
+    shortest_magnitude: int = 14
+    """The shortest hold is 2 to this power."""
+    turn_cost: int = 10000
+    """What a turn counts for. A thread that spins on `sched_yield` runs few instructions."""
+    free_holds: int = 2000
+    instructions_per_hold: int = 200000
+    """Each hold costs a replay two translations, so their number may grow only with the run."""
     patience: int = 0
+    """Nanoseconds for which holds may wait on sleeping threads, in all."""
+    grace: int = 10_000_000
+    """Nanoseconds for a woken thread, or one in a quick system call, to return on a busy machine."""
+    nap: int = 50_000
+    """Nanoseconds between two looks at the sleeping threads."""
     orders: tuple[Order, ...] = ()
 
     def save(self, folder: Path) -> None:
-        head = W["Plan"].pack(**{**vars(self), "orders": len(self.orders)})
+        fields = {**vars(self), "orders": len(self.orders)}
+        head = W["Plan"].pack(**fields, runtimes=_as_words(_RUNTIMES), loaders=_as_words(_LOADERS))
         orders = (W["Order"].pack(**asdict(order)) for order in self.orders)
         (folder / "plan").write_bytes(head + b"".join(orders))
+
+
+def _as_words(names: tuple[str, ...]) -> list[int]:
+    text = "\0".join(names).encode()
+    return array("Q", text + bytes(-len(text) % 8)).tolist()
 
 
 class Waiter(NamedTuple):

@@ -20,6 +20,8 @@ _SHARE_OF_PATIENT_RUNS = 0.5
 _TURNS = (300, 3000, 30000, 200000)
 _RARITIES = (3, 6, 12, 24)
 _RARITIES_WHILE_FORCING = (12, 48, 192)
+_UNSHARED_RARITY = 4
+"""How much less often a thread is held at a site that is not known to share anything."""
 _SITES_PER_RARITY = 500
 """A large program would otherwise use up its holds while it starts."""
 
@@ -64,10 +66,12 @@ class Planner:
         seconds = min([*self._seconds, _LONGEST_PATIENCE_SECONDS])
         if self._seconds and self._random.random() >= _SHARE_OF_PATIENT_RUNS:
             seconds = 0
+        rarity *= 1 + self._site_count // _SITES_PER_RARITY
         return Plan(
             perturb=True,
             seed=self._random.getrandbits(64),
-            rarity=rarity * (1 + self._site_count // _SITES_PER_RARITY),
+            rarity=rarity,
+            unshared_rarity=rarity * _UNSHARED_RARITY,
             turn=self._random.choice(_TURNS),
             horizon=max(_FIRST_HORIZON, 2 * min(self._instructions, default=0)),
             patience=int(seconds * 1e9),

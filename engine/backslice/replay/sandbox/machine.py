@@ -18,6 +18,10 @@ _RUN = struct.Struct("<2Q")
 _CHANGES_MAPPINGS = frozenset((C.EVENT_MAP, C.EVENT_UNMAP, C.EVENT_PROTECT, C.EVENT_MOVE))
 
 
+_PAUSES = {"enough_bytes": 1 << 18, "enough_instances": 10000}
+"""When a run comes back to us early. A redirect's instance costs far more than its instruction."""
+
+
 class Stop(NamedTuple):
     reason: int
     clock: Time
@@ -33,7 +37,7 @@ class Machine:
     """Events wait here until the next request. Without a log, the branch leaves no trace."""
 
     def __init__(self, replay: Replay, log: BranchLog | None) -> None:
-        replay.ask(B.BRANCH_BEGIN, B["BranchBegin"].pack(logged=log is not None))
+        replay.ask(B.BRANCH_BEGIN, B["BranchBegin"].pack(logged=log is not None, **_PAUSES))
         self.replay = replay
         self.log = log
         self.clock = replay.clock

@@ -76,7 +76,7 @@ static inline __attribute__((always_inline)) void follow(Site *site, Addr addres
     if (!frames_are_judged(track))
         return;
     const Lane *lane = track->lane;
-    if (kind == VISIT_ATOMIC || site->callers != track->top->callers || site->locks != lane->locks ||
+    if (kind == VISIT_ATOMIC || site->callers != track->calls.top->callers || site->locks != lane->locks ||
         !history_try(lane, address, site->size, kind == VISIT_WRITE,
                      (Visit){order_stamp(lane, clock), site->context}))
         follow_slowly(site, address, clock, kind);
@@ -136,7 +136,7 @@ void accesses_instrument(Builder *builder, const MemoryAccess *access)
 void accesses_by_callee(const Point *point, VisitKind kind)
 {
     const Track *thread = point->thread;
-    Addr caller = thread->top->tail_call ? thread->top->tail_call : thread->top->return_address;
+    Addr caller = thread->calls.top->tail_call ? thread->calls.top->tail_call : thread->calls.top->return_address;
     if (!accesses_are_followed || !frames_are_judged(thread) || code_is(caller, UNFOLLOWED))
         return;
     Point copy = *point;

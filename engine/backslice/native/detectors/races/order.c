@@ -1,8 +1,5 @@
 #include "detectors/races/order.h"
 
-/* Beyond this many, a new thread takes the lane of one that has ended, ordered or not. */
-enum { ENOUGH_LANES = 256 };
-
 typedef struct {
     Stamp since;
     UInt thread;
@@ -22,7 +19,7 @@ static Lane *vacant_lane(const Lane *parent)
         if (lane->ended && (!oldest || lane->ended < oldest->ended))
             oldest = lane;
     }
-    if (oldest && lane_count >= ENOUGH_LANES)
+    if (oldest && lane_count >= detect_setup.enough_lanes)
         return oldest;
     tl_assert2(lane_count < LANES, "too many threads at once");
     Lane *lane = lanes[lane_count] = VG_(calloc)("lane", 1, sizeof *lane);
