@@ -70,7 +70,7 @@ class Plan:
     patience: int = 0
     """Nanoseconds for which holds may wait on sleeping threads, in all."""
     grace: int = 10_000_000
-    """Nanoseconds for a woken thread, or one in a quick system call, to return on a busy machine."""
+    """Nanoseconds for a woken thread, or one in a quick system call, to come back under load."""
     nap: int = 50_000
     """Nanoseconds between two looks at the sleeping threads."""
     orders: tuple[Order, ...] = ()
