@@ -34,6 +34,7 @@ const Block *blocks_describe(const IRSB *code)
     block->end = code->jumpkind == Ijk_Call  ? ENDS_IN_CALL
                  : code->jumpkind == Ijk_Ret ? ENDS_IN_RETURN
                                              : ENDS_PLAIN;
+    block->ends_undecodable = code->jumpkind == Ijk_NoDecode;
     visited_add(block->start, max_of(block_address(block, count), block->start + 1));
     block->careful = count > clock_deadline - clock_now;
     if (block->careful)
@@ -46,6 +47,14 @@ const Block *blocks_describe(const IRSB *code)
     return block;
 }
 
+Bool blocks_starts_undecodable(Addr start)
+{
+    const Block *block = VG_(HT_lookup)(blocks, start);
+    return block->ends_undecodable && block->count == 1;
+}
+
+static void translate_again(Addr start) { __real_vgPlain_discard_translations(start, 1, "backslice"); }
+
 void blocks_prepare(Addr pc)
 {
     ULong budget = clock_deadline - clock_now;
@@ -54,10 +63,10 @@ void blocks_prepare(Addr pc)
     if (budget < MAX_BLOCK_INSTRUCTIONS) {
         const Block *block = VG_(HT_lookup)(blocks, pc);
         if (block && !block->careful && block->count > budget)
-            blocks_discard(pc, 1);
+            translate_again(pc);
     } else if (budget > LONG_RUN) {
         for (Word i = 0; i < VG_(sizeXA)(careful_starts); i++)
-            blocks_discard(*(Addr *)VG_(indexXA)(careful_starts, i), 1);
+            translate_again(*(Addr *)VG_(indexXA)(careful_starts, i));
         VG_(dropTailXA)(careful_starts, VG_(sizeXA)(careful_starts));
     }
 }

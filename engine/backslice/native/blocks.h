@@ -15,6 +15,7 @@ typedef struct Block {
     UInt count;
     BlockEnd end;
     Bool careful;
+    Bool ends_undecodable;
     UShort offsets[]; /* of each instruction, and one more for the end */
 } Block;
 
@@ -26,9 +27,13 @@ static inline Addr block_address(const Block *block, UInt index)
 /* Describes code that is being translated. The result lives as long as the translation. */
 const Block *blocks_describe(const IRSB *code);
 
+/* Of an address that VEX has a translation for. */
+Bool blocks_starts_undecodable(Addr start);
+
 /* Readies the translations for a run from `pc` to the deadline. Not from generated code. */
 void blocks_prepare(Addr pc);
 
+/* From both engines. */
 void blocks_discard(Addr start, SizeT size);
 void blocks_discard_all(void);
 

@@ -49,12 +49,34 @@ extern Int VG_(fd_hard_limit);
 extern Addr VG_(clstk_end);
 extern UWord *VG_(client_auxv);
 extern VexControl vex_control;
+extern void VG_(am_set_segment_hasT)(Addr address);
+extern enum { SMC_CHECK_ALL = 2, SMC_CHECK_ALL_BUT_FILES = 3 } VG_(clo_smc_check);
+
+/* Why the core's dispatcher returns, beside VEX's reasons. */
+enum { TRC_NOT_TRANSLATED = 37, TRC_SLICE_OVER = 41 };
 
 /* Calls between the core's own files that the linker sends to us (--wrap). main.c says why. */
 ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own_files, Int fd);
 Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t *info, ThreadId tid);
 void __wrap_vgPlain_tt_tc_do_chaining(void *place, UShort sector, UShort entry, Bool fast);
 void __real_vgPlain_tt_tc_do_chaining(void *place, UShort sector, UShort entry, Bool fast);
+
+/* Likewise for the code cache. */
+void __real_vgPlain_disp_run_translations(HWord *result, GuestState *state, Addr code);
+__typeof__(VG_(translate)) __real_vgPlain_translate;
+__typeof__(VG_(search_transtab)) __real_vgPlain_search_transtab;
+__typeof__(VG_(discard_translations)) __real_vgPlain_discard_translations;
+__typeof__(VG_(am_notify_mprotect)) __real_vgPlain_am_notify_mprotect;
+Int __real_vgPlain_sigaction(Int number, const vki_sigaction_toK_t *action, vki_sigaction_fromK_t *old);
+
+/* Zeroed memory that is never freed, and costs nothing until it is touched. */
+static inline void *reserve_table(SizeT size)
+{
+    void *table = VG_(am_shadow_alloc)(size);
+    if (!table)
+        VG_(out_of_memory_NORETURN)("table", size);
+    return table;
+}
 
 /* A system call of the tool's own, unseen by the core. Returns -errno on failure. */
 static inline Long host_syscall(UWord number, UWord a, UWord b, UWord c, UWord d)

@@ -4,6 +4,7 @@
 #include "branch/redirect.h"
 #include "chaos/points.h"
 #include "clock.h"
+#include "code.h"
 #include "detectors/pass.h"
 #include "guest.h"
 #include "ir.h"
@@ -15,6 +16,7 @@
 #include "stops/probes.h"
 #include "stops/step.h"
 #include "stops/watch.h"
+#include "unpredictable.h"
 
 InstrumentOptions instrument_options;
 
@@ -32,50 +34,12 @@ static const Instrumenter *const instrumenters[] = {
     NULL,
 };
 
-/* The cheapest way to the scheduler: with an empty range it does nothing there. Ijk_Yield would
-   end the time slice. */
-#define LEAVE Ijk_InvalICache
-
-static Bool is_unpredictable(const IRStmt *statement)
+Bool instrument_needs_vex(void)
 {
-    static const HChar *const names[] = {"_CPUID", "_RDTSC", "_RDRAND", "_RDSEED", NULL};
-    if (statement->tag != Ist_Dirty)
-        return False;
-    for (const HChar *const *name = names; *name; name++)
-        if (VG_(strstr)(statement->Ist.Dirty.details->cee->name, *name))
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->is_on && (*each)->is_on())
             return True;
-    return False;
-}
-
-static ULong word_bit(Int offset)
-{
-    Int word = guest_word_at(offset);
-    return word < 0 ? 0 : 1ULL << word;
-}
-
-/* Ends the block after an instruction whose result only the log can supply, and returns a bit
-   for each register that it writes. */
-static ULong cut_after_unpredictable(IRSB *code)
-{
-    Int i = 0;
-    Addr next = 0;
-    for (; i < code->stmts_used && !is_unpredictable(code->stmts[i]); i++)
-        if (code->stmts[i]->tag == Ist_IMark)
-            next = code->stmts[i]->Ist.IMark.addr + code->stmts[i]->Ist.IMark.len;
-    if (i == code->stmts_used)
-        return 0;
-
-    ULong written = 1ULL << REG_EFLAGS;
-    const IRDirty *call = code->stmts[i]->Ist.Dirty.details;
-    for (Int effect = 0; effect < call->nFxState; effect++)
-        written |= word_bit(call->fxState[effect].offset);
-    for (; i < code->stmts_used && code->stmts[i]->tag != Ist_IMark; i++)
-        if (code->stmts[i]->tag == Ist_Put)
-            written |= word_bit(code->stmts[i]->Ist.Put.offset);
-    code->stmts_used = i;
-    code->next = ir_constant(next);
-    code->jumpkind = LEAVE;
-    return written;
+    return instrument_options.confined || step_is_on();
 }
 
 static IRJumpKind our_jump_kind(IRJumpKind kind)
@@ -135,6 +99,7 @@ static void check_deadline(Builder *builder)
 
 static void begin_instruction(Builder *builder)
 {
+    unpredictable_log_flags_first(builder);
     if (!instrument_options.stoppable)
         return;
     check_deadline(builder);
@@ -174,7 +139,8 @@ static void avoid_empty_cache_entries(IRSB *out)
 
 IRSB *instrument_block(IRSB *in)
 {
-    ULong unpredictable = cut_after_unpredictable(in);
+    code_cut_after_write(in);
+    ULong unpredictable = unpredictable_cut(in);
     if (instrument_options.may_fault)
         puts_delay(in);
     Builder builder = {.in = in, .out = deepCopyIRSBExceptStmts(in), .block = blocks_describe(in)};

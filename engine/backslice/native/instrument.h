@@ -14,6 +14,10 @@ typedef struct {
 
 extern InstrumentOptions instrument_options;
 
+/* The cheapest way to the scheduler: with an empty range it does nothing there. Ijk_Yield would
+   end the time slice. */
+#define LEAVE Ijk_InvalICache
+
 typedef struct {
     const IRSB *in;
     IRSB *out;
@@ -26,6 +30,8 @@ typedef struct {
 /* Something that adds code to blocks. Each function may be NULL. They are called in this order
    for each instruction. One that switches itself on or off discards the translations it needs. */
 typedef struct {
+    /* While this is true, all code runs on VEX. NULL if the code cache does the same job. */
+    Bool (*is_on)(void);
     /* The instruction may still not run: this is the place for builder_leave_if. */
     void (*before_instruction)(Builder *builder);
     /* Each of the instruction's own statements, from its IMark on, before and after it is copied. */
@@ -36,6 +42,9 @@ typedef struct {
 } Instrumenter;
 
 IRSB *instrument_block(IRSB *in);
+
+/* Whether something is on that the code cache cannot do. */
+Bool instrument_needs_vex(void);
 
 /* The clock of the instruction being copied. */
 IRExpr *builder_clock(Builder *builder);

@@ -1,6 +1,7 @@
 /* Backslice's Valgrind tool: options, and the core's callbacks. */
 #include "branch/branch.h"
 #include "branch/redirect.h"
+#include "cache/engine.h"
 #include "chaos/chaos.h"
 #include "clock.h"
 #include "guest.h"
@@ -13,6 +14,7 @@ static const HChar *mode_name = "";
 static Descriptors descriptors;
 static RecordOptions record_options = {.segment = 1};
 static const HChar *chaos_folder;
+static Bool only_vex;
 static const Mode *mode;
 static Bool in_generated_code;
 static Bool pc_changed;
@@ -33,6 +35,8 @@ static Bool take_option(const HChar *option)
         recording_format = VG_(strtoll10)(value, NULL);
     } else if ((value = option_value(option, "--segment="))) {
         record_options.segment = VG_(strtoll10)(value, NULL);
+    } else if ((value = option_value(option, "--engine="))) {
+        only_vex = VG_STREQ(value, "vex");
     } else if ((value = option_value(option, "--argv0="))) {
         record_options.argv0 = value;
     } else if ((value = option_value(option, "--chaos="))) {
@@ -58,6 +62,8 @@ static void start(void)
     VG_(clo_vex_control).iropt_register_updates_default = VexRegUpdAllregsAtEachInsn;
     VG_(clo_px_file_backed) = VexRegUpdAllregsAtEachInsn;
 
+    if (recording_format >= 2 && !only_vex) /* format 1 has VEX's arithmetic */
+        engine_enable_cache();
     VG_(close)(descriptors.messages); /* the core has made its own copy */
     if (VG_STREQ(mode_name, "replay"))
         mode = replay_init(&descriptors);

@@ -1,6 +1,7 @@
 """The socket to one process of the tool (native/protocol.h)."""
 
 import select
+import os
 import socket
 from collections.abc import Sequence
 
@@ -11,6 +12,9 @@ from backslice.record.toolchain import TOOL_NAME, Tool
 class ToolGone(Exception):
     """The process at the other end has ended."""
 
+ENGINE_VARIABLE = "BACKSLICE_ENGINE"
+"""Set to `vex`, it keeps all code out of the code cache, so that the engines can be compared."""
+
 
 def tool_argv(tool: Tool, mode: str, recording_format: int) -> list[str]:
     return [
@@ -18,6 +22,7 @@ def tool_argv(tool: Tool, mode: str, recording_format: int) -> list[str]:
         f"--tool={TOOL_NAME}",
         f"--mode={mode}",
         f"--format={recording_format}",
+        f"--engine={os.environ.get(ENGINE_VARIABLE, 'native')}",
         "--command-line-only=yes",  # no ~/.valgrindrc
         "--quiet",
         "--vgdb=no",

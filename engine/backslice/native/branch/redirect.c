@@ -57,7 +57,15 @@ static void leave_if_named(Builder *builder)
     builder_leave_if(builder, ir_binary(builder->out, Iop_CmpNE64, builder_clock(builder), free_at));
 }
 
-const Instrumenter redirect_instrumenter = {.before_instruction = leave_if_named};
+static Bool is_on(void)
+{
+    for (UInt i = 0; i < redirect_count; i++)
+        if (redirects[i].rule_count)
+            return True;
+    return False;
+}
+
+const Instrumenter redirect_instrumenter = {.is_on = is_on, .before_instruction = leave_if_named};
 
 static void discard_named_code(const Redirect *redirect)
 {

@@ -185,5 +185,8 @@ static void end_block(Builder *builder)
         calls_instrument(builder, sites_note_call);
 }
 
-const Instrumenter points_instrumenter = {.before_statement = before_statement,
+static Bool is_on(void) { return points_enabled; }
+
+const Instrumenter points_instrumenter = {.is_on = is_on,
+                                          .before_statement = before_statement,
                                           .end_block = end_block};

@@ -176,7 +176,10 @@ static void end_block(Builder *builder)
                               binary(Iop_Sub64, sp, ir_constant(8)), checks_ticks()));
 }
 
-const Instrumenter detect_instrumenter = {.before_instruction = before_instruction,
+static Bool is_on(void) { return detect_is_on; }
+
+const Instrumenter detect_instrumenter = {.is_on = is_on,
+                                          .before_instruction = before_instruction,
                                           .before_statement = before_statement,
                                           .after_statement = after_statement,
                                           .end_block = end_block};

@@ -16,6 +16,7 @@
 #include "record/syscalls.h"
 #include "record/threads.h"
 #include "stops/step.h"
+#include "unpredictable.h"
 
 static Bool live;
 static Bool started;
@@ -78,15 +79,13 @@ static void obey_python(const GuestState *state, Bool before_syscall)
 
 static Bool stopped(ThreadId tid)
 {
+    ULong unpredictable = unpredictable_take(tid);
     if (!log_is_open())
         return False;
     RecordedThread *thread = recorded_thread(tid);
     guest_load(tid, &thread->replayed);
-    ULong unpredictable = slot_get(tid, SLOT_UNPREDICTABLE);
-    if (unpredictable) {
-        slot_set(tid, SLOT_UNPREDICTABLE, 0);
+    if (unpredictable)
         recorded_thread_log_registers(tid, unpredictable);
-    }
     log_defer_check(thread->number, &thread->replayed);
     Addr pc = thread->replayed.guest_RIP;
     if (live) {

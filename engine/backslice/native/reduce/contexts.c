@@ -102,4 +102,7 @@ static Bool answer(const Header *header, const void *payload UNUSED, Int fd UNUS
 }
 
 const Pass contexts_pass = {.answer = answer, .before_event = note_event};
-const Instrumenter contexts_instrumenter = {.end_block = instrument_call};
+static Bool is_on(void) { return tracking; }
+
+const Instrumenter contexts_instrumenter = {.is_on = is_on,
+                                            .end_block = instrument_call};

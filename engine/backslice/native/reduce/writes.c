@@ -92,4 +92,7 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
 }
 
 const Pass writes_pass = {.answer = answer, .before_event = follow_move};
-const Instrumenter writes_instrumenter = {.after_statement = instrument_store};
+static Bool is_on(void) { return instrumented; }
+
+const Instrumenter writes_instrumenter = {.is_on = is_on,
+                                          .after_statement = instrument_store};

@@ -32,7 +32,10 @@ static void instrument_edge(Builder *builder)
                           builder_clock(builder)));
 }
 
-const Instrumenter edges_instrumenter = {.end_block = instrument_edge};
+static Bool is_on(void) { return on_calls || on_returns; }
+
+const Instrumenter edges_instrumenter = {.is_on = is_on,
+                                         .end_block = instrument_edge};
 
 void edges_replace(const Probe *probes, UInt count)
 {

@@ -40,7 +40,10 @@ static void instrument_end(Builder *builder)
         ir_call(builder->out, NULL, "jumped", jumped, mkIRExprVec_1(ir_stack_pointer(builder->out)));
 }
 
-const Instrumenter stacks_instrumenter = {.end_block = instrument_end};
+static Bool is_on(void) { return following; }
+
+const Instrumenter stacks_instrumenter = {.is_on = is_on,
+                                          .end_block = instrument_end};
 
 static void send_slots(UInt thread)
 {

@@ -144,7 +144,10 @@ static void end_block(Builder *builder)
         commit(builder);
 }
 
-const Instrumenter trace_instrumenter = {.before_statement = before_statement,
+static Bool is_on(void) { return tracing; }
+
+const Instrumenter trace_instrumenter = {.is_on = is_on,
+                                         .before_statement = before_statement,
                                          .after_statement = after_statement,
                                          .end_block = end_block};
 

@@ -138,19 +138,32 @@ static Bool in_a_line(Addr address)
     return False;
 }
 
+Bool probes_cover(Addr address)
+{
+    return probe_count && (VG_(HT_lookup)(sites, address) || in_a_line(address));
+}
+
+Bool probes_visit_before(const GuestState *state, ULong clock, BlockEnd end, Addr next)
+{
+    if (visit_from_block(state, clock))
+        return True;
+    if (end != ENDS_PLAIN && in_a_line(state->guest_RIP))
+        leave_frame(state, end == ENDS_IN_CALL ? next : 0);
+    return False;
+}
+
 static void instrument_instruction(Builder *builder)
 {
     const Block *block = builder->block;
     Addr address = block_address(block, builder->index);
-    Bool in_line = in_a_line(address);
-    if (!in_line && !(probe_count && VG_(HT_lookup)(sites, address)))
+    if (!probes_cover(address))
         return;
     IRSB *out = builder->out;
     ir_put(out, out->offsIP, ir_constant(address));
     IRExpr *stop = ir_call_for_result(out, "visit_from_block", visit_from_block,
                                       mkIRExprVec_2(IRExpr_GSPTR(), builder_clock(builder)));
     builder_leave_if(builder, ir_binary(out, Iop_CmpNE64, stop, ir_constant(0)));
-    if (in_line && builder->index + 1 == block->count && block->end != ENDS_PLAIN) {
+    if (builder->index + 1 == block->count && block->end != ENDS_PLAIN && in_a_line(address)) {
         Addr return_address = block->end == ENDS_IN_CALL ? block_address(block, block->count) : 0;
         ir_call(out, NULL, "leave_frame", leave_frame,
                 mkIRExprVec_2(IRExpr_GSPTR(), ir_constant(return_address)));

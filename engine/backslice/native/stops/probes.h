@@ -26,6 +26,11 @@ void probes_hit(UInt index, const GuestState *state, Addr address, ULong clock);
 /* Probes the instruction that is about to run, from outside generated code. */
 void probes_visit_instruction(const GuestState *state);
 
+/* For the code cache: whether the instruction at an address is probed, and the visit before it
+   runs. That returns whether the run must stop there. */
+Bool probes_cover(Addr address);
+Bool probes_visit_before(const GuestState *state, ULong clock, BlockEnd end, Addr next);
+
 /* Other code may run before the thread's next instruction. */
 void probes_thread_interrupted(const GuestState *state);
 

@@ -99,6 +99,8 @@ static void visit_from_block(const Block *block, GuestState *state)
         clock_stop_early(state, goal);
 }
 
+Bool step_is_on(void) { return stepping != 0; }
+
 void step_instrument(IRSB *out, const Block *block)
 {
     IRExpr *active = ir_load(out, Ity_I64, ir_constant((Addr)&stepping));

@@ -10,6 +10,7 @@
 #include "blocks.h"
 #include "protocol.h"
 
+Bool step_is_on(void);
 void step_instrument(IRSB *out, const Block *block);
 
 /* A run starts, with the ranges that follow control_run, and ends. */

@@ -12,6 +12,9 @@ enum { CELL_SHIFT = 3, FILTER_SIZE = 1 << 18, FILTER_REACH = 8, FILTER_WIDE_REAC
 enum { NEAR_NARROW = 1, NEAR_WIDE = 2 };
 static UChar filter[FILTER_SIZE];
 
+enum { LOW_BITS_SIZE = 1 << 16, SMALLEST_REACH = 4, REACH_COUNT = 4 };
+static UChar low_bits_filters[REACH_COUNT][LOW_BITS_SIZE]; /* each for twice the size */
+
 typedef struct {
     AddressRange span;
     UInt access;
@@ -109,10 +112,39 @@ static void mark_filter(AddressRange span, SizeT reach, UChar bit)
         filter[cell % FILTER_SIZE] |= bit;
 }
 
+static void mark_low_bits(AddressRange span, UChar value)
+{
+    for (UInt i = 0; i < REACH_COUNT; i++) {
+        SizeT before = (SMALLEST_REACH << i) - 1;
+        for (SizeT j = 0; j < min_of(before + span.end - span.start, LOW_BITS_SIZE); j++)
+            low_bits_filters[i][(span.start - before + j) % LOW_BITS_SIZE] = value;
+    }
+}
+
+UInt watch_checked_access(void) { return instrumented_access; }
+
+const UChar *watch_filter_by_low_bits(UInt size)
+{
+    return low_bits_filters[__builtin_ctz(size / SMALLEST_REACH)];
+}
+
+SizeT watch_distance(Addr address, SizeT size, UInt access, Bool from_highest)
+{
+    SizeT distance = size;
+    Addr end = address + size;
+    for (const Watch *watch = watches; watch < watches + watch_count; watch++)
+        if (access & watch->access && address < watch->span.end && end > watch->span.start)
+            distance = min_of(distance, from_highest ? end - min_of(end, watch->span.end)
+                                                     : max_of(address, watch->span.start) - address);
+    return distance;
+}
+
 void watch_replace(const Probe *probes, UInt count)
 {
     if (watch_count)
         VG_(memset)(filter, 0, sizeof filter);
+    for (UInt i = 0; i < watch_count; i++)
+        mark_low_bits(watches[i].span, False);
     watches = VG_(realloc)("watches", watches, (count + 1) * sizeof *watches);
     watch_count = wanted_access = 0;
     for (UInt i = 0; i < count; i++) {
@@ -123,6 +155,7 @@ void watch_replace(const Probe *probes, UInt count)
         wanted_access |= watch.access & ~WATCH_LOCATES;
         mark_filter(watch.span, FILTER_REACH, NEAR_NARROW);
         mark_filter(watch.span, FILTER_WIDE_REACH, NEAR_WIDE);
+        mark_low_bits(watch.span, True);
     }
 }
 

@@ -1,0 +1,19 @@
+/* Copies the program's blocks into the cache, with what counts and checks their instructions. */
+#ifndef BACKSLICE_CACHE_TRANSLATE_H
+#define BACKSLICE_CACHE_TRANSLATE_H
+
+#include "cache/fragments.h"
+
+/* Returns False if the host forbids a cache. */
+Bool cache_open(void);
+
+/* Call before translating. Returns whether it had to empty the cache, with all of its exits. */
+Bool cache_make_room(void);
+
+/* These return NULL if the address is not executable. The second also lets indirect jumps in. */
+const Fragment *cache_fragment(Addr start, Int owed);
+const Fragment *cache_indirect_target(Addr start);
+
+void cache_discard(Addr start, SizeT size);
+
+#endif
