@@ -130,8 +130,8 @@ static void run_in_cache(HWord *result, ThreadId tid, GuestState *state)
     }
     *clock_budget(state) -= run.done;
     state->host_EvC_COUNTER = (slice - min_of(slice, run.done)) / INSTRUCTIONS_IN_A_BLOCK;
+    weigh(&run, outcome);
 
-    result[0] = VEX_TRC_JMP_BORING;
     if (outcome == OUTCOME_NEEDS_VEX) {
         step_on_vex(result, state);
     } else if (outcome == OUTCOME_PAUSE) {
@@ -139,11 +139,12 @@ static void run_in_cache(HWord *result, ThreadId tid, GuestState *state)
     } else if (outcome == OUTCOME_SYSCALL) {
         slot_set(tid, SLOT_IN_SYSCALL, True);
         result[0] = VEX_TRC_JMP_SYS_SYSCALL;
-    } else if (outcome == OUTCOME_FAULT) {
+    } else {
         slot_set(tid, SLOT_UNCOUNTED, 0);
-        faults_deliver(state);
+        if (outcome == OUTCOME_FAULT)
+            faults_deliver(state);
+        result[0] = VEX_TRC_JMP_BORING;
     }
-    weigh(&run, outcome);
 }
 
 void __wrap_vgPlain_disp_run_translations(HWord *result, GuestState *state, Addr code)
