@@ -1,7 +1,7 @@
 """The socket to one process of the tool (native/protocol.h)."""
 
-import select
 import os
+import select
 import socket
 from collections.abc import Sequence
 
