@@ -12,7 +12,7 @@ from tests.support.cache import ROOT
 
 pytestmark = pytest.mark.full
 
-TEXT = ROOT / "docs" / "cli.md"
+TEXT = ROOT / "docs" / "scripting.md"
 ZLIB_EXAMPLES = Path("/usr/share/doc/zlib1g-dev/examples")
 AWK = """/[a-z]+ / { gsub(/e+/, "E"); n[$1]++; s = s substr($0, 1, 3) }
     END { for (k in n) printf "%s %.2f\\n", toupper(k), sqrt(n[k]); print split(s, a, " ") }"""

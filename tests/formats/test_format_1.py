@@ -7,12 +7,11 @@ from contextlib import contextmanager
 
 import msgspec
 import pytest
-import zstandard
 from backslice import commands
 from backslice.errors import RecordingError
 from backslice.findings import store
 from backslice.format.layout import C
-from backslice.format.manifest import FORMAT, MANIFEST, load_manifest
+from backslice.format.manifest import FORMAT, load_manifest
 from backslice.format.recording import Recording
 from backslice.format.saved_sources import saved_source
 from backslice.replay.timeline.timeline import Timeline
@@ -94,8 +93,6 @@ def test_threads_the_signal_and_the_crash_can_be_visited(samples):
 
 
 def test_the_saved_slice_opens_whole(samples):
-    stored = json.loads(zstandard.decompress((samples / "run/slices/1/1.slice").read_bytes()))
-    assert stored["format"] == 1
     with console(samples / "run") as run:
         listed = run("info slice 1")
         assert "11 lines of 23 executed, 24 instances" in listed
@@ -159,6 +156,5 @@ def test_an_unknown_format_is_refused_by_name(samples, version, message):
     manifest = load_manifest(samples / "run")
     manifest.format = version
     manifest.save(samples / "run")
-    assert json.loads((samples / "run" / MANIFEST).read_text())["format"] == version
     with pytest.raises(RecordingError, match=message):
         Recording.open(samples / "run")

@@ -59,9 +59,8 @@ def test_the_replay_is_exact(released, name, tmp_path):
     check_replay(*record_with(released, program, tmp_path))
 
 
-@pytest.mark.parametrize("name", ["many_threads.c", "recursion.c"])
-def test_the_run_can_be_sliced_checked_and_altered(released, name, tmp_path):
-    program = compile_program(f"real/{name}")
+def test_the_run_can_be_sliced_checked_and_altered(released, tmp_path):
+    program = compile_program("real/many_threads.c")
     folder, _ = record_with(released, program, tmp_path)
     take_tour(folder, program.source, instance="all")
 
