@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from backslice.format.recording import Recording
-from backslice.replay.timeline.verify import verify
 
 from benchmarks.meters import Cost, cost_of
 from tests.support import script
@@ -90,10 +89,9 @@ class Bench:
         shutil.rmtree(folder, ignore_errors=True)
         return self.backslice("record", "-o", folder, "--", *argv, status=status)
 
-    def full_replay(self, folder: Path) -> Cost:
-        """The yardstick for motion: one pass over the recording, with no Python to start."""
-        with Recording.open(folder) as recording:
-            return self.fastest(lambda: verify(recording))
+    def bare_valgrind(self, argv: Argv) -> Cost:
+        """The yardstick for motion and analyses: the same run under `valgrind --tool=none`."""
+        return self.fastest(lambda: self.run(["valgrind", "-q", "--tool=none", *argv]))
 
 
 def instructions_in(folder: Path) -> int:

@@ -25,9 +25,10 @@ def _alteration(bench: Bench) -> Iterator[Figure]:
     """Lua is built without optimisation here, since its conditions would be refused otherwise."""
     lua, folder = debian.build("lua5.4", "-O0"), bench.fresh_path()
     rounds = max(1, round(3e9 * bench.scale / _INSTRUCTIONS_PER_ROUND))
-    bench.record([lua.path, workloads.PROGRAMS / "mixed.lua", str(rounds)], folder)
-    replay = bench.full_replay(folder)
-    yield Figure("one full replay", replay, "s")
+    argv = [lua.path, workloads.PROGRAMS / "mixed.lua", str(rounds)]
+    bench.record(argv, folder)
+    peer = bench.bare_valgrind(argv)
+    yield Figure("bare Valgrind", peer, "s")
     lines = lua.source.with_name("lbaselib.c").read_text().splitlines()
     # `print` writes a tab before each value but the first.
     line = next(number for number, text in enumerate(lines, 1) if "if (i > 1)" in text)
@@ -44,7 +45,7 @@ def _alteration(bench: Bench) -> Iterator[Figure]:
         later = cost_of(switch)
     for name, cost in (("first", first), ("later", later)):
         yield Figure(f"{name} switch near the end, to its outcome", cost, "s")
-        yield Figure(f"{name} switch near the end / full replay", cost / replay, at_most=1 / 10)
+        yield Figure(f"{name} switch near the end / bare Valgrind", cost / peer, at_most=1 / 10)
 
 
 def _search(bench: Bench) -> Iterator[Figure]:
@@ -52,7 +53,7 @@ def _search(bench: Bench) -> Iterator[Figure]:
     argv = [str(workloads.small_program("ledger.c").path), str(_SHORT_RUN)]
     folder = bench.fresh_path()
     (bench.scratch / "expected").write_text(f"{int(bench.record(argv, folder)) + 1}\n")
-    peer = bench.fastest(lambda: bench.run(["valgrind", "-q", "--tool=none", *argv]))
+    peer = bench.bare_valgrind(argv)
     tried = 0
     with Debugger.open(folder) as debugger:
         commands.execute(debugger, "goto end")
@@ -67,4 +68,4 @@ def _search(bench: Bench) -> Iterator[Figure]:
         whole = cost_of(search)
     each = Cost(whole.wall / tried, whole.cpu / tried)
     yield Figure("search, for each candidate", Cost(1000 * each.wall, 1000 * each.cpu), "ms")
-    yield Figure("valgrind --tool=none / search, for each candidate", peer / each, at_least=10)
+    yield Figure("bare Valgrind / search, for each candidate", peer / each, at_least=10)

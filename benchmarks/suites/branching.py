@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import cycle, islice
+from pathlib import Path
 
 from backslice.format.layout import C
 from backslice.format.recording import Recording
@@ -12,7 +13,7 @@ from backslice.replay.timeline.timeline import Timeline
 from iced_x86 import Decoder, FlowControl
 
 from benchmarks import workloads
-from benchmarks.harness import Argv, Bench, Figure
+from benchmarks.harness import Bench, Figure
 from benchmarks.meters import Cost, cost_of
 
 _NEAR_THE_END = 1_000_000
@@ -23,9 +24,13 @@ _SEARCHED = 600
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    crashing = workloads.lua(bench, crash=True)
-    yield from _near_the_end(bench, "Lua", crashing, workloads.CRASH_STATUS, "tgkill")
-    yield from _near_the_end(bench, "gzip", workloads.gzip(bench), 0, "write")
+    lua, gzip = bench.fresh_path(), bench.fresh_path()
+    bench.record(workloads.lua(bench, crash=True), lua, workloads.CRASH_STATUS)
+    yield from _near_the_end(bench, "Lua", lua, "tgkill", bench.bare_valgrind(workloads.lua(bench)))
+    bench.record(workloads.gzip(bench), gzip)
+    yield from _near_the_end(
+        bench, "gzip", gzip, "write", bench.bare_valgrind(workloads.gzip(bench))
+    )
     yield from _trials(bench)
 
 
@@ -36,11 +41,8 @@ def _last_call(recording: Recording, name: str) -> Time:
     return Time(named[-1] - 1)
 
 
-def _near_the_end(bench: Bench, name: str, argv: Argv, status: int, call: str) -> Iterator[Figure]:
+def _near_the_end(bench: Bench, name: str, folder: Path, call: str, peer: Cost) -> Iterator[Figure]:
     """The branch leaves out one system call."""
-    folder = bench.fresh_path()
-    bench.record(argv, folder, status)
-    replay = bench.full_replay(folder)
     with Recording.open(folder) as recording, Timeline(recording) as timeline:
         clock = _last_call(recording, call)
         timeline.seek(clock)
@@ -56,14 +58,14 @@ def _near_the_end(bench: Bench, name: str, argv: Argv, status: int, call: str) -
             if not outcome.finished or outcome.fired != (1,) or outcome.end == recording.end:
                 raise RuntimeError(f"the branch ended as it should not: {outcome.ending}")
     yield Figure(f"{name}: a branch near the end", cost, "s")
-    yield Figure(f"{name}: a branch near the end / full replay", cost / replay, at_most=1 / 10)
+    yield Figure(f"{name}: a branch near the end / bare Valgrind", cost / peer, at_most=1 / 10)
 
 
 def _trials(bench: Bench) -> Iterator[Figure]:
     argv = [workloads.small_program("one_line.c").path]
     folder = bench.fresh_path()
     bench.record(argv, folder)
-    valgrind = bench.fastest(lambda: bench.run(["valgrind", "-q", "--tool=none", *argv]))
+    valgrind = bench.bare_valgrind(argv)
     with Recording.open(folder) as recording, Timeline(recording) as timeline:
         candidates = list(_conditional_jumps(timeline, _last_call(recording, "write")))
         plans = [(clock, [Redirect((Invert(pc),))]) for clock, pc in reversed(candidates)]
@@ -78,7 +80,7 @@ def _trials(bench: Bench) -> Iterator[Figure]:
             raise RuntimeError("no trial changed the output")
     each = Cost(whole.wall / _TRIALS, whole.cpu / _TRIALS)
     yield Figure("one trial, warming up included", Cost(1000 * each.wall, 1000 * each.cpu), "ms")
-    yield Figure("valgrind --tool=none / one trial", valgrind / each, at_least=10)
+    yield Figure("bare Valgrind / one trial", valgrind / each, at_least=10)
 
 
 def _conditional_jumps(timeline: Timeline, end: Time) -> Iterator[tuple[Time, int]]:

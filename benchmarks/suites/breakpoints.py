@@ -21,8 +21,8 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 def _distant_watchpoint(bench: Bench) -> Iterator[Figure]:
     folder = bench.fresh_path()
-    bench.record(workloads.lua(bench, crash=True), folder, workloads.CRASH_STATUS)
-    replay = bench.full_replay(folder)
+    length, native = workloads.long_enough(bench, workloads.lua)
+    bench.record(workloads.lua(bench, length, crash=True), folder, workloads.CRASH_STATUS)
     with Debugger.open(folder) as debugger:
         debugger.goto_end()
         debugger.breakpoints.watch("'lua.c'::progname")  # Written once, as Lua starts.
@@ -31,7 +31,7 @@ def _distant_watchpoint(bench: Bench) -> Iterator[Figure]:
         if stopped.cause is not Cause.WATCHPOINT or stopped.clock > debugger.recording.end / 10:
             raise RuntimeError(f"reverse-continue ended in {stopped}")
     yield Figure("reverse-continue to the far end", search, "s")
-    yield Figure("reverse-continue to the far end / full replay", search / replay, at_most=3)
+    yield Figure("reverse-continue to the far end / native run", search / native, at_most=6)
 
 
 def _false_condition(bench: Bench) -> Iterator[Figure]:

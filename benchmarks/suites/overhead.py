@@ -1,48 +1,57 @@
-"""Recording and replay, against the native run, `valgrind --tool=none` and gdb's `record full`."""
+"""Recording and replay, against the native run and gdb's `record full`."""
 
 from collections.abc import Generator, Iterator, Sequence
 from statistics import geometric_mean
-
-from backslice.record.valgrind import find_valgrind
 
 from benchmarks import workloads
 from benchmarks.harness import Argv, Bench, Figure, instructions_in
 from benchmarks.meters import Cost, cost_of
 
 _SHORT_RUN_CALLS = 20_000  # About 300,000 instructions, which gdb records in under a minute.
+_COMPUTATIONS: dict[str, workloads.Workload] = {
+    "gzip": workloads.gzip,
+    "xz -T1": workloads.xz_one_thread,
+    "Lua -O0": workloads.lua_unoptimized,
+    "Lua -O2": workloads.lua,
+    "CPython": workloads.cpython,
+    "SQLite": workloads.sqlite,
+    "fused multiply-add": workloads.fused_multiply_add,
+}
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    runs = []
-    for workload in (workloads.gzip, workloads.xz, workloads.lua):
-        runs.append((yield from _measure(bench, workload.__name__, workload(bench))))
-    for ours in ("record", "replay"):
-        for peer, target in (("none", 1.75), ("native", None)):
-            mean = _mean([costs[ours] / costs[peer] for costs in runs])
-            yield Figure(f"{ours} / {peer}, geometric mean", mean, at_most=target)
+    ratios = []
+    for name, workload in _COMPUTATIONS.items():
+        ratios.append((yield from _measure(bench, name, workload, at_most=4)))
+    for command in ("record", "verify"):
+        mean = _mean([each[command] for each in ratios])
+        yield Figure(f"{command} / native, geometric mean", mean, at_most=2.5)
+    yield from _measure(bench, "system calls", workloads.system_calls)
+    yield from _measure(bench, "four threads", workloads.four_threads)
+    folder = bench.fresh_path()
+    yield Figure("record true", bench.fastest(lambda: bench.record(["true"], folder)), "s")
     yield from _against_gdb(bench)
 
 
-def _measure(bench: Bench, name: str, argv: Argv) -> Generator[Figure, None, dict[str, Cost]]:
-    folder = bench.fresh_path()
-    valgrind: Argv = [find_valgrind().launcher, "-q", "--tool=none"]
-    outputs = set()
-    costs = {
-        "native": bench.fastest(lambda: outputs.add(bench.run(argv))),
-        "none": bench.fastest(lambda: outputs.add(bench.run([*valgrind, *argv]))),
-        "record": bench.fastest(lambda: outputs.add(bench.record(argv, folder))),
-        "replay": bench.fastest(lambda: bench.backslice("verify", folder)),
+def _measure(
+    bench: Bench, name: str, workload: workloads.Workload, at_most: float | None = None
+) -> Generator[Figure, None, dict[str, Cost]]:
+    length, native = workloads.long_enough(bench, workload)
+    argv, folder = workload(bench, length), bench.fresh_path()
+    outputs = {bench.run(argv)}
+    ratios = {
+        "record": bench.fastest(lambda: outputs.add(bench.record(argv, folder))) / native,
+        "verify": bench.fastest(lambda: bench.backslice("verify", folder)) / native,
     }
     if len(outputs) != 1:
         raise RuntimeError(f"{name} did not print the same in every run")
     size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     yield Figure(f"{name}: instructions", instructions_in(folder) / 1e9, "billion")
     yield Figure(f"{name}: size of the recording", size / 1e6, "MB")
-    for label, cost in costs.items():
-        yield Figure(f"{name}: {label}", cost, "s")
-    for ours in ("record", "replay"):
-        yield Figure(f"{name}: {ours} / none", costs[ours] / costs["none"])
-    return costs
+    yield Figure(f"{name}: native", native, "s")
+    for command, ratio in ratios.items():
+        yield Figure(f"{name}: {command} / native", ratio, at_most=at_most)
+    return ratios
 
 
 def _against_gdb(bench: Bench) -> Iterator[Figure]:

@@ -19,16 +19,16 @@ _FRAMES_SHOWN = 20
 def run(bench: Bench) -> Iterator[Figure]:
     folder, longer = bench.fresh_path(), bench.fresh_path()
     bench.record(workloads.lua(bench, crash=True), folder, workloads.CRASH_STATUS)
-    replay = bench.full_replay(folder)
-    yield Figure("one full replay", replay, "s")
+    peer = bench.bare_valgrind(workloads.lua(bench))
+    yield Figure("bare Valgrind", peer, "s")
 
     step = _p95_at_the_end(folder)
     yield Figure("step back, p95", Cost(1000 * step.wall, 1000 * step.cpu), "ms")
-    yield Figure("step back, p95 / full replay", step / replay, at_most=1 / 30)
+    yield Figure("step back, p95 / bare Valgrind", step / peer, at_most=1 / 30)
 
     first = _first_step_after_live_crash(bench)
     yield Figure("first step back after a live crash", first, "s")
-    yield Figure("first step back after a live crash / full replay", first / replay, at_most=1 / 3)
+    yield Figure("first step back after a live crash / bare Valgrind", first / peer, at_most=1 / 3)
 
     bench.record(workloads.lua(bench, 10, crash=True), longer, workloads.CRASH_STATUS)
     slowdown = _p95_at_the_end(longer) / step

@@ -12,6 +12,7 @@ from backslice.record.toolchain import TOOL_NAME, Tool
 class ToolGone(Exception):
     """The process at the other end has ended."""
 
+
 ENGINE_VARIABLE = "BACKSLICE_ENGINE"
 """Set to `vex`, it keeps all code out of the code cache, so that the engines can be compared."""
 
