@@ -49,6 +49,7 @@ extern Int VG_(fd_hard_limit);
 extern Addr VG_(clstk_end);
 extern UWord *VG_(client_auxv);
 extern VexControl vex_control;
+extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 extern void VG_(am_set_segment_hasT)(Addr address);
 extern enum { SMC_CHECK_ALL = 2, SMC_CHECK_ALL_BUT_FILES = 3 } VG_(clo_smc_check);
 
@@ -72,10 +73,10 @@ Int __real_vgPlain_sigaction(Int number, const vki_sigaction_toK_t *action, vki_
 /* Zeroed memory that is never freed, and costs nothing until it is touched. */
 static inline void *reserve_table(SizeT size)
 {
-    void *table = VG_(am_shadow_alloc)(size);
-    if (!table)
-        VG_(out_of_memory_NORETURN)("table", size);
-    return table;
+    SysRes table = VG_(am_mmap_anon_float_valgrind)(size);
+    if (sr_isError(table))
+        VG_(tool_panic)("out of memory");
+    return (void *)sr_Res(table);
 }
 
 /* A system call of the tool's own, unseen by the core. Returns -errno on failure. */

@@ -55,29 +55,29 @@ static CacheExit next_counter(UInt count, Position position, UChar *restart)
 
 void emit_charge(UInt count, Position position)
 {
-    CacheExit exit = next_counter(count, position, main_area.next);
+    CacheExit exit = next_counter(count, position, main_zone.next);
     tl_assert(count < 128);
-    EMIT(&main_area, 0x83); /* add dword [counter], count */
-    emit_variable(&main_area, 0, &counters[exit.subject]);
-    EMIT(&main_area, count, 0x0f, 0x89); /* jns */
-    emit_offset_to_exit(&main_area, exit);
+    EMIT(&main_zone, 0x83); /* add dword [counter], count */
+    emit_variable(&main_zone, 0, &counters[exit.subject]);
+    EMIT(&main_zone, count, 0x0f, 0x89); /* jns */
+    emit_offset_to_exit(&main_zone, exit);
 }
 
 Overdraft emit_charge_keeping_flags(UInt count, Position position, UChar *restart)
 {
     position.spilled = 1 << RCX;
     CacheExit exit = next_counter(count, position, restart);
-    EMIT(&main_area, 0x8b); /* mov ecx, [counter] */
-    emit_variable(&main_area, RCX, &counters[exit.subject]);
-    EMIT(&main_area, 0x8d, 0x49, count, 0x89); /* lea ecx, [rcx + count]; mov [counter], ecx */
-    emit_variable(&main_area, RCX, &counters[exit.subject]);
-    EMIT(&main_area, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9, 0xe3, 0); /* bswap ecx; movzx ecx, cl; jrcxz */
-    return (Overdraft){main_area.next, exit};
+    EMIT(&main_zone, 0x8b); /* mov ecx, [counter] */
+    emit_variable(&main_zone, RCX, &counters[exit.subject]);
+    EMIT(&main_zone, 0x8d, 0x49, count, 0x89); /* lea ecx, [rcx + count]; mov [counter], ecx */
+    emit_variable(&main_zone, RCX, &counters[exit.subject]);
+    EMIT(&main_zone, 0x0f, 0xc9, 0x0f, 0xb6, 0xc9, 0xe3, 0); /* bswap ecx; movzx ecx, cl; jrcxz */
+    return (Overdraft){main_zone.next, exit};
 }
 
 void emit_overdraft(const Overdraft *overdraft)
 {
-    land_short_jump(&main_area, overdraft->jump_end);
-    EMIT(&main_area, 0xe9);
-    emit_offset_to_exit(&main_area, overdraft->exit);
+    land_short_jump(&main_zone, overdraft->jump_end);
+    EMIT(&main_zone, 0xe9);
+    emit_offset_to_exit(&main_zone, overdraft->exit);
 }

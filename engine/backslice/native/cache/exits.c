@@ -32,37 +32,37 @@ Bool exits_have_room(SizeT count)
     return exit_count + count <= MOST_EXITS && site_count + count <= MOST_SITES;
 }
 
-CacheExit *emit_exit(Area *area, CacheExit exit)
+CacheExit *emit_exit(Zone *zone, CacheExit exit)
 {
-    EMIT(area, 0xc7, 0x05); /* mov dword [processor.exit], exit_count */
-    emit_offset(area, (const UChar *)&processor.exit - sizeof exit_count);
-    emit_32(area, exit_count);
-    emit_jump(area, processor_leave);
+    EMIT(zone, 0xc7, 0x05); /* mov dword [processor.exit], exit_count */
+    emit_offset(zone, (const UChar *)&processor.exit - sizeof exit_count);
+    emit_32(zone, exit_count);
+    emit_jump(zone, processor_leave);
     exits[exit_count] = exit;
     return &exits[exit_count++];
 }
 
-CacheExit *emit_offset_to_exit(Area *area, CacheExit exit)
+CacheExit *emit_offset_to_exit(Zone *zone, CacheExit exit)
 {
-    UChar *offset = emit_offset(area, area->next);
-    retarget(offset, exit_area.next);
+    UChar *offset = emit_offset(zone, zone->next);
+    retarget(offset, exit_zone.next);
     if (exit.reason == EXIT_UNLINKED)
         exit.code = offset;
-    return emit_exit(&exit_area, exit);
+    return emit_exit(&exit_zone, exit);
 }
 
 const CacheExit *exit_taken(void) { return &exits[processor.exit]; }
 
 void exits_note_fault(Position position, ExitReason reason)
 {
-    sites[site_count++] = (FaultSite){position, main_area.next - main_area.start, reason};
+    sites[site_count++] = (FaultSite){position, main_zone.next - main_zone.start, reason};
 }
 
 Bool exits_take_fault(Addr host_address)
 {
-    if (host_address < (Addr)main_area.start || host_address >= (Addr)main_area.next)
+    if (host_address < (Addr)main_zone.start || host_address >= (Addr)main_zone.next)
         return False;
-    UInt offset = host_address - (Addr)main_area.start, low = 0, high = site_count;
+    UInt offset = host_address - (Addr)main_zone.start, low = 0, high = site_count;
     while (high - low > 1) {
         UInt middle = (low + high) / 2;
         *(sites[middle].code_offset <= offset ? &low : &high) = middle;

@@ -36,15 +36,15 @@ void exits_empty(void);
 Bool exits_have_room(SizeT count);
 
 /* Writes code that leaves the cache. The result can be completed until that code runs. */
-CacheExit *emit_exit(Area *area, CacheExit exit);
+CacheExit *emit_exit(Zone *zone, CacheExit exit);
 
-/* The offset of a jump to such code, which goes in the exit area. */
-CacheExit *emit_offset_to_exit(Area *area, CacheExit exit);
+/* The offset of a jump to such code, which goes in the exit zone. */
+CacheExit *emit_offset_to_exit(Zone *zone, CacheExit exit);
 
 /* The exit that was last taken. */
 const CacheExit *exit_taken(void);
 
-/* Says where the program is if the code that follows in the main area faults. The reason is
+/* Says where the program is if the code that follows in the main zone faults. The reason is
    EXIT_FAULT for an instruction of its own, or EXIT_TO_VEX for ours that stand in for one. */
 void exits_note_fault(Position position, ExitReason reason);
 

@@ -51,15 +51,15 @@ Fragment *fragments_add(Addr start, UInt size, Int owed, UChar *code)
 /* Other code may still jump or fall into a fragment, so its start becomes an unlinked jump. */
 static void retire(Fragment *fragment)
 {
-    Area code = {.next = fragment->code};
+    Zone code = {.next = fragment->code};
     fragment->code = NULL;
     if (fragment->owed == SINGLE)
         return;
     if (!fragment->forward) {
-        fragment->forward = exit_area.next;
-        exit_area.next += JUMP_SIZE;
+        fragment->forward = exit_zone.next;
+        exit_zone.next += JUMP_SIZE;
     }
-    Area forward = {.next = fragment->forward};
+    Zone forward = {.next = fragment->forward};
     EMIT(&forward, 0xe9);
     emit_offset_to_exit(&forward, (CacheExit){.position = {fragment->start, fragment->owed, 0}});
     emit_jump(&code, fragment->forward);
@@ -74,7 +74,7 @@ Bool fragments_discard(Addr start, SizeT size)
                 link = &each->next_in_page;
                 continue;
             }
-            if (!areas_have_room(FORWARDING_SIZE) || !exits_have_room(1))
+            if (!zones_have_room(FORWARDING_SIZE) || !exits_have_room(1))
                 return False;
             *link = each->next_in_page;
             retire(each);

@@ -38,7 +38,7 @@ void processor_run(GuestState *state, const UChar *entry);
 
 static inline ULong *general_registers(GuestState *state) { return &state->guest_RAX; }
 
-static inline void emit_spill(Area *area, enum Register reg) { emit_store(area, &processor.spills[reg], reg); }
-static inline void emit_unspill(Area *area, enum Register reg) { emit_load(area, reg, &processor.spills[reg]); }
+static inline void emit_spill(Zone *zone, enum Register reg) { emit_store(zone, &processor.spills[reg], reg); }
+static inline void emit_unspill(Zone *zone, enum Register reg) { emit_load(zone, reg, &processor.spills[reg]); }
 
 #endif

@@ -13,7 +13,7 @@
 void transfers_reset(void);
 
 /* A jump to the code for an address, or to an exit until there is some. */
-void emit_link(Area *area, Addr target, Int owed);
+void emit_link(Zone *zone, Addr target, Int owed);
 
 /* Lets indirect jumps to this address reach the code that follows. */
 void emit_landing_pad(Addr target);

@@ -19,7 +19,7 @@ static enum { CLOSED, STALE, READY } state;
 
 Bool cache_open(void)
 {
-    if (!areas_open())
+    if (!zones_open())
         return False;
     exits_open();
     fragments_open();
@@ -30,10 +30,10 @@ Bool cache_open(void)
 Bool cache_make_room(void)
 {
     SizeT instructions = LONGEST_CHAIN * LONGEST_SCAN;
-    if (state == READY && areas_have_room(instructions * MOST_BYTES_EACH) &&
+    if (state == READY && zones_have_room(instructions * MOST_BYTES_EACH) &&
         exits_have_room(instructions * MOST_EXITS_EACH) && fragments_have_room(LONGEST_CHAIN))
         return False;
-    areas_empty();
+    zones_empty();
     exits_empty();
     fragments_empty();
     transfers_reset();
@@ -53,7 +53,7 @@ static Fragment *begin_fragment(const Scan *block, Int owed)
     VG_(am_set_segment_hasT)(block->start); /* so that the core tells us when it is unmapped */
     VG_(am_set_segment_hasT)(block->start + block->size - 1);
     visited_add(block->start, block->start + block->size);
-    Fragment *fragment = fragments_add(block->start, block->size, owed, main_area.next);
+    Fragment *fragment = fragments_add(block->start, block->size, owed, main_zone.next);
     if (block->may_change)
         emit_change_guard((Position){block->start, owed == SINGLE ? 0 : owed, 0}, block->size);
     return fragment;
@@ -75,12 +75,12 @@ static UInt cheapest_charge_point(const Scan *block, Int owed)
 
 static void emit_charge_anywhere(UInt count, Position position)
 {
-    UChar *restart = main_area.next;
-    emit_spill(&main_area, RCX);
+    UChar *restart = main_zone.next;
+    emit_spill(&main_zone, RCX);
     Overdraft overdraft = emit_charge_keeping_flags(count, position, restart);
-    EMIT(&main_area, 0xeb, JUMP_SIZE);
+    EMIT(&main_zone, 0xeb, JUMP_SIZE);
     emit_overdraft(&overdraft);
-    emit_unspill(&main_area, RCX);
+    emit_unspill(&main_zone, RCX);
 }
 
 static Bool is_transfer(Kind kind) { return kind >= KIND_BRANCH; }
@@ -125,11 +125,11 @@ static Sequel emit_block(const Scan *block, Int owed)
     if (is_transfer(block->last_kind)) {
         sequel = emit_transfer(&block->instructions[block->count - 1], block->last_kind, sequel.owed);
     } else if (reason_to_leave(block)) {
-        emit_exit(&main_area, (CacheExit){.position = {block->end, sequel.owed, 0}, reason_to_leave(block)});
+        emit_exit(&main_zone, (CacheExit){.position = {block->end, sequel.owed, 0}, reason_to_leave(block)});
         sequel.reached = False;
     }
-    if (main_area.next - fragment->code < JUMP_SIZE)
-        EMIT(&main_area, 0x0f, 0x1f, 0x44, 0, 0); /* nop */
+    if (main_zone.next - fragment->code < JUMP_SIZE)
+        EMIT(&main_zone, 0x0f, 0x1f, 0x44, 0, 0); /* nop */
     return sequel;
 }
 
@@ -142,7 +142,7 @@ static void emit_chain(Scan *block, Int owed)
         Bool goes_back = sequel.pc >= first && sequel.pc < block->end;
         if (length == LONGEST_CHAIN || (is_known && (length > WORTH_COPYING_AGAIN || goes_back)) ||
             !scan(sequel.pc, SCAN_AHEAD, block)) {
-            emit_link(&main_area, sequel.pc, sequel.owed);
+            emit_link(&main_zone, sequel.pc, sequel.owed);
             return;
         }
         sequel = emit_block(block, sequel.owed);
@@ -164,10 +164,10 @@ static void emit_single(const Scan *block)
     }
     if (is_copied(kind))
         emit_copy(instruction, start);
-    emit_exit(&main_area, (CacheExit){.position = {block->end, block->count, 0}, reason_to_leave(block)});
+    emit_exit(&main_zone, (CacheExit){.position = {block->end, block->count, 0}, reason_to_leave(block)});
 }
 
-static void align_chain(void) { main_area.next = (UChar *)VG_ROUNDUP(main_area.next, CHAIN_ALIGNMENT); }
+static void align_chain(void) { main_zone.next = (UChar *)VG_ROUNDUP(main_zone.next, CHAIN_ALIGNMENT); }
 
 static Scan scanned;
 
