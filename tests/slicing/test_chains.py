@@ -14,13 +14,12 @@ def why(debugger, ledger, expression):
 
 def test_each_copy_is_a_hop_with_its_variable_and_value(debugger, ledger, workspace):
     found = why(debugger, ledger, "id")
-    assert [
-        (hop["line"], hop["variable"]) for hop in found["chain"] if "$" not in hop["variable"]
-    ] == [
+    assert [(hop["line"], hop["variable"]) for hop in found["chain"]] == [
         (ledger.line("end"), "id"),
         (ledger.line("call"), "id"),
         (ledger.line("same"), "(returned)"),
         (ledger.line("same_entry"), "value"),
+        (ledger.line("call"), "kept->id"),
         (ledger.line("memcpy"), "kept->id"),
         (ledger.line("struct_copy"), "second.id"),
         (ledger.line("id"), "first.id"),

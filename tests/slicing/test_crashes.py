@@ -41,7 +41,7 @@ def test_a_null_pointer_is_followed_to_where_it_was_stored(level):
     marks = ["null_in_crash", "null_in_copy", "null_in_origin"]
     assert [hop.place.line for hop in chain.hops] == [program.line(mark) for mark in marks]
     assert chain.end is End.CONSTANT
-    assert chain.hops[0].variable.startswith("$")
+    assert chain.hops[0].variable == "head"
 
 
 @pytest.mark.parametrize("level", LEVELS)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from backslice.analyses.detectors.detection import Detection as Pass
 from backslice.analyses.detectors.reports import Reporter
 from backslice.analyses.slicing.answers import Criterion, End, Kind
-from backslice.analyses.slicing.chains import cut_at_uninitialised
 from backslice.analyses.slicing.clocks import ClockSet
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.slicing.why import follow
 from backslice.model import ThreadId
 from backslice.rules.model import RuleSet
 from backslice.script.batch import Batch
@@ -98,8 +98,7 @@ def chain_entries(expression: str, at: Snapshot) -> list[Entry]:
     reader = at._reader
     with reader.working():
         slicer = reader.debugger.state(Slicer.of)
-        chain = slicer.chain(_criterion(slicer, expression, at))
-        chain = cut_at_uninitialised(reader.timeline, reader.symbols, chain)
+        chain = follow(reader.debugger, _criterion(slicer, expression, at))
         reader.timeline.driver.check_interrupt()
     if chain.end is End.CANCELLED:
         raise ScriptError("The chain was cancelled before it reached its origin.")

@@ -111,7 +111,11 @@ class Criterion:
     value: str | None = None
     computed: bool = False
     """The value is not in `storage` as it is, but is worked out from it."""
+    derived: bool = False
+    """It is computed only because the compiler keeps the variable in that way."""
     is_bit_field: bool = False
+    is_text: bool = False
+    """The value is a string, and not a pointer to one."""
     header_parts: int = 0
     """So many of `storage` are only a container's pointers and size, which a chain leaves out."""
     cfa: int | None = None
@@ -211,6 +215,7 @@ class Hop:
     """A line that passed the value on, and where it put it."""
 
     place: Place | None
+    """None in code without debug information. Then `function` also names the module."""
     function: str
     clock: Time
     thread: ThreadId
@@ -219,6 +224,8 @@ class Hop:
     storage: Storage | None = None
     written: Time | None = None
     """The instruction that put it there. None for the use."""
+    computes: bool = False
+    """The line did more than copy the value of the next hop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,6 +239,16 @@ class Chain:
     """How many hops are left out, just before the last one."""
     origin: Storage | None = None
     """What the walk was following when it ended."""
+    operands: tuple[Criterion, ...] = ()
+    """The values from which the last hop was computed, if there are several."""
+    origin_name: str = ""
+    """The variable that was never written, if the last hop's line names it."""
+
+    @property
+    def changed_at(self) -> list[Place]:
+        """The lines that changed the origin's value on its way to the use, in that order."""
+        hops = self.hops[:-1] if self.end is End.COMPUTED else self.hops
+        return list(dict.fromkeys(hop.place for hop in hops[::-1] if hop.computes and hop.place))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,29 +1,23 @@
-"""Turns what a walk along copies found into a chain, with a name and a value at each hop."""
+"""Turns what a walk along one value found into a chain, and says why it ends."""
 
 from dataclasses import replace
-from functools import partial
-from itertools import islice, pairwise
 from pathlib import PurePath
-from typing import NamedTuple
 
 from backslice.analyses.slicing.answers import Chain, Criterion, End, Hop, Storage
 from backslice.analyses.slicing.code_map import CodeMap
-from backslice.analyses.slicing.naming import Name, Namer, show_bytes
-from backslice.analyses.slicing.operands import follows_a_call
-from backslice.analyses.slicing.walk import Walked, read_storage, storage_at
+from backslice.analyses.slicing.criteria import thread_pc
+from backslice.analyses.slicing.foreign_code import foreign_code
+from backslice.analyses.slicing.walk import Walked, storage_at
 from backslice.analyses.slicing.walker_protocol import W, records
-from backslice.analyses.slicing.wording import short
 from backslice.format.recording import Recording
 from backslice.format.saved_sources import is_system_module
 from backslice.model import ThreadId, Time
 from backslice.program.ranges import holds
 from backslice.replay.timeline.syscall_names import syscall_name
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.cursor import read_word, seek, walk_stack
-from backslice.symbols.descriptions import FrameKind
+from backslice.session.cursor import seek
 from backslice.symbols.symbols import Symbols
 
-_RED_ZONE, _LARGEST_STACK, _DEEPEST_FRAME = 128, 64 << 20, 256
 _ENDS = {
     W.END_CONSTANT: (End.CONSTANT, ""),
     W.END_READ_ONLY: (End.CONSTANT, ""),
@@ -38,7 +32,6 @@ _ENDS = {
     W.END_DISCARDED: (End.CONSTANT, "the zero that a system call left"),
     W.END_MUTED: (End.OUTSIDE, ""),
 }
-_RETURNED = "(returned)"
 _INITIAL_VALUE = (End.NEVER_WRITTEN, "its initial value")
 
 
@@ -58,78 +51,86 @@ def use_of(criterion: Criterion) -> Hop:
 
 
 def build_chain(
-    timeline: Timeline, code_map: CodeMap, namer: Namer | None, criterion: Criterion, walked: Walked
+    timeline: Timeline,
+    symbols: Symbols,
+    code_map: CodeMap,
+    criterion: Criterion,
+    walked: Walked,
 ) -> Chain:
-    """Moves the cursor, if there is a namer."""
-    use = use_of(criterion)
-    original = b""
-    if namer and use.storage:
-        seek(timeline, criterion.clock)
-        original = read_storage(
-            timeline, use.thread, replace(use.storage, size=min(use.storage.size, 64))
-        )
-        use = replace(use, value=use.value or show_bytes(original))
-    hops, before_main = [use], False
-    for _, line, thread, _, clock, written, space, address, size, *_ in records(
-        "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
-    ):
-        before_main = not line
-        if before_main:
-            continue
-        where = code_map.line(line)
+    """Its hops have no names yet. Moves the cursor."""
+    state, hops, at_start_up = walked.state, [use_of(criterion)], False
+    found = records("InstanceRecord", walked.tables[W.TABLE_INSTANCES])
+    # What a loop computes round after round begins nowhere but in that loop.
+    looping = state.get("looping_hop")
+    for _, number, thread, _, clock, written, space, address, size, *_, pc, computes in found[
+        : looping or None
+    ]:
         storage = storage_at(space, address, size)
-        hop = Hop(where.place, where.function, Time(clock), ThreadId(thread), storage=storage)
-        hop = replace(hop, written=Time(written))
-        if namer and not timeline.driver.interrupted:
-            hop = _named(timeline, namer, hop, storage, written, {original: use.value})
-        hops.append(hop)
-    # The use's own line fetching the value is no hop.
-    in_register = use.storage is not None and use.storage.in_register
-    if in_register and len(hops) > 2 and hops[1].place == use.place:
-        del hops[1]
-    elif in_register and hops[-1].place == use.place and hops[-1].variable == _RETURNED:
-        hops[-1] = replace(hops[-1], variable=str(hops[-1].storage))
+        hop = Hop(
+            None,
+            "",
+            Time(clock),
+            ThreadId(thread),
+            "",
+            None,
+            storage,
+            Time(written),
+            bool(computes),
+        )
+        if number:
+            line = code_map.line(number, pc, clock)
+            hop = replace(hop, place=line.place, function=line.function)
+        elif foreign := foreign_code(timeline, symbols, Time(written), hop.thread):
+            hop = replace(hop, function=foreign.name)
+        at_start_up = not (hop.place or hop.function)
+        if not at_start_up:
+            hops.append(hop)
     end, detail = _end(timeline, criterion, walked)
-    if before_main and end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED):
-        end, detail = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
+    if (end, detail) == _INITIAL_VALUE and hops[-1].computes:
+        end, detail = End.COMPUTED, "from a variable that still has its initial value"
     notes = [detail, *dict.fromkeys(walked.notes)]
-    if walked.state.get("narrowed"):
+    is_made = end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED)
+    if is_made and at_start_up:
+        end, notes[0] = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
+    elif is_made and len(hops) > 1 and state["end"] and not looping:
+        notes.append(
+            _foreign_origin(timeline, symbols, code_map, hops[-1], Time(state["end_clock"]))
+        )
+    if state.get("narrowed"):
         notes.append("only the part that was written last is followed")
     if criterion.is_bit_field and len(hops) > 1:
         notes.append("this is a bit-field, so the write may be one to a neighbour in its bytes")
-    detail = "; ".join(filter(None, notes))
-    omitted = walked.state.get("omitted", 0)
-    return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked))
+    operands = tuple(
+        Criterion(Time(clock), hops[-1].thread, (storage_at(*where),))
+        for clock, *where in records("OperandRecord", walked.tables[W.TABLE_OPERANDS])
+    )
+    detail, omitted = "; ".join(filter(None, notes)), 0 if looping else state.get("omitted", 0)
+    return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked), operands)
+
+
+def _foreign_origin(
+    timeline: Timeline, symbols: Symbols, code_map: CodeMap, hop: Hop, clock: Time
+) -> str:
+    """Names the code that made the value, if that has no line to show."""
+    if timeline.driver.interrupted or hop.written is None:
+        return ""
+    if hop.place and code_map.line_at(thread_pc(timeline, clock, hop.thread), clock):
+        return ""
+    foreign = foreign_code(timeline, symbols, clock, hop.thread)
+    if foreign is None:
+        return ""
+    return f"in {foreign.name}" + (f", from `{foreign.called}`" if foreign.called else "")
+
+
+def joined(first: Chain, rest: Chain) -> Chain:
+    """The chain that goes on from `first` with `rest`, the chain of one of its operands."""
+    return replace(rest, hops=(*first.hops, *rest.hops[1:]))
 
 
 def _last_read(criterion: Criterion, walked: Walked) -> Storage | None:
     state = walked.state
     last = storage_at(state["space"], state["start"], 1) if state.get("start") else None
     return last or next(iter(criterion.storage), None)
-
-
-def _named(
-    timeline: Timeline,
-    namer: Namer,
-    hop: Hop,
-    storage: Storage,
-    written: int,
-    known: dict[bytes, str | None],
-) -> Hop:
-    name = namer.name(written + 1, hop.thread, hop.place, storage)
-    data = read_storage(timeline, hop.thread, storage)
-    # A line may have code in several functions, such as a lambda and the one around it.
-    hop = replace(hop, function=namer.function_at(hop.thread, hop.place) or hop.function)
-    if not name.variable and not storage.in_register and written == hop.clock:
-        # The write may have changed what its own left side means, as in `*p++ = x`.
-        name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)
-    if name.is_private:  # The object is only half updated, so its own value would be garbage.
-        name = Name(f"(in {name.variable})", None)
-    variable = name.variable or str(storage)
-    if not name.variable and storage.in_register and "return" in namer.text_of(hop.place):
-        variable = _RETURNED if variable in ("$rax", "$xmm0", "$st0") else variable
-    same = next((value for whole, value in known.items() if whole and data.startswith(whole)), None)
-    return replace(hop, variable=variable, value=name.value or same or show_bytes(data))
 
 
 def _end(timeline: Timeline, criterion: Criterion, walked: Walked) -> tuple[End, str]:
@@ -170,61 +171,3 @@ def _system_library_at(recording: Recording, address: int) -> str | None:
     module = next((each for each in recording.modules() if holds(each.span, address)), None)
     is_system = module and not module.is_program and is_system_module(module)
     return PurePath(module.path).name if module and is_system else None
-
-
-def cut_at_uninitialised(timeline: Timeline, symbols: Symbols, chain: Chain) -> Chain:
-    """A local that holds what an earlier call left on the stack was never written.
-
-    Moves the cursor.
-    """
-    shown = len(chain.hops) - bool(chain.omitted)
-    for index, (reader, writer) in enumerate(pairwise(chain.hops[:shown])):
-        if writer.storage is None or writer.storage.in_register:
-            continue
-        address, thread = writer.storage.start, reader.thread
-        holder = partial(_call_holding, timeline, symbols, thread, address)
-        later = holder(reader.written or reader.clock)
-        earlier = later and holder(writer.written or writer.clock)
-        # The read lies between the reader's two clocks, and `longjmp` leaves frames meanwhile.
-        if _differ(earlier, later) and _differ(earlier, holder(reader.clock)):
-            detail = "it is what an earlier call left on the stack"
-            if writer.place:
-                detail += f", at {short(writer.place)}"
-            return Chain(chain.hops[: index + 1], End.NEVER_WRITTEN, detail)
-    return chain
-
-
-class _Call(NamedTuple):
-    base: int
-    function: str | None
-    caller: int | None
-    """The return address. None if it has been overwritten."""
-
-
-def _differ(earlier: _Call | None, later: _Call | None) -> bool:
-    if earlier is None or later is None:
-        return later is not None
-    if earlier.caller is None or later.caller is None:
-        return (earlier.base, earlier.function) != (later.base, later.function)
-    return (earlier.base, earlier.caller) != (later.base, later.caller)
-
-
-def _call_holding(
-    timeline: Timeline, symbols: Symbols, thread: ThreadId, address: int, clock: Time
-) -> _Call | None:
-    """The thread's call whose locals hold `address`."""
-    seek(timeline, clock)
-    if all(each.id != thread for each in timeline.threads()):
-        return None
-    if not -_RED_ZONE <= address - timeline.registers(thread).sp < _LARGEST_STACK:
-        return None
-    for frame in islice(walk_stack(symbols, thread), _DEEPEST_FRAME):
-        if frame.cfa and address < frame.cfa and frame.kind is not FrameKind.INLINED:
-            # Neither the return address, nor what lies between a handler's stack and the thread's.
-            if address >= frame.cfa - 8 or frame.kind is FrameKind.SIGNAL:
-                return None
-            caller = read_word(timeline, frame.cfa - 8)
-            return _Call(
-                frame.cfa, frame.function, caller if follows_a_call(timeline, caller) else None
-            )
-    return None

@@ -1,6 +1,7 @@
 """Tells the walker what each stretch of code is: its line, its function and its basic block."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -45,16 +46,23 @@ class CodeMap:
         self._code = code
         self._lines: list[Line] = []
         self._line_numbers: dict[Place, int] = {}
+        self._functions: dict[Place, set[str]] = defaultdict(set)
         self._function_numbers = count(1)
         self._sites: dict[object, bytes] = {}
         self._flows: dict[Module, Flows] = {}
         self._project: dict[Module, tuple[Range, ...]] = {}
         self._summaries: dict[tuple[Module, frozenset[str]], dict[int, int]] = {}
 
-    def line(self, number: int) -> Line:
-        return self._lines[number - 1]
+    def line(self, number: int, pc: int = 0, clock: int = 0) -> Line:
+        """Where several functions have code on the line, its instruction `pc` tells which."""
+        line = self._lines[number - 1]
+        if pc and len(self._functions[line.place]) > 1:
+            exact = self.line_at(pc, Time(clock))
+            return exact if exact and exact.place == line.place else line
+        return line
 
     def number_of(self, line: Line) -> int:
+        self._functions[line.place].add(line.function)
         if line.place not in self._line_numbers:
             self._lines.append(line)
             self._line_numbers[line.place] = len(self._lines)

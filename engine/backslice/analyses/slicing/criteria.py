@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from backslice.analyses.slicing.answers import Criterion, Storage
 from backslice.analyses.slicing.containers import contents_of
-from backslice.analyses.slicing.locating import Home, home_of
+from backslice.analyses.slicing.locating import Home, UnknownLocation, home_of, is_caller
 from backslice.analyses.slicing.lvalues import lvalues, outermost
+from backslice.analyses.slicing.naming import is_text
 from backslice.analyses.slicing.operands import bridged, operands_at_fault
 from backslice.errors import BacksliceError
-from backslice.model import Registers, Signal, ThreadId, Time
+from backslice.model import Address, Range, Registers, Signal, ThreadId, Time
 from backslice.program.ranges import holds
-from backslice.replay.timeline.probes import Step
+from backslice.replay.timeline.probes import Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.cursor import callee_base, excursion, seek
 from backslice.session.own_frames import in_project, in_system_header, is_own, own_frame
@@ -23,6 +24,10 @@ from backslice.symbols.symbols import Symbols
 
 MAX_BYTES = 64 << 20
 _MEMORY_RANGE = re.compile(r"(.+),\s*(\d{1,20}|0x[0-9a-fA-F]{1,16})")
+
+
+class OptimisedOut(BacksliceError):
+    pass
 
 
 class Criteria:
@@ -59,17 +64,21 @@ class Criteria:
             header_parts=len(storage_read) if contents and is_container else 0,
             value=value.text,
             is_bit_field=value.is_bit_field,
+            is_text=is_text(value),
         )
         if any(home.at_entry for home in homes):
             if not all(home.at_entry for home in homes):
                 raise _optimised_out(text)
-            return replace(criterion, clock=self._entry_of(frame))
+            return replace(criterion, clock=self._call_of(frame.thread, frame.cfa))
+        if any(each.in_register for each in storage_read) and is_caller(self._symbols, frame):
+            criterion = replace(criterion, clock=self._call_from(frame, criterion))
         others = (self._home(each, frame) for each in lvalues(text) if each not in parts)
         addressing = (
             each for home in others if home and not home.at_entry for each in home.storage
         )
-        is_plain = parts == [text] and not any(home.derived for home in homes)
-        return replace(criterion, addressing=tuple(addressing), computed=not is_plain)
+        derived = parts == [text] and any(home.derived for home in homes)
+        computed = derived or parts != [text]
+        return replace(criterion, addressing=tuple(addressing), computed=computed, derived=derived)
 
     def line(self, frame: Frame) -> Criterion:
         """Everything that the frame's line uses, from the cursor until the line is over."""
@@ -190,11 +199,29 @@ class Criteria:
         name = lvalues(part)[0]
         if not self._symbols.is_variable(name, frame):
             return None
-        return home_of(self._symbols, name, self._symbols.evaluate(name, frame), frame)
+        try:
+            return home_of(self._symbols, name, self._symbols.evaluate(name, frame), frame, part)
+        except UnknownLocation:
+            if whole is None:
+                return None
+            raise
 
-    def _entry_of(self, frame: Frame) -> Time:
+    def _call_of(self, thread: ThreadId, cfa: Address | None) -> Time:
         with excursion(self._timeline):
-            return self._timeline.backward(step=Step(frame.thread, frame_base=frame.cfa)).clock
+            return self._timeline.backward(step=Step(thread, frame_base=cfa)).clock
+
+    def _call_from(self, frame: Frame, criterion: Criterion) -> Time:
+        """When a caller's registers were last its own. Its callees have put them aside since."""
+        base = callee_base(self._symbols, frame.thread, frame.cfa) if frame.cfa else None
+        clock = self._call_of(frame.thread, base) if base else criterion.clock
+        memory = [each for each in criterion.storage if not each.in_register]
+        probes = [WatchProbe(Range(each.start, each.start + each.size)) for each in memory]
+        if probes and any(True for _ in self._timeline.scan(probes, clock, criterion.clock)):
+            raise BacksliceError(
+                f"`{criterion.text}` is partly in a caller's registers, and the rest has changed "
+                "since the call: ask about one part of it."
+            )
+        return clock
 
 
 def _went_astray(timeline: Timeline, crash: Signal, registers: Registers) -> bool:
@@ -211,7 +238,7 @@ def _signal_name(crash: Signal) -> str:
 
 
 def _optimised_out(text: str) -> BacksliceError:
-    return BacksliceError(
+    return OptimisedOut(
         f"`{text}` is optimised out here: ask at a line that uses it, or rebuild with `-O0`."
     )
 

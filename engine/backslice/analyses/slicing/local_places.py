@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from backslice.analyses.slicing.answers import Chain
+from backslice.analyses.slicing.answers import Chain, End
 from backslice.findings import finding as stored
 from backslice.symbols.descriptions import Place
 from backslice.symbols.source_paths import Sources
@@ -32,4 +32,6 @@ def stored_chain(chain: Chain, sources: Sources, title: str = "") -> stored.Chai
         if hop.place
     )
     end = f"{chain.end.value}, {chain.detail}" if chain.detail else chain.end.value
+    if chain.changed_at and chain.end is not End.COMPUTED:
+        end += f"; changed at {', '.join(each.short for each in chain.changed_at)}"
     return stored.Chain(hops, end, title, chain.omitted)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from backslice.analyses.slicing.answers import Edge, Storage
+from backslice.analyses.slicing.answers import Edge, Hop, Storage
 from backslice.analyses.slicing.locating import home_of
 from backslice.analyses.slicing.lvalues import lvalues
 from backslice.analyses.slicing.walk import read_storage
@@ -21,6 +21,9 @@ from backslice.terminal import printable_line
 
 _POINTER_REACH = 1 << 16
 _MAX_DEPTH = 8
+_LONGEST_TEXT = 200
+_LONGEST_STATEMENT = 8
+_CHARACTERS = re.compile(r"(?:const |unsigned |signed )*char \[\d*\]")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,14 @@ class Name:
     value: str | None
     is_private: bool = False
     """The bytes are only a part of a standard library's object, which has no name for them."""
+    text_at: tuple[int, int] | None = None
+    """The address and the greatest length of the string that the bytes are a part of."""
+
+
+def is_text(value: Value) -> bool:
+    """Whether it is a string, and not a pointer to one."""
+    is_string = "std::" in value.type and "string" in value.type and value.text.startswith('"')
+    return is_string or _CHARACTERS.fullmatch(value.type) is not None
 
 
 def show_bytes(data: bytes) -> str | None:
@@ -53,20 +64,69 @@ class Namer:
             return ""
         return printable_line(lines[place.line - 1].expandtabs())
 
-    def name(self, clock: int, thread: ThreadId, place: Place | None, storage: Storage) -> Name:
+    def statement_at(self, place: Place | None) -> str:
+        """The line, with those after it if a parenthesis is still open."""
+        text = self.text_of(place)
+        for more in range(1, _LONGEST_STATEMENT):
+            if place and text.count("(") > text.count(")"):
+                text += " " + self.text_of(replace(place, line=place.line + more))
+        return text
+
+    def name(
+        self,
+        clock: int,
+        thread: ThreadId,
+        place: Place | None,
+        storage: Storage,
+        *,
+        as_text: bool = False,
+    ) -> Name:
+        """With `as_text`, characters are named by the string that they are in."""
         seek(self._timeline, Time(min(clock, self._timeline.recording.end)))
         try:
-            frame = self._frame(thread, place)
+            frame = place and self._frame(thread, place)
             found = frame and self._name_in(frame, lvalues(self.text_of(place)), storage)
+            if frame and found and as_text:
+                found = self._whole_text(frame, found)
         except EvaluationError:
             found = None
         return found or Name("", None)
 
-    def function_at(self, thread: ThreadId, place: Place | None) -> str | None:
-        """Of the thread's frame that is at the line now."""
+    def _whole_text(self, frame: Frame, character: Name) -> Name:
+        element = re.fullmatch(r"(.*)\[\d+\]|\*(.*)", character.variable)
+        name = (element[1] or element[2]) if element else character.variable
+        for value in self._values(frame, [name]):
+            if value.address is not None and is_text(value) and "std::" not in value.type:
+                return Name(name, None, text_at=(value.address, min(value.size, _LONGEST_TEXT)))
+            if element and value.is_pointer and value.number:
+                return Name(name, None, text_at=(value.number, _LONGEST_TEXT))
+        return character
+
+    def operand(self, hop: Hop, clock: Time, source: Storage | None, data: bytes) -> Name:
+        """What the hop's line calls the value `data`, which it has taken from `source`."""
+        seek(self._timeline, clock)
+        found = []
         with suppress(EvaluationError):
-            frames = self._symbols.stack(thread, 0, 4)
-            return next((each.function for each in frames if each.place == place), None)
+            if hop.place and (frame := self._frame(hop.thread, hop.place)):
+                number = int.from_bytes(data, "little")
+                equal = [
+                    each
+                    for each in self._values(frame, lvalues(self.text_of(hop.place)))
+                    if each.number is not None and each.number % (1 << 8 * len(data)) == number
+                ]
+                found = [each for each in equal if source and _holds(each, source)]
+                found = found[:1] or [each for each in equal if each.address is None]
+        return Name(found[0].name, found[0].text) if len(found) == 1 else Name("", None)
+
+    def parameter_index(self, hop: Hop) -> int | None:
+        """Which of its function's parameters the hop's variable is, not counting `this`."""
+        seek(self._timeline, hop.clock)
+        with suppress(EvaluationError, ValueError):
+            if hop.place and (frame := self._frame(hop.thread, hop.place)):
+                names = [
+                    each.name for each in self._symbols.arguments(frame) if each.name != "this"
+                ]
+                return names.index(hop.variable)
         return None
 
     def name_edge(self, edge: Edge) -> Edge:

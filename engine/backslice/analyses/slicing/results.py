@@ -87,16 +87,14 @@ def branches(code_map: CodeMap, walked: Walked) -> list[Branch]:
 
 def _instances(code_map: CodeMap, criterion: Criterion, walked: Walked) -> list[Instance | None]:
     """The first stands for the criterion. Library code that no line called has none."""
-    found = [
-        Instance(
-            code_map.line(line).place, code_map.line(line).function, Time(start), ThreadId(thread)
+    found: list[Instance | None] = []
+    for _, number, thread, start, clock, *_, pc, _ in records(
+        "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
+    ):
+        line = code_map.line(number, pc, clock) if number else None
+        found.append(
+            Instance(line.place, line.function, Time(start), ThreadId(thread)) if line else None
         )
-        if line
-        else None
-        for _, line, thread, start, *_ in records(
-            "InstanceRecord", walked.tables[W.TABLE_INSTANCES]
-        )
-    ]
     if criterion.place:
         clock = criterion.clock if criterion.since is None else criterion.since
         found[:1] = [Instance(criterion.place, criterion.function, clock, criterion.thread)]

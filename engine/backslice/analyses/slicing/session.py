@@ -7,14 +7,16 @@ from dataclasses import replace
 
 from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Kind, Slice, Use
-from backslice.analyses.slicing.chains import cut_at_uninitialised
+from backslice.analyses.slicing.criteria import OptimisedOut
 from backslice.analyses.slicing.regions import Regions
 from backslice.analyses.slicing.saved import SavedSlices
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.slicing.source_text import only_assigns
+from backslice.analyses.slicing.why import follow, is_unwritten
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range, Time
 from backslice.program.ranges import merged
-from backslice.replay.timeline.probes import CodeProbe, Step
+from backslice.replay.timeline.probes import CodeProbe, Step, WatchProbe
 from backslice.session import Debugger, Direction, Location
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
@@ -79,11 +81,45 @@ class Slices(Feature):
         with excursion(debugger.timeline):
             frame = self._frame_at(at) if at else debugger.frame
             if expression:
-                return self.slicer.expression(expression, frame)
+                return self._expression(expression, frame)
             at_end = debugger.clock == debugger.recording.end and not debugger.timeline.live
             if at_end and at is None and debugger.frame_level == 0:
                 return self.slicer.crash()
             return self.slicer.line(frame.thread, frame if frame.place else None)
+
+    def _expression(self, text: str, frame: Frame) -> Criterion:
+        """On the line that gives a variable its first value, that value is the one meant."""
+        debugger, line = self._debugger, self.slicer.text_of(frame.place)
+        if not only_assigns(line, text.strip()):
+            return self.slicer.expression(text, frame)
+        try:
+            before = self.slicer.expression(text, frame)
+        except OptimisedOut:
+            before = None
+        if before and not is_unwritten(debugger, before):
+            return before
+        after = self._after_line(text, frame, before)
+        if after is None:
+            return before or self.slicer.expression(text, frame)
+        return after
+
+    def _after_line(self, text: str, frame: Frame, before: Criterion | None) -> Criterion | None:
+        """None if the line does not write the variable, or the variable does not outlast it."""
+        timeline, symbols = self._debugger.timeline, self._debugger.symbols
+        with excursion(timeline):
+            start, end = timeline.clock, self.slicer.line(frame.thread, frame).clock
+            memory = [each for each in (before.storage if before else ()) if not each.in_register]
+            probes = [WatchProbe(Range(each.start, each.start + each.size)) for each in memory]
+            if probes and not any(True for _ in timeline.scan(probes, start, Time(end + 1))):
+                return None
+            seek(timeline, end)
+            frames = symbols.stack(frame.thread, 0, 32)
+            for later in (f for f in frames if (f.cfa, f.function) == (frame.cfa, frame.function)):
+                with suppress(BacksliceError):
+                    after = self.slicer.expression(text, later)
+                    if not memory or (before and after.storage[0] == before.storage[0]):
+                        return replace(after, place=frame.place)
+        return None
 
     def compute(
         self,
@@ -119,12 +155,9 @@ class Slices(Feature):
 
     def why(self, criterion: Criterion, *, through_arithmetic: bool = False) -> Chain:
         regions = self.regions.before(criterion.clock)
-        chain = self.slicer.chain(criterion, through_arithmetic=through_arithmetic, regions=regions)
-        timeline = self._debugger.timeline
-        with suppress(Cancelled), excursion(timeline):
-            if criterion.text and not (criterion.control or criterion.target):
-                chain = cut_at_uninitialised(timeline, self._debugger.symbols, chain)
-        return chain
+        return follow(
+            self._debugger, criterion, through_arithmetic=through_arithmetic, regions=regions
+        )
 
     def break_at(self, number: int, places: frozenset[Place] | None) -> None:
         """At the slice's instances of these lines too. With None, at all of them."""

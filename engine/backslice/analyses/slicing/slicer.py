@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Self
 
-from backslice.analyses.slicing import chains, results
+from backslice.analyses.slicing import chains, hop_names, results
 from backslice.analyses.slicing.answers import (
     Branch,
     Chain,
@@ -42,6 +42,8 @@ from backslice.symbols.symbols import Symbols
 
 if TYPE_CHECKING:
     from backslice.session import Debugger
+
+_MOST_OPERANDS = 4
 
 Partial = Callable[[Callable[[], Slice]], None]
 """Told after each interval. Calling its argument gives the slice so far, which takes some work."""
@@ -78,6 +80,9 @@ class Slicer(Feature):
 
     def walk(self, criterion: Criterion, rules: Rules) -> Walked:
         return self._prepare(criterion, rules)[1].run()
+
+    def text_of(self, place: Place | None) -> str:
+        return self._namer.text_of(place)
 
     def place_of(self, line: int) -> Line:
         """Of a line's number in a walk's tables."""
@@ -230,9 +235,15 @@ class Slicer(Feature):
         criterion: Criterion,
         *,
         through_arithmetic: bool = False,
+        through_formulas: bool = False,
         named: bool = True,
         regions: Sequence[Range] = (),
     ) -> Chain:
+        """Follows a value through its copies.
+
+        `through_arithmetic` also follows a pointer's base through sums, and `through_formulas`
+        goes on through each line that computes its result from a single value.
+        """
         with excursion(self._timeline):
             criterion = self._value_of_target(criterion) if criterion.target else criterion
             criterion = replace(criterion, storage=criterion.storage[criterion.header_parts :])
@@ -241,17 +252,36 @@ class Slicer(Feature):
                 criterion, is_pointer, note = self._culprit(criterion)
                 through_arithmetic &= is_pointer
             flags = W.WALK_CHAIN | through_arithmetic * W.WALK_ARITHMETIC
+            flags |= through_formulas * W.WALK_FORMULAS
             rules = Rules(only_copies, flags=flags, inputs=False, regions=tuple(regions))
             criterion, walk = self._prepare(criterion, rules)
             if not criterion.storage:
                 return Chain((chains.use_of(criterion),), End.CONSTANT, "known to the compiler")
-            if criterion.computed and not through_arithmetic:
+            is_followed = through_arithmetic or (criterion.derived and len(criterion.storage) == 1)
+            if criterion.computed and not is_followed:
                 detail = "ask about one of its operands, or slice it"
                 return Chain((chains.use_of(criterion),), End.COMPUTED, detail)
-            namer = self._namer if named else None
             walked = walk.run()
             walked.notes.append(note)
-            return chains.build_chain(self._timeline, self._code_map, namer, criterion, walked)
+            chain = chains.build_chain(
+                self._timeline, self._symbols, self._code_map, criterion, walked
+            )
+            return self.with_hop_names(criterion, chain) if named else chain
+
+    def with_hop_names(self, criterion: Criterion, chain: Chain) -> Chain:
+        with excursion(self._timeline), suppress(Cancelled):
+            chain = hop_names.with_names(self._timeline, self._namer, criterion, chain)
+        return chain
+
+    def continuations(self, chain: Chain, regions: Sequence[Range] = ()) -> list[Chain]:
+        """For a chain that ends where several values meet, how it would go on with each."""
+        if len(chain.operands) > _MOST_OPERANDS:
+            return []
+        rests = (
+            self.chain(each, through_formulas=True, named=False, regions=regions)
+            for each in chain.operands
+        )
+        return [chains.joined(chain, rest) for rest in rests]
 
     def _culprit(self, crash: Criterion) -> tuple[Criterion, bool, str]:
         """The one operand to blame, whether it is a pointer, and a note on the choice."""

@@ -34,7 +34,7 @@ _SAMPLING = {
 }
 """A slice holds all its instances, but edges and branches only for as many as people can read."""
 
-_SLICE_TABLES = (W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES)
+_SLICE_TABLES = (W.TABLE_EDGES, W.TABLE_BRANCHES, W.TABLE_USES, W.TABLE_OPERANDS)
 _GRAPH_TABLES = (W.TABLE_NODES, W.TABLE_LINKS, W.TABLE_READERS)
 
 

@@ -6,14 +6,14 @@ from backslice.analyses.slicing.answers import Chain, Criterion, End, Slice
 from backslice.symbols.descriptions import Place
 
 _ENDINGS = {
-    End.CONSTANT: "The value is a constant",
-    End.COMPUTED: "The value is computed there",
-    End.INPUT: "The value is input",
-    End.NEVER_WRITTEN: "The value was never written",
-    End.ALLOCATED: "The value is the address of memory allocated there",
-    End.OUTSIDE: "The value was written outside the recorded regions",
-    End.CANCELLED: "Cancelled before the origin was found",
+    End.CONSTANT: "is a constant",
+    End.COMPUTED: "is computed there",
+    End.INPUT: "is input",
+    End.NEVER_WRITTEN: "was never written",
+    End.ALLOCATED: "is the address of memory allocated there",
+    End.OUTSIDE: "was written outside the recorded regions",
 }
+_CANCELLED = "Cancelled before the origin was found"
 
 
 def counted(number: int, noun: str) -> str:
@@ -46,4 +46,11 @@ def title(number: int, found: Slice) -> str:
 
 
 def ending(chain: Chain) -> str:
-    return f"{_ENDINGS[chain.end]}{': ' if chain.detail else ''}{chain.detail}."
+    value = "The value"
+    if chain.changed_at:
+        origin = f"`{chain.origin_name}`, which" if chain.origin_name else "one that"
+        value += f" is computed at {', '.join(map(short, chain.changed_at))} from {origin}"
+    said = f"{value} {_ENDINGS[chain.end]}" if chain.end in _ENDINGS else _CANCELLED
+    if chain.changed_at and chain.end is End.COMPUTED:
+        said = f"{value} is computed at the last line"
+    return f"{said}{': ' if chain.detail else ''}{chain.detail}."

@@ -49,11 +49,12 @@ static void add_hop(const Operand *written, Addr base)
 
 void chain_end(UInt end, const Operand *written, Addr address)
 {
-    if (walker.state.end)
+    if (walker.state.end || !arithmetic_settle())
         return;
     if (written)
         add_hop(written, address);
     walker.state.end = end;
+    walker.state.end_clock = walker.clock;
     walker.stop |= !walker.unplaced;
     forget_everything();
 }
@@ -66,6 +67,13 @@ static void go_on(const Operand *operand, const ULong *words, Cell cell)
         chain_end(END_READ_ONLY, NULL, 0);
     else
         operand_want(operand, words, cell);
+}
+
+/* The operand is live already, though perhaps only some of its bytes. */
+void chain_follow(const Operand *operand, Addr base)
+{
+    describe(operand, base, &walker.state.space, &walker.state.start);
+    live_bytes = 0;
 }
 
 void chain_choose_base(UInt which)
@@ -170,6 +178,9 @@ void chain_visit(Instruction *instruction, const ULong *words)
     else if (walker.rules.flags & WALK_ARITHMETIC &&
              (count = operands_by(output, words, STEP_OFFSET, from)))
         follow_base(instruction, words, from, count);
+    else if (walker.rules.flags & WALK_FORMULAS && instruction->code_class == CODE_PROJECT &&
+             end_of(output, words) == END_COMPUTED)
+        arithmetic_begin(instruction, output, words, cell);
     else
         chain_end(end_of(output, words), NULL, 0);
 }

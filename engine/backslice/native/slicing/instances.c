@@ -39,12 +39,13 @@ static void stop_waiting_for_place(Execution *instance)
     walker.stop |= walker.state.end && !walker.unplaced;
 }
 
-void instance_place(Execution *instance)
+void instance_place(Execution *instance, Addr pc)
 {
     InstanceRecord *record = record_of(instance);
     if (record) {
         record->clock = record->start = walker.clock;
         record->line = instance->line;
+        record->pc = pc;
     }
     stop_waiting_for_place(instance);
 }

@@ -67,6 +67,7 @@ enum WalkFlags {
     WALK_TO_BRANCH = 8,   /* stop at the first branch of the project */
     WALK_MEMBERS = 16,    /* fill TABLE_MEMBERS */
     WALK_INPUTS = 32,     /* fill TABLE_INPUTS */
+    WALK_FORMULAS = 64,   /* a chain goes on through a line that computes from one value */
     WALK_GRAPH = 1024     /* fill the tables of graph.h, in place of those of instances */
 };
 
@@ -173,6 +174,8 @@ typedef struct {
     ULong start;
     ULong other_space; /* the second operand of a sum */
     ULong other_start;
+    ULong end_clock;   /* of the instruction or event at which the chain ended */
+    ULong looping_hop; /* the number of a hop whose arithmetic the chain has met again; or 0 */
 } WalkState;
 
 enum Table {
@@ -188,7 +191,8 @@ enum Table {
     TABLE_NODES = 9,
     TABLE_LINKS = 10,
     TABLE_READERS = 11,
-    TABLE_COUNT = 12
+    TABLE_OPERANDS = 12,
+    TABLE_COUNT = 13
 };
 
 /* Indexed by line. Records of instances are numbered from 1; in a slice, that is the criterion. */
@@ -211,7 +215,17 @@ typedef struct {
     ULong size;
     ULong watchers;
     ULong edges;
+    ULong pc;       /* one of the line's own instructions, which tells its function */
+    ULong computes; /* as a hop, it did more than copy */
 } InstanceRecord;
+
+/* One of the values from which the last hop of a chain was computed. */
+typedef struct {
+    ULong clock;
+    ULong space;
+    ULong start;
+    ULong size;
+} OperandRecord;
 
 typedef struct {
     ULong pc;

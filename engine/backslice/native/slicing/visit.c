@@ -288,7 +288,7 @@ void visit(Instruction *instruction, const ULong *words, Bool has_effect)
     }
     if (UNLIKELY(walker.rules.flags & WALK_CHAIN)) {
         Bool had_ended = walker.state.end;
-        if (has_effect && !had_ended)
+        if (!had_ended && !arithmetic_visit(instruction, words, has_effect) && has_effect)
             chain_visit(instruction, words);
         if (transfer == CALLS_SYSTEM && (context->instance->unplaced || !had_ended) &&
             !walker.state.syscall &&
@@ -309,6 +309,6 @@ void visit(Instruction *instruction, const ULong *words, Bool has_effect)
     if (code_class == CODE_PROJECT) {
         frame->instance.start = walker.clock;
         if (UNLIKELY(frame->instance.unplaced))
-            instance_place(&frame->instance);
+            instance_place(&frame->instance, instruction->pc);
     }
 }

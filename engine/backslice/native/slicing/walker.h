@@ -97,7 +97,7 @@ static inline UInt code_class_in(const Frame *frame, const Instruction *instruct
 /* instances.c */
 void instance_join_slowly(Demand demand);
 UInt instance_ensure_record(Execution *instance);
-void instance_place(Execution *instance);
+void instance_place(Execution *instance, Addr pc);
 void instance_close(Execution *instance);
 void instance_set_line(Context *context, Execution *instance, UInt line);
 void note_branch(Instruction *instruction, Demand demand, Bool taken);
@@ -148,6 +148,15 @@ void want_syscall_arguments(Demand demand);
 void chain_visit(Instruction *instruction, const ULong *words);
 void chain_end(UInt end, const Operand *written, Addr address);
 void chain_choose_base(UInt which);
+void chain_follow(const Operand *operand, Addr base);
+
+/* arithmetic.c */
+void arithmetic_begin(const Instruction *instruction, const Product *output, const ULong *words,
+                      Cell cell);
+/* Returns whether it has dealt with the instruction. */
+Bool arithmetic_visit(const Instruction *instruction, const ULong *words, Bool has_effect);
+/* Ends any arithmetic that is being walked. Returns whether the chain goes on. */
+Bool arithmetic_settle(void);
 
 /* visit.c */
 void visit(Instruction *instruction, const ULong *words, Bool has_effect);
