@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal
 # Without cached bytecode, each command that a test or benchmark starts would compile the engine.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo test test-all test-full test-newest lint vsix bench clean
+.PHONY: help demo test test-all test-full test-newest lint generate vsix bench clean
 .NOTPARALLEL:
 
 help:
@@ -18,6 +18,7 @@ help:
 	@echo "make test-all     also those that need npm, editors or Debian source packages"
 	@echo "make test-newest  the tests, on conda-forge's Valgrind and gdb (needs micromamba)"
 	@echo "make lint         linters and type checkers"
+	@echo "make generate     rewrite the files that are derived from the commands"
 	@echo "make vsix         package the VS Code extension as $(EXTENSION)/dist/backslice.vsix"
 	@echo "make bench        the benchmarks (options go in BENCH=...)"
 	@echo "make clean        remove the virtual environment, and what the tests and the demo built"
@@ -43,6 +44,9 @@ lint: packages-run $(VENV)/installed-dev $(EXTENSION)/node_modules/installed
 	$(BIN)/lint-imports
 	$(BIN)/python scripts/lint_c.py
 	cd $(EXTENSION) && npm run --silent lint
+
+generate: $(VENV)/installed-dev
+	$(BIN)/python scripts/generate.py
 
 vsix: $(EXTENSION)/node_modules/installed
 	cd $(EXTENSION) && npm run --silent package

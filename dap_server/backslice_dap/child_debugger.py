@@ -6,8 +6,8 @@ import threading
 from concurrent.futures import Future
 from pathlib import Path
 
-from backslice.commands import Result, render
-from backslice.commands.scripting import ScriptFile
+from backslice.commands import Result
+from backslice.commands.scripts import ScriptFile, ScriptOutput
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.terminal import printable
@@ -41,8 +41,8 @@ class DebuggedScript:
         )
         threading.Thread(target=self._relay, daemon=True).start()
 
-    def started(self) -> Result:
-        return Result(render.text(f"Starting {self._name} under debugpy."), {"output": ""})
+    def started(self) -> Result[ScriptOutput]:
+        return Result(ScriptOutput(""), f"Starting {self._name} under debugpy.")
 
     def close(self) -> None:
         self._process.terminate()

@@ -4,43 +4,42 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-from backslice.commands import Command, Result, execute, find, scripting
-from backslice.commands.searching import parse_options
-from backslice.commands.table import split_word
+from backslice.commands import Command, Nothing, Record, Result, SessionContext, find, resolve
+from backslice.commands.framework.table import is_blank
+from backslice.commands.moments import GotoArguments
+from backslice.commands.scripts import ScriptArguments, is_script_item, parse_file
 from backslice.errors import BacksliceError, Cancelled
-from backslice.session import Cause
+from backslice.session import Cause, Debugger
 
 from backslice_dap.adapter import Adapter
 from backslice_dap.protocol.dispatcher import as_user_error
 from backslice_dap.protocol.worker import Job
 from backslice_dap.stops import announce_continued, announce_stop, moving, standing_still
 
-Outcome = Result | BacksliceError
+Outcome = Result[Record] | BacksliceError
 
 
 def run_line(adapter: Adapter, line: str, report: Callable[[Outcome], None]) -> None:
-    command = find(line.split(maxsplit=1)[0]) if line.strip() else None
-    run_command(adapter, command, lambda: execute_line(adapter, line), report)
+    def run() -> Result[Record]:
+        if is_blank(line):
+            return Result(Nothing())
+        command, text = resolve(line)
+        return execute(adapter, command, command.parse(text))
+
+    run_command(adapter, find(line), run, report)
 
 
-def execute_line(adapter: Adapter, line: str) -> Result:
-    command = find(line)
-    if command is None:
-        return execute(adapter.debugger, line)
-    return execute_command(adapter, command, split_word(line.strip().removeprefix(":"))[1])
-
-
-def execute_command(adapter: Adapter, command: Command, argument: str) -> Result:
-    file = scripting.parse_file(argument) if command.name == "script" else None
+def execute(adapter: Adapter, command: Command, arguments: Record) -> Result[Record]:
+    file = parse_file(arguments.source) if isinstance(arguments, ScriptArguments) else None
     if file and file.debug:
         return adapter.active.debug_script(file, adapter.editor.supports_start_debugging_request)
-    return command.run(adapter.debugger, argument)
+    return command.run(SessionContext(adapter.debugger), arguments)
 
 
 def run_command(
     adapter: Adapter,
     command: Command | None,
-    run: Callable[[], Result],
+    run: Callable[[], Result[Record]],
     report: Callable[[Outcome], None],
 ) -> None:
     """Run it, `report` the outcome, and only then announce where the cursor is."""
@@ -93,10 +92,7 @@ def run_for_link(adapter: Adapter, line: str) -> str:
         try:
             if adapter.session is not session or not adapter.configured:
                 raise BacksliceError("The debugger is starting or ending. Try again.")
-            if (command := find(line)) and command.name == "search" and _names_check(line):
-                raise BacksliceError("A code lens cannot run a shell command. Type it yourself.")
-            if scripting.runs_python(adapter.debugger, line):
-                raise BacksliceError("A finding cannot run Python: type it in the debug console.")
+            _refuse_if_harmful(adapter.debugger, line)
             run_line(adapter, line, report)
         except Exception as error:
             refuse(as_user_error(error))
@@ -105,9 +101,21 @@ def run_for_link(adapter: Adapter, line: str) -> str:
     return answer.result()
 
 
-def _names_check(line: str) -> bool:
+def _refuse_if_harmful(debugger: Debugger, line: str) -> None:
     """Lenses come from files in the workspace, which someone else may have written."""
-    return "--check" in parse_options(split_word(line.strip().removeprefix(":"))[1])
+    if find(line) is None:
+        return
+    command, text = resolve(line)
+    arguments = command.parse(text)
+    is_item = isinstance(arguments, GotoArguments) and is_script_item(
+        debugger, arguments.destination
+    )
+    if is_item or isinstance(arguments, ScriptArguments):
+        raise BacksliceError("A finding cannot run Python: type it in the debug console.")
+    if any(p.about.typed_only and getattr(arguments, p.field) for p in command.parameters):
+        raise BacksliceError(
+            "A code lens cannot run a shell command, or destroy files. Type it yourself."
+        )
 
 
 def _was_cut_short(outcome: Outcome) -> bool:

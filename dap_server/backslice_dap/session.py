@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 from backslice.analyses.altering.branches import Branches, Node
 from backslice.commands import Result
-from backslice.commands.altering import branch_status
-from backslice.commands.scripting import ScriptFile
+from backslice.commands.scripts import ScriptFile, ScriptOutput
+from backslice.commands.views.branches import Branch
 from backslice.errors import BacksliceError
 from backslice.findings.finding import Run
 from backslice.findings.link import LinkServer
@@ -76,7 +76,7 @@ class Session(Listener):
         else:
             self._resources.enter_context(link)
 
-    def debug_script(self, file: ScriptFile, can_attach: bool) -> Result:
+    def debug_script(self, file: ScriptFile, can_attach: bool) -> Result[ScriptOutput]:
         script = DebuggedScript(self._connection, self.debugger.recording, file, can_attach)
         self._resources.callback(script.close)
         return script.started()
@@ -117,7 +117,7 @@ class Session(Listener):
         return self._live is not None and self.debugger.branch_state is self.debugger.original
 
     def _announce_branch(self, node: Node) -> None:
-        body = {"id": node.id, "title": node.title, "status": branch_status(node)}
+        body = {"id": node.id, "title": node.title, "status": Branch.of(self.debugger, node).status}
         self._connection.event("backslice/branch", body)
 
     def _launch(

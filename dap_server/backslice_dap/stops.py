@@ -1,6 +1,5 @@
 """Moving the cursor, and telling the editor where it came to rest."""
 
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from backslice.analyses.altering.branches import Branches
 from backslice.errors import Cancelled
-from backslice.model import Module, ThreadId
+from backslice.model import Module, ThreadId, signal_name
 from backslice.session import AtAddress, AtFunction, Cause, Direction, Stopped
 from backslice.terminal import printable_line
 
@@ -97,13 +96,6 @@ def announce_stop(adapter: Adapter, stopped: Stopped, *, in_console: bool = True
     if ids := adapter.breakpoints.ids_of(stopped.breakpoints):
         body["hitBreakpointIds"] = ids
     adapter.connection.event("stopped", body)
-
-
-def signal_name(number: int) -> str:
-    try:
-        return signal.Signals(number).name
-    except ValueError:
-        return f"SIG{number}"
 
 
 def module_id(module: Module) -> str:

@@ -1,5 +1,6 @@
 """The values that every layer shares."""
 
+import signal
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -120,3 +121,10 @@ class Signal:
     """`si_code`: positive when the kernel raised it, as for a fault."""
     address: Address | None
     """The address at fault, for the signals that have one."""
+
+
+def signal_name(number: int) -> str:
+    try:
+        return signal.Signals(number).name
+    except ValueError:
+        return f"SIG{number}"  # Real-time signals have no names of their own.

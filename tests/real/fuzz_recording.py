@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from backslice.cli.info import collect_warnings, describe_ending
+from backslice.commands.views.recordings import collect_warnings, describe_ending
 from backslice.format.chunks import Frontier, encode_chunk, read_chunks
 from backslice.format.events import parse_events
 from backslice.format.layout import C

@@ -55,7 +55,7 @@ export class Projection implements vscode.Disposable {
           return reported(finding);
         }
         const argument = finding ? `${quoted(finding.id)} ${rank}` : "stack";
-        return (await this.debugging.run<{ html: string }>("project", argument)).data.html;
+        return (await this.debugging.run("project", argument)).data.html;
       },
     );
     this.run = run;
@@ -113,7 +113,8 @@ async function reported(finding: Finding): Promise<string> {
   const folder = await fs.mkdtemp(path.join(os.tmpdir(), "backslice-"));
   const page = path.join(folder, "projection.html");
   try {
-    await backslice("report", finding.folder, "--finding", finding.id, "-o", page);
+    const recording = finding.folder ? [finding.folder] : [];
+    await backslice("report", ...recording, "--finding", finding.id, "-o", page);
     return await fs.readFile(page, "utf8");
   } finally {
     await fs.rm(folder, { recursive: true, force: true });

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from backslice.analyses.altering import alterer
 from backslice.analyses.altering.alterer import Altered
-from backslice.commands import Result
-from backslice.commands.altering import altered_result
+from backslice.commands import Record, Result
+from backslice.commands.alterations import altered_result
 from backslice.errors import BacksliceError
 from backslice.symbols.descriptions import Frame
 
@@ -107,7 +107,7 @@ def _alter(
         except BacksliceError as error:  # The expression may no longer mean anything.
             request.respond({"value": f"<{error}>"})
 
-    def run() -> Result:
+    def run() -> Result[Record]:
         return altered_result(adapter.debugger, alter())
 
     run_command(adapter, None, run, report)

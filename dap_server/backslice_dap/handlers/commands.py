@@ -1,24 +1,29 @@
 """The engine's commands as custom requests, `backslice/<command>`, straight from its table."""
 
-from backslice.commands import Command, all_commands
+from backslice.commands import Command, Record, Result, all_commands, find, resolve
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 
 from backslice_dap.adapter import Adapter
-from backslice_dap.console import Outcome, execute_command, run_command
+from backslice_dap.console import Outcome, execute, run_command
 from backslice_dap.protocol.request import Arguments, Request
 
 
 class CommandArguments(Arguments, frozen=True):
     argument: str = ""
-    """What follows the command's name in the console."""
+    """What follows the command's name in the console. Without it, the request's other keys are the
+    command's arguments by name."""
     frame_id: int | None = None
     thread_id: ThreadId | None = None
 
 
+_OWN_KEYS = CommandArguments.__struct_encode_fields__
+
+
 def named_by(request: Request) -> Command | None:
     """Only full names count: a new command may take over an abbreviation."""
-    return next((c for c in all_commands() if request.command == f"backslice/{c.name}"), None)
+    commands = all_commands(with_subcommands=True)
+    return next((each for each in commands if request.command == f"backslice/{each.name}"), None)
 
 
 def run(adapter: Adapter, command: Command, request: Request) -> None:
@@ -37,9 +42,20 @@ def run(adapter: Adapter, command: Command, request: Request) -> None:
         else:
             request.respond({"text": outcome.text.plain, "data": outcome.data})
 
-    run_command(
-        adapter, command, lambda: execute_command(adapter, command, arguments.argument), report
-    )
+    line = f"{command.name} {arguments.argument}"
+    fields = {key: value for key, value in request.arguments.items() if key not in _OWN_KEYS}
+
+    def run_it() -> Result[Record]:
+        if fields and arguments.argument:
+            raise BacksliceError(
+                f"Give either `argument` or `{next(iter(fields))[:80]}`, not both."
+            )
+        if fields:
+            return execute(adapter, command, command.parse(fields))
+        named, text = resolve(line)
+        return execute(adapter, named, named.parse(text))
+
+    run_command(adapter, find(line), run_it, report)
 
 
 def follow_editor(adapter: Adapter, frame_id: int | None) -> None:

@@ -3,7 +3,7 @@
 from backslice.analyses.detectors.session import Detectors
 from backslice.commands.views.checks import ShownReports, report_text
 from backslice.errors import BacksliceError
-from backslice.model import ThreadId
+from backslice.model import ThreadId, signal_name
 from backslice.session import Cause
 from backslice.symbols.descriptions import Frame, FrameKind
 from backslice.terminal import printable, printable_line
@@ -13,7 +13,7 @@ from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.request import Arguments, Count, Request
-from backslice_dap.stops import module_id, signal_name
+from backslice_dap.stops import module_id
 
 # A client that does not page would otherwise wait for every frame of a stack overflow.
 MAX_UNPAGED_FRAMES = 1000

@@ -1,1 +1,1 @@
-"""The `backslice` command. A module for each subcommand, which imports the engine only when run."""
+"""The `backslice` command: a front end for the commands, and those that need the terminal."""

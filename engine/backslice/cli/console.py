@@ -7,13 +7,15 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-import rich.console
 from rich.text import Text
 
 from backslice import commands
-from backslice.cli.output import print_text, report_error, report_warning
+from backslice.cli.output import print_rich, report_error, report_warning
 from backslice.cli.progress import progress_bar
-from backslice.commands import Result, render
+from backslice.commands import Record, Result
+from backslice.commands.views.frames import stop_result
+from backslice.commands.views.text import FAINT
+from backslice.commands.views.text import text as styled
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Output, Progress
 from backslice.session import Cause, Debugger, Listener, Stopped
@@ -24,7 +26,6 @@ _OUTPUT_MARGIN = "| "
 
 class Console(Listener):
     def __init__(self) -> None:
-        self._screen = rich.console.Console(highlight=False, soft_wrap=True)
         self._bar = ExitStack()
         self._progress: Progress | None = None
         self._decoders: dict[int, codecs.IncrementalDecoder] = defaultdict(
@@ -44,7 +45,7 @@ class Console(Listener):
             raise Cancelled
         for line in recent:
             self._show_output(line)
-        self._show(render.stop_result(debugger, stopped).text)
+        self._show(stop_result(debugger, stopped).text)
 
     def run_all(self, debugger: Debugger, lines: Iterable[str]) -> None:
         """Stops at the first error or interrupt, by raising it."""
@@ -58,7 +59,7 @@ class Console(Listener):
     def converse(self, debugger: Debugger) -> None:
         """Reads commands until `quit` or the end of the input. An error only ends its command."""
         at_terminal = sys.stdin is not None and sys.stdin.isatty()
-        if at_terminal and self._screen.is_terminal:
+        if at_terminal and sys.stdout is not None and sys.stdout.isatty():
             from backslice.cli.prompt import prompted_lines
 
             lines = prompted_lines(debugger)
@@ -88,7 +89,7 @@ class Console(Listener):
         report_warning(text)
 
     def log(self, text: str) -> None:
-        self._show(render.text(text))
+        self._show(styled(text))
 
     def output(self, output: Output) -> None:
         text = self._partial_line + self._decoders[output.stream].decode(output.data)
@@ -96,7 +97,7 @@ class Console(Listener):
         for line in lines:
             self._show_output(line.removesuffix("\r"))
 
-    def _run(self, debugger: Debugger, line: str) -> Result:
+    def _run(self, debugger: Debugger, line: str) -> Result[Record]:
         with self._working(debugger):
             result = commands.execute(debugger, line)
         self._show(result.text)
@@ -123,16 +124,12 @@ class Console(Listener):
         if self._recent is not None:
             self._recent.append(line)
         else:
-            self._show(render.text((_OUTPUT_MARGIN, render.FAINT), line))
+            self._show(styled((_OUTPUT_MARGIN, FAINT), line))
 
     def _show(self, text: Text) -> None:
-        if not text:
-            return
-        self._hide_progress()
-        if self._screen.is_terminal:
-            self._screen.print(text)
-        else:
-            print_text(text.plain)
+        if text:
+            self._hide_progress()
+            print_rich(text)
 
 
 def _piped_lines() -> Iterator[str]:

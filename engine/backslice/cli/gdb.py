@@ -3,30 +3,39 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from backslice.cli.running import Process
+from backslice.commands import (
+    Argument,
+    CommandLine,
+    Context,
+    Group,
+    Nothing,
+    Record,
+    Result,
+    Takes,
+    standalone,
+)
+from backslice.replay.timeline.timeline import Timeline
+from backslice.symbols.interactive import run_gdb
 
-from backslice.cli.options import ProcessOption, open_recording
 
-# gdb's long options have one dash, so `-h` would be found within `-batch`.
-CONTEXT_SETTINGS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
-
-
-def gdb(
+class GdbArguments(Record):
     words: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="[REC] [GDB ARGUMENTS]...",
-            help="A recording's folder (default: the workspace's latest), then options for gdb.",
+        tuple[str, ...],
+        Argument(
+            "[REC] GDB-ARGUMENT",
+            "A recording's folder (default: the workspace's latest), then options for gdb.",
+            takes=Takes.UNKNOWN,
         ),
-    ] = None,
-    process: ProcessOption = None,
-) -> None:
-    """Run plain gdb on a recording, with reverse execution."""
-    from backslice.replay.timeline.timeline import Timeline
-    from backslice.symbols.interactive import run_gdb
+    ] = ()
+    process: Process = None
 
-    arguments = list(words or ())
-    folder = Path(arguments.pop(0)) if arguments and not arguments[0].startswith("-") else None
-    with open_recording(folder, process) as recording, Timeline(recording) as timeline:
-        status = run_gdb(timeline, arguments)
-    raise typer.Exit(status)
+
+@standalone("gdb", Group.RECORDING, CommandLine(takes_recording=False))
+def gdb(context: Context, arguments: GdbArguments) -> Result[Nothing]:
+    """Run plain gdb on a recording, with reverse execution."""
+    words, context.process = list(arguments.words), arguments.process
+    if words and not words[0].startswith("-"):
+        context.folder = Path(words.pop(0))
+    with Timeline(context.recording()) as timeline:
+        return Result(Nothing(), status=run_gdb(timeline, words))

@@ -1,30 +1,34 @@
 """Results go to stdout, and messages to stderr. Both may quote the program, so both are escaped."""
 
 import json
-import signal
+import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from backslice.terminal import printable, printable_line
+from backslice.terminal import printable
 
-EXIT_NO = 1
-EXIT_ERROR = 2
+if TYPE_CHECKING:
+    from rich.text import Text
 
 
 def print_json(document: Mapping[str, object]) -> None:
-    _print_result(json.dumps(document, indent=2))
+    print(json.dumps(document, indent=2), flush=True)
 
 
 def print_text(text: str) -> None:
-    _print_result(printable(text))
+    print(printable(text), flush=True)
 
 
-def print_table(rows: Iterable[tuple[str, ...]]) -> None:
-    """Only the last column may be wide."""
-    table = [[printable_line(cell) for cell in row] for row in rows]
-    *widths, _ = (max(map(len, column)) for column in zip(*table, strict=True))
-    _print_result("\n".join("  ".join(map(str.ljust, row, [*widths, 0])) for row in table))
+def print_rich(text: "Text") -> None:
+    """In colour, on a terminal."""
+    if sys.stdout is not None and (sys.stdout.isatty() or os.environ.get("FORCE_COLOR")):
+        from rich.console import Console
+
+        Console(highlight=False, soft_wrap=True).print(text)
+    else:
+        print_text(text.plain)
 
 
 def report(message: str) -> None:
@@ -40,11 +44,3 @@ def report_warning(message: str) -> None:
 
 def report_error(message: str) -> None:
     report(f"error: {message}")
-
-
-def _print_result(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        # As if SIGPIPE had ended us. typer would exit with 1, which here means "no".
-        sys.exit(128 + signal.SIGPIPE)

@@ -3,12 +3,8 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-from typer.core import TyperCommand
-
-from backslice.cli.output import EXIT_ERROR, report_error
 from backslice.cli.record_outcome import (
     EXIT_NOT_RECORDED,
     await_recording,
@@ -18,95 +14,82 @@ from backslice.cli.record_outcome import (
 )
 from backslice.cli.record_series import Series, record_series
 from backslice.cli.signal_relay import SignalRelay
-from backslice.errors import BacksliceError, RecordingError
+from backslice.commands import (
+    Argument,
+    CommandLine,
+    Context,
+    Group,
+    Nothing,
+    Option,
+    Record,
+    Result,
+    Takes,
+    standalone,
+)
+from backslice.errors import RecordingError
 from backslice.record.launch import LINGER_SECONDS, Launch
 from backslice.workspace import find_workspace, new_recording_folder
 
 
-class RecordCommand(TyperCommand):
-    """Leaves the options after the program's name to the program, and fails with 125."""
-
-    allow_interspersed_args = False
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except Exception as error:  # The type of a usage error is private to typer.
-            if getattr(error, "exit_code", None) == EXIT_ERROR:
-                vars(error)["exit_code"] = EXIT_NOT_RECORDED
-            raise
-
-
-def record(
-    command: Annotated[
-        list[str],
-        typer.Argument(metavar="PROG ARGS", help="The program and its arguments."),
-    ],
+class RecordArguments(Record):
+    argv: Annotated[
+        tuple[str, ...],
+        Argument(
+            "[--] PROG ARG",
+            "The program and its arguments.",
+            takes=Takes.REST,
+            complaint="Missing argument: name the program, as in `backslice record -- ./app`.",
+        ),
+    ]
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="REC",
-            help="The folder to create. Default: a new one in the workspace's .backslice/.",
-        ),
-    ] = None,
+        Option("REC", "The folder to create. Default: a new one in .backslice/.", short="-o"),
+    ] = None
     chaos: Annotated[
         bool | None,
-        typer.Option(
-            "--chaos/--no-chaos",
-            show_default=False,
+        Option(
             help="Hold threads back at random, and end the run at a deadlock. "
-            "On by default with --until-failure or --seed.",
+            "On by default with --until-failure or --seed."
         ),
-    ] = None,
+    ] = None
     until_failure: Annotated[
         int | None,
-        typer.Option(
-            metavar="N",
-            min=1,
-            help="Record up to N runs, and keep only the first that fails or gets stuck.",
-        ),
-    ] = None,
+        Option("N", "Record up to N runs, and keep the first that fails or gets stuck.", least=1),
+    ] = None
     seed: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="For the choices of --chaos. Default: a random one."),
-    ] = None,
+        int | None, Option("N", "For the choices of --chaos. Default: a random one.")
+    ] = None
     time_limit: Annotated[
         float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="End a run that takes longer, or `inf`. With --until-failure, the default is 60 "
+        Option(
+            "SECONDS",
+            "End a run that takes longer, or `inf`. With --until-failure, the default is 60 "
             "for the first run, then 20 times the longest so far, and at least 10.",
         ),
-    ] = None,
+    ] = None
     skip: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB",
-            help="Let programs with this name or path, and all that they start, run unrecorded.",
-        ),
-    ] = None,
+        tuple[str, ...],
+        Option("GLOB", "Let programs with this name or path, and all they start, run unrecorded."),
+    ] = ()
     linger: Annotated[
         float,
-        typer.Option(
-            metavar="SECONDS",
-            min=0,
-            help="How long other processes may go on after the first has ended, or `inf`.",
-        ),
-    ] = LINGER_SECONDS,
-) -> None:
+        Option("SECONDS", "How long other processes may outlive the first, or `inf`."),
+    ] = LINGER_SECONDS
+
+
+@standalone(
+    "record", Group.RECORDING, CommandLine(takes_recording=False, error_status=EXIT_NOT_RECORDED)
+)
+def record(context: Context, arguments: RecordArguments) -> Result[Nothing]:
     """Record one run of a program, with the processes that it starts.
 
     Exits as the program did (128 + the signal that killed it), or with 125 if recording failed.
     """
-    try:
-        series = Series.from_options(chaos, until_failure, seed, time_limit)
-        status = _record(Launch(command, skip=skip or (), linger=linger), output, series)
-    except (BacksliceError, OSError) as error:
-        report_error(str(error))
-        status = EXIT_NOT_RECORDED
-    raise typer.Exit(status)
+    series = Series.from_options(
+        arguments.chaos, arguments.until_failure, arguments.seed, arguments.time_limit
+    )
+    launch = Launch(list(arguments.argv), skip=arguments.skip, linger=arguments.linger)
+    return Result(Nothing(), status=_record(launch, arguments.output, series))
 
 
 def _record(launch: Launch, output: Path | None, series: Series) -> int:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backslice.cli.info import collect_warnings, describe_ending
 from backslice.cli.output import report, report_warning
+from backslice.commands.views.recordings import collect_warnings, describe_ending
 from backslice.errors import RecordingError
 from backslice.workspace import remember_latest
 

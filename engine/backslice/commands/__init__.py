@@ -1,69 +1,38 @@
-"""The engine's commands. The console and the debug adapter are thin views of this one table.
+"""The engine's commands: the only way in for a front end.
 
-A module adds its commands with `@command` and `@info_topic`, and is named in the import below.
+A command is one typed function. Every module of this package is searched for them, so a new one
+needs no entry anywhere else. The names here are what a command and a front end need.
 """
 
-from backslice.commands import (
-    altering,
-    breakpoints,
-    detecting,
-    general,
-    inputs,
-    inspecting,
-    listing,
-    moments,
-    moving,
-    overview,
-    projecting,
-    reducing,
-    scripting,
-    searching,
-    slices,
-    stack,
-    waiting,
-)
-from backslice.commands.table import (
-    Command,
-    Completions,
-    Result,
-    all_commands,
-    command,
-    complete,
-    execute,
-    find,
-    info_topic,
-)
-
-MODULES = (
-    moving,
-    moments,
-    overview,
-    breakpoints,
-    stack,
-    waiting,
-    inspecting,
-    listing,
-    slices,
-    projecting,
-    inputs,
-    reducing,
-    detecting,
-    altering,
-    searching,
-    scripting,
-    general,
-)
-"""In the order of `help`, which heads each one's commands with its docstring."""
+from backslice.commands.framework.context import Context, SessionContext
+from backslice.commands.framework.declaring import Command, CommandLine, Group, command, standalone
+from backslice.commands.framework.parameters import Argument, Completions, Option, Takes
+from backslice.commands.framework.parsing import Syntax
+from backslice.commands.framework.results import Deleted, Nothing, Record, Result, Row, Status
+from backslice.commands.framework.table import all_commands, complete, execute, find, resolve
 
 __all__ = [
-    "MODULES",
+    "Argument",
     "Command",
+    "CommandLine",
     "Completions",
+    "Context",
+    "Deleted",
+    "Group",
+    "Nothing",
+    "Option",
+    "Record",
     "Result",
+    "Row",
+    "SessionContext",
+    "Status",
+    "Syntax",
+    "Takes",
     "all_commands",
     "command",
     "complete",
     "execute",
     "find",
-    "info_topic",
+    "resolve",
+    "standalone",
 ]

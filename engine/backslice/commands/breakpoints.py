@@ -1,13 +1,26 @@
-"""Breakpoints and watchpoints"""
+"""The commands that set and change breakpoints and watchpoints."""
 
 import re
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Annotated, Self
 
-from backslice.commands import arguments, render
-from backslice.commands.inspecting import address_of
-from backslice.commands.table import Result, command, info_topic
+from backslice.commands import (
+    Argument,
+    Deleted,
+    Group,
+    Nothing,
+    Option,
+    Record,
+    Result,
+    Syntax,
+    Takes,
+    command,
+)
+from backslice.commands.common import completers
+from backslice.commands.common.locations import address_of, frame_for, with_file
+from backslice.commands.framework.parameters import parse_number
+from backslice.commands.views.text import columns
 from backslice.errors import BacksliceError
 from backslice.model import Range
 from backslice.replay.timeline.probes import Access
@@ -15,23 +28,71 @@ from backslice.session import AtAddress, AtFunction, AtLine, Breakpoint, Debugge
 from backslice.session.locations import is_location, parse_location
 from backslice.session.stop_records import Where
 
-_CLAUSES = re.compile(
-    r"(?P<target>.*?)(?:(?:^|\s)hits\s+(?P<hits>[<>=%]*\s*\w+))?"
-    r"(?:\s*(?:^|\s)if\b(?P<condition>.*))?",
-    re.DOTALL,
+_CLAUSES = r"(?:(?:^|\s)hits\s+(?P<hits>[<>=%]*\s*\w+))?(?:\s*(?:^|\s)if\b(?P<condition>.*))?"
+_BREAK = Syntax("[WHERE] [hits COUNT] [if CONDITION]", rf"(?P<where>.*?){_CLAUSES}")
+_WATCH = Syntax(
+    "[-l] EXPR [hits COUNT] [if CONDITION]",
+    rf"(?P<location>-l(?:ocation)?\s+)?(?P<expression>.*?){_CLAUSES}",
 )
+_LOGPOINT = Syntax("WHERE MESSAGE", r'(?P<where>(?:"[^"]*"|\S)+)(?:\s+(?P<message>.+))?')
 _FILE_AND_FUNCTION = re.compile(r"(?P<file>[^:]+\.\w+):(?P<name>[^:\d].*)")
-_BREAK_ARGUMENTS = "[WHERE] [hits COUNT] [if CONDITION]"
-_WATCH_ARGUMENTS = "[-l] EXPR [hits COUNT] [if CONDITION]"
 _WATCH_KINDS = {
     Access.WRITE: "Watchpoint",
     Access.READ: "Read watchpoint",
     Access.READ | Access.WRITE: "Access watchpoint",
 }
 
+_WHERE = Argument("WHERE", takes=Takes.TEXT, complete=completers.files_and_functions)
+_NUMBER = Argument("N", noun="a breakpoint's number", least=1)
 
-@command("break", _BREAK_ARGUMENTS, aliases=["b", "br"], complete=arguments.files_and_functions)
-def break_(debugger: Debugger, argument: str) -> Result:
+
+class BreakpointState(Record):
+    id: int
+    type: str
+    where: str
+    enabled: bool
+    verified: bool
+    condition: str | None
+    hit_condition: str | None
+    log: str | None
+    sites: list[Site]
+
+    @classmethod
+    def of(cls, breakpoint: Breakpoint) -> Self:
+        return cls(
+            breakpoint.id,
+            _kind(breakpoint).lower(),
+            str(breakpoint.where),
+            breakpoint.enabled,
+            breakpoint.verified,
+            breakpoint.condition,
+            breakpoint.hit_condition,
+            breakpoint.log,
+            list(breakpoint.sites),
+        )
+
+
+class BreakpointList(Record):
+    breakpoints: list[BreakpointState]
+
+
+class _Clauses(Record, kw_only=True):
+    hits: Annotated[str | None, Argument("COUNT")] = None
+    condition: Annotated[str | None, Argument("CONDITION")] = None
+
+    def __post_init__(self) -> None:
+        if self.condition == "":
+            raise BacksliceError("A condition is missing after `if`.")
+
+
+class BreakArguments(_Clauses):
+    where: Annotated[str, _WHERE] = ""
+
+
+@command("break", Group.BREAKPOINTS, aliases=["b", "br"], syntax=_BREAK)
+def break_(
+    debugger: Debugger, arguments: BreakArguments, temporary: bool = False
+) -> Result[BreakpointState]:
     """Stop at a line, a function or an instruction.
 
     WHERE is FILE:LINE[:COLUMN], LINE, FUNCTION, FILE:FUNCTION or *ADDRESS; without it, the
@@ -42,31 +103,48 @@ def break_(debugger: Debugger, argument: str) -> Result:
     On a function, also one without source, CONDITION may be `argN == V`, `ret == V`, or
     `read|write|access ADDR [SIZE]`. The cursor then stops at the call site, before the call.
     """
-    target, options = _split_clauses(argument)
-    return _add(debugger, target, **options)
+    added = debugger.breakpoints.add(
+        _parse_where(debugger, arguments.where),
+        condition=arguments.condition,
+        hit_condition=arguments.hits,
+        temporary=temporary,
+    )
+    return _if_found(debugger, added)
 
 
-@command("tbreak", _BREAK_ARGUMENTS, aliases=["tb"], complete=arguments.files_and_functions)
-def tbreak(debugger: Debugger, argument: str) -> Result:
+@command("tbreak", Group.BREAKPOINTS, aliases=["tb"], syntax=_BREAK)
+def tbreak(debugger: Debugger, arguments: BreakArguments) -> Result[BreakpointState]:
     """Like `break`, but delete the breakpoint once it has stopped the cursor."""
-    target, options = _split_clauses(argument)
-    return _add(debugger, target, temporary=True, **options)
+    return break_(debugger, arguments, temporary=True)
 
 
-@command("logpoint", "WHERE MESSAGE", complete=arguments.files_and_functions)
-def logpoint(debugger: Debugger, argument: str) -> Result:
+_NO_MESSAGE = "A logpoint needs a message, as in `logpoint main.c:12 i is {i}`."
+
+
+class LogpointArguments(Record):
+    where: Annotated[str, _WHERE]
+    message: Annotated[str, Argument("MESSAGE", complaint=_NO_MESSAGE)]
+
+
+@command("logpoint", Group.BREAKPOINTS, syntax=_LOGPOINT)
+def logpoint(debugger: Debugger, arguments: LogpointArguments) -> Result[BreakpointState]:
     """Print a message each time the cursor passes, without stopping.
 
     Each {EXPR} in the message is replaced by its value. Write {{ and }} for braces.
     """
-    match = re.fullmatch(r'((?:"[^"]*"|\S)+)\s+(.+)', argument, re.DOTALL)
-    if match is None:
-        raise BacksliceError("A logpoint needs a message, as in `logpoint main.c:12 i is {i}`.")
-    return _add(debugger, match[1], log=match[2])
+    where = _parse_where(debugger, arguments.where)
+    return _if_found(debugger, debugger.breakpoints.add(where, log=arguments.message))
 
 
-@command("watch", _WATCH_ARGUMENTS, aliases=["wa"], complete=arguments.expressions)
-def watch(debugger: Debugger, argument: str) -> Result:
+class WatchArguments(_Clauses):
+    expression: Annotated[str, Argument("EXPR", takes=Takes.TEXT, complete=completers.expressions)]
+    location: Annotated[bool, Option(short="-l")] = False
+
+
+@command("watch", Group.BREAKPOINTS, aliases=["wa"], syntax=_WATCH)
+def watch(
+    debugger: Debugger, arguments: WatchArguments, access: Access = Access.WRITE
+) -> Result[BreakpointState]:
     """Stop when an instruction or a system call writes to a value.
 
     The bytes that EXPR occupies now are watched, whatever their number: `*p@100` is 100
@@ -74,84 +152,112 @@ def watch(debugger: Debugger, argument: str) -> Result:
     address is watched for the whole run. Going forward the cursor stops just after the access,
     and going backward just before it. The condition always sees the new value.
     """
-    return _watch(debugger, argument, Access.WRITE)
+    breakpoints, expression = debugger.breakpoints, arguments.expression
+    watched = breakpoints.locate(expression, frame_for(debugger, expression))
+    if arguments.location:
+        watched = replace(watched, scope=None)
+    added = breakpoints.watch(
+        watched, access, condition=arguments.condition, hit_condition=arguments.hits
+    )
+    sentence = f"{_kind(added)} {added.id}: {_where(added)}{_clauses(added)}"
+    return Result(BreakpointState.of(added), sentence)
 
 
-@command("rwatch", _WATCH_ARGUMENTS, aliases=["rw"], complete=arguments.expressions)
-def rwatch(debugger: Debugger, argument: str) -> Result:
+@command("rwatch", Group.BREAKPOINTS, aliases=["rw"], syntax=_WATCH)
+def rwatch(debugger: Debugger, arguments: WatchArguments) -> Result[BreakpointState]:
     """Like `watch`, for reads."""
-    return _watch(debugger, argument, Access.READ)
+    return watch(debugger, arguments, Access.READ)
 
 
-@command("awatch", _WATCH_ARGUMENTS, aliases=["aw"], complete=arguments.expressions)
-def awatch(debugger: Debugger, argument: str) -> Result:
+@command("awatch", Group.BREAKPOINTS, aliases=["aw"], syntax=_WATCH)
+def awatch(debugger: Debugger, arguments: WatchArguments) -> Result[BreakpointState]:
     """Like `watch`, for both reads and writes."""
-    return _watch(debugger, argument, Access.READ | Access.WRITE)
+    return watch(debugger, arguments, Access.READ | Access.WRITE)
 
 
-@command("condition", "N [CONDITION]", aliases=["cond"], complete=arguments.files_and_functions)
-def condition(debugger: Debugger, argument: str) -> Result:
+class ConditionArguments(Record):
+    id: Annotated[int, _NUMBER]
+    condition: Annotated[
+        str, Argument("CONDITION", takes=Takes.TEXT, complete=completers.files_and_functions)
+    ] = ""
+
+
+@command("condition", Group.BREAKPOINTS, aliases=["cond"])
+def condition(debugger: Debugger, arguments: ConditionArguments) -> Result[BreakpointState]:
     """Set the condition of breakpoint N, or remove it."""
-    number, _, expression = argument.partition(" ")
-    changed = debugger.breakpoints.change(_id(number), condition=expression)
+    changed = debugger.breakpoints.change(arguments.id, condition=arguments.condition)
     state = f"stops only if {changed.condition}" if changed.condition else "is unconditional"
-    return Result(render.text(f"Breakpoint {changed.id} {state}."), _data(changed))
+    return Result(BreakpointState.of(changed), f"Breakpoint {changed.id} {state}.")
 
 
-@command("ignore", "N COUNT")
-def ignore(debugger: Debugger, argument: str) -> Result:
+class IgnoreArguments(Record):
+    id: Annotated[int, _NUMBER]
+    count: Annotated[int, Argument("COUNT", noun="a count")]
+
+
+@command("ignore", Group.BREAKPOINTS)
+def ignore(debugger: Debugger, arguments: IgnoreArguments) -> Result[BreakpointState]:
     """Pass breakpoint N the next COUNT times. It then ignores all earlier hits too."""
-    number, _, rest = argument.partition(" ")
-    id, count = _id(number), arguments.parse_number(rest.strip(), "a count")
+    id, count = arguments.id, arguments.count
     last = debugger.breakpoints.hits_passed(id) + count if count else 0
     changed = debugger.breakpoints.change(id, hit_condition=f">{last}" if count else None)
-    sentence = f"Breakpoint {id} stops from its hit {last + 1} on."
-    return Result(render.text(sentence), _data(changed))
+    return Result(BreakpointState.of(changed), f"Breakpoint {id} stops from its hit {last + 1} on.")
 
 
-@command("delete", "[N]...", aliases=["d", "del"])
-def delete(debugger: Debugger, argument: str) -> Result:
+class BreakpointNumbers(Record):
+    numbers: Annotated[tuple[str, ...], Argument("N", "A number, or a range such as 2-4.")] = ()
+
+    def ids(self, debugger: Debugger) -> list[int]:
+        """One that is wrong keeps all from being used."""
+        known = [breakpoint.id for breakpoint in debugger.breakpoints]
+        chosen: set[int] = set()
+        for word in self.numbers:
+            ends = [
+                parse_number(each, _NUMBER.noun, 1) for each in re.split(r"\b-", word, maxsplit=1)
+            ]
+            if len(ends) == 2:
+                chosen.update(id for id in known if ends[0] <= id <= ends[1])
+            else:
+                chosen.add(debugger.breakpoints[ends[0]].id)
+        return sorted(chosen) if self.numbers else known
+
+
+@command("delete", Group.BREAKPOINTS, aliases=["d", "del"])
+def delete(debugger: Debugger, arguments: BreakpointNumbers) -> Result[Deleted]:
     """Delete breakpoints and watchpoints: all of them, unless numbers are given."""
-    ids = _ids(debugger, argument)
+    ids = arguments.ids(debugger)
     for id in ids:
         debugger.breakpoints.delete(id)
-    return Result(data={"deleted": ids})
+    return Result(Deleted(ids))
 
 
-@command("disable", "[N]...", aliases=["dis"])
-def disable(debugger: Debugger, argument: str) -> Result:
+@command("disable", Group.BREAKPOINTS, aliases=["dis"])
+def disable(debugger: Debugger, arguments: BreakpointNumbers) -> Result[BreakpointList]:
     """Switch breakpoints off, and keep them."""
-    return _switch(debugger, argument, False)
+    return enable(debugger, arguments, enabled=False)
 
 
-@command("enable", "[N]...", aliases=["en"])
-def enable(debugger: Debugger, argument: str) -> Result:
+@command("enable", Group.BREAKPOINTS, aliases=["en"])
+def enable(
+    debugger: Debugger, arguments: BreakpointNumbers, enabled: bool = True
+) -> Result[BreakpointList]:
     """Switch breakpoints back on."""
-    return _switch(debugger, argument, True)
+    changed = [debugger.breakpoints.change(id, enabled=enabled) for id in arguments.ids(debugger)]
+    return Result(BreakpointList([*map(BreakpointState.of, changed)]))
 
 
-@info_topic("breakpoints", aliases=["b", "watchpoints"])
-def info_breakpoints(debugger: Debugger, argument: str) -> Result:
+@command("info breakpoints", Group.BREAKPOINTS, aliases=["b", "watchpoints"])
+def info_breakpoints(debugger: Debugger, arguments: Nothing) -> Result[BreakpointList]:
     """Breakpoints and watchpoints."""
     breakpoints = list(debugger.breakpoints)
     rows = (
-        (str(b.id), _kind(b).lower(), "yes" if b.enabled else "no", _where(b) + _clauses(b))
+        (b.id, _kind(b).lower(), "yes" if b.enabled else "no", _where(b) + _clauses(b))
         for b in breakpoints
     )
-    table = render.columns(("Num", "Type", "Enabled", "What"), rows)
     return Result(
-        table if breakpoints else render.text("No breakpoints or watchpoints."),
-        {"breakpoints": [_data(each) for each in breakpoints]},
+        BreakpointList([*map(BreakpointState.of, breakpoints)]),
+        columns(("Num", "Type", "Enabled", "What"), rows) or "No breakpoints or watchpoints.",
     )
-
-
-def _split_clauses(argument: str) -> tuple[str, dict[str, Any]]:
-    match = _CLAUSES.fullmatch(argument)
-    assert match is not None
-    if match["condition"] is not None and not match["condition"].strip():
-        raise BacksliceError("A condition is missing after `if`.")
-    options = {"condition": match["condition"], "hit_condition": match["hits"]}
-    return match["target"].strip(), options
 
 
 def _parse_where(debugger: Debugger, text: str) -> Where:
@@ -160,7 +266,7 @@ def _parse_where(debugger: Debugger, text: str) -> Where:
         return AtLine(place.file, place.line) if place else AtAddress(debugger.frame.pc)
     if text.startswith("*"):
         return AtAddress(address_of(debugger, text[1:]))
-    text = arguments.with_file(debugger, text)
+    text = with_file(debugger, text)
     if is_location(text):
         location = parse_location(text)
         if location.instance is not None:
@@ -170,48 +276,13 @@ def _parse_where(debugger: Debugger, text: str) -> Where:
     return AtFunction(match["name"], match["file"]) if match else AtFunction(text)
 
 
-def _add(debugger: Debugger, target: str, **options: Any) -> Result:
-    added = debugger.breakpoints.add(_parse_where(debugger, target), **options)
+def _if_found(debugger: Debugger, added: Breakpoint) -> Result[BreakpointState]:
     # Only a live program can still load a library that has the place.
     if not added.verified and not debugger.timeline.live:
         debugger.breakpoints.delete(added.id)
         raise BacksliceError(added.message)
     sentence = f"{_kind(added)} {added.id} at {_where(added)}{_clauses(added)}"
-    return Result(render.lines(filter(None, [sentence, added.message])), _data(added))
-
-
-def _watch(debugger: Debugger, argument: str, access: Access) -> Result:
-    target, options = _split_clauses(argument)
-    expression = re.sub(r"^-l(ocation)?\s+", "", target)
-    watched = debugger.breakpoints.locate(expression, arguments.frame_for(debugger, expression))
-    if expression != target:
-        watched = replace(watched, scope=None)
-    added = debugger.breakpoints.watch(watched, access, **options)
-    sentence = f"{_kind(added)} {added.id}: {_where(added)}{_clauses(added)}"
-    return Result(render.text(sentence), _data(added))
-
-
-def _switch(debugger: Debugger, argument: str, enabled: bool) -> Result:
-    ids = _ids(debugger, argument)
-    changed = [debugger.breakpoints.change(id, enabled=enabled) for id in ids]
-    return Result(data={"breakpoints": [_data(each) for each in changed]})
-
-
-def _id(text: str) -> int:
-    return arguments.parse_number(text, "a breakpoint's number", least=1)
-
-
-def _ids(debugger: Debugger, argument: str) -> list[int]:
-    """Takes numbers and ranges such as `2-4`. One that is wrong keeps all from being used."""
-    known = [breakpoint.id for breakpoint in debugger.breakpoints]
-    chosen: list[int] = []
-    for word in argument.split():
-        first, dash, last = word.partition("-")
-        if dash and first:
-            chosen += [id for id in known if _id(first) <= id <= _id(last)]
-        else:
-            chosen.append(debugger.breakpoints[_id(word)].id)
-    return sorted(set(chosen)) if argument else known
+    return Result(BreakpointState.of(added), [*filter(None, [sentence, added.message])])
 
 
 def _kind(breakpoint: Breakpoint) -> str:
@@ -244,20 +315,3 @@ def _site(site: Site) -> str:
 def _clauses(breakpoint: Breakpoint) -> str:
     clauses = {"hits": breakpoint.hit_condition, "if": breakpoint.condition, "log": breakpoint.log}
     return "".join(f", {word} {text}" for word, text in clauses.items() if text)
-
-
-def _data(breakpoint: Breakpoint) -> dict[str, Any]:
-    return {
-        "id": breakpoint.id,
-        "type": _kind(breakpoint).lower(),
-        "where": str(breakpoint.where),
-        "enabled": breakpoint.enabled,
-        "verified": breakpoint.verified,
-        "condition": breakpoint.condition,
-        "hit_condition": breakpoint.hit_condition,
-        "log": breakpoint.log,
-        "sites": [
-            {"address": s.address, "file": s.file, "line": s.line, "function": s.function}
-            for s in breakpoint.sites
-        ],
-    }

@@ -1,14 +1,18 @@
-"""Running and stepping"""
+"""The commands that run and step, each forward and backward."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Annotated
 
-from backslice.commands.arguments import parse_number
-from backslice.commands.render import stop_result
-from backslice.commands.table import Result, command
+from backslice.commands import Argument, Group, Record, Result, command
+from backslice.commands.views.frames import Moved, stop_result
 from backslice.session import Cause, Debugger, Direction, Stopped
 
 Motion = Callable[[Debugger, Direction], Stopped]
+
+
+class Repetitions(Record):
+    count: Annotated[int, Argument("N", "How many times.", noun="a count", least=1)] = 1
 
 
 def _both_ways(
@@ -24,17 +28,18 @@ def _both_ways(
         ("", "reverse-"), Direction, aliases, summaries, strict=True
     ):
 
-        def run(debugger: Debugger, argument: str, direction: Direction = direction) -> Result:
-            count = parse_number(argument, "a count", default=1, least=1)
+        def run(
+            debugger: Debugger, arguments: Repetitions, direction: Direction = direction
+        ) -> Result[Moved]:
             before = debugger.frame
-            for _ in range(count):
+            for _ in range(arguments.count):
                 stopped = motion(debugger, direction)
                 if stopped.cause not in goes_on_after:
                     break
             return stop_result(debugger, stopped, before, by_instruction)
 
         run.__doc__ = summary
-        command(prefix + name, "[N]", aliases=short, moves=True, repeats=True)(run)
+        command(prefix + name, Group.MOVING, aliases=short, moves=True, repeats=True)(run)
 
 
 _both_ways(

@@ -1,87 +1,137 @@
-"""Frames and threads"""
+"""The commands that show and select frames and threads."""
 
-from backslice.commands import render
-from backslice.commands.arguments import parse_number
-from backslice.commands.table import Result, command, info_topic
+from typing import Annotated
+
+from backslice.commands import Argument, Group, Nothing, Record, Result, Row, command
+from backslice.commands.moving import Repetitions
+from backslice.commands.views.frames import SourceLine, StackFrame, frame_text, frame_with_source
+from backslice.commands.views.text import FAINT, columns
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 from backslice.session import Debugger
 from backslice.session.own_frames import own_frame
-
-# A stack overflow has hundreds of thousands of frames.
-_FRAMES_SHOWN = 200
+from backslice.session.waits import activities, describe_activities
 
 
-@command("backtrace", "[N]", aliases=["bt", "where"])
-def backtrace(debugger: Debugger, argument: str) -> Result:
+class BacktraceArguments(Record):
+    # A stack overflow has hundreds of thousands of frames.
+    count: Annotated[int, Argument("N", noun="a number of frames", least=-(10**9))] = 200
+
+
+class Backtrace(Record):
+    frames: list[StackFrame]
+    more: bool
+
+
+@command("backtrace", Group.STACK, aliases=["bt", "where"])
+def backtrace(debugger: Debugger, arguments: BacktraceArguments) -> Result[Backtrace]:
     """Show the stack: its innermost N frames, or with -N its outermost."""
-    count = parse_number(argument, "a number of frames", _FRAMES_SHOWN, least=-(10**9))
-    start, thread = 0, debugger.thread
-    if count < 0:
-        count = -count
+    count, start, thread = abs(arguments.count), 0, debugger.thread
+    if arguments.count < 0:
         start = max(debugger.symbols.depth(thread) - debugger.hidden_frames(thread) - count, 0)
     frames = list(enumerate(debugger.frames(limit=count + 1, start=start), start))
     shown, more = frames[:count], len(frames) > count
-    rows = [render.frame_text(debugger, frame, level) for level, frame in shown]
+    rows: list[Row] = [frame_text(debugger, frame, level) for level, frame in shown]
     if more:
-        rows.append(render.text(("More frames follow: `backtrace N` shows N.", render.FAINT)))
-    data = {"frames": [render.frame_data(frame, level) for level, frame in shown], "more": more}
-    return Result(render.lines(rows), data)
+        rows.append(("More frames follow: `backtrace N` shows N.", FAINT))
+    return Result(Backtrace([StackFrame.of(frame, level) for level, frame in shown], more), rows)
 
 
-@command("frame", "[N]", aliases=["f"])
-def frame(debugger: Debugger, argument: str) -> Result:
+class Selection(Record):
+    thread: int
+    frame: StackFrame
+
+
+def _selection(debugger: Debugger, *heading: Row) -> Result[Selection]:
+    selected, level = debugger.frame, debugger.frame_level
+    rows = [*heading, *frame_with_source(debugger, selected, level)]
+    return Result(Selection(debugger.thread, StackFrame.of(selected, level)), rows)
+
+
+class FrameArguments(Record):
+    level: Annotated[int | None, Argument("N", noun="a frame's number")] = None
+
+
+@command("frame", Group.STACK, aliases=["f"])
+def frame(debugger: Debugger, arguments: FrameArguments) -> Result[Selection]:
     """Select frame N, or show the selected one."""
-    debugger.select_frame(parse_number(argument, "a frame's number", debugger.frame_level))
+    debugger.select_frame(debugger.frame_level if arguments.level is None else arguments.level)
     return _selection(debugger)
 
 
-@command("up", "[N]", repeats=True)
-def up(debugger: Debugger, argument: str) -> Result:
+@command("up", Group.STACK, repeats=True)
+def up(debugger: Debugger, arguments: Repetitions) -> Result[Selection]:
     """Select the caller of the selected frame."""
-    count = parse_number(argument, "a count", 1, least=1)
-    above = debugger.frames(limit=count, start=debugger.frame_level + 1)
+    above = debugger.frames(limit=arguments.count, start=debugger.frame_level + 1)
     if not above:
         raise BacksliceError("This is the outermost frame.")
     debugger.select_frame(debugger.frame_level + len(above))
     return _selection(debugger)
 
 
-@command("down", "[N]", aliases=["dow"], repeats=True)
-def down(debugger: Debugger, argument: str) -> Result:
+@command("down", Group.STACK, aliases=["dow"], repeats=True)
+def down(debugger: Debugger, arguments: Repetitions) -> Result[Selection]:
     """Select the frame that the selected one called."""
-    count = parse_number(argument, "a count", 1, least=1)
     if debugger.frame_level == 0:
         raise BacksliceError("This is the innermost frame.")
-    debugger.select_frame(max(debugger.frame_level - count, 0))
+    debugger.select_frame(max(debugger.frame_level - arguments.count, 0))
     return _selection(debugger)
 
 
-@command("thread", "[N]", aliases=["t"])
-def thread(debugger: Debugger, argument: str) -> Result:
+class ThreadArguments(Record):
+    id: Annotated[int | None, Argument("N", noun="a thread's number", least=1)] = None
+
+
+@command("thread", Group.STACK, aliases=["t"])
+def thread(debugger: Debugger, arguments: ThreadArguments) -> Result[Selection]:
     """Select thread N, which steps then follow, or show the selected one."""
-    if argument:
-        debugger.select_thread(ThreadId(parse_number(argument, "a thread's number", least=1)))
-    selection = _selection(debugger)
-    return Result(render.lines([f"Thread {debugger.thread}", selection.text]), selection.data)
+    if arguments.id:
+        debugger.select_thread(ThreadId(arguments.id))
+    return _selection(debugger, f"Thread {debugger.thread}")
 
 
-@info_topic("threads")
-def info_threads(debugger: Debugger, argument: str) -> Result:
+class Thread(Record):
+    id: int
+    name: str
+    place: SourceLine | None
+
+
+class Threads(Record):
+    threads: list[Thread]
+    selected: int
+
+
+@command("info threads", Group.STACK)
+def info_threads(debugger: Debugger, arguments: Nothing) -> Result[Threads]:
     """The threads that exist at the cursor, each with its innermost frame in the project."""
-    rows, data = [], []
+    rows, threads = [], []
     for each in debugger.timeline.threads():
         shown = own_frame(debugger.symbols, each.id) or debugger.symbols.frame(each.id)
-        where = render.frame_text(debugger, shown).plain
-        rows.append(("*" * (each.id == debugger.thread), str(each.id), each.name, where))
-        data.append({"id": each.id, "name": each.name, "place": render.place_data(shown.place)})
-    table = render.columns(("", "Num", "Name", "Where"), rows)
-    return Result(table, {"threads": data, "selected": debugger.thread})
+        where = frame_text(debugger, shown).plain
+        rows.append(("*" * (each.id == debugger.thread), each.id, each.name, where))
+        threads.append(Thread(each.id, each.name, SourceLine.of(shown.place)))
+    return Result(Threads(threads, debugger.thread), columns(("", "Num", "Name", "Where"), rows))
 
 
-def _selection(debugger: Debugger) -> Result:
-    selected, level = debugger.frame, debugger.frame_level
-    return Result(
-        render.lines(render.frame_with_source(debugger, selected, level)),
-        {"thread": debugger.thread, "frame": render.frame_data(selected, level)},
-    )
+class Wait(Record):
+    id: int
+    doing: str
+    blocker: int | None
+    frames: list[StackFrame]
+
+
+class Waits(Record):
+    threads: list[Wait]
+
+
+@command("info waits", Group.STACK)
+def info_waits(debugger: Debugger, arguments: Nothing) -> Result[Waits]:
+    """What each thread waits for at the cursor, and where."""
+    found = activities(debugger.timeline, debugger.symbols)
+    waits = [
+        Wait(
+            each.thread, each.doing, each.blocker, [StackFrame.of(f, f.level) for f in each.frames]
+        )
+        for each in found
+    ]
+    return Result(Waits(waits), describe_activities(found))

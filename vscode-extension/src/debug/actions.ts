@@ -6,7 +6,6 @@ import * as vscode from "vscode";
 import { counted, inert, registerCommand, tell } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import type { Debugging } from "./debugging";
-import type { Altered, Searched } from "./records";
 import { quoted, subjectOf, type Clicked, type Line, type Subject } from "./subjects";
 
 export function registerActions(debugging: Debugging, server: LanguageServer): vscode.Disposable {
@@ -36,7 +35,7 @@ async function nearestExecution(debugging: Debugging, location: string): Promise
   if (timeline && timeline.clock === timeline.end) {
     return "#-1"; // Counting would cost a replay.
   }
-  const { data } = await debugging.run<{ instance: number }>("instance", location);
+  const { data } = await debugging.run("instance", location);
   return `#${Math.max(data.instance, 1)}`;
 }
 
@@ -63,7 +62,7 @@ async function slice(debugging: Debugging, subject: Subject): Promise<void> {
 
 async function inputs(debugging: Debugging, subject: Subject): Promise<void> {
   const argument = await question(debugging, subject);
-  const { data } = await debugging.runAloud<{ inputs: unknown[] }>("inputs", argument);
+  const { data } = await debugging.runAloud("inputs", argument);
   if (data.inputs.length === 0) {
     tell("This depends on none of the program's input.");
   }
@@ -77,7 +76,7 @@ async function checkpoint(debugging: Debugging): Promise<void> {
   }
 }
 
-async function alter(debugging: Debugging, verb: string, line: Line | undefined): Promise<void> {
+async function alter(debugging: Debugging, verb: Verb, line: Line | undefined): Promise<void> {
   const placeHolder =
     verb === "switch" ? "Take the other way at this condition…" : "Skip this statement…";
   const choices = [
@@ -102,9 +101,11 @@ async function alter(debugging: Debugging, verb: string, line: Line | undefined)
   }
 }
 
+type Verb = "switch" | "suppress" | "set";
+
 /** Runs an alteration, and says how the run goes with it. */
-async function branchOff(debugging: Debugging, verb: string, argument: string): Promise<void> {
-  const { branch, comparison } = (await debugging.runAloud<Altered>(verb, argument)).data;
+async function branchOff(debugging: Debugging, verb: Verb, argument: string): Promise<void> {
+  const { branch, comparison } = (await debugging.runAloud(verb, argument)).data;
   if (branch && comparison) {
     const before = comparison.same_status
       ? ", like the original"
@@ -123,7 +124,7 @@ async function search(debugging: Debugging, clicked: Clicked | undefined): Promi
   }
   const variable = clicked?.variable;
   const from = variable ? `--slice ${quoted(variable.evaluateName ?? variable.name)}` : "";
-  const { data } = await debugging.runAloud<Searched>("search", `${goal} ${from}`.trim());
+  const { data } = await debugging.runAloud("search", `${goal} ${from}`.trim());
   if (data.critical.length === 0) {
     const scope = data.complete ? "" : " before the search stopped";
     tell(`No switched condition mended the run, in ${counted(data.tried, "trial")}${scope}.`);

@@ -6,7 +6,22 @@ import { coalesced } from "../coalesced";
 import { complain, messageOf, Problem, setContext, SHOW_LOG } from "../messages";
 import { Adapter, type Message } from "../servers/adapter";
 import { locate } from "../servers/locate";
-import type { Branch, Reply, Run, Timeline } from "./records";
+import type { Branch, Results, Timeline } from "./results";
+
+type Name = keyof Results;
+type Topic<Each = Name> = Each extends `info ${infer Word}` ? Word : never;
+
+export interface Reply<Data> {
+  text: string;
+  data: Data;
+}
+
+/** The history in which a clock has its meaning. */
+export interface Run {
+  recording: string | null;
+  process: number | null;
+  branch: string | null;
+}
 
 export const DEBUG_TYPE = "backslice";
 
@@ -94,21 +109,22 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   }
 
   /** Runs a console command, in the selected frame. */
-  run<Data>(command: string, argument = ""): Promise<Reply<Data>> {
+  run<N extends Name>(command: N, argument = ""): Promise<Reply<Results[N]>> {
     return this.request(command, { argument, frameId: this.frame?.id });
   }
 
   /** The same, and shows it in the debug console, where the user can learn to type it. */
-  async runAloud<Data>(command: string, argument = ""): Promise<Reply<Data>> {
-    const reply = await this.run<Data>(command, argument);
+  async runAloud<N extends Name>(command: N, argument = ""): Promise<Reply<Results[N]>> {
+    const reply = await this.run(command, argument);
     const line = `> ${command} ${argument}`.trim();
     vscode.debug.activeDebugConsole.appendLine(`${line}\n${reply.text}`.trimEnd());
     return reply;
   }
 
   /** Unlike `run`, it leaves the engine's selected frame as it is. */
-  async info<Data>(topic: string): Promise<Data> {
-    return (await this.request<Data>("info", { argument: topic })).data;
+  async info<T extends Topic>(topic: T, options = ""): Promise<Results[`info ${T}`]> {
+    const argument = `${topic} ${options}`;
+    return (await this.request<Results[`info ${T}`]>("info", { argument })).data;
   }
 
   /** False if the session ends first. */
@@ -167,8 +183,8 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   private async readHistory(): Promise<void> {
     const session = this.session;
     if (session && this.tracked.get(session.id)?.isStopped) {
-      const timeline = await this.info<Timeline>("timeline");
-      const { branches } = await this.info<{ branches: Branch[] }>("branches");
+      const timeline = await this.info("timeline");
+      const { branches } = await this.info("branches");
       this.history = { timeline, branches };
     } else if (session !== this.lastRead) {
       this.history = undefined;

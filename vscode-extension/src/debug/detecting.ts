@@ -7,11 +7,6 @@ import type { Debugging } from "./debugging";
 
 const RACE = "data-race";
 
-interface Checked {
-  rules: string[];
-  findings: unknown[];
-}
-
 export function registerDetecting(debugging: Debugging): vscode.Disposable {
   return vscode.Disposable.from(
     registerCommand("check", () => check(debugging)),
@@ -20,7 +15,7 @@ export function registerDetecting(debugging: Debugging): vscode.Disposable {
 }
 
 async function check(debugging: Debugging): Promise<void> {
-  const { rules, findings } = (await debugging.runAloud<Checked>("detect", "run")).data;
+  const { rules, findings } = (await debugging.runAloud("detect run")).data;
   if (findings.length === 0) {
     const mayRace = !rules.includes(RACE) && (debugging.history?.timeline.thread_count ?? 1) > 1;
     const races = { "Look for Data Races": () => checkRaces(debugging) };
@@ -30,14 +25,14 @@ async function check(debugging: Debugging): Promise<void> {
 
 /** A rule that is left on would also be a breakpoint. */
 async function checkRaces(debugging: Debugging): Promise<void> {
-  const { data } = await debugging.run<{ rules: { name: string; on: boolean }[] }>("detect");
+  const { data } = await debugging.run("detect");
   if (data.rules.some(({ name, on }) => name === RACE && on)) {
     return check(debugging);
   }
-  await debugging.run("detect", `on ${RACE}`);
+  await debugging.run("detect on", RACE);
   try {
     await check(debugging);
   } finally {
-    await debugging.run("detect", `off ${RACE}`);
+    await debugging.run("detect off", RACE);
   }
 }

@@ -6,7 +6,6 @@ import * as vscode from "vscode";
 import { counted, inert, Problem, registerCommand, tell } from "../messages";
 import type { Debugging } from "./debugging";
 import { openRecording } from "./launching";
-import type { Input, Minimized } from "./records";
 import { askWhereToSave } from "./saving";
 import { quoted } from "./subjects";
 
@@ -23,7 +22,7 @@ export function registerReductions(debugging: Debugging): vscode.Disposable {
     registerCommand("fastForward", () => derive(debugging, "fast-forward", "")),
     registerCommand("cut", async () => {
       const placeHolder = "The part of the run to keep, as a recording of its own";
-      const { slices } = await debugging.info<{ slices: unknown[] }>("slices");
+      const { slices } = await debugging.info("slices");
       const cuts = slices.length > 0 ? [...CUTS, SLICE_CUT] : CUTS;
       const picked = await vscode.window.showQuickPick(cuts, { placeHolder });
       await (picked && derive(debugging, "cut", picked.option));
@@ -38,11 +37,15 @@ function brief(debugging: Debugging, text: string): string {
   return short.trim().replace(/\.?\n+/g, ". ");
 }
 
-async function derive(debugging: Debugging, command: string, options: string): Promise<void> {
+async function derive(
+  debugging: Debugging,
+  command: "cut" | "fast-forward",
+  options: string,
+): Promise<void> {
   const folder = await askWhereToSave(debugging, "Save the shorter recording", `${command}.rec`);
   if (folder) {
     const argument = `${options} -o ${quoted(folder)}`.trim();
-    const { text, data } = await debugging.runAloud<{ recording: string }>(command, argument);
+    const { text, data } = await debugging.runAloud(command, argument);
     tell(brief(debugging, text), {
       "Open Recording": () => openRecording(debugging, data.recording),
     });
@@ -50,7 +53,7 @@ async function derive(debugging: Debugging, command: string, options: string): P
 }
 
 async function minimize(debugging: Debugging): Promise<void> {
-  const { inputs } = await debugging.info<{ inputs: Input[] }>("inputs");
+  const { inputs } = await debugging.info("inputs");
   const items = inputs
     .filter(({ substitutable }) => substitutable)
     .map(({ source, size }) => ({
@@ -74,7 +77,7 @@ async function minimize(debugging: Debugging): Promise<void> {
     const input = picked.source === "stdin" ? "-" : quoted(picked.source);
     // The dialog has asked before it named a file that exists.
     const argument = `--input ${input} -o ${quoted(file)} --force`;
-    const { text, data } = await debugging.runAloud<Minimized>("minimize", argument);
+    const { text, data } = await debugging.runAloud("minimize", argument);
     tell(brief(debugging, text), {
       Open: () => vscode.commands.executeCommand("vscode.open", vscode.Uri.file(data.output)),
     });

@@ -50,7 +50,7 @@ export class Findings implements vscode.Disposable {
   }
 
   isOfAnotherRun(finding: Finding): boolean {
-    return this.debugged !== undefined && !this.isDebugged(finding);
+    return this.debugged !== undefined && finding.folder !== null && !this.isDebugged(finding);
   }
 
   focus(finding: Finding): void {

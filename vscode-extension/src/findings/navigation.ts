@@ -30,7 +30,8 @@ export function registerNavigation(
 
   async function openAndRun({ finding, command }: Destination): Promise<void> {
     if (
-      (await openRecording(debugging, finding.folder, finding.process)) &&
+      finding.folder &&
+      (await openRecording(debugging, finding.folder, finding.process ?? undefined)) &&
       (await debugging.nextStop())
     ) {
       await (command && server.run(finding, command));
@@ -50,7 +51,7 @@ export function registerNavigation(
     } else if (place?.uri && place.missing) {
       const name = path.basename(vscode.Uri.parse(place.uri).fsPath);
       throw new Problem(`${name} has been moved or deleted. The recording has a copy.`, open);
-    } else if (command && !(place && offered.has(finding.recording))) {
+    } else if (command && finding.recording && !(place && offered.has(finding.recording))) {
       offered.add(finding.recording);
       const aim = place ? "To go to that moment too" : "For that";
       tell(`${aim}, open the recording that this result is from.`, open);

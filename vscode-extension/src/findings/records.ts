@@ -1,6 +1,6 @@
 // What the language server's commands return (backslice_lsp/views.py).
 
-import type { Run } from "../debug/records";
+import type { Run } from "../debug/debugging";
 
 export interface Finding extends Run {
   id: string;
@@ -9,7 +9,8 @@ export interface Finding extends Run {
   kind: string;
   name: string;
   title: string;
-  folder: string;
+  /** Null, like all of `Run`, for a finding that comes from the source alone. */
+  folder: string | null;
   marks: number;
   clearable: boolean;
   moments: { clock: number; text: string; error: boolean }[];

@@ -1,7 +1,7 @@
 // Sorts what the debugger and the findings know into the timeline's lanes.
 
 import { keyOf } from "../debug/debugging";
-import type { Branch, Hits, Timeline } from "../debug/records";
+import type { Branch, Hits, Timeline } from "../debug/results";
 import type { Finding } from "../findings/records";
 import { counted } from "../messages";
 import type { Lane, Picture, Point } from "./protocol";

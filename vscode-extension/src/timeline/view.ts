@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { coalesced } from "../coalesced";
 import type { Debugging } from "../debug/debugging";
-import type { Hits, Timeline } from "../debug/records";
+import type { Hits, Timeline } from "../debug/results";
 import type { Findings } from "../findings/findings";
 import { complain, log, messageOf } from "../messages";
 import { pictureOf } from "./picture";
@@ -74,9 +74,7 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
       return;
     }
     const clocks = zoom && zoom.run === this.debugging.runKey ? `${zoom.from} ${zoom.to}` : "";
-    const timeline = clocks
-      ? await this.debugging.info<Timeline>(`timeline ${clocks}`)
-      : history.timeline;
+    const timeline = clocks ? await this.debugging.info("timeline", clocks) : history.timeline;
     // A stop takes several requests, and each would wait for a leg of the search.
     const isIdle = Date.now() - this.debugging.lastBusy > QUIET_MS;
     const hits = await this.hits(timeline, isIdle ? "--brief" : "--known");
@@ -90,7 +88,7 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
 
   private async hits({ from, to }: Timeline, effort: string): Promise<Hits> {
     try {
-      return await this.debugging.info<Hits>(`hits ${from} ${to} ${effort}`);
+      return await this.debugging.info("hits", `${from} ${to} ${effort}`);
     } catch (error) {
       log.appendLine(`Breakpoint hits are not shown: ${messageOf(error)}`);
       return { breakpoints: [], pending: false };

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 
 import type { Debugging } from "../debug/debugging";
 import { openRecording } from "../debug/launching";
-import type { Branch, Checkpoint } from "../debug/records";
+import type { Branch, Checkpoint } from "../debug/results";
 import { askWhereToSave } from "../debug/saving";
 import { quoted } from "../debug/subjects";
 import { registerCommand, tell } from "../messages";

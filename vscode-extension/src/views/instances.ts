@@ -3,7 +3,7 @@
 import * as path from "node:path";
 
 import type { Debugging } from "../debug/debugging";
-import type { Edge, Instance } from "../debug/records";
+import type { Instance } from "../debug/results";
 import { goTo } from "../findings/navigation";
 import type { Finding } from "../findings/records";
 import { icon, moreRow, PAGE, type Row } from "./tree";
@@ -18,10 +18,10 @@ export const EDGE_ICONS: Record<string, string> = {
 export function instancesRow(debugging: Debugging, slice: Finding): Row {
   async function page(before: number | null): Promise<Row[]> {
     const from = before === null ? "" : ` --before ${before}`;
-    const { instances, next } = await debugging.info<{
-      instances: Instance[];
-      next: number | null;
-    }>(`instances ${slice.name} --count ${PAGE}${from}`);
+    const { instances, next } = await debugging.info(
+      "instances",
+      `${slice.name} --count ${PAGE}${from}`,
+    );
     const rows = instances.map((instance) => instanceRow(debugging, slice, instance));
     return next === null ? rows : [...rows, moreRow("earlier", () => page(next))];
   }
@@ -36,7 +36,7 @@ export function instancesRow(debugging: Debugging, slice: Finding): Row {
 /** What the line's execution that starts at `clock` depends on. */
 export function edgesOf(debugging: Debugging, slice: Finding, clock: number): () => Promise<Row[]> {
   return async () => {
-    const { edges } = await debugging.info<{ edges: Edge[] }>(`edges ${clock}`);
+    const { edges } = await debugging.info("edges", `${clock}`);
     return edges.map((edge) => ({
       ...instanceRow(debugging, slice, edge),
       label: [edge.variable, edge.value].filter(Boolean).join(" = ") || `in ${edge.function}`,

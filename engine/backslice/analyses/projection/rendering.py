@@ -1,17 +1,13 @@
-"""Writes a page as one HTML file that loads nothing, and runs only its own script."""
+"""Renders a page as one HTML file that loads nothing, and runs only its own script."""
 
 import base64
 import hashlib
 import json
-import os
-import secrets
 from importlib import resources
-from pathlib import Path
 
 import msgspec
 
 from backslice.analyses.projection.page_content import Page
-from backslice.errors import BacksliceError
 
 # They are joined into one script, in this order.
 _SCRIPTS = ("dom.js", "search.js", "code.js", "boxes.js", "views.js", "keys.js", "main.js")
@@ -26,25 +22,6 @@ def render(page: Page) -> str:
     # Without a `<`, nothing in the data can end its element. The script only ever makes text of it.
     data = json.dumps(msgspec.to_builtins(page), separators=(",", ":")).replace("<", "\\u003c")
     return _asset("page.html").format(policy=policy, style=style, script=script, data=data)
-
-
-def write(html: str, path: Path) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{secrets.token_hex(6)}.tmp"
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout.
-            path.write_text(html, encoding="utf-8")
-            return
-        try:
-            draft.write_text(html, encoding="utf-8")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise BacksliceError(
-            f"Cannot write {path} ({error.strerror}). Name another file with -o."
-        ) from None
 
 
 def _asset(name: str) -> str:

@@ -1,9 +1,9 @@
 """Marks the altered lines of the current branch in editors."""
 
 from backslice.analyses.altering.branches import Branches, Node
-from backslice.analyses.altering.labels import Made, made_in
 from backslice.analyses.slicing.local_places import placer
 from backslice.commands.views import editors
+from backslice.commands.views.branches import made_of
 from backslice.findings.finding import Action, Finding, Mark, Run
 from backslice.session import Debugger, Feature
 from backslice.symbols.descriptions import Place
@@ -34,7 +34,7 @@ class AlteredLines(Feature):
         sources, place = debugger.symbols.sources, placer(debugger.symbols.sources)
         where = f"branch {node.id}" if node.id else "this run"
         marks, copies = [], {}
-        for each in _made(node):
+        for each in made_of(node):
             label = each.label
             if each.lifted or label.file is None or label.line is None:
                 continue
@@ -69,14 +69,10 @@ class AlteredLines(Feature):
 
 def _undo_command(node: Node, key: str) -> str | None:
     """Deletes the branch that brought the alteration in, or lifts it from the live program."""
-    while node.parent and any(each.label.key == key for each in _made(node.parent)):
+    while node.parent and any(each.label.key == key for each in made_of(node.parent)):
         node = node.parent
     if node.parent:
         return f"branch delete {node.id}"
-    number, made = next((n, m) for n, m in enumerate(_made(node), 1) if m.label.key == key)
+    number, made = next((n, m) for n, m in enumerate(made_of(node), 1) if m.label.key == key)
     can_lift = node.branch_state.timeline.live and made.fired is not None
     return f"branch lift {number}" if can_lift else None
-
-
-def _made(node: Node) -> list[Made]:
-    return list(made_in(node.branch_state.timeline.recording))

@@ -1,11 +1,11 @@
-"""Reports as text, as JSON, and as a finding for editors."""
+"""Reports as text, as records for programs, and as a finding for editors."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from backslice.analyses.detectors.hit_records import Checked, Report, ShownAccess, Site
+from backslice.commands import Record
 from backslice.commands.views import editors
 from backslice.findings.finding import Action, Chain, Finding, Hop, Mark, Place, Run, Stack
 from backslice.session import Debugger, Feature
@@ -83,57 +83,101 @@ def _chain_lines(chain: Chain) -> Iterator[str]:
         yield "    " + "  ".join(filter(None, parts))
 
 
-def as_json(checked: Checked) -> dict[str, Any]:
-    return {
-        "rules": list(checked.rules),
-        "findings": [report_json(report) for report in checked.reports],
-        "suppressed": checked.suppressed,
-        "warnings": list(checked.warnings),
-    }
+class CodePlace(Record):
+    """Without debug information its line is 0, and its file is the program or library."""
+
+    file: str
+    line: int
+    function: str
 
 
-def report_json(report: Report) -> dict[str, Any]:
-    def places(sites: Sequence[Site]) -> list[dict[str, Any]] | None:
-        return [_place_json(site.place) for site in sites] or None
-
-    return {
-        "rule": report.rule,
-        "message": report.message,
-        **_place_json(report.place),
-        "clock": report.clock,
-        "thread": report.thread,
-        "count": report.count,
-        "stack": places(report.stack),
-        "allocated": places(report.allocated),
-        "freed": places(report.freed),
-        "chains": [[_hop_json(hop) for hop in chain.hops] for chain in report.chains],
-        "chain_titles": [chain.title for chain in report.chains],
-        "chain_ends": [chain.end for chain in report.chains],
-        "accesses": [_access_json(each) for each in report.race] or None,
-    }
+class ChainStep(CodePlace):
+    clock: int | None
+    thread: int | None
+    variable: str
+    value: str | None
 
 
-def _access_json(shown: ShownAccess) -> dict[str, Any]:
-    return {
-        "access": shown.access.kind,
-        **_place_json(shown.place),
-        "clock": shown.access.clock,
-        "thread": shown.access.thread,
-        "stack": [_place_json(site.place) for site in shown.stack],
-        "locks": [
-            {"name": each.name, "shared": each.shared, **_place_json(each.taken)}
-            for each in shown.locks
-        ],
-    }
+class HeldLock(CodePlace):
+    name: str
+    shared: bool
 
 
-def _place_json(place: Place) -> dict[str, Any]:
-    return {"file": place.file, "line": place.line, "function": place.function}
+class RacingAccess(CodePlace):
+    access: str
+    clock: int
+    thread: int
+    stack: list[CodePlace]
+    locks: list[HeldLock]
 
 
-def _hop_json(hop: Hop) -> dict[str, Any]:
-    moment = {"clock": hop.clock, "thread": hop.thread}
-    return _place_json(hop.place) | moment | {"variable": hop.variable, "value": hop.value}
+class RuleFinding(CodePlace):
+    """All the hits of one rule at one line, told by the first. Stacks are innermost first."""
+
+    rule: str
+    message: str
+    clock: int
+    thread: int
+    count: int
+    stack: list[CodePlace] | None
+    allocated: list[CodePlace] | None
+    freed: list[CodePlace] | None
+    chains: list[list[ChainStep]]
+    """Each goes from the use back to the origin."""
+    chain_titles: list[str]
+    chain_ends: list[str]
+    accesses: list[RacingAccess] | None
+    """The two halves of a data race."""
+
+
+class Findings(Record):
+    rules: list[str]
+    """Those that ran."""
+    findings: list[RuleFinding]
+    suppressed: int
+    """A count of hits."""
+    warnings: list[str]
+
+
+def as_record(checked: Checked) -> Findings:
+    findings = [_rule_finding(report) for report in checked.reports]
+    return Findings(list(checked.rules), findings, checked.suppressed, list(checked.warnings))
+
+
+def _rule_finding(report: Report) -> RuleFinding:
+    chains = [
+        [ChainStep(*_at(h.place), h.clock, h.thread, h.variable, h.value) for h in chain.hops]
+        for chain in report.chains
+    ]
+    return RuleFinding(
+        *_at(report.place),
+        report.rule,
+        report.message,
+        report.clock,
+        report.thread,
+        report.count,
+        _stack(report.stack) or None,
+        _stack(report.allocated) or None,
+        _stack(report.freed) or None,
+        chains,
+        [chain.title for chain in report.chains],
+        [chain.end for chain in report.chains],
+        [_racing_access(each) for each in report.race] or None,
+    )
+
+
+def _racing_access(shown: ShownAccess) -> RacingAccess:
+    access, stack = shown.access, _stack(shown.stack)
+    locks = [HeldLock(*_at(each.taken), each.name, each.shared) for each in shown.locks]
+    return RacingAccess(*_at(shown.place), access.kind, access.clock, access.thread, stack, locks)
+
+
+def _stack(sites: Sequence[Site]) -> list[CodePlace]:
+    return [CodePlace(*_at(site.place)) for site in sites]
+
+
+def _at(place: Place) -> tuple[str, int, str]:
+    return place.file, place.line, place.function
 
 
 class ShownReports(Feature):

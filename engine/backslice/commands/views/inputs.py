@@ -1,76 +1,42 @@
-"""Relevant inputs as coloured text, and as JSON."""
+"""Relevant inputs as coloured text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from rich.text import Text
 
 from backslice.analyses.inputs.input_reads import Input
 from backslice.analyses.inputs.labels import Role, roles_in
 from backslice.analyses.inputs.relevance import Relevance, Relevant, Stretch
-from backslice.analyses.slicing.wording import counted, subject
-from backslice.commands import render
+from backslice.analyses.slicing.wording import counted
+from backslice.commands import Row
 from backslice.commands.views import input_wording as wording
+from backslice.commands.views.text import BOLD, FAINT, FILE, text
 from backslice.terminal import printable_line
 
 _COLOURS = {Role.DERIVED: "red", Role.CONTROL: "yellow", Role.ADDRESS: "cyan"}
 _WIDTH = 64
-_MOST_ROWS, _MOST_MAPPINGS, _LONGEST_TEXT = 24, 12, 200
+_MOST_ROWS, _MOST_MAPPINGS = 24, 12
 _ESCAPES = {0: "\\0", 9: "\\t", 10: "\\n", 13: "\\r"}
 
 
-def relevance_data(found: Relevance) -> dict[str, Any]:
-    return {
-        "criterion": subject(found.criterion),
-        "partial": found.partial,
-        "notes": list(found.notes),
-        "inputs": [_relevant_data(each) for each in found.by_role()],
-    }
-
-
-def _relevant_data(each: Relevant) -> dict[str, Any]:
-    text = each.input.read(each.start, min(each.end, each.start + _LONGEST_TEXT))
-    return {
-        "source": each.input.name,
-        "path": each.input.path,
-        "start": each.start,
-        "end": each.end,
-        "role": each.role.value,
-        "exact": each.exact,
-        "text": text.decode(errors="backslashreplace"),
-        "mappings": [
-            {
-                "file": hop.place.file,
-                "line": hop.place.line,
-                "function": hop.function,
-                "variable": hop.variable,
-                "value": hop.value,
-                "clock": hop.clock,
-            }
-            for hop in each.mapping
-            if hop.place
-        ],
-    }
-
-
-def relevance_text(found: Relevance) -> Text:
-    rows: list[render.Part] = [(f"{wording.title(found)}.", "bold")]
+def relevance_rows(found: Relevance) -> list[Row]:
+    rows: list[Row] = [(f"{wording.title(found)}.", BOLD)]
     by_input: dict[Input, list[Stretch]] = defaultdict(list)
     for stretch in sorted(found.stretches, key=lambda each: (each.rank, -each.start)):
         by_input[stretch.input].append(stretch)
     for each, stretches in by_input.items():
         size = sum(stretch.end - stretch.start for stretch in stretches)
         summary = f": {size:,} of {counted(each.size, 'byte')}"
-        rows += ["", render.text((printable_line(each.name), render.FILE), summary)]
+        rows += ["", text((printable_line(each.name), FILE), summary)]
         rows += _input_rows(each, stretches)
     if mapped := _mapped(found):
-        rows += ["", ("Constant mappings", "bold"), *map(_mapping_row, mapped[:_MOST_MAPPINGS])]
+        rows += ["", ("Constant mappings", BOLD), *map(_mapping_row, mapped[:_MOST_MAPPINGS])]
         rows += _more(len(mapped) - _MOST_MAPPINGS)
     if found.stretches:
-        keys = (render.text(_marker(r, False), f" {wording.ROLES[r]}, ") for r in Role)
-        rows += ["", render.text(*keys, "in capitals if the exact byte matters.")]
-    return render.lines([*rows, *found.notes])
+        keys = (text(_marker(r, False), f" {wording.ROLES[r]}, ") for r in Role)
+        rows += ["", text(*keys, "in capitals if the exact byte matters.")]
+    return [*rows, *found.notes]
 
 
 def _mapped(found: Relevance) -> list[Relevant]:
@@ -82,7 +48,7 @@ def _mapped(found: Relevance) -> list[Relevant]:
     return list(first.values())
 
 
-def _input_rows(found: Input, ranked: Sequence[Stretch]) -> Iterator[render.Part]:
+def _input_rows(found: Input, ranked: Sequence[Stretch]) -> Iterator[Row]:
     """The rows that tell most, each above a line that gives its bytes' first roles."""
     blocks: dict[int, None] = {}
     for stretch in ranked:
@@ -93,7 +59,7 @@ def _input_rows(found: Input, ranked: Sequence[Stretch]) -> Iterator[render.Part
     for block in sorted(list(blocks)[:_MOST_ROWS]):
         yield from _block_rows(found, block * _WIDTH, ranked)
     if len(blocks) > _MOST_ROWS:
-        yield ("  ... and more, which `--json` and the editor have.", render.FAINT)
+        yield ("  ... and more, which `--json` and the editor have.", FAINT)
 
 
 def _block_rows(found: Input, start: int, stretches: Sequence[Stretch]) -> Iterator[Text]:
@@ -104,14 +70,14 @@ def _block_rows(found: Input, start: int, stretches: Sequence[Stretch]) -> Itera
         if each.start < end and start < each.end
         for offset in range(max(each.start, start), min(each.end, end))
     }
-    text, marks = Text(f"{start:>8}  "), Text(" " * 10)
+    row, marks = Text(f"{start:>8}  "), Text(" " * 10)
     for offset, byte in enumerate(found.read(start, end), start):
         shown = _shown(bytes([byte]))
-        letter, style = _marker(*roles[offset]) if offset in roles else (" ", render.FAINT)
-        text.append(shown, style)
+        letter, style = _marker(*roles[offset]) if offset in roles else (" ", FAINT)
+        row.append(shown, style)
         marks.append(letter * len(shown), style)
     marks.rstrip()
-    yield from (text, marks)
+    yield from (row, marks)
 
 
 def _marker(role: Role, exact: bool) -> tuple[str, str]:
@@ -128,11 +94,11 @@ def _shown(data: bytes) -> str:
 def _mapping_row(each: Relevant) -> Text:
     shown = _shown(each.input.read(each.start, min(each.end, each.start + _WIDTH)))
     letter, style = _marker(each.role, each.exact)
-    return render.text(
+    return text(
         (f'  {letter} "{shown}"', style),
         printable_line(f" at byte {each.start:,} -> {wording.mapping(each.mapping)}"),
     )
 
 
-def _more(count: int) -> list[render.Part]:
-    return [(f"  ... and {count:,} more.", render.FAINT)] if count > 0 else []
+def _more(count: int) -> list[Row]:
+    return [(f"  ... and {count:,} more.", FAINT)] if count > 0 else []

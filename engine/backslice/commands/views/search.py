@@ -1,6 +1,4 @@
-"""A search's answer as JSON, as text and as a finding."""
-
-from typing import Any
+"""A search's answer as text and as a finding."""
 
 from backslice.analyses.altering.edits import name_of
 from backslice.analyses.altering.search import Answer, Critical
@@ -16,33 +14,6 @@ _MOST_LINES = 20
 def switch_command(critical: Critical) -> str:
     target = critical.candidate.target
     return f"switch {target.file}:{target.line}:{target.column} {critical.instance}"
-
-
-def as_json(answer: Answer) -> dict[str, Any]:
-    return {
-        "critical": [_critical_data(each) for each in answer.critical],
-        "tried": answer.tried,
-        "complete": answer.complete,
-        "refused": answer.refused,
-        "notes": answer.notes,
-    }
-
-
-def _critical_data(critical: Critical) -> dict[str, Any]:
-    target = critical.candidate.target
-    return {
-        "file": target.file,
-        "line": target.line,
-        "column": target.column,
-        "function": target.function,
-        "condition": target.text,
-        "instance": critical.instance,
-        "clock": critical.candidate.clock,
-        "thread": critical.candidate.thread,
-        "rank": critical.rank,
-        "status": critical.status,
-        "command": switch_command(critical),
-    }
 
 
 def as_lines(answer: Answer) -> list[str]:

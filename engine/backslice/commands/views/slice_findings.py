@@ -3,19 +3,22 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.answers import Branch, Chain, Edge, Slice, SliceLine
 from backslice.analyses.slicing.local_places import Placer, placer, stored_chain
-from backslice.analyses.slicing.session import Slices, SoFar
 from backslice.commands.views import editors
 from backslice.errors import BacksliceError
 from backslice.findings import finding as stored
 from backslice.session import Debugger
 from backslice.symbols.descriptions import Place
 from backslice.symbols.source_paths import Sources
+
+if TYPE_CHECKING:
+    from backslice.analyses.slicing.session import Slices, SoFar
 
 _MAX_PRUNE_ACTIONS = 3
 
@@ -33,7 +36,7 @@ def hide_slice(debugger: Debugger, number: int) -> None:
 
 
 @contextmanager
-def showing_progress(debugger: Debugger) -> Iterator[SoFar]:
+def showing_progress(debugger: Debugger, slices: "Slices") -> Iterator["SoFar"]:
     """Shows a slow slice while it grows. If the work fails, editors go back to what is kept."""
     shown: set[int] = set()
 
@@ -44,7 +47,7 @@ def showing_progress(debugger: Debugger) -> Iterator[SoFar]:
     try:
         yield show
     except BacksliceError:
-        kept = dict(debugger.state(Slices)) if shown else {}
+        kept = dict(slices) if shown else {}
         for number in shown:
             if number in kept:
                 show_slice(debugger, number, kept[number])

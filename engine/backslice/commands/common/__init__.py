@@ -1,0 +1,1 @@
+"""What several commands share: kinds of arguments, completion, and the files that they write."""

@@ -1,0 +1,1 @@
+"""How commands are declared, and what is derived from a declaration: parsing, help and schemas."""

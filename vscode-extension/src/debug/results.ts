@@ -1,0 +1,745 @@
+// Generated from the commands' declarations by scripts/generate.py. Do not edit.
+
+/** The `data` of each command's reply. */
+export interface Results {
+  "continue": Moved;
+  "reverse-continue": Moved;
+  "next": Moved;
+  "reverse-next": Moved;
+  "step": Moved;
+  "reverse-step": Moved;
+  "finish": Moved;
+  "reverse-finish": Moved;
+  "nexti": Moved;
+  "reverse-nexti": Moved;
+  "stepi": Moved;
+  "reverse-stepi": Moved;
+  "when": Now;
+  "goto": Moved;
+  "instance": Executions;
+  "checkpoint": Checkpoint;
+  "rollback": Moved;
+  "cdelete": Deleted;
+  "info checkpoints": CheckpointList;
+  "info timeline": Timeline;
+  "info hits": Hits;
+  "break": BreakpointState;
+  "tbreak": BreakpointState;
+  "logpoint": BreakpointState;
+  "watch": BreakpointState;
+  "rwatch": BreakpointState;
+  "awatch": BreakpointState;
+  "condition": BreakpointState;
+  "ignore": BreakpointState;
+  "delete": Deleted;
+  "disable": BreakpointList;
+  "enable": BreakpointList;
+  "info breakpoints": BreakpointList;
+  "backtrace": Backtrace;
+  "frame": Selection;
+  "up": Selection;
+  "down": Selection;
+  "thread": Selection;
+  "info threads": Threads;
+  "info waits": Waits;
+  "x": Memory;
+  "list": Listing;
+  "print": Printed;
+  "whatis": ExpressionType;
+  "info locals": Locals;
+  "info args": FrameArgumentList;
+  "info registers": Registers;
+  "info modules": Modules;
+  "inputs": RelevantInputs;
+  "info inputs": InputList;
+  "snext": Moved;
+  "sprev": Moved;
+  "sbreak": SliceStops;
+  "info instances": Instances;
+  "info edges": Edges;
+  "follow": Moved;
+  "record": Regions;
+  "slice": SliceLines;
+  "prune": SliceLines;
+  "info slice": SliceLines;
+  "info slices": SliceList;
+  "sdelete": Deleted;
+  "sexport": Exported;
+  "why": ValueChain;
+  "detect": RuleList;
+  "detect on": RuleList;
+  "detect off": RuleList;
+  "detect load": RuleList;
+  "detect run": Findings;
+  "detect why": Findings;
+  "switch": Altered;
+  "suppress": Altered;
+  "set": Altered;
+  "branch": BranchList | EnteredBranch;
+  "branch list": BranchList;
+  "info branches": BranchList;
+  "branch enter": EnteredBranch;
+  "branch compare": ComparedBranch;
+  "branch save": SavedBranch;
+  "branch delete": DeletedBranches;
+  "branch undo": DeletedBranches;
+  "branch lift": Lifted;
+  "branch limit": BranchLimit;
+  "search": Searched;
+  "minimize": Minimized;
+  "cut": Cut;
+  "snapshot": Snapshots;
+  "fast-forward": FastForwarded;
+  "project": Projected;
+  "script": ScriptOutput;
+  "info": CommandList;
+  "help": CommandHelp | CommandList;
+  "quit": Nothing;
+}
+
+export type Nothing = Record<string, never>;
+
+export interface Moved {
+  stop: Stop;
+}
+
+export interface Now {
+  clock: number;
+  start: number;
+  end: number;
+  thread: number;
+}
+
+export interface Executions {
+  place: SourceLine | null;
+  instance: number;
+  total: number;
+}
+
+export interface Checkpoint {
+  id: number;
+  name: string | null;
+  clock: number;
+  thread: number;
+  place: SourceLine | null;
+}
+
+export interface Deleted {
+  /** Their numbers. */
+  deleted: number[];
+}
+
+export interface CheckpointList {
+  checkpoints: Checkpoint[];
+}
+
+export interface Timeline {
+  recording: string;
+  process: number;
+  branch: string | null;
+  start: number;
+  end: number;
+  from: number;
+  to: number;
+  clock: number;
+  thread: number;
+  live: boolean;
+  thread_count: number;
+  threads: ThreadLane[];
+  output: OutputBurst[];
+  signals: DeliveredSignal[];
+  checkpoints: Checkpoint[];
+}
+
+export interface Hits {
+  breakpoints: BreakpointHits[];
+  /** Asking again may find more. */
+  pending: boolean;
+}
+
+export interface BreakpointState {
+  id: number;
+  type: string;
+  where: string;
+  enabled: boolean;
+  verified: boolean;
+  condition: string | null;
+  hit_condition: string | null;
+  log: string | null;
+  sites: Site[];
+}
+
+export interface BreakpointList {
+  breakpoints: BreakpointState[];
+}
+
+export interface Backtrace {
+  frames: StackFrame[];
+  more: boolean;
+}
+
+export interface Selection {
+  thread: number;
+  frame: StackFrame;
+}
+
+export interface Threads {
+  threads: Thread[];
+  selected: number;
+}
+
+export interface Waits {
+  threads: Wait[];
+}
+
+export interface Memory {
+  address: number;
+  values: string[];
+}
+
+export interface Listing {
+  file: string;
+  lines: ListedLine[];
+}
+
+export interface Printed {
+  expression: string;
+  value: string;
+}
+
+export interface ExpressionType {
+  expression: string;
+  type: string;
+}
+
+export interface Locals {
+  locals: Variable[];
+}
+
+export interface FrameArgumentList {
+  arguments: Variable[];
+}
+
+export interface Registers {
+  registers: Variable[];
+}
+
+export interface Modules {
+  modules: Module[];
+}
+
+export interface RelevantInputs {
+  criterion: string;
+  partial: boolean;
+  notes: string[];
+  inputs: RelevantBytes[];
+}
+
+export interface InputList {
+  inputs: Input[];
+}
+
+export interface SliceStops {
+  id: number;
+  lines: Instance[];
+}
+
+export interface Instances {
+  id: number;
+  instances: Instance[];
+  /** The `--before` of the next page, if there is one. */
+  next: number | null;
+}
+
+export interface Edges {
+  edges: Edge[];
+}
+
+export interface Regions {
+  regions: Region[];
+  open: number | null;
+}
+
+export interface SliceLines {
+  id: number;
+  criterion: string;
+  kind: "full" | "data" | "value";
+  partial: boolean;
+  pruned: string[];
+  instances: number;
+  executed_lines: number;
+  lines: SliceLine[];
+}
+
+export interface SliceList {
+  slices: SliceSummary[];
+}
+
+export interface Exported {
+  path: string;
+}
+
+export interface ValueChain {
+  /** From the use back to the origin. */
+  chain: Hop[];
+  end: "constant" | "computed" | "input" | "never written" | "allocated" | "outside the recorded regions" | "cancelled";
+  detail: string;
+  omitted: number;
+}
+
+export interface RuleList {
+  rules: RuleState[];
+}
+
+export interface Findings {
+  /** Those that ran. */
+  rules: string[];
+  findings: RuleFinding[];
+  /** A count of hits. */
+  suppressed: number;
+  warnings: string[];
+}
+
+export interface Altered {
+  /** The real program was altered, so there is no branch, outcome or comparison. */
+  live: boolean;
+  alteration: Alteration;
+  stop: Stop;
+  branch: Branch | null;
+  outcome: RunOutcome | null;
+  comparison: Differences | null;
+}
+
+export interface BranchList {
+  current: number;
+  branches: Branch[];
+}
+
+export interface EnteredBranch {
+  stop: Stop;
+  branch: Branch;
+}
+
+export interface ComparedBranch {
+  branch: Branch;
+  outcome: RunOutcome;
+  comparison: Differences;
+}
+
+export interface SavedBranch {
+  folder: string;
+}
+
+export interface DeletedBranches {
+  /** Their numbers. */
+  deleted: number[];
+  current: number;
+  stop?: Stop | null;
+}
+
+export interface Lifted {
+  alteration: Alteration;
+}
+
+export interface BranchLimit {
+  limit: number | null;
+}
+
+export interface Searched {
+  critical: CriticalCondition[];
+  tried: number;
+  complete: boolean;
+  refused: number;
+  notes: string[];
+}
+
+export interface Minimized {
+  source: string;
+  failure: string;
+  algorithm: string;
+  original_size: number;
+  size: number;
+  runs: number;
+  /** Whether a fresh run on the result had the failure. */
+  confirmed: boolean;
+  interrupted: boolean;
+  notes: string[];
+  output: string;
+  reduced: boolean;
+}
+
+export interface Cut {
+  recording: string;
+  from: number;
+  to: number;
+  instructions_before: number;
+  instructions_after: number;
+}
+
+export interface Snapshots {
+  /** Their clocks. */
+  snapshots: number[];
+}
+
+export interface FastForwarded {
+  recording: string;
+  events_before: number;
+  events_after: number;
+  instructions_before: number;
+  instructions_after: number;
+  trials: number;
+  traced: boolean;
+  interrupted: boolean;
+}
+
+export interface Projected {
+  html: string;
+  title: string;
+  /** Null if the page could not be stored. An editor can still show it. */
+  file: string | null;
+}
+
+export interface ScriptOutput {
+  output: string;
+}
+
+export interface CommandList {
+  commands: CommandHelp[];
+}
+
+export interface CommandHelp {
+  name: string;
+  aliases: string[];
+  usage: string;
+  help: string;
+}
+
+export interface Stop {
+  cause: "entry" | "step" | "breakpoint" | "watchpoint" | "signal" | "pause" | "start" | "end" | "goto" | "finding";
+  clock: number;
+  thread: number;
+  description: string;
+  function: string | null;
+  place: SourceLine | null;
+  breakpoints: number[];
+  changes: WatchedAccess[];
+  signal: number | null;
+  returned: string | null;
+}
+
+export interface SourceLine {
+  file: string;
+  line: number;
+}
+
+export interface ThreadLane {
+  id: number;
+  name: string;
+  start: number;
+  end: number;
+  running: [number, number][] | null;
+}
+
+export interface OutputBurst {
+  clock: number;
+  stream: number;
+  count: number;
+  text: string;
+}
+
+export interface DeliveredSignal {
+  clock: number;
+  name: string;
+  fatal: boolean;
+}
+
+export interface BreakpointHits {
+  id: number;
+  name: string;
+  hits: HitCluster[];
+  gap: string | null;
+}
+
+export interface Site {
+  address: number;
+  file: string | null;
+  line: number | null;
+  function: string | null;
+}
+
+export interface StackFrame {
+  level: number;
+  function: string | null;
+  pc: number;
+  place: SourceLine | null;
+  module: string | null;
+}
+
+export interface Thread {
+  id: number;
+  name: string;
+  place: SourceLine | null;
+}
+
+export interface Wait {
+  id: number;
+  doing: string;
+  blocker: number | null;
+  frames: StackFrame[];
+}
+
+export interface ListedLine {
+  line: number;
+  text: string;
+}
+
+export interface Variable {
+  name: string;
+  type: string;
+  value: string;
+}
+
+export interface Module {
+  path: string;
+  start: number;
+  end: number;
+  debug_info: boolean;
+}
+
+export interface RelevantBytes {
+  source: string;
+  path: string | null;
+  start: number;
+  end: number;
+  role: string;
+  exact: boolean;
+  text: string;
+  mappings: ConstantMapping[];
+}
+
+export interface Input {
+  source: string;
+  path: string | null;
+  size: number;
+  substitutable: boolean;
+}
+
+export interface Instance {
+  file: string;
+  line: number;
+  function: string;
+  clock: number;
+  thread: number;
+}
+
+export interface Edge {
+  file: string;
+  line: number;
+  function: string;
+  clock: number;
+  thread: number;
+  variable: string;
+  value: string | null;
+  kind: "copy" | "compute" | "address" | "control";
+}
+
+export interface Region {
+  start: number;
+  end: number;
+}
+
+export interface SliceLine {
+  file: string;
+  line: number;
+  function: string;
+  clock: number;
+  thread: number;
+  distance: number;
+  count: number;
+}
+
+export interface SliceSummary {
+  id: number;
+  criterion: string;
+  kind: "full" | "data" | "value";
+  partial: boolean;
+  pruned: string[];
+  instances: number;
+  executed_lines: number;
+  lines: number;
+  current: boolean;
+}
+
+export interface Hop {
+  file: string;
+  line: number;
+  function: string;
+  clock: number;
+  thread: number;
+  variable: string;
+  value: string | null;
+}
+
+export interface RuleState {
+  name: string;
+  on: boolean;
+  summary: string;
+}
+
+export interface RuleFinding {
+  file: string;
+  line: number;
+  function: string;
+  rule: string;
+  message: string;
+  clock: number;
+  thread: number;
+  count: number;
+  stack: CodePlace[] | null;
+  allocated: CodePlace[] | null;
+  freed: CodePlace[] | null;
+  /** Each goes from the use back to the origin. */
+  chains: ChainStep[][];
+  chain_titles: string[];
+  chain_ends: string[];
+  /** The two halves of a data race. */
+  accesses: RacingAccess[] | null;
+}
+
+export interface Alteration {
+  kind: string;
+  description: string;
+  file: string | null;
+  line: number | null;
+  column: number | null;
+  /** How many instances it altered. */
+  fired: number | null;
+}
+
+export interface Branch {
+  id: number;
+  parent: number | null;
+  clock: number;
+  title: string;
+  status: string;
+  current: boolean;
+  alterations: Alteration[];
+}
+
+export interface RunOutcome {
+  exit: number | null;
+  signal: string | null;
+  finished: boolean;
+  status: string;
+  message: string | null;
+  stdout: string;
+  stderr: string;
+  notes: string[];
+  /** Those that it wrote, in the sandbox only. */
+  files: string[];
+}
+
+export interface Differences {
+  original: RunEnding;
+  same_status: boolean;
+  same_output: boolean;
+  stdout_diff: string;
+  stderr_diff: string;
+  detectors: DetectorChanges | null;
+}
+
+export interface CriticalCondition {
+  file: string;
+  line: number;
+  column: number;
+  function: string;
+  condition: string;
+  instance: number;
+  clock: number;
+  thread: number;
+  /** The trial that found it. */
+  rank: number;
+  status: string;
+  /** The console line that switches it. */
+  command: string;
+}
+
+export interface WatchedAccess {
+  watchpoint: number;
+  expression: string;
+  access: "read" | "write";
+  old: string;
+  new: string;
+  by_syscall: boolean;
+  by_signal: boolean;
+  place: SourceLine | null;
+}
+
+export interface HitCluster {
+  clock: number;
+  count: number;
+}
+
+export interface ConstantMapping {
+  file: string;
+  line: number;
+  function: string;
+  variable: string;
+  value: string | null;
+  clock: number;
+}
+
+export interface CodePlace {
+  file: string;
+  line: number;
+  function: string;
+}
+
+export interface ChainStep {
+  file: string;
+  line: number;
+  function: string;
+  clock: number | null;
+  thread: number | null;
+  variable: string;
+  value: string | null;
+}
+
+export interface RacingAccess {
+  file: string;
+  line: number;
+  function: string;
+  access: string;
+  clock: number;
+  thread: number;
+  stack: CodePlace[];
+  locks: HeldLock[];
+}
+
+export interface RunEnding {
+  exit: number | null;
+  signal: string | null;
+  finished: boolean;
+  status: string;
+}
+
+export interface DetectorChanges {
+  gone: Hit[];
+  new: Hit[];
+  kept: Hit[];
+}
+
+export interface HeldLock {
+  file: string;
+  line: number;
+  function: string;
+  name: string;
+  shared: boolean;
+}
+
+export interface Hit {
+  rule: string;
+  file: string;
+  line: number;
+  message: string;
+}
