@@ -79,6 +79,32 @@ static inline void *reserve_table(SizeT size)
     return (void *)sr_Res(table);
 }
 
+/* Wrapped for floating point (float/). First, the ways in which VEX's code leaves. */
+void __wrap_vgPlain_disp_cp_xassisted(void);
+void __wrap_vgPlain_disp_cp_evcheck_fail(void);
+void __wrap_vgPlain_disp_cp_chain_me_to_slowEP(void);
+void __wrap_vgPlain_disp_cp_chain_me_to_fastEP(void);
+
+typedef void CreateFrame(ThreadId tid, Bool on_own_stack, Addr top, const vki_siginfo_t *info,
+                         const struct vki_ucontext *host, void *handler, UInt flags,
+                         const vki_sigset_t *mask, void *restorer);
+CreateFrame __wrap_vgPlain_sigframe_create, __real_vgPlain_sigframe_create;
+void __wrap_vgPlain_sigframe_destroy(ThreadId tid, Bool has_info);
+void __real_vgPlain_sigframe_destroy(ThreadId tid, Bool has_info);
+
+/* VEX's translator for one instruction, and its DisResult. */
+typedef struct {
+    UInt length;
+    enum { DECODED_STOP = 0x10, DECODED_CONTINUE } next;
+    enum { DECODED_NO_HINT = 0x20, DECODED_LONG } hint;
+    IRJumpKind jump;
+} Decoded;
+typedef Decoded Decode(IRSB *out, const UChar *code, Long offset, Addr pc, VexArch arch,
+                       const VexArchInfo *info, const VexAbiInfo *abi, VexEndness order,
+                       Bool complains);
+Decode __wrap_disInstr_AMD64, __real_disInstr_AMD64;
+extern ULong amd64g_calculate_condition(ULong condition, ULong op, ULong left, ULong right, ULong old);
+
 /* A system call of the tool's own, unseen by the core. Returns -errno on failure. */
 static inline Long host_syscall(UWord number, UWord a, UWord b, UWord c, UWord d)
 {

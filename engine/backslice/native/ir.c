@@ -1,5 +1,6 @@
 #include "ir.h"
 
+#include "float/operations.h"
 #include "guest.h"
 #include "protocol.h"
 
@@ -140,7 +141,7 @@ Bool ir_memory_access(const IRSB *code, const IRStmt *statement, MemoryAccess *a
 Bool ir_may_fault(const IRSB *code, const IRStmt *statement)
 {
     MemoryAccess access;
-    if (ir_memory_access(code, statement, &access))
+    if (ir_memory_access(code, statement, &access) || float_may_raise(statement))
         return True;
     if (statement->tag != Ist_WrTmp || statement->Ist.WrTmp.data->tag != Iex_Binop)
         return False;

@@ -4,6 +4,7 @@
 #include "cache/engine.h"
 #include "chaos/chaos.h"
 #include "clock.h"
+#include "float/unit.h"
 #include "guest.h"
 #include "instrument.h"
 #include "mode.h"
@@ -126,8 +127,10 @@ Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t *info, ThreadId tid)
 {
     Bool faulted = in_generated_code;
     in_generated_code = False;
-    if (faulted)
+    if (faulted) {
+        float_faulted((const struct vki_ucontext *)info - 1); /* as the kernel lays them out */
         clock_stop_at_fault(tid);
+    }
     mode->signalled(tid, info, faulted);
     return !(branch_begun && faulted); /* a branch's sandbox delivers its faults */
 }

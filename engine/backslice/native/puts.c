@@ -1,5 +1,6 @@
 #include "puts.h"
 
+#include "float/operations.h"
 #include "guest.h"
 #include "ir.h"
 
@@ -67,10 +68,14 @@ static Bool is_overwritten(Int offset, Int size)
     return True;
 }
 
-static Bool instruction_may_fault_before(const IRSB *code, Int index)
+/* The write of a result is what keeps a load, or arithmetic that raises flags, alive and in its place. */
+static Bool anchors_effect(const IRSB *code, Int index, Bool may_fault)
 {
+    const IRStmt *put = code->stmts[index];
+    if (put->Ist.Put.offset == code->offsIP || put->Ist.Put.data->tag != Iex_RdTmp)
+        return False;
     for (Int i = index; i >= 0 && code->stmts[i]->tag != Ist_IMark; i--)
-        if (ir_may_fault(code, code->stmts[i]))
+        if (may_fault ? ir_may_fault(code, code->stmts[i]) : float_may_raise(code->stmts[i]))
             return True;
     return False;
 }
@@ -93,11 +98,7 @@ void puts_drop_unseen(IRSB *code, Bool may_fault)
         IRStmt *statement = code->stmts[i];
         if (statement->tag == Ist_Put) {
             Int offset = statement->Ist.Put.offset, size = put_size(code, statement);
-            /* The write of a loaded value is what keeps the load alive and in its place. */
-            Bool anchors_load = may_fault && offset != code->offsIP &&
-                                statement->Ist.Put.data->tag == Iex_RdTmp &&
-                                instruction_may_fault_before(code, i);
-            if (is_overwritten(offset, size) && !anchors_load)
+            if (is_overwritten(offset, size) && !anchors_effect(code, i, may_fault))
                 code->stmts[i] = IRStmt_NoOp();
             set_overwritten(offset, size, True);
         } else if (statement->tag == Ist_Exit) {

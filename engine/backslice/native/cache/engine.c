@@ -6,6 +6,7 @@
 #include "cache/translate.h"
 #include "clock.h"
 #include "code.h"
+#include "float/unit.h"
 #include "guest.h"
 #include "instrument.h"
 #include "libvex_trc_values.h"
@@ -101,7 +102,7 @@ static void step_on_vex(HWord *result, GuestState *state)
     }
     UInt blocks_left = state->host_EvC_COUNTER;
     state->host_EvC_COUNTER = 1;
-    __real_vgPlain_disp_run_translations(result, state, code);
+    float_run_vex(result, state, code);
     state->host_EvC_COUNTER = blocks_left ? blocks_left - 1 : 0;
     if (result[0] == TRC_SLICE_OVER || result[0] == TRC_NOT_TRANSLATED || result[1]) {
         result[0] = VEX_TRC_JMP_BORING;
@@ -154,5 +155,5 @@ void __wrap_vgPlain_disp_run_translations(HWord *result, GuestState *state, Addr
     else if (code == NOT_TRANSLATED)
         result[0] = VEX_TRC_JMP_BORING;
     else
-        __real_vgPlain_disp_run_translations(result, state, code);
+        float_run_vex(result, state, code);
 }

@@ -2,8 +2,11 @@
 
    A false report is worse than a missed one, so a bit is marked only if other contents of the
    uninitialised memory could change it. Logic and comparisons have exact rules. For the hundreds
-   of vector operations there is one: do it again with the undefined bits flipped, and see. */
+   of vector operations there is one: do it again with the undefined bits flipped, and see.
+   Floating-point arithmetic cannot be done again, since that would raise the program's flags. */
 #include "detectors/shadowing.h"
+
+#include "float/operations.h"
 
 static IRExpr *inverse(IRExpr *word) { return unary(Iop_Not64, word); }
 
@@ -42,6 +45,25 @@ static IRExpr *by_flipping(IROp op, IRExpr **operands, UInt count, IRExpr *resul
     for (UInt i = 0; i < count; i++)
         others[i] = flipped(operands[i]);
     return difference(result, applied(op, others, count));
+}
+
+/* A lane with any undefined bit makes the whole lane of the result undefined. */
+static IRExpr *by_lanes(FloatLanes lanes, IRExpr **operands, UInt count, IRType type)
+{
+    IRExpr *any = NULL;
+    for (UInt i = 0; i < count; i++) {
+        IRExpr *shadow = undefined_of(operands[i]);
+        if (shadow)
+            any = any ? binary(type == Ity_V128 ? Iop_OrV128 : Iop_OrV256, any, shadow) : shadow;
+    }
+    if (type == Ity_V256)
+        return unary(lanes.size == 4 ? Iop_CmpNEZ32x8 : Iop_CmpNEZ64x4, any);
+    IRExpr *all = unary(lanes.size == 4 ? Iop_CmpNEZ32x4 : Iop_CmpNEZ64x2, any);
+    if (!lanes.only_lowest)
+        return all;
+    IRExpr *lowest = ir_bind(shadowing.out, IRExpr_Const(IRConst_V128((1 << lanes.size) - 1)));
+    all = binary(Iop_AndV128, all, lowest);
+    return undefined_of(operands[0]) ? binary(Iop_OrV128, all, undefined_of(operands[0])) : all;
 }
 
 static IRExpr *by_moving(IROp op, IRExpr **operands, UInt count)
@@ -146,6 +168,8 @@ static IRExpr *of_helper(const IRExpr *call, IRExpr *result)
         any = either(any, undefined_of(arguments[i]));
     if (!any || type_of(result) != Ity_I64)
         return NULL;
+    if (float_is_helper(call->Iex.CCall.cee))
+        return all_if_any(any, Ity_I64);
     IRExpr *guard = nonzero(any), **others = shallowCopyIRExprVec(arguments);
     for (Int i = 0; arguments[i]; i++)
         others[i] = flipped(arguments[i]);
@@ -177,6 +201,8 @@ static IRExpr *of_other(IROp op, IRExpr **operands, UInt count, IRExpr *result)
         plain &= is_plain(type_of(operands[i]));
         vectors |= is_vector(type_of(operands[i]));
     }
+    if (float_lanes(op).size)
+        return by_lanes(float_lanes(op), operands, count, type_of(result));
     if (moves_lanes(op))
         return by_moving(op, operands, count);
     if (vectors || (plain && count == 1)) /* such as counting leading zeros */

@@ -1,5 +1,6 @@
 #include "slicing/decoding.h"
 
+#include "float/translate.h"
 #include "guest.h"
 
 static UInt no_self_check(void *opaque UNUSED, VexRegisterUpdates *updates UNUSED,
@@ -30,6 +31,7 @@ const IRSB *translate_alone(Addr pc, const TracedInstruction *traced)
     args.abiinfo_both.guest_amd64_assume_gs_is_const = True;
 
     vex_control.guest_max_insns = 1; /* the walker never translates anything else */
+    float_shows_dependences = True;
     VexTranslateResult result;
     VexRegisterUpdates updates;
     const IRSB *translated = LibVEX_FrontEnd(&args, &result, &updates);

@@ -1,4 +1,5 @@
 /* Runs one instruction's intermediate code over Lanes. */
+#include "float/operations.h"
 #include "guest.h"
 #include "ir.h"
 #include "slicing/decoding.h"
@@ -281,7 +282,8 @@ static void call_helper(const IRDirty *call)
 {
     static Byte results[MAX_ACCESS];
     /* rdtsc, rdrand and their kin. Others, as for AES or string comparison, only compute. */
-    Bool asks = VG_(strstr)(call->cee->name, "_CPUID") || VG_(strstr)(call->cee->name, "_RD");
+    Bool asks = VG_(strstr)(call->cee->name, "_CPUID") || VG_(strstr)(call->cee->name, "_RD") ||
+                float_reports_state(call->cee);
     Byte summary = {.end = asks ? END_PROCESSOR : END_COMPUTED};
     for (IRExpr **arg = call->args; *arg; arg++)
         absorb_atom(&summary, *arg, call->mFx == Ifx_None ? STEP_COMPUTE : STEP_ADDRESS);

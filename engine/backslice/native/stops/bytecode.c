@@ -1,5 +1,6 @@
 #include "stops/bytecode.h"
 
+#include "float/unit.h"
 #include "guest.h"
 
 enum Opcode {
@@ -128,6 +129,8 @@ static void execute(Machine *machine, UInt opcode, const GuestState *state)
         break;
     case REG:
         a = fetch(machine, 2);
+        if (a >= REG_MXCSR)
+            float_settle();
         push(machine, a < REGISTER_WORDS ? guest_word(state, a) : fail(machine));
         break;
     case DUP:
