@@ -1,5 +1,6 @@
 """The values that every layer shares."""
 
+import math
 import signal
 import struct
 from abc import ABC, abstractmethod
@@ -48,7 +49,21 @@ REGISTER_NAMES = (
 )
 _X87_OFFSET = 8 * len(REGISTER_NAMES)
 _YMM_OFFSET = _X87_OFFSET + 8 * 8
-REGISTERS_SIZE = _YMM_OFFSET + 16 * 32
+_EXPONENTS_OFFSET = _YMM_OFFSET + 16 * 32
+REGISTERS_SIZE = _EXPONENTS_OFFSET + 8 * 2
+
+
+def ymm_offset(index: int) -> int:
+    return _YMM_OFFSET + 32 * index
+
+
+def _extended(number: float) -> bytes:
+    """The x87's 80-bit form."""
+    sign = 0x8000 if math.copysign(1, number) < 0 else 0
+    if not math.isfinite(number):
+        return struct.pack("<QH", (3 if math.isnan(number) else 2) << 62, sign | 0x7FFF)
+    fraction, exponent = math.frexp(abs(number))
+    return struct.pack("<QH", int(fraction * 2**64), sign | (exponent + 16382 if number else 0))
 
 
 @dataclass(frozen=True)
@@ -69,13 +84,21 @@ class Registers:
     def sp(self) -> Address:
         return Address(self["rsp"])
 
-    def st(self, index: int) -> float:
-        """An x87 register, counted from the top of the stack. Valgrind keeps 64 bits of each."""
+    @property
+    def has_exact_floats(self) -> bool:
+        """In format 1, x87 registers are doubles, and no flags are kept."""
+        return len(self.image) > _EXPONENTS_OFFSET
+
+    def st(self, index: int) -> bytes:
+        """The 80 bits of an x87 register, counted from the top of the stack."""
         physical = ((self["fstat"] >> 11) + index) % 8
-        return float(struct.unpack_from("<d", self.image, _X87_OFFSET + 8 * physical)[0])
+        word = self.image[_X87_OFFSET + 8 * physical :][:8]
+        if self.has_exact_floats:
+            return word + self.image[_EXPONENTS_OFFSET + 2 * physical :][:2]
+        return _extended(*struct.unpack("<d", word))
 
     def ymm(self, index: int) -> bytes:
-        offset = _YMM_OFFSET + 32 * index
+        offset = ymm_offset(index)
         return self.image[offset : offset + 32]
 
 

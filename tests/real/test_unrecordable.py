@@ -36,15 +36,6 @@ def test_a_program_falls_back_from_io_uring_and_replays(tmp_path):
     backslice("verify", tmp_path / "recording")
 
 
-@pytest.mark.parametrize(
-    ("mode", "warning"), [("& ~0x200", "floating-point traps"), ("| 0x8000", "denormal numbers")]
-)
-def test_a_floating_point_mode_that_is_ignored_is_named(tmp_path, mode, warning):
-    source = f"#include <xmmintrin.h>\nint main(void) {{ _mm_setcsr(_mm_getcsr() {mode}); }}"
-    assert warning in record_in(tmp_path, compile_source(source)).stderr
-    backslice("verify", tmp_path / "recording")
-
-
 def check_divergence(folder, program):
     assert "shared memory" in backslice("verify", folder, status=1).stdout
     done = backslice("debug", folder, "--at", program.location("print"), status=None)

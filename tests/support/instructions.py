@@ -109,7 +109,10 @@ def all_forms():
     for (prefix, is_vex, escape), is_wide, last in product(_starts(), (False, True), range(256)):
         opcode = escape + bytes([last])
         is_plain = not is_vex and not escape
-        if is_plain and (last in b"\x0f\x26\x2e\x36\x3e\x62\xc4\xc5\xf0\xf2\xf3" or 0x40 <= last < 0x68 and last != 0x63):
+        if is_plain and (
+            last in b"\x0f\x26\x2e\x36\x3e\x62\xc4\xc5\xf0\xf2\xf3"
+            or (0x40 <= last < 0x68 and last != 0x63)
+        ):
             continue
         is_x87 = is_plain and last & 0xF8 == 0xD8
         for modrm in [*usual, *range(0xC0, 0x100)] if is_x87 else usual:
@@ -118,7 +121,9 @@ def all_forms():
             repeats = found.is_string_instruction and prefix
             key = (found.code, found.memory_base != Register.NONE, found.has_lock_prefix, repeats)
             if found.code and key not in forms and _is_wanted(found):
-                forms[key] = Form(prefix, is_vex, is_wide, opcode, modrm, found.code, found.mnemonic)
+                forms[key] = Form(
+                    prefix, is_vex, is_wide, opcode, modrm, found.code, found.mnemonic
+                )
     return list(forms.values())
 
 
@@ -138,7 +143,9 @@ def _vary(form, rng):
         rest = form.opcode + bytes([modrm]) + tail
         data = _bytes(prefix, form.is_vex, form.is_wide, rng.choice((0, rng.randrange(8))), rest)
         found = _decode(data)
-        used = [iced.RegisterExt.full_register(r.register) for r in _INFO.info(found).used_registers()]
+        used = [
+            iced.RegisterExt.full_register(r.register) for r in _INFO.info(found).used_registers()
+        ]
         addressing = [found.memory_base, found.memory_index]
         if found.mnemonic in _BIT_TESTS and found.op1_kind == OpKind.REGISTER:
             addressing.append(iced.RegisterExt.full_register(found.op1_register))

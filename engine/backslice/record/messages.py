@@ -31,14 +31,4 @@ def warnings_in(text: str) -> list[str]:
             "io_uring cannot be recorded, so the program was told that the kernel has none "
             "(ENOSYS). If it has no fallback, make it use epoll or plain reads."
         )
-    if re.search(r"Unmasking \w+ FP exceptions", text):
-        warnings.append(
-            "The program turned on floating-point traps, which Valgrind ignores, so no SIGFPE "
-            "came of them. To find where a NaN or an infinity arose, use `slice` on it."
-        )
-    if re.search(r"Setting %mxcsr\.(fz|daz)", text):
-        warnings.append(
-            "The program asked for denormal numbers to be flushed to zero, as -ffast-math does. "
-            "Valgrind ignores that, so tiny results can differ from a native run's."
-        )
     return warnings

@@ -1,10 +1,9 @@
 """Our registers as gdb's remote protocol describes and transfers them."""
 
-import math
 import struct
 from collections.abc import Mapping
 
-from backslice.model import REGISTER_NAMES, REGISTERS_SIZE, Registers
+from backslice.model import REGISTER_NAMES, Registers, ymm_offset
 
 _CORE = "org.gnu.gdb.i386.core"
 _SSE = "org.gnu.gdb.i386.sse"
@@ -73,7 +72,8 @@ def encode(registers: Registers, with_avx: bool) -> bytes:
     image = registers.image
     known = {name: image[8 * index : 8 * index + 8] for index, name in enumerate(REGISTER_NAMES)}
     known |= {name: value.to_bytes(4, "little") for name, value in _SELECTORS.items()}
-    known |= {f"st{index}": _extended(registers.st(index)) for index in range(8)}
+    known |= {f"st{index}": registers.st(index) for index in range(8)}
+    known["ftag"] = _tag_word(registers).to_bytes(4, "little")
     known["orig_rax"] = b"\xff" * 8
     for index in range(16):
         vector = registers.ymm(index)
@@ -85,13 +85,16 @@ def encode(registers: Registers, with_avx: bool) -> bytes:
     )
 
 
-def _extended(number: float) -> bytes:
-    """The x87's 80-bit form."""
-    sign = 0x8000 if math.copysign(1, number) < 0 else 0
-    if not math.isfinite(number):
-        return struct.pack("<QH", (3 if math.isnan(number) else 2) << 62, sign | 0x7FFF)
-    fraction, exponent = math.frexp(abs(number))
-    return struct.pack("<QH", int(fraction * 2**64), sign | (exponent + 16382 if number else 0))
+def _tag_word(registers: Registers) -> int:
+    """We keep only which registers are empty. The processor also tells zeros and special values."""
+    word = registers["ftag"]
+    for index in range(8):
+        significand, exponent = struct.unpack("<QH", registers.st(index))
+        exponent &= 0x7FFF
+        is_normal = 0 < exponent < 0x7FFF and significand >> 63
+        tag = 0 if is_normal else 2 if exponent or significand else 1
+        word |= tag << ((registers["fstat"] >> 11) + index) % 8 * 2
+    return word
 
 
 def decode(registers: Registers, number: int, data: bytes) -> dict[str, int]:
@@ -110,6 +113,6 @@ def with_values(registers: Registers, values: Mapping[str, int]) -> Registers:
         if name in REGISTER_NAMES:
             start, size = 8 * REGISTER_NAMES.index(name), 8
         else:
-            start, size = REGISTERS_SIZE - 32 * (16 - int(name[3:])), 16 if name[0] == "x" else 32
+            start, size = ymm_offset(int(name[3:])), 16 if name[0] == "x" else 32
         image[start : start + size] = value.to_bytes(size, "little")
     return Registers(bytes(image))

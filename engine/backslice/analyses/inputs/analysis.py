@@ -93,7 +93,7 @@ class Analysis:
         data = read_storage(timeline, node.thread, storage)
         if storage.in_register and not any(data[4:]):  # the upper half is cleared for an `int`
             data = data[:4]
-        return name.variable, name.value or show_bytes(data)
+        return name.variable, name.value or show_bytes(data, storage)
 
 
 def _sweep(found: Input, spans: Iterable[tuple[Range, int]], maps: _Mappings) -> Iterator[Stretch]:

@@ -60,13 +60,17 @@ class Storage:
         start, whole = _register_bytes(name)
         return cls(start, min(size or whole, whole), in_register=True)
 
+    @property
+    def is_x87(self) -> bool:
+        return self.in_register and C.REG_X87 <= self.start // 8 < C.REG_YMM
+
     def __str__(self) -> str:
         word = self.start // 8
         if not self.in_register:
             return f"*{self.start:#x}"
         if word >= C.REG_YMM:
             return f"$xmm{(word - C.REG_YMM) // 4}"
-        return f"$st{word - C.REG_X87}" if word >= C.REG_X87 else f"${REGISTER_NAMES[word]}"
+        return f"$st{word - C.REG_X87}" if self.is_x87 else f"${REGISTER_NAMES[word]}"
 
 
 def _register_bytes(name: str) -> tuple[int, int]:

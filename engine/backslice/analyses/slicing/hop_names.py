@@ -24,7 +24,7 @@ def with_names(timeline: Timeline, namer: Namer, criterion: Criterion, chain: Ch
     seek(timeline, use.clock)
     size = min(use.storage.size, _LONGEST_VALUE)
     original = read_storage(timeline, use.thread, replace(use.storage, size=size))
-    hops = [replace(use, value=use.value or show_bytes(original))]
+    hops = [replace(use, value=use.value or show_bytes(original, use.storage))]
     # The use's own line fetching the value is no hop.
     if (
         use.storage.in_register
@@ -108,7 +108,7 @@ class _HopNamer:
             return _quoted(data)
         if str(storage).startswith("$xmm") and len(data) in (4, 8):
             return f"{struct.unpack('<f' if len(data) == 4 else '<d', data)[0]:g}"
-        return show_bytes(data)
+        return show_bytes(data, storage)
 
 
 def _role(hop: Hop) -> str:

@@ -1,9 +1,12 @@
 """Says which variable some bytes are, by evaluating what the source line names."""
 
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from decimal import Context
+from fractions import Fraction
 
 from backslice.analyses.slicing.answers import Edge, Hop, Storage
 from backslice.analyses.slicing.locating import home_of
@@ -43,8 +46,19 @@ def is_text(value: Value) -> bool:
     return is_string or _CHARACTERS.fullmatch(value.type) is not None
 
 
-def show_bytes(data: bytes) -> str | None:
+def _show_extended(data: bytes) -> str:
+    significand, head = struct.unpack("<QH", data)
+    sign, exponent = "-" if head >> 15 else "", head & 0x7FFF
+    if exponent == 0x7FFF:
+        return sign + ("nan" if significand % 2**63 else "inf")
+    exact = significand * Fraction(2) ** (max(exponent, 1) - 16383 - 63)
+    return f"{sign}{Context(prec=21).divide(exact.numerator, exact.denominator):g}"
+
+
+def show_bytes(data: bytes, storage: Storage) -> str | None:
     """For bytes of unknown type."""
+    if storage.is_x87:
+        return _show_extended(data)
     if len(data) not in (1, 2, 4, 8):
         return data.hex(" ") or None
     number = int.from_bytes(data, "little", signed=len(data) > 1)
@@ -134,7 +148,9 @@ class Namer:
         if use.storage is None:
             return edge
         name = self.name(use.clock, use.thread, use.place, use.storage)
-        value = name.value or show_bytes(read_storage(self._timeline, use.thread, use.storage))
+        value = name.value or show_bytes(
+            read_storage(self._timeline, use.thread, use.storage), use.storage
+        )
         return replace(edge, variable=name.variable or str(use.storage), value=value)
 
     def _frame(self, thread: ThreadId, place: Place | None) -> Frame | None:

@@ -260,8 +260,8 @@ def read_storage(state: Replay | Timeline, thread: ThreadId, storage: Storage) -
     if not storage.in_register:
         return state.read_memory(storage.start, storage.size)
     registers, start = state.registers(thread), storage.start
-    if C.REG_X87 <= start // 8 < C.REG_YMM:
-        start = 8 * C.REG_X87 + (start + 8 * (registers["fstat"] >> 11)) % 64
+    if storage.is_x87:
+        return registers.st(start // 8 - C.REG_X87)
     return registers.image[start : start + storage.size]
 
 

@@ -30,6 +30,7 @@ _REGISTERS = (
     *("rip", "eflags", "fs_base", "gs_base", "mxcsr"),
     *(f"xmm{index}" for index in range(16)),
     *(f"st{index}" for index in range(8)),
+    *("fctrl", "fstat", "ftag"),
 )
 _STATIC_PATH = re.compile(r"(?:'[^']+'::|::)?[A-Za-z_]\w*(?:::\w+)*(?:\.\w+|\[\d+\])*")
 _SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")

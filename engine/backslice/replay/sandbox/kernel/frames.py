@@ -4,10 +4,12 @@ import struct
 from typing import NamedTuple
 
 from backslice.model import REGISTER_NAMES, Registers
+from backslice.replay.sandbox.kernel import saved_floats
 
 CONTEXT = 8
 INFO = 312
 INFO_SIZE = 128
+_FLOATS = INFO + INFO_SIZE
 LEAST_SIZE = 1024
 
 _STACK = CONTEXT + 16
@@ -43,10 +45,16 @@ def fill_frame(
     struct.pack_into("<Q", frame, 0, restorer)
     struct.pack_into("<3Q", frame, _STACK, *stack)
     struct.pack_into(f"<{len(general)}Q", frame, _GENERAL, *general)
-    struct.pack_into("<Q", frame, _VECTORS, address + INFO + INFO_SIZE)
+    struct.pack_into("<Q", frame, _VECTORS, address + _FLOATS)
     struct.pack_into("<Q", frame, _MASK, mask)
     frame[_FAULT_ADDRESS:_VECTORS] = info[16:24]
     frame[INFO : INFO + INFO_SIZE] = info
+    if registers.has_exact_floats:
+        frame[_FLOATS : _FLOATS + saved_floats.SIZE] = saved_floats.save(registers)
+
+
+def floats_address(frame: bytes) -> int:
+    return int.from_bytes(frame[_VECTORS : _VECTORS + 8], "little")
 
 
 def read_frame(frame: bytes) -> tuple[dict[int, int], int]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from backslice.format.layout import C
 from backslice.model import REGISTER_NAMES, Address, Registers, Signal, ThreadId, Time
 from backslice.replay.sandbox.branch_protocol import WORD
-from backslice.replay.sandbox.kernel import dispositions, frames
+from backslice.replay.sandbox.kernel import dispositions, frames, saved_floats
 from backslice.replay.sandbox.kernel.clocks import Clocks
 from backslice.replay.sandbox.kernel.dispositions import MOST_SIGNALS, Dispositions, bit
 from backslice.replay.sandbox.kernel.timeouts import TIMER_SIGNALS
@@ -307,7 +307,10 @@ class Signals:
         machine.write_memory(thread.id, address, bytes(frame), C.CAUSE_SIGNAL)
         entry = {"rip": action.handler, "rsp": address, "rdi": number}
         entry |= {"rsi": address + frames.INFO, "rdx": address + frames.CONTEXT}
-        machine.set_registers(thread.id, {REGISTER_NAMES.index(n): v for n, v in entry.items()})
+        words = {REGISTER_NAMES.index(name): value for name, value in entry.items()}
+        if registers.has_exact_floats:
+            words |= saved_floats.HANDLER_START
+        machine.set_registers(thread.id, words)
 
     def _registers_of(self, thread: ThreadId, frame: int) -> Registers:
         """Entering a handler changes none of the registers that its frame lacks."""
@@ -331,6 +334,9 @@ class Signals:
         saved = (
             self._registers_of(thread.id, address) if known else self._machine.registers(thread.id)
         )
+        floats = self._machine.read_memory(frames.floats_address(frame), saved_floats.SIZE)
+        if saved.has_exact_floats and len(floats) == saved_floats.SIZE:
+            words |= saved_floats.words_in(floats)
         self.restore_registers(thread.id, saved, words)
         self.dispositions.set_mask(thread.id, mask)
         request.returns = False
