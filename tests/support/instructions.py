@@ -14,6 +14,7 @@ from iced_x86 import CpuidFeature, Mnemonic, OpKind, Register, RflagsBits
 
 DATA, CODE = 0x1000_0000, 0x1001_0000
 _TARGET = DATA + 96
+_PREFIXES = {*bytes.fromhex("0f 26 2e 36 3e 62 64 65 66 67 c4 c5 f0 f2 f3"), *range(0x40, 0x50)}
 _HEADER = struct.Struct("<II")
 
 
@@ -109,10 +110,7 @@ def all_forms():
     for (prefix, is_vex, escape), is_wide, last in product(_starts(), (False, True), range(256)):
         opcode = escape + bytes([last])
         is_plain = not is_vex and not escape
-        if is_plain and (
-            last in b"\x0f\x26\x2e\x36\x3e\x62\xc4\xc5\xf0\xf2\xf3"
-            or (0x40 <= last < 0x68 and last != 0x63)
-        ):
+        if is_plain and last in _PREFIXES:
             continue
         is_x87 = is_plain and last & 0xF8 == 0xD8
         for modrm in [*usual, *range(0xC0, 0x100)] if is_x87 else usual:

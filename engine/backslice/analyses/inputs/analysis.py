@@ -91,8 +91,8 @@ class Analysis:
         namer = Namer(timeline, self._debugger.symbols)
         name = namer.name(node.clock + 1, node.thread, self._hop(node).place, storage)
         data = read_storage(timeline, node.thread, storage)
-        if storage.in_register and not any(data[4:]):  # the upper half is cleared for an `int`
-            data = data[:4]
+        if storage.in_register and not storage.is_x87 and not any(data[4:]):
+            data = data[:4]  # the upper half is cleared for an `int`
         return name.variable, name.value or show_bytes(data, storage)
 
 
