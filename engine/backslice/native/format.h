@@ -42,6 +42,7 @@ enum EventKind {
     EVENT_SKIP = 17,        /* Skip */
     EVENT_SNAPSHOT = 18,    /* Snapshot */
     EVENT_DIGEST = 20,      /* Digest of what a system call read, where EVENT_READ lacks the bytes */
+    EVENT_UNRECORDED = 23,  /* Span whose pages are unknown, each until it is written or mapped */
     EVENT_ALTERATION = 24,  /* JSON: what the user changes here. They are numbered from 0 */
     EVENT_INSTANCE = 25,    /* Instance: a redirect has matched */
 
@@ -102,7 +103,9 @@ enum WriteCause {
     CAUSE_SYSCALL = 1,
     CAUSE_SIGNAL = 2, /* a handler's frame */
     CAUSE_ALTERATION = 3,
-    CAUSE_SKIPPED_CODE = 4 /* in the recording of a slice */
+    CAUSE_SKIPPED_CODE = 4, /* in the recording of a slice */
+    CAUSE_SHARED = 5,       /* found in shared memory. This and the next ignore its protection */
+    CAUSE_FIRST_TOUCH = 6   /* the start of a page that was unrecorded. The rest is zeros */
 };
 
 typedef struct {

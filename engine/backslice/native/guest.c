@@ -1,6 +1,7 @@
 #include "guest.h"
 
 #include "float/state.h"
+#include "replay/unrecorded.h"
 
 UInt guest_thread;
 
@@ -172,6 +173,11 @@ SizeT guest_accessible(Addr address, SizeT size, UInt protection)
         done = segment->end + 1 - address;
     }
     return size;
+}
+
+SizeT guest_known(Addr address, SizeT size)
+{
+    return unrecorded_within(address, guest_accessible(address, size, VKI_PROT_READ)).address - address;
 }
 
 const Addr *guest_segments(Int *count)

@@ -28,6 +28,9 @@ ULong guest_hash(const GuestState *state);
 /* How many bytes from `address` on, up to `size`, can be accessed with this protection. */
 SizeT guest_accessible(Addr address, SizeT size, UInt protection);
 
+/* Likewise for reading, up to the first byte that the recording lacks. */
+SizeT guest_known(Addr address, SizeT size);
+
 Bool page_is_zero(const void *page);
 
 UInt segment_protection(const NSegment *segment);

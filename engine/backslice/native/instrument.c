@@ -12,6 +12,7 @@
 #include "reduce/reduce.h"
 #include "script/edges.h"
 #include "script/stacks.h"
+#include "shared/accesses.h"
 #include "slicing/trace.h"
 #include "stops/probes.h"
 #include "stops/step.h"
@@ -21,6 +22,7 @@
 InstrumentOptions instrument_options;
 
 static const Instrumenter *const instrumenters[] = {
+    &accesses_instrumenter,
     &redirect_instrumenter,
     &watch_instrumenter,
     &probes_instrumenter,
@@ -118,9 +120,10 @@ static void copy_statement(Builder *builder, IRStmt *statement)
         store_budget(builder, builder->index + completes_instruction(statement->Ist.Exit.jk));
     else if (instrument_options.may_fault && ir_may_fault(builder->in, statement))
         ir_put(builder->out, SLOT_UNCOUNTED, ir_constant((Long)builder->index - builder->counted));
-    addStmtToIRSB(builder->out, instrument_options.confined
-                                    ? confine_statement(builder->out, statement)
-                                    : statement);
+    if (instrument_options.confined)
+        addStmtToIRSB(builder->out, confine_statement(builder->out, statement));
+    else if (!accesses_add_statement(builder, statement))
+        addStmtToIRSB(builder->out, statement);
 
     for (const Instrumenter *const *each = instrumenters; *each; each++)
         if ((*each)->after_statement)

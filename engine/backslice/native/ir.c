@@ -138,6 +138,30 @@ Bool ir_memory_access(const IRSB *code, const IRStmt *statement, MemoryAccess *a
     }
 }
 
+static IRExpr **address_in(IRStmt *statement)
+{
+    switch (statement->tag) {
+    case Ist_WrTmp: return &statement->Ist.WrTmp.data->Iex.Load.addr;
+    case Ist_Store: return &statement->Ist.Store.addr;
+    case Ist_StoreG: return &statement->Ist.StoreG.details->addr;
+    case Ist_LoadG: return &statement->Ist.LoadG.details->addr;
+    case Ist_CAS: return &statement->Ist.CAS.details->addr;
+    default: return &statement->Ist.Dirty.details->mAddr;
+    }
+}
+
+IRStmt *ir_at_address(const IRStmt *statement, IRExpr *address)
+{
+    IRStmt *copy = deepCopyIRStmt(statement);
+    IRExpr **place = address_in(copy);
+    if (copy->tag == Ist_Dirty)
+        for (IRExpr **arg = copy->Ist.Dirty.details->args; *arg; arg++)
+            if (isIRAtom(*arg) && eqIRAtom(*arg, *place))
+                *arg = address;
+    *place = address;
+    return copy;
+}
+
 Bool ir_may_fault(const IRSB *code, const IRStmt *statement)
 {
     MemoryAccess access;

@@ -30,6 +30,9 @@ typedef struct {
 /* Whether the statement touches memory, and how. */
 Bool ir_memory_access(const IRSB *code, const IRStmt *statement, MemoryAccess *access);
 
+/* A copy of such a statement that uses another address. */
+IRStmt *ir_at_address(const IRStmt *statement, IRExpr *address);
+
 Bool ir_may_fault(const IRSB *code, const IRStmt *statement);
 
 #endif

@@ -75,18 +75,6 @@ static UInt signal_of(IRJumpKind kind)
     }
 }
 
-static IRExpr **address_in(IRStmt *statement)
-{
-    switch (statement->tag) {
-    case Ist_WrTmp: return &statement->Ist.WrTmp.data->Iex.Load.addr;
-    case Ist_Store: return &statement->Ist.Store.addr;
-    case Ist_StoreG: return &statement->Ist.StoreG.details->addr;
-    case Ist_LoadG: return &statement->Ist.LoadG.details->addr;
-    case Ist_CAS: return &statement->Ist.CAS.details->addr;
-    default: return &statement->Ist.Dirty.details->mAddr;
-    }
-}
-
 IRStmt *confine_statement(IRSB *out, IRStmt *statement)
 {
     MemoryAccess access;
@@ -97,13 +85,7 @@ IRStmt *confine_statement(IRSB *out, IRStmt *statement)
         statement = deepCopyIRStmt(statement);
         statement->Ist.Exit.jk = Ijk_InvalICache;
     } else if (ir_memory_access(out, statement, &access)) {
-        IRExpr *address = confined(out, access.address);
-        statement = deepCopyIRStmt(statement);
-        *address_in(statement) = address;
-        if (statement->tag == Ist_Dirty)
-            for (IRExpr **arg = statement->Ist.Dirty.details->args; *arg; arg++)
-                if (isIRAtom(*arg) && eqIRAtom(*arg, access.address))
-                    *arg = address;
+        statement = ir_at_address(statement, confined(out, access.address));
     }
     return statement;
 }

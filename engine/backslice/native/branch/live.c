@@ -40,6 +40,8 @@ static Bool apply_and_log(const Event *event)
         const MemoryWrite *write = payload;
         if (!memory_write(write->address, write + 1, event->size - sizeof *write))
             return False;
+        log_bytes(guest_thread, write->cause, write->address, write + 1, event->size - sizeof *write);
+        return changed = True;
     } else if (event->kind == EVENT_PROTECT) {
         const Protection *change = payload;
         if (!memory_protect(change->address, change->size, change->protection))

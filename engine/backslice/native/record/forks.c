@@ -7,6 +7,7 @@
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/threads.h"
+#include "shared/shared.h"
 
 enum { CLOSE_ON_EXEC = 02000000 };
 
@@ -67,6 +68,7 @@ void forks_follow(ThreadId tid)
     Admission admission;
     if (!family_arrive(&arrival, NULL, &admission)) {
         family_leave();
+        shared_unmapped(0, ~0UL);
         return;
     }
     VG_(free)(admission.words);

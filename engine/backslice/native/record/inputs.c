@@ -4,6 +4,7 @@
 #include "guest.h"
 #include "record/log.h"
 #include "record/threads.h"
+#include "shared/shared.h"
 
 enum { MAX_HEADER_BYTES = 1024 * sizeof(struct vki_iovec) };
 
@@ -32,9 +33,9 @@ static SizeT bytes_worth_logging(const Syscall *call, Span span)
 static void log_digest(UInt thread, Addr address, SizeT size)
 {
     size = guest_accessible(address, size, VKI_PROT_READ);
+    const void *bytes = shared_view(address, &size);
     if (size)
-        log_event(EVENT_DIGEST, thread, &(Digest){address, size, digest_of((void *)address, size)},
-                  sizeof(Digest));
+        log_event(EVENT_DIGEST, thread, &(Digest){address, size, digest_of(bytes, size)}, sizeof(Digest));
 }
 
 void inputs_begin(ThreadId tid)
@@ -51,7 +52,8 @@ void inputs_log(ThreadId tid, Addr address, SizeT size)
     const RecordedThread *thread = recorded_thread(tid);
     Span span = {address, size};
     SizeT logged = bytes_worth_logging(&thread->syscall, span);
-    log_write(STREAM_EVENTS, EVENT_READ, thread->number, &span, sizeof span, (void *)address, logged);
+    const void *bytes = shared_view(address, &logged);
+    log_write(STREAM_EVENTS, EVENT_READ, thread->number, &span, sizeof span, bytes, logged);
     if (!logged && sends_data(&thread->syscall))
         VG_(addToXA)(offered[tid], &span);
     else if (!logged)

@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "guest.h"
+#include "shared/shared.h"
 
 enum { SHARED_SIZE = SHARED_HEADER_SIZE + STREAM_COUNT * RING_SIZE };
 
@@ -88,8 +89,9 @@ void log_bytes(UInt thread, enum WriteCause cause, Addr address, const void *byt
 {
     for (SizeT done = 0; done < size; done += MAX_EVENT_BYTES) {
         MemoryWrite write = {address + done, cause};
+        SizeT part = min_of(size - done, MAX_EVENT_BYTES);
         log_write(STREAM_EVENTS, EVENT_MEMORY, thread, &write, sizeof write,
-                  (const UChar *)bytes + done, min_of(size - done, MAX_EVENT_BYTES));
+                  shared_written(write.address, (const UChar *)bytes + done, part), part);
     }
 }
 

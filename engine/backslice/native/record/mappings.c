@@ -5,6 +5,7 @@
 #include "record/files.h"
 #include "record/log.h"
 #include "record/threads.h"
+#include "shared/shared.h"
 #include "stops/watch.h"
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, SEEK_FROM_HERE = 1 };
@@ -19,7 +20,6 @@ static Int own_memory;      /* reads what is protected, and fails where a load w
 static XArray *file_code;   /* of Span: the mapped code of stored files */
 static XArray *data_files;  /* of FileIdentity: those ever mapped that are not stored */
 static XArray *wiped;       /* of Span: what the kernel may zero in a forked child */
-static Bool has_shared_memory;
 static Addr stack_limit;    /* the lowest address that the main stack can grow to */
 
 static void log_zeroed(Addr address, SizeT size, UInt protection)
@@ -35,19 +35,25 @@ static void log_protection(Addr address, SizeT size, UInt protection)
     log_event(EVENT_PROTECT, recorded_running(), &change, sizeof change);
 }
 
+SizeT mappings_read(Addr address, void *bytes, SizeT size)
+{
+    Long got = host_syscall(__NR_pread64, own_memory, (UWord)bytes, size, address);
+    return got < 0 ? 0 : got;
+}
+
 static void log_contents(Addr address, SizeT size, enum WriteCause cause, Bool skip_zero_pages)
 {
     static ULong buffer[MAX_EVENT_BYTES / sizeof(ULong)];
     const UChar *bytes = (const UChar *)buffer;
     for (Addr end = address + size; address < end;) {
-        Long got = host_syscall(__NR_pread64, own_memory, (UWord)buffer,
-                                min_of(end - address, sizeof buffer), address);
-        if (got <= 0)
+        SizeT got = mappings_read(address, buffer, min_of(end - address, sizeof buffer));
+        if (!got)
             return;
-        for (Long done = 0; done < got; done += VKI_PAGE_SIZE)
-            if (!skip_zero_pages || !page_is_zero(bytes + done))
-                log_bytes(recorded_running(), cause, address + done, bytes + done,
-                          min_of(got - done, VKI_PAGE_SIZE));
+        for (SizeT done = 0, part; done < got; done += part) {
+            part = min_of(got - done, VKI_PAGE_SIZE - (address + done) % VKI_PAGE_SIZE);
+            if (!(skip_zero_pages && page_is_zero(bytes + done)) && !shared_is_untouched(address + done))
+                log_bytes(recorded_running(), cause, address + done, bytes + done, part);
+        }
         address += got;
     }
 }
@@ -108,29 +114,28 @@ static void mapped(Addr address, SizeT size, Bool read, Bool write, Bool execute
     Bool shared = by_mmap ? call->arg[3] & VKI_MAP_SHARED : segment.kind == SkShmC;
     Mapping mapping = {address, VG_PGROUNDUP(size), protection_of(read, write, execute), 0, 0};
     forget_code(address, mapping.size);
-    has_shared_memory |= shared;
-    if (shared && write)
-        log_note(NOTE_SHARED, recorded_running(), &mapping, sizeof(Span));
 
     if (by_mmap && !shared && segment.kind == SkFileC) {
         mapping.file = files_store(call->arg[4]);
         mapping.offset = call->arg[5];
     }
-    if (mapping.file) {
+    if (!mapping.file && segment.kind == SkFileC && !is_data_file(segment.dev, segment.ino))
+        VG_(addToXA)(data_files, &(FileIdentity){segment.dev, segment.ino});
+    if (shared_mapped(call, &mapping))
+        return;
+    if (mapping.file)
         log_stored(&mapping);
-    } else if (segment.kind == SkAnonC) {
+    else if (segment.kind == SkAnonC)
         log_zeroed(address, mapping.size, mapping.protection);
-    } else {
+    else
         log_copy(address, mapping.size, mapping.protection);
-        if (segment.kind == SkFileC && !is_data_file(segment.dev, segment.ino))
-            VG_(addToXA)(data_files, &(FileIdentity){segment.dev, segment.ino});
-    }
 }
 
 static void unmapped(Addr address, SizeT size)
 {
     Span span = {address, VG_PGROUNDUP(size)};
     forget_code(address, span.size);
+    shared_unmapped(address, span.size);
     log_event(EVENT_UNMAP, recorded_running(), &span, sizeof span);
 }
 
@@ -141,8 +146,10 @@ static void reprotected(Addr address, SizeT size, Bool read, Bool write, Bool ex
     const NSegment *below = VG_(am_find_nsegment)(address - 1);
     if (address > stack_limit && address <= VG_(clstk_end) && below && below->kind == SkResvn)
         address = stack_limit;
-    if (size)
-        log_protection(address, end - address, protection_of(read, write, execute));
+    if (!size)
+        return;
+    log_protection(address, end - address, protection_of(read, write, execute));
+    shared_reprotected(&(Protection){address, end - address, protection_of(read, write, execute)});
 }
 
 static void moved(Addr source, Addr target, SizeT size)
@@ -150,6 +157,7 @@ static void moved(Addr source, Addr target, SizeT size)
     Move move = {source, target, VG_PGROUNDUP(size),
                  segment_protection(VG_(am_find_nsegment)(target))};
     log_event(EVENT_MOVE, recorded_running(), &move, sizeof move);
+    shared_moved(&move);
 }
 
 static void heap_grown(Addr address, SizeT size, ThreadId tid UNUSED)
@@ -172,10 +180,9 @@ static void log_discarded(Addr address, SizeT size, Bool surely_zero)
     for (Addr end = address + guest_accessible(address, VG_PGROUNDUP(size), 0); address < end;) {
         const NSegment *segment = VG_(am_find_nsegment)(address);
         SizeT part = min_of(end, segment->end + 1) - address;
-        if (segment->kind == SkAnonC && surely_zero)
-            log_zeroed(address, part, segment_protection(segment));
-        else
-            log_copy(address, part, segment_protection(segment));
+        if (!shared_discarded(address, &part, segment_protection(segment)))
+            (segment->kind == SkAnonC && surely_zero ? log_zeroed : log_copy)(
+                address, part, segment_protection(segment));
         address += part;
     }
 }
@@ -189,8 +196,7 @@ void mappings_advised(Addr address, SizeT size, UWord advice)
         host_syscall(__NR_madvise, address, size, ADVICE_DONTNEED, 0);
     else if (advice != ADVICE_DONTNEED && advice != ADVICE_REMOVE && advice != ADVICE_DONTNEED_LOCKED)
         return;
-    /* Shared memory keeps its contents, and the core does not say which is shared. */
-    log_discarded(address, size, !has_shared_memory);
+    log_discarded(address, size, True);
 }
 
 static void refresh(Addr address, SizeT size, UInt protection)
@@ -210,8 +216,11 @@ static void log_truncated(Addr address, SizeT size, UInt protection)
     SizeT rest_of_page = VG_PGROUNDUP(address) - address;
     if (rest_of_page)
         refresh(address, rest_of_page, protection);
-    if (size > rest_of_page)
-        log_zeroed(address + rest_of_page, size - rest_of_page, protection);
+    for (SizeT done = rest_of_page, part; done < size; done += part) {
+        part = size - done;
+        if (!shared_discarded(address + done, &part, protection))
+            log_zeroed(address + done, part, protection);
+    }
 }
 
 static void for_mapped_parts(Int fd, Long offset, SizeT size, void (*log)(Addr, SizeT, UInt))

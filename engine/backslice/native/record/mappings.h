@@ -1,7 +1,7 @@
 /* Logs the address space: how it starts, and each change to it.
 
    A private mapping of an ELF file refers to the file's stored copy. Anything else is logged as
-   zeroed memory, and then the pages that are not zero. */
+   zeroed memory, and then the pages that are not zero, unless it is large (shared/shared.h). */
 #ifndef BACKSLICE_MAPPINGS_H
 #define BACKSLICE_MAPPINGS_H
 
@@ -11,6 +11,9 @@ void mappings_init(void);
 
 /* Changes are logged from then on. */
 void mappings_log_initial(void);
+
+/* Reads the program's memory whatever its protection, and never faults. Returns how many bytes. */
+SizeT mappings_read(Addr address, void *bytes, SizeT size);
 
 /* In the child. */
 void mappings_forked(void);

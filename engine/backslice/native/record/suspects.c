@@ -2,6 +2,7 @@
 
 #include "clock.h"
 #include "guest.h"
+#include "shared/regions.h"
 
 enum { MAX_SUSPECTS = 32, ROOM = 16384, MAX_SIZE = 4096, GUESSED_SIZE = 256 };
 
@@ -52,6 +53,9 @@ static Bool is_above_suspicion(UWord number)
 static void add(Suspects *suspects, Addr address, SizeT size, Bool guessed)
 {
     size = guest_accessible(address, size, VKI_PROT_READ | VKI_PROT_WRITE);
+    Region region = region_within(address, address + size);
+    if (region_is_shared(region.kind)) /* its changes are found anyway */
+        size = region.start - address;
     if (!size || size > MAX_SIZE || suspects->count == MAX_SUSPECTS || suspects->used + size > ROOM)
         return;
     Suspect suspect = {address, size, suspects->room + suspects->used, guessed};

@@ -8,6 +8,7 @@
 #include "record/spawns.h"
 #include "record/suspects.h"
 #include "record/threads.h"
+#include "shared/shared.h"
 #include "stops/watch.h"
 
 static SizeT string_length(Addr address, SizeT most)
@@ -115,6 +116,7 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
         follow_success(tid, &thread->syscall, sr_Res(result));
     else if (is_exec(number))
         log_note(NOTE_EXEC_FAILED, thread->number, NULL, 0);
+    shared_after_syscall();
 }
 
 void syscalls_init(void)

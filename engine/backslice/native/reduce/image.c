@@ -5,6 +5,7 @@
 #include "reduce/reduce.h"
 #include "reduce/reply.h"
 #include "replay/threads.h"
+#include "replay/unrecorded.h"
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, PAGES_AT_ONCE = 512 };
 
@@ -49,6 +50,9 @@ static Addr describe_segment(const ImageRequest *request, Int pagemap, const NSe
                 !page_is_zero((const void *)from))
                 reply_add_contents(clock, CAUSE_MAPPING, from, VKI_PAGE_SIZE, True);
     }
+    for (Span part = unrecorded_within(whole.address, whole.size); from == end && part.size;
+         part = unrecorded_within(part.address + part.size, end - part.address - part.size))
+        reply_add_event(clock, EVENT_UNRECORDED, &part, sizeof part);
     Protection protection = {whole.address, whole.size, segment_protection(segment)};
     if (from == end && protection.protection != READ_WRITE)
         reply_add_event(clock, EVENT_PROTECT, &protection, sizeof protection);

@@ -8,6 +8,7 @@
 #include "replay/passes.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
+#include "replay/unrecorded.h"
 #include "stops/step.h"
 #include "stops/watch.h"
 
@@ -81,9 +82,10 @@ static UInt change_registers(GuestState *state, const RegisterChange *change, Si
 
 static UInt write_memory(UInt thread, const MemoryWrite *write, SizeT size)
 {
-    if (!memory_write(write->address, write + 1, size))
+    Bool from_outside = write->cause == CAUSE_SHARED || write->cause == CAUSE_FIRST_TOUCH;
+    if (!(from_outside ? memory_force : memory_write)(write->address, write + 1, size))
         return STOP_DIVERGED;
-    if (write->cause == CAUSE_SYSCALL || write->cause == CAUSE_SIGNAL)
+    if (write->cause == CAUSE_SYSCALL || write->cause == CAUSE_SIGNAL || write->cause == CAUSE_SHARED)
         watch_syscall_access(thread, write->address, size, ACCESS_WRITE);
     else if (write->cause == CAUSE_MAPPING)
         watch_mapping(thread, write->address, size);
@@ -138,6 +140,11 @@ static UInt apply(const Event *event)
         return memory_map(payload) ? APPLIED : STOP_CANNOT_MAP;
     case EVENT_UNMAP:
         return memory_unmap(span->address, span->size) ? APPLIED : STOP_CANNOT_MAP;
+    case EVENT_UNRECORDED:
+        if (guest_accessible(span->address, span->size, VKI_PROT_NONE) < span->size)
+            return STOP_DAMAGED;
+        unrecorded_set(span->address, span->size, True);
+        return APPLIED;
     case EVENT_PROTECT:
         return memory_protect(span->address, span->size, ((const Protection *)payload)->protection)
                    ? APPLIED

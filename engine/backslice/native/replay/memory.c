@@ -2,6 +2,7 @@
 
 #include "blocks.h"
 #include "guest.h"
+#include "replay/unrecorded.h"
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE };
 
@@ -32,6 +33,7 @@ Bool memory_unmap(Addr address, SizeT size)
         return False;
     if (has_code)
         blocks_discard(address, size);
+    unrecorded_set(address, size, False);
     return True;
 }
 
@@ -56,11 +58,15 @@ Bool memory_map(const Mapping *mapping)
            memory_protect(mapping->address, mapping->size, mapping->protection);
 }
 
+static UInt on_host(UInt protection)
+{
+    return (protection & READ_WRITE) | (protection & VKI_PROT_EXEC ? VKI_PROT_READ : 0);
+}
+
 Bool memory_protect(Addr address, SizeT size, UInt protection)
 {
-    UInt on_host = (protection & READ_WRITE) | (protection & VKI_PROT_EXEC ? VKI_PROT_READ : 0);
     if (guest_accessible(address, size, VKI_PROT_NONE) < size ||
-        host_syscall(__NR_mprotect, address, size, on_host, 0) < 0)
+        host_syscall(__NR_mprotect, address, size, on_host(protection), 0) < 0)
         return False;
     if (VG_(am_notify_mprotect)(address, size, protection))
         blocks_discard(address, size);
@@ -75,6 +81,7 @@ Bool memory_move(const Move *move)
     for (SizeT done = 0; done < move->size; done += VKI_PAGE_SIZE)
         if (!page_is_zero((const void *)(move->source + done)))
             copy_bytes((void *)(move->target + done), (void *)(move->source + done), VKI_PAGE_SIZE);
+    unrecorded_move(move);
     return memory_protect(move->target, move->size, move->protection);
 }
 
@@ -84,4 +91,22 @@ Bool memory_write(Addr address, const void *bytes, SizeT size)
         return False;
     copy_bytes((void *)address, bytes, size);
     return True;
+}
+
+Bool memory_force(Addr address, const void *bytes, SizeT size)
+{
+    if (!size || guest_accessible(address, size, VKI_PROT_NONE) < size ||
+        address % VKI_PAGE_SIZE + size > VKI_PAGE_SIZE)
+        return False;
+    Addr page = VG_PGROUNDDN(address);
+    UInt protection = segment_protection(VG_(am_find_nsegment)(page));
+    if (!(protection & VKI_PROT_WRITE) &&
+        host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, READ_WRITE, 0) < 0)
+        return False;
+    copy_bytes((void *)address, bytes, size);
+    unrecorded_set(page, VKI_PAGE_SIZE, False);
+    if (protection & VKI_PROT_EXEC)
+        blocks_discard(address, size);
+    return protection & VKI_PROT_WRITE ||
+           host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, on_host(protection), 0) == 0;
 }

@@ -15,4 +15,7 @@ Bool memory_protect(Addr address, SizeT size, UInt protection);
 Bool memory_move(const Move *move);
 Bool memory_write(Addr address, const void *bytes, SizeT size);
 
+/* Writes within one page whatever its protection. If it was unrecorded, it no longer is. */
+Bool memory_force(Addr address, const void *bytes, SizeT size);
+
 #endif

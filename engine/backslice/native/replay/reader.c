@@ -33,6 +33,7 @@ static SizeT least_payload(UInt kind)
     case EVENT_MEMORY: return sizeof(MemoryWrite);
     case EVENT_MAP: return sizeof(Mapping);
     case EVENT_UNMAP:
+    case EVENT_UNRECORDED:
     case EVENT_READ: return sizeof(Span);
     case EVENT_DIGEST: return sizeof(Digest);
     case EVENT_PROTECT: return sizeof(Protection);

@@ -16,7 +16,7 @@ static void send_registers(const ThreadQuery *query)
 static void send_memory(const Span *span)
 {
     control_reply((const void *)span->address,
-                  guest_accessible(span->address, span->size, VKI_PROT_READ));
+                  guest_known(span->address, span->size));
 }
 
 static void send_visited(const AddressRange *ranges, SizeT count)

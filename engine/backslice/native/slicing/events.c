@@ -29,6 +29,7 @@ static UInt end_for(const TracedEvent *event)
         return event->word[2];
     return event->word[2] == CAUSE_SYSCALL  ? END_SYSCALL
            : event->word[2] == CAUSE_SIGNAL ? END_SIGNAL
+           : event->word[2] == CAUSE_SHARED ? END_SHARED
                                             : END_FILE;
 }
 

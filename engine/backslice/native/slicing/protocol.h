@@ -158,7 +158,8 @@ enum ChainEnd {
     END_FRESH_MEMORY = 9,
     END_MUTED = 10,
     END_READ_ONLY = 11,
-    END_DISCARDED = 12 /* a system call left zeros in place of what was there */
+    END_DISCARDED = 12, /* a system call left zeros in place of what was there */
+    END_SHARED = 13
 };
 
 typedef struct {

@@ -171,13 +171,23 @@ static void trace_event(const Event *event)
     if (!advancing)
         return;
     const ULong *payload = (const ULong *)(event + 1);
+    const Syscall *call = events_current_call();
     TracedEvent traced = {.clock = clock_now, .thread = event->thread, .kind = event->kind};
     switch (event->kind) {
     case EVENT_SWITCH:
     case EVENT_THREAD_START:
         traced.word[0] = guest_thread;
         break;
+    case EVENT_UNRECORDED: /* the contents come with the mapping, however late they are logged */
+        if (call && (call->number == __NR_mmap || call->number == __NR_shmat))
+            return;
+        traced = (TracedEvent){.clock = clock_now, .thread = event->thread, .kind = EVENT_MAP};
+        VG_(memcpy)(traced.word, payload, sizeof(Span));
+        traced.word[2] = END_FILE;
+        break;
     case EVENT_MEMORY:
+        if (((const MemoryWrite *)payload)->cause == CAUSE_FIRST_TOUCH)
+            return;
         traced.word[0] = ((const MemoryWrite *)payload)->address;
         traced.word[1] = event->size - sizeof(MemoryWrite);
         traced.word[2] = ((const MemoryWrite *)payload)->cause;

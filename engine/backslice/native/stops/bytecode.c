@@ -59,7 +59,7 @@ static ULong fetch(Machine *machine, UInt size)
 
 static ULong load(Machine *machine, Addr address, SizeT size)
 {
-    if (guest_accessible(address, size, VKI_PROT_READ) < size)
+    if (guest_known(address, size) < size)
         return fail(machine);
     ULong value = 0;
     while (size--)
