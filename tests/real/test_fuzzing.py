@@ -10,7 +10,7 @@ FULL = pytest.mark.full
 
 @pytest.mark.parametrize("count", [100, pytest.param(600, marks=FULL)])
 def test_reading_a_tree_of_processes(tmp_path, count):
-    program = compile_program("real/shared_memory.c")
+    program = compile_program("shared/ways.c")
     fuzz("fuzz_recording", "read", record(program, "anonymous", folder=tmp_path).folder, 0, count)
 
 

@@ -226,6 +226,8 @@ class _Reader:
         written = Written(address, offset + _PAIR.size, size - _PAIR.size)
         if cause == C.CAUSE_SIGNAL:
             self._history.scripts[thread].deliveries[-1].frame.append(written)
+        elif cause in (C.CAUSE_SHARED, C.CAUSE_FIRST_TOUCH):
+            return
         elif cause != C.CAUSE_ALTERATION and (call := self._open.get(thread)):
             call.writes.append(written)
 
