@@ -186,4 +186,4 @@ static void before_statement(Builder *builder, const IRStmt *statement)
     builder_leave_if(builder, ir_binary(builder->out, Iop_CmpNE64, stale, ir_constant(0)));
 }
 
-const Instrumenter accesses_instrumenter = {.before_statement = before_statement};
+const Instrumenter accesses_instrumenter = {.is_on = regions_exist, .before_statement = before_statement};
