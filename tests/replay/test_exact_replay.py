@@ -39,6 +39,7 @@ DETERMINISTIC = [
 UNLIKE_A_NATIVE_RUN = [
     "client_requests.c",
     "racy_threads.c",
+    "shared_with_child.c",
     "time_and_chance.c",
     "timer_signals.c",
 ]

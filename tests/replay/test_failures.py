@@ -160,7 +160,7 @@ def test_an_unsupported_instruction_is_named_as_the_cause(tmp_path):
 
 
 def test_a_divergence_is_reported_with_its_clock_and_last_system_call():
-    run = record(compile_program("replay/shared_with_child.c"))
+    run = record(compile_program("replay/changed_under_it.c"))
     assert run.stdout == b"1234567\n"
     verdict = json.loads(backslice("verify", run.folder, "--json", status=1).stdout)
     divergence = verdict["divergence"]

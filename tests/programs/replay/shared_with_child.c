@@ -1,4 +1,4 @@
-/* Another process writes this one's memory, which no recording of this process can see. */
+/* Waits, without a system call, for another process to write its memory. */
 #include "report.h"
 
 int main(void)
