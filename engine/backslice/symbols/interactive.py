@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING
 
 from backslice.format.saved_sources import saved_source, saved_sources
+from backslice.symbols.filtered_output import filtered_outputs
 from backslice.symbols.launch import GdbChild, early_commands
 from backslice.symbols.machine import program_among
 from backslice.symbols.motion import MovingStub
@@ -50,7 +51,9 @@ def run_gdb(timeline: "Timeline", arguments: Sequence[str] = ()) -> int:
                 timeline.interrupt()
 
         stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, on_ctrl_c))
-        child = GdbChild(commands, [*argv, *arguments], signal.SIGTERM, {})
+        is_batch = any(each.lstrip("-").startswith("batch") for each in arguments)
+        outputs = stack.enter_context(filtered_outputs(interactive=not is_batch))
+        child = GdbChild(commands, [*argv, *arguments], signal.SIGTERM, {}, **outputs)
         stack.callback(child.close)
         while child.process.poll() is None:
             if select.select([listener], [], [], 0.1)[0]:

@@ -3,10 +3,14 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from msgspec import structs
+
 from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Checked
+from backslice.analyses.detectors.masking import EnvironmentMask
 from backslice.analyses.detectors.reports import doubts, summarize
 from backslice.errors import BacksliceError, Cancelled
+from backslice.findings.finding import Chain
 from backslice.rules.model import RuleSet
 from backslice.session import Debugger
 
@@ -30,13 +34,13 @@ def conclude(
     summaries = {name: rule.summary for name, rule in rules.rules.items()}
     warnings = (*detection.warnings, *doubts(groups, rules, debugger.symbols.code))
     checked = Checked(summaries, tuple(reports), suppressed, warnings)
-    return explained(debugger, checked, rules) if chains else checked
+    return explained(debugger, checked, rules) if chains else _masked(debugger, checked)
 
 
 def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
     """With chains. Each can cost a replay, so only the first reports get them."""
     if not any(report.hit and report.hit.clause.locators for report in checked.reports):
-        return checked
+        return _masked(debugger, checked)
     from backslice.analyses.detectors.chains import Explainer
 
     first, rest = checked.reports[:MOST_EXPLAINED], checked.reports[MOST_EXPLAINED:]
@@ -52,4 +56,23 @@ def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
         raise
     except BacksliceError as error:
         warnings.append(f"The findings have no chains. {error}")
-    return replace(checked, reports=(*first, *rest), warnings=tuple(warnings))
+    return _masked(debugger, replace(checked, reports=(*first, *rest), warnings=tuple(warnings)))
+
+
+def _masked(debugger: Debugger, checked: Checked) -> Checked:
+    """Findings get shared, so they show none of the text of the program's environment."""
+    if not checked.reports:
+        return checked
+    mask = EnvironmentMask.of(debugger.timeline)
+
+    def chain(shown: Chain) -> Chain:
+        hops = (
+            structs.replace(hop, value=hop.value and mask.value(hop.value)) for hop in shown.hops
+        )
+        return structs.replace(shown, hops=tuple(hops))
+
+    reports = (
+        replace(each, message=mask.value(each.message), chains=tuple(map(chain, each.chains)))
+        for each in checked.reports
+    )
+    return replace(checked, reports=tuple(reports))

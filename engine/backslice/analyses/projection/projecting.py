@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from backslice.analyses.detectors.masking import EnvironmentMask
 from backslice.analyses.projection.excerpts import Excerpts
+from backslice.analyses.projection.masked_pages import masked, masked_for_run
 from backslice.analyses.projection.page_content import Excerpt, Page, View
 from backslice.analyses.projection.quoted_files import SourceFiles
 from backslice.analyses.projection.stacks import Moment, Stacks
@@ -59,7 +61,8 @@ def project_finding(finding: Finding, rank: int = 0, debugger: Debugger | None =
     is_open = debugger is not None and debugger.run.same_history(finding.run)
     maker = _Maker(debugger if is_open else None)
     maker.add(every[skipped:], first=selected - skipped, skipped=skipped)
-    return maker.page(finding.title, selected - skipped)
+    page = maker.page(finding.title, selected - skipped)
+    return page if is_open else masked_for_run(page, finding.run)
 
 
 def project_run(
@@ -131,7 +134,8 @@ class _Maker:
             if file in quoted
         )
         facts, output = _describe(self._debugger) if self._debugger else ([], "")
-        return Page(title, facts, output, notices, self._views, selected, self._every)
+        page = Page(title, facts, output, notices, self._views, selected, self._every)
+        return masked(page, EnvironmentMask.of(self._debugger.timeline)) if self._debugger else page
 
 
 def _describe(debugger: Debugger) -> tuple[list[tuple[str, str]], str]:

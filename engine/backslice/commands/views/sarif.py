@@ -1,14 +1,18 @@
 """Reports as a SARIF 2.1.0 log, with each chain as a code flow."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote_from_bytes
 
+from msgspec import structs
+
 from backslice import __version__
 from backslice.analyses.detectors.hit_records import Checked, Report, ShownAccess, Site
+from backslice.analyses.detectors.masking import without_strings
 from backslice.commands.views.checks import access_title, hop_text
-from backslice.findings.finding import Chain, Place
+from backslice.findings.finding import Chain, Hop, Place
 
 _Json = dict[str, Any]
 _ROOT = "SRCROOT"
@@ -35,9 +39,9 @@ def as_sarif(checked: Checked, root: Path) -> _Json:
 
 
 def _message(text: str) -> _Json:
-    """In SARIF, braces mark arguments and brackets mark links."""
-    escapes = {"{": "{{", "}": "}}", "[": "\\[", "]": "\\]"}
-    return {"text": "".join(escapes.get(character, character) for character in text)}
+    """In SARIF, braces mark arguments. Brackets are plain text, unless they look like a link."""
+    text = re.sub(r"\[([^][]*)\](?=\()", r"\\[\1\\]", text)
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
 
 
 def _result(report: Report, rule_index: int, root: Path) -> _Json:
@@ -92,13 +96,16 @@ def _race_flow(race: Sequence[ShownAccess], root: Path) -> _Json:
     return {"message": _message("The two accesses"), "threadFlows": flows}
 
 
+def _step_text(hop: Hop) -> str:
+    """A log is uploaded to a code host, so it holds no strings from the program's memory."""
+    text = hop_text(structs.replace(hop, value=without_strings(hop.value or "")))
+    return text or f"in {hop.place.function}"
+
+
 def _code_flow(chain: Chain, root: Path) -> _Json:
     """A flow runs forward in time: from the origin to the use."""
     steps = [
-        {
-            "location": _location(hop.place, root)
-            | {"message": _message(hop_text(hop) or f"in {hop.place.function}")}
-        }
+        {"location": _location(hop.place, root) | {"message": _message(_step_text(hop))}}
         for hop in reversed(chain.hops)
     ]
     return {"message": _message(chain.title), "threadFlows": [{"locations": steps}]}
