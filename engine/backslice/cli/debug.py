@@ -32,7 +32,7 @@ class DebugArguments(Record):
     ] = None
 
 
-@standalone("debug", Group.RECORDING, CommandLine())
+@standalone("debug", Group.DEBUGGING, CommandLine())
 def debug(context: Context, arguments: DebugArguments) -> Result[Nothing]:
     """Debug a recording in the console, forward and backward.
 

@@ -31,7 +31,7 @@ class GdbArguments(Record):
     process: Process = None
 
 
-@standalone("gdb", Group.RECORDING, CommandLine(takes_recording=False))
+@standalone("gdb", Group.DEBUGGING, CommandLine(takes_recording=False))
 def gdb(context: Context, arguments: GdbArguments) -> Result[Nothing]:
     """Run plain gdb on a recording, with reverse execution."""
     words, context.process = list(arguments.words), arguments.process

@@ -56,9 +56,12 @@ class TerminalContext(Context):
         return self._debugger
 
     def recording(self) -> "Recording":
+        from backslice.format.locking import in_use
         from backslice.format.recording import Recording
 
-        return self._resources.enter_context(Recording.open(folder_of(self), self.process))
+        folder = folder_of(self)
+        self._resources.enter_context(in_use(folder))
+        return self._resources.enter_context(Recording.open(folder, self.process))
 
     def tell(self, text: str) -> None:
         report(text)

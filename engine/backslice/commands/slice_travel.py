@@ -155,7 +155,7 @@ class Regions(Record):
     open: int | None
 
 
-@command("record", Group.ASKING)
+@command("record", Group.ASKING, aliases=["rec"])
 def record(debugger: Debugger, arguments: RegionArguments) -> Result[Regions]:
     """Confine new slices to the stretches between `record on` and `record off`.
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from backslice.errors import ProgramError, RecordingError
 from backslice.format.layout import C
+from backslice.format.locking import in_use
 from backslice.format.manifest import FILES, FORMAT, Manifest, ProcessEntry, Segment, StopCause
 from backslice.format.processes import default_process
 from backslice.format.recording import Recording
@@ -48,6 +49,7 @@ class Recorder(Closing):
         self._exited = threading.Event()
         self._impatient = threading.Event()
         self._resources = ExitStack()
+        self._resources.enter_context(in_use(folder))
         try:
             self._start(program, folder, tool, paused, spawn or spawn_here)
         except BaseException as error:

@@ -7,6 +7,7 @@ from typing import Self, TypeVar, cast
 
 from backslice.errors import BacksliceError, Cancelled
 from backslice.findings.finding import Run
+from backslice.format.locking import in_use
 from backslice.format.recording import Recording
 from backslice.format.saved_sources import is_system_module
 from backslice.model import ThreadId, Time
@@ -82,6 +83,7 @@ class Debugger(Selection):
     ) -> Self:
         """Opens a recording, with the cursor at its start."""
         with ExitStack() as resources:
+            resources.enter_context(in_use(folder))
             recording = resources.enter_context(Recording.open(folder, process))
             timeline = resources.enter_context(Timeline(recording, budget=budget))
             return cls(timeline, resources, source_map, listener)

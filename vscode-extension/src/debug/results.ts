@@ -2,6 +2,8 @@
 
 /** The `data` of each command's reply. */
 export interface Results {
+  "recordings": RecordingList;
+  "clean": Cleaned;
   "continue": Moved;
   "reverse-continue": Moved;
   "next": Moved;
@@ -98,6 +100,16 @@ export interface Results {
 }
 
 export type Nothing = Record<string, never>;
+
+export interface RecordingList {
+  recordings: StoredRecording[];
+}
+
+export interface Cleaned {
+  removed: string[];
+  /** Those that the options select. One is left if it is in use, or the user did not agree. */
+  chosen: string[];
+}
 
 export interface Moved {
   stop: Stop;
@@ -412,6 +424,24 @@ export interface CommandHelp {
   aliases: string[];
   usage: string;
   help: string;
+}
+
+export interface StoredRecording {
+  path: string;
+  argv: string[];
+  /** In bytes. */
+  size: number;
+  /** When it was last written, in seconds since 1970. */
+  time: number;
+  /** Why it cannot be opened. */
+  problem: string | null;
+  exit: number | null;
+  /** The fatal signal's name. */
+  signal: string | null;
+  /** `deadlock` or `time limit`, if the recorder ended the run. */
+  stopped: string | null;
+  /** False if the recording was cut short. */
+  complete: boolean;
 }
 
 export interface Stop {

@@ -21,7 +21,8 @@ _OnContext = TypeVar("_OnContext", bound=Callable[[Context, Any], Result[Record]
 class Group(Enum):
     """The headings of `help` and of the reference, in their order."""
 
-    RECORDING = "Recording and opening"
+    RECORDING = "Recordings"
+    DEBUGGING = "Opening a debugger"
     MOVING = "Running and stepping"
     MOMENTS = "Moments in time"
     BREAKPOINTS = "Breakpoints and watchpoints"
