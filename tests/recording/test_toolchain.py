@@ -1,10 +1,13 @@
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from backslice.errors import SetupError
+from backslice.record import toolchain
 from backslice.record.toolchain import build_tool
+from backslice.record.valgrind import find_valgrind
 
 # Any program links as a tool does, and this one builds at once.
 ENTRY = """
@@ -70,3 +73,21 @@ def test_an_unusable_cache_is_named(native, tmp_path):
     (tmp_path / "cache").touch()
     with pytest.raises(SetupError, match="XDG_CACHE_HOME"):
         build_tool(native)
+
+
+@pytest.mark.parametrize("fault", ["has been stripped", "was built with LTO"])
+def test_libraries_that_cannot_be_linked_are_named_in_one_line(
+    native, tmp_path, monkeypatch, fault
+):
+    valgrind, core = find_valgrind(), tmp_path / "libcoregrind-amd64-linux.a"
+    (tmp_path / "core.c").write_text("void vgPlain_printf(void) {}")
+    flags = ["-flto"] if "LTO" in fault else []
+    subprocess.run(["gcc", *flags, "-c", "core.c"], cwd=tmp_path, check=True)
+    subprocess.run(["gcc-ar", "rcs", core, "core.o"], cwd=tmp_path, check=True)
+    if "stripped" in fault:
+        subprocess.run(["strip", core], check=True)
+    broken = replace(valgrind, libraries=(core, *valgrind.libraries[1:]))
+    monkeypatch.setattr(toolchain, "find_valgrind", lambda: broken)
+    with pytest.raises(SetupError, match=f"{core} {fault}.*conda-forge") as refusal:
+        build_tool(native)
+    assert "\n" not in str(refusal.value)

@@ -3,9 +3,7 @@
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from typing import Literal
 
 from backslice.commands import (
@@ -82,11 +80,12 @@ def _tool() -> str:
 def _replay() -> str:
     from backslice.record.recorder import Launch, Recorder
     from backslice.replay.timeline.verify import verify
+    from backslice.scratch import ScratchFolder
 
     program = shutil.which("true", path=os.defpath) or "true"
     with (
-        tempfile.TemporaryDirectory() as scratch,
-        Recorder(Launch([program]), Path(scratch, "recording")) as recorder,
+        ScratchFolder() as scratch,
+        Recorder(Launch([program]), scratch.path / "recording") as recorder,
     ):
         recording = recorder.wait()
         if recorder.problem is not None or recording.exit_code != 0:

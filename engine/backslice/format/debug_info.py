@@ -6,7 +6,7 @@ for each unit of a C++ program, and this runs whenever a recording starts.
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from elftools.elf.elffile import ELFFile
@@ -19,35 +19,40 @@ _CONTENT_PATH, _CONTENT_FOLDER = 1, 2
 _FORM_STRING, _FORM_BLOCK, _FORM_STRP, _FORM_UDATA, _FORM_LINE_STRP = 0x08, 0x09, 0x0E, 0x0F, 0x1F
 _FORM_SIZES = {0x0B: 1, 0x05: 2, 0x06: 4, 0x07: 8, 0x1E: 16}
 
-# pyelftools answers malformed input with exceptions of many types. A program with such debug
-# information still runs, so it is recorded as one that has none.
-_Malformed = Exception
+Report = Callable[[Exception], None]
+"""Is told why debug information cannot be read. pyelftools answers malformed input with exceptions
+of any type. Such a program still runs, so it is recorded, with a warning."""
 
 
-def find_debug_info(file: Path, original: Path) -> Path | None:
+def _ignore(_error: Exception) -> None:
+    pass
+
+
+def find_debug_info(file: Path, original: Path, report: Report = _ignore) -> Path | None:
     """The file with the DWARF of `file`, a copy of `original`: itself or a separate debug file."""
     try:
         with open_elf(file) as elf:
             if has_dwarf(elf):
                 return file
             return _debug_file_by_id(elf) or _debug_file_by_link(elf, original.resolve().parent)
-    except _Malformed:
+    except Exception as error:
+        report(error)
         return None
 
 
-def source_files(file: Path) -> list[str]:
+def source_files(file: Path, report: Report = _ignore) -> list[str]:
     """The paths in the line tables of `file`, each once, as the compiler wrote them."""
     paths: dict[bytes, None] = {}
     try:
         with open_elf(file) as elf:
             for path in _LineTables(elf).paths():
                 paths[path] = None
-    except _Malformed:
-        pass
+    except Exception as error:
+        report(error)
     return [os.fsdecode(path) for path in paths]
 
 
-def split_units(file: Path) -> list[tuple[str, str]]:
+def split_units(file: Path, report: Report) -> list[tuple[str, str]]:
     """The build folder and the `.dwo` file of each unit that was built with `-gsplit-dwarf`."""
     try:
         with open_elf(file) as elf:
@@ -61,7 +66,8 @@ def split_units(file: Path) -> list[tuple[str, str]]:
                 for fields in (unit.get_top_DIE().attributes for unit in dwarf.iter_CUs())
                 if (name := fields.get("DW_AT_dwo_name") or fields.get("DW_AT_GNU_dwo_name"))
             ]
-    except _Malformed:
+    except Exception as error:
+        report(error)
         return []
 
 

@@ -27,6 +27,7 @@ from backslice.format.manifest import (
 )
 from backslice.format.notes import Notes
 from backslice.format.processes import Process, default_process, list_processes
+from backslice.format.saved_sources import check_copies
 from backslice.format.spool import Spool
 from backslice.model import Closing, Module, Output, Signal, Thread, ThreadId, Time
 
@@ -70,6 +71,7 @@ class Recording(Closing):
         recording._may_grow = False
         try:
             recording._read_index()
+            check_copies(folder)
         except DamagedChunk as error:
             raise damaged(folder, error) from error
         except OSError as error:

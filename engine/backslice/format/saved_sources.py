@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import lru_cache
 from pathlib import Path
@@ -25,6 +25,7 @@ INDEX_VERSION = 1
 LARGEST_SOURCE = 16 << 20
 LARGEST_TOTAL = 256 << 20
 PACKAGE = ".dwp"
+_LONGEST_REASON = 200
 
 _SYSTEM_MODULE = re.compile(
     r"^(/usr)?/(lib|lib64|libexec)/"
@@ -62,6 +63,8 @@ class _Index(_Version):
     """The folders in which source files were at the build, each with the one that they were in."""
     lost: str | None = None
     """A source file that was not found."""
+    unreadable: dict[str, str] = msgspec.field(default_factory=dict)
+    """The modules whose debug information could not be read, each with the reason."""
 
 
 def is_system_module(module: Module) -> bool:
@@ -121,6 +124,20 @@ def saved_split_files(folder: Path, module: Module) -> dict[str, Path]:
     return {name: file for name, copy in copies.items() if (file := _stored_file(folder, copy))}
 
 
+def check_copies(folder: Path) -> None:
+    """Refuses a copy that is not what was saved, since lines would be shown and altered by it."""
+    index = _load(folder)
+    copies = [source.copy for source in index.sources]
+    copies += filter(None, index.modules.values())
+    copies += (copy for split in index.split.values() for copy in split.values())
+    for copy in copies:
+        if (file := _stored_file(folder, copy)) and _hash(file) != file.parent.name:
+            raise RecordingError(
+                f"The recording {folder} is damaged: sources/{copy} was cut short or changed. "
+                "Put the original back there, or delete that copy to do without it."
+            )
+
+
 def has_own_code(folder: Path) -> bool:
     """Whether any module that is not the system's has debug information."""
     index = _load(folder)
@@ -133,6 +150,11 @@ def source_warnings(folder: Path) -> list[str]:
         f"The source files are no longer in {old}, so those in {new} are taken for them."
         for old, new in index.moved.items()
     ]
+    found += (
+        f"The debug information of {path} cannot be read ({reason}), so some of its source files "
+        "are not saved with the recording."
+        for path, reason in index.unreadable.items()
+    )
     if index.lost is not None and not index.sources:
         found.append(
             f"No source file was found, such as {index.lost}, so none can be shown or altered. If "
@@ -165,17 +187,21 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
 
     original = Path(module.path)
     index.modules[_key(module)] = None
-    dwarf = find_debug_info(module.copy, original)
+
+    def report(error: Exception) -> None:
+        index.unreadable.setdefault(module.path, repr(error)[:_LONGEST_REASON])
+
+    dwarf = find_debug_info(module.copy, original, report)
     if dwarf is None:
         return
     if dwarf != module.copy:
         index.modules[_key(module)] = _store(store, dwarf)
-    if split := _split_files(dwarf, original):
+    if split := _split_files(dwarf, original, report):
         index.split[_key(module)] = {name: _store(store, file) for name, file in split.items()}
     built = original.stat().st_mtime_ns if os.access(original, os.F_OK) else None
     known = {source.path for source in index.sources}
     room = LARGEST_TOTAL - sum(source.size for source in index.sources)
-    for path, file in _locate_all(source_files(dwarf), original, index).items():
+    for path, file in _locate_all(source_files(dwarf, report), original, index).items():
         if path in known or (status := file.stat()).st_size > min(LARGEST_SOURCE, room):
             continue
         room -= status.st_size
@@ -184,12 +210,12 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         index.sources.append(SavedSource(path, str(file.resolve()), copy, status.st_size, newer))
 
 
-def _split_files(dwarf: Path, binary: Path) -> dict[str, Path]:
+def _split_files(dwarf: Path, binary: Path, report: Callable[[Exception], None]) -> dict[str, Path]:
     from backslice.format.debug_info import split_units
 
     if is_readable(package := binary.with_name(binary.name + PACKAGE)):
         return {PACKAGE: package}
-    units = split_units(dwarf)
+    units = split_units(dwarf, report)
     uses = Counter(name for _, name in units)  # A name that two folders use can stand for neither.
     return {
         name: file
@@ -225,11 +251,21 @@ def _locate(name: str, binary: Path) -> Path | None:
 
 
 def _store(store: Path, file: Path) -> str:
-    with file.open("rb") as contents:
-        copy = Path(hashlib.file_digest(contents, "sha256").hexdigest()[:16], file.name)
-    (store / copy.parent).mkdir(exist_ok=True)
-    shutil.copyfile(file, store / copy)
+    """Hashes the copy and not the original, which an editor may be saving just now."""
+    draft = store / "copy.draft"
+    try:
+        shutil.copyfile(file, draft)
+        copy = Path(_hash(draft), file.name)
+        (store / copy.parent).mkdir(exist_ok=True)
+        draft.replace(store / copy)
+    finally:
+        draft.unlink(missing_ok=True)
     return str(copy)
+
+
+def _hash(file: Path) -> str:
+    with file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()[:16]
 
 
 def _load(folder: Path) -> _Index:

@@ -14,6 +14,7 @@ from backslice.format.layout import C
 from backslice.format.manifest import ProcessEntry, Segment, StopCause
 from backslice.format.recording import Recording
 from backslice.format.writer import Writer
+from backslice.linux import memory_file
 from backslice.record.catalogue import Catalogue
 from backslice.record.messages import last_words, read_messages, warnings_in
 from backslice.record.shared_log import SharedLog
@@ -43,7 +44,7 @@ class Capture:
             resources.callback(self._writer.close)
             self.shared = SharedLog()
             resources.callback(self.shared.close)
-            self.messages = os.memfd_create("valgrind-messages")
+            self.messages = memory_file("valgrind-messages")
             resources.callback(os.close, self.messages)
             self._resources = resources.pop_all()
 

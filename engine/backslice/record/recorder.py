@@ -15,6 +15,7 @@ from backslice.format.locking import in_use
 from backslice.format.manifest import FILES, FORMAT, Manifest, ProcessEntry, Segment, StopCause
 from backslice.format.processes import default_process
 from backslice.format.recording import Recording
+from backslice.format.sharing import share_with_workspace
 from backslice.format.writer import check_unused, create_folder
 from backslice.model import Closing
 from backslice.record.admission import Executable, resolve_program
@@ -198,6 +199,7 @@ class Recorder(Closing):
             for thread in self._capturing:
                 thread.join()
             self._catalogue.save()
+            share_with_workspace(self.recording.folder, self.recording.manifest)
         except OSError as error:
             self._problem = self._problem or (
                 f"The recording {self.recording.folder} is incomplete, because its manifest could "

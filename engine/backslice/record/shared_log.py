@@ -5,6 +5,7 @@ import os
 
 from backslice.format.chunks import NOTHING, Frontier
 from backslice.format.layout import C
+from backslice.linux import memory_file
 from backslice.model import Time
 
 _LAYOUT = C["SharedLog"]
@@ -17,7 +18,7 @@ _SEQUENCE, _CLOCK, _COMMITTED, _WRITTEN, _CONSUMED, _HOLD = (
 class SharedLog:
     def __init__(self) -> None:
         size = C.SHARED_HEADER_SIZE + C.STREAM_COUNT * C.RING_SIZE
-        self.descriptor = os.memfd_create("backslice-log")
+        self.descriptor = memory_file("backslice-log")
         os.ftruncate(self.descriptor, size)
         self._memory = mmap.mmap(self.descriptor, size)
         self._words = memoryview(self._memory)[: _LAYOUT.size].cast("Q")

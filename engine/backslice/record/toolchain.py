@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from backslice.errors import SetupError
 from backslice.record.valgrind import PLATFORM, PRELOAD, Valgrind, find_valgrind
+from backslice.scratch import ScratchFolder
 from backslice.workspace import cache_folder
 
 NATIVE = Path(__file__).resolve().parent.parent / "native"
@@ -28,7 +28,9 @@ _TOOL_FLAGS = (
     *("-fno-strict-aliasing", "-fno-builtin", "-U_FORTIFY_SOURCE"),
     *("-DVGA_amd64=1", "-DVGO_linux=1", "-DVGP_amd64_linux=1", "-DVGPV_amd64_linux_vanilla=1"),
 )
-_LINK_FLAGS = ("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start")
+_LINK_FLAGS = ("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start", "-fno-lto")
+"""Link-time optimisation would inline the core's calls that the tool has to wrap."""
+_MOST_LINES_QUOTED = 20
 _STUB_FLAGS = (*_COMMON_FLAGS, "-static", "-nostdlib", "-no-pie")
 
 
@@ -114,8 +116,8 @@ def _build_once(
         if folder.exists():
             return
         # Results appear by renaming, so an interrupted build leaves nothing that looks whole.
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix="building-") as scratch:
-            build = _Build(compiler, native, sources, valgrind, Path(scratch))
+        with ScratchFolder(folder.parent) as scratch:
+            build = _Build(compiler, native, sources, valgrind, scratch.path)
             build.assemble().rename(folder)
 
 
@@ -132,14 +134,34 @@ class _Build:
 
         result = self.scratch / "result"
         result.mkdir()
+        self._run(*_STUB_FLAGS, _STUB_SOURCE, "-o", result / "stub")
+        self._check_libraries()
         units = [n for n in self.sources if n.endswith(".c") and not n.startswith("stub/")]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(self._compile, units))
         self._link(objects, result / _EXECUTABLE)
-        self._run(*_STUB_FLAGS, _STUB_SOURCE, "-o", result / "stub")
         for name in (PRELOAD, "default.supp"):
             (result / name).symlink_to(self.valgrind.runtime / name)
         return result
+
+    def _check_libraries(self) -> None:
+        """Some distributions ship static libraries that no tool can be linked with. Call this once
+        the compiler has linked something else, so that a failure is the library's."""
+        for library in self.valgrind.libraries[:2]:
+            symbol = "LibVEX_Init" if "libvex" in library.name else "vgPlain_printf"
+            wanted = f"-Wl,--require-defined={symbol}"
+            try:
+                self._run(
+                    "-r", "-nostdlib", "-fno-lto", wanted, library, "-o", self.scratch / "probe"
+                )
+            except SetupError:
+                is_bytecode = b".gnu.lto_" in library.read_bytes()
+                fault = "was built with LTO" if is_bytecode else "has been stripped"
+                raise SetupError(
+                    f"Valgrind's {library} {fault}, so Backslice cannot build its tool from it. "
+                    "Use conda-forge's Valgrind: `micromamba create -p ~/valgrind -c conda-forge "
+                    "valgrind`, then `export PATH=~/valgrind/bin:$PATH`."
+                ) from None
 
     def _compile(self, name: str) -> Path:
         headers = {other: self.sources[other] for other in self._included_by(name)}
@@ -187,8 +209,11 @@ class _Build:
             errors="replace",
         )
         if done.returncode != 0:
+            lines = done.stdout.strip().splitlines()
+            if (left_out := len(lines) - _MOST_LINES_QUOTED) > 1:
+                lines[_MOST_LINES_QUOTED:] = [f"... and {left_out:,} more lines."]
             raise SetupError(
                 f"{self.compiler} could not build the tool against Valgrind "
                 f"{self.valgrind.version}. Check that the C library's headers and the linker are "
-                f"installed (`libc6-dev` and `binutils`). It said:\n{done.stdout.strip()}"
+                f"installed (`libc6-dev` and `binutils`). It said:\n" + "\n".join(lines)
             )

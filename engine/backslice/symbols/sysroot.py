@@ -14,6 +14,7 @@ from backslice.format.saved_sources import (
 )
 from backslice.model import Module
 from backslice.program import elf
+from backslice.scratch import ScratchFolder
 
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 # gdb's commands and XML documents take these as they are, with no quoting.
@@ -23,9 +24,9 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9_.+/-]")
 class Sysroot:
     def __init__(self, recording_folder: Path) -> None:
         self._recording_folder = recording_folder
-        home = "/tmp" if ":" in tempfile.gettempdir() else None  # gdb would take it for a list.
-        self._temporary = tempfile.TemporaryDirectory(prefix="backslice-", dir=home)
-        self.folder = Path(self._temporary.name)
+        # gdb would take a path with a colon for a list.
+        self._scratch = ScratchFolder(Path("/tmp") if ":" in tempfile.gettempdir() else None)
+        self.folder = self._scratch.path
         self.root = self.folder / "root"
         self.debug = self.folder / "debug"
         self.root.mkdir()
@@ -33,7 +34,7 @@ class Sysroot:
         self._names: dict[Module, str] = {}
 
     def close(self) -> None:
-        self._temporary.cleanup()
+        self._scratch.close()
 
     def name_of(self, module: Module) -> str:
         """The module's path within `root`. No two modules get the same one."""

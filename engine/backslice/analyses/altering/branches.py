@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.analyses.altering.storage import BranchStore
-from backslice.errors import BacksliceError
+from backslice.errors import BacksliceError, RecordingError
 from backslice.findings.finding import Run
 from backslice.model import Time
 from backslice.replay.sandbox import Alteration, Branch, Limits, Outcome, create_branch, outcome_of
+from backslice.scratch import ScratchFolder
 from backslice.session import Debugger, Stopped
 from backslice.session.branch_state import BranchState, Feature
 from backslice.session.checkpoints import Checkpoints
-from backslice.workspace import find_workspace
+from backslice.workspace import find_workspace, state_folder
 
 MAX_BRANCHES = 100
 
@@ -46,7 +46,7 @@ class Branches(Feature):
         self.original = Node(0, "original", debugger.original)
         self._nodes = [self.original]
         self._last_id = 0
-        self._store: BranchStore | None = None
+        self._store: ScratchFolder | None = None
         self.limits = Limits()
         self.watchers: list[Callable[[Node], None]] = []
         """Told of the current branch whenever that changes."""
@@ -79,8 +79,8 @@ class Branches(Feature):
         if len(self._nodes) > MAX_BRANCHES:
             raise BacksliceError(f"There are {MAX_BRANCHES} branches. Use `branch delete` on some.")
         debugger, parent, id = self._debugger, self.current, self._last_id + 1
-        self._store = self._store or BranchStore(find_workspace())
-        folder = self._store.folder / str(id)
+        self._store = self._store or _new_store()
+        folder = self._store.path / str(id)
         branch = create_branch(debugger.timeline, clock, alterations, folder, limits=self.limits)
         branch.recording.notes.share_modules(debugger.recording.notes)
         # Findings are hidden once their folder is gone, and lenses go by the original's id.
@@ -136,3 +136,14 @@ class Branches(Feature):
             node.branch.delete()
         else:  # gdb may still read the library that only this branch loaded.
             node.branch.close()
+
+
+def _new_store() -> ScratchFolder:
+    """Holds the branches until they are saved or the session ends. They can be large, and /tmp is
+    often in memory, so the workspace is tried first."""
+    try:
+        home = state_folder(find_workspace()) / "branches"
+        home.mkdir(exist_ok=True)
+        return ScratchFolder(home)
+    except (RecordingError, OSError):
+        return ScratchFolder()

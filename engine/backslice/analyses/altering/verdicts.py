@@ -4,7 +4,6 @@ import hashlib
 import os
 import signal
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from backslice.analyses.altering.comparison import status
 from backslice.errors import BacksliceError
 from backslice.replay.sandbox import Outcome
+from backslice.scratch import ScratchFolder
 
 MAX_EXPECTED_BYTES = 256 << 20
 CHECK_SECONDS = 60
@@ -75,8 +75,8 @@ class Judge:
 
     def ask(self, command: str, outcome: Outcome, more: dict[str, str]) -> bool:
         """Whether the command exits with 0. `more` is added to its environment."""
-        with tempfile.TemporaryDirectory(prefix="backslice-check-") as name:
-            variables = _lay_out(outcome, Path(name)) | more
+        with ScratchFolder() as scratch:
+            variables = _lay_out(outcome, scratch.path) | more
             with Path(variables["BACKSLICE_STDOUT"]).open("rb") as stdout:
                 child = subprocess.Popen(
                     ["/bin/sh", "-c", command],

@@ -3,7 +3,6 @@
 Every such run is a branch in the sandbox, so none can touch the user's files or sockets.
 """
 
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -29,6 +28,7 @@ from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create
 from backslice.replay.sandbox.past.history import history_of
 from backslice.replay.timeline.replay import Replay
 from backslice.rules.model import RuleSet
+from backslice.scratch import ScratchFolder
 from backslice.session import Debugger
 from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import project_frame
@@ -78,8 +78,8 @@ def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) 
     if clock is None:
         clock = history_of(debugger.recording).before_use(given.path)
     with (
-        tempfile.TemporaryDirectory(prefix="backslice-minimize-") as folder,
-        create_branch(debugger.timeline, clock, [given], Path(folder) / "run") as branch,
+        ScratchFolder() as scratch,
+        create_branch(debugger.timeline, clock, [given], scratch.path / "run") as branch,
     ):
         yield branch
 
@@ -179,10 +179,10 @@ class _Checked(_ByOutcome):
     def _shows(self, outcome: Outcome, given: Substitute) -> bool:
         if not outcome.finished:
             return False
-        with tempfile.NamedTemporaryFile(prefix="backslice-input-") as file:
-            file.write(given.data)
-            file.flush()
-            variables = {"BACKSLICE_INPUT": file.name}
+        with ScratchFolder() as scratch:
+            candidate = scratch.path / "input"
+            candidate.write_bytes(given.data)
+            variables = {"BACKSLICE_INPUT": str(candidate)}
             if outcome.signal:
                 variables["BACKSLICE_EXIT"] = str(128 + outcome.signal.number)
             return self._judge.ask(self._command, outcome, variables)

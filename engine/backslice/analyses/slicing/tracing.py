@@ -14,6 +14,7 @@ import psutil
 
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError
+from backslice.linux import memory_file
 from backslice.model import Range, ThreadId, Time
 from backslice.replay.timeline.driver import LEG, Driver
 from backslice.replay.timeline.replay import Replay
@@ -47,7 +48,7 @@ class TraceArea:
     def __init__(self, span: int) -> None:
         self._buffer = min(span, INTERVAL) * W.MAX_TRACE_PER_TICK + _ROOM_FOR_EVENTS
         self._size = -(-self.offset(2) // 4096) * 4096
-        self._descriptor = os.memfd_create("backslice-trace")
+        self._descriptor = memory_file("backslice-trace")
 
     def close(self) -> None:
         os.close(self._descriptor)

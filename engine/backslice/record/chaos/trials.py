@@ -1,6 +1,5 @@
 """A series of recordings of one command, each of them watched, and perhaps scheduled adversely."""
 
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +10,7 @@ from backslice.record.chaos.plan_protocol import Forced, Plan, reports_in
 from backslice.record.chaos.planning import Planner
 from backslice.record.chaos.watching import DeadlockWatch
 from backslice.record.recorder import Launch, Recorder
+from backslice.scratch import ScratchFolder
 
 FIRST_TIME_LIMIT = 60.0
 _LEAST_TIME_LIMIT = 10.0
@@ -26,8 +26,8 @@ class Trials:
         one is derived from the passing runs."""
         self.planner = None if seed is None else Planner(seed)
         self._time_limit = time_limit
-        self._scratch = tempfile.TemporaryDirectory(prefix="backslice-chaos-")
-        self._folder = Path(self._scratch.name)
+        self._scratch = ScratchFolder()
+        self._folder = self._scratch.path
         self._plan = Plan()
         self._started = self._seconds = 0.0
         self._longest: float | None = None
@@ -36,7 +36,7 @@ class Trials:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._scratch.cleanup()
+        self._scratch.close()
 
     @property
     def time_limit(self) -> float:

@@ -11,6 +11,7 @@ from backslice.format.layout import C
 from backslice.format.manifest import FILES, SavedSnapshot, damaged
 from backslice.format.recording import Recording
 from backslice.format.spool import Spool
+from backslice.linux import memory_file
 from backslice.model import Range, Registers, ThreadId, Time
 from backslice.record.channel import Channel, ToolGone, tool_argv
 from backslice.record.messages import last_words
@@ -42,7 +43,7 @@ class Replays:
         """Instructions, by all of them."""
         self.verified = recording.start
         """Up to this clock, replay is known to match the recorded run."""
-        self._messages = os.memfd_create("valgrind-messages")
+        self._messages = memory_file("valgrind-messages")
         self._living: set[Replay] = set()
         self._dying: list[int] = []
         self._lifelines: list[Lifeline] = []

@@ -5,6 +5,7 @@ import mmap
 import struct
 
 from backslice.format.layout import C
+from backslice.linux import MADV_FREE
 from backslice.replay.sandbox.branch_protocol import (
     EXECUTE,
     PAGE,
@@ -29,7 +30,7 @@ _HEAP_SIZE = 8 << 20
 
 _FIXED, _FIXED_IF_FREE = 0x10, 0x100000
 _MAY_MOVE, _MOVE_TO = 1, 2
-_DISCARDING = (mmap.MADV_DONTNEED, mmap.MADV_FREE, mmap.MADV_REMOVE)
+_DISCARDING = (mmap.MADV_DONTNEED, MADV_FREE, mmap.MADV_REMOVE)
 _ACCESS = READ | WRITE | EXECUTE
 _COPY_SIZE = 1 << 20
 
