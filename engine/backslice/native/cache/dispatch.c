@@ -4,6 +4,7 @@
 #include "cache/counters.h"
 #include "cache/translate.h"
 #include "clock.h"
+#include "shared/guards.h"
 #include "stops/probes.h"
 #include "stops/watch.h"
 
@@ -128,6 +129,8 @@ static ExitReason run_singly(Dispatch *run)
         return EXIT_TO_VEX;
     if (fragment->is_probed && stops_at_probe(run, fragment))
         return EXIT_SINGLY;
+    if (guards_are_open()) /* by a probe that read shared memory */
+        return EXIT_TO_VEX;
     if (fragment->first_kind == KIND_REPEAT && run->state->guest_RCX)
         return run_rounds(run, fragment);
     CacheExit exit = run_from(run, fragment->code);

@@ -133,7 +133,7 @@ static void run_in_cache(HWord *result, ThreadId tid, GuestState *state)
     state->host_EvC_COUNTER = (slice - min_of(slice, run.done)) / INSTRUCTIONS_IN_A_BLOCK;
     weigh(&run, outcome);
 
-    if (outcome == OUTCOME_NEEDS_VEX) {
+    if (outcome == OUTCOME_NEEDS_VEX || (outcome == OUTCOME_FAULT && faults_latest_is_guarded())) {
         step_on_vex(result, state);
     } else if (outcome == OUTCOME_PAUSE) {
         result[0] = VEX_TRC_JMP_YIELD;

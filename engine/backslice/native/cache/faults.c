@@ -1,6 +1,7 @@
 #include "cache/faults.h"
 
 #include "cache/exits.h"
+#include "shared/guards.h"
 
 /* As large as the core's own, since a replay that has faulted answers requests from the handler. */
 enum { HANDLER_STACK_SIZE = 1 << 20 };
@@ -11,11 +12,22 @@ static Handler core_handler;
 static vki_siginfo_t latest_info;
 static struct vki_ucontext latest_context;
 
+static Bool is_guarded(const vki_siginfo_t *info)
+{
+    return info->si_signo == VKI_SIGSEGV && info->si_code == VKI_SEGV_ACCERR &&
+           guards_cover((Addr)info->_sifields._sigfault._addr);
+}
+
+Bool faults_latest_is_guarded(void) { return is_guarded(&latest_info); }
+
 static void on_signal(Int number, vki_siginfo_t *info, struct vki_ucontext *context)
 {
     Bool was_sent = info->si_code <= 0;
     if (was_sent || !exits_take_fault(context->uc_mcontext.rip)) {
-        core_handler(number, info, context);
+        if (is_guarded(info))
+            guards_open((Addr)info->_sifields._sigfault._addr, 1);
+        else
+            core_handler(number, info, context);
         return;
     }
     latest_info = *info;

@@ -10,6 +10,9 @@
 /* Call in each new thread of the host. */
 void faults_thread_started(ThreadId tid);
 
+/* Whether the latest fault may only mean that the instruction needs VEX (shared/guards.h). */
+Bool faults_latest_is_guarded(void);
+
 /* Hands the latest fault to the core. Returns only if the core has cured it by growing the stack. */
 void faults_deliver(const GuestState *state);
 

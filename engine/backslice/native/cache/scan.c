@@ -3,6 +3,7 @@
 #include "cache/engine.h"
 #include "code.h"
 #include "guest.h"
+#include "shared/regions.h"
 #include "stops/probes.h"
 #include "stops/watch.h"
 
@@ -52,6 +53,7 @@ Bool scan(Addr start, ScanPurpose purpose, Scan *block)
 {
     UInt most = purpose == SCAN_SINGLE ? 1 : LONGEST_SCAN;
     Addr limit = start + guest_accessible(start, most * LONGEST_INSTRUCTION, VKI_PROT_EXEC);
+    limit = region_within(start, limit).start; /* only VEX runs code in shared memory */
     if (limit == start)
         return False;
     block->start = block->end = start;

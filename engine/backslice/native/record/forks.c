@@ -15,7 +15,6 @@ enum { CLOSE_ON_EXEC = 02000000 };
 extern struct {
     Int fd;
 } VG_(log_output_sink);
-extern Bool VG_(is_valid_tid)(ThreadId tid);
 
 static Arrival arrival;
 static XArray *left_behind; /* of ThreadId. The core has forgotten them when the child asks. */

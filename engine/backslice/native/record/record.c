@@ -15,6 +15,7 @@
 #include "record/signals.h"
 #include "record/syscalls.h"
 #include "record/threads.h"
+#include "shared/calls.h"
 #include "stops/step.h"
 #include "unpredictable.h"
 
@@ -47,6 +48,7 @@ static void switch_to(ThreadId tid)
 
 static void starting(ThreadId tid)
 {
+    shared_starting(tid);
     if (!log_is_open())
         return;
     if (!started)

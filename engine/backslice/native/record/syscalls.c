@@ -8,7 +8,7 @@
 #include "record/spawns.h"
 #include "record/suspects.h"
 #include "record/threads.h"
-#include "shared/shared.h"
+#include "shared/calls.h"
 #include "stops/watch.h"
 
 static SizeT string_length(Addr address, SizeT most)
@@ -47,6 +47,7 @@ static void was_written(CorePart part, ThreadId tid, Addr address, SizeT size)
 
 static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
 {
+    shared_will_use(tid, address, size);
     if (part == Vg_CoreSysCall && log_is_open())
         suspects_add(tid, address, size);
 }
@@ -56,6 +57,7 @@ static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Add
     if (part != Vg_CoreSysCall || !log_is_open() || !address || !size)
         return;
     Span span = {address, min_of(size, ~address)};
+    shared_will_use(tid, address, size);
     inputs_log(tid, address, span.size);
     suspects_add(tid, address, size);
     watch_syscall_access(recorded_thread(tid)->number, address, span.size, ACCESS_READ);
@@ -82,6 +84,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
         log_note(NOTE_EXEC, thread->number, (const void *)path, string_length(path, VKI_PATH_MAX));
     }
     log_commit();
+    shared_before_syscall(tid, &thread->syscall);
     inputs_begin(tid);
     suspects_begin(tid, &thread->syscall);
 }
@@ -116,7 +119,7 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
         follow_success(tid, &thread->syscall, sr_Res(result));
     else if (is_exec(number))
         log_note(NOTE_EXEC_FAILED, thread->number, NULL, 0);
-    shared_after_syscall();
+    shared_after_syscall(&thread->syscall);
 }
 
 void syscalls_init(void)

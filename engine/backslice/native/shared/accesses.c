@@ -5,6 +5,7 @@
 #include "guest.h"
 #include "ir.h"
 #include "protocol.h"
+#include "shared/guards.h"
 #include "shared/mirror.h"
 #include "shared/regions.h"
 
@@ -44,6 +45,14 @@ static void note_load(ULong clock, Addr address, const UChar *bytes, SizeT size)
     clock_now = outside;
 }
 
+static void note_private_pages(ULong clock, Addr address, SizeT size)
+{
+    ULong outside = clock_now;
+    clock_now = clock;
+    mirror_update(address, size);
+    clock_now = outside;
+}
+
 /* Returns the address for the instruction to use. A fault in here counts as the instruction's. */
 static Addr begin_access(Addr address, ULong size, ULong access, ULong clock)
 {
@@ -51,13 +60,19 @@ static Addr begin_access(Addr address, ULong size, ULong access, ULong clock)
     if (!region_within(address, address + size).kind ||
         guest_accessible(address, size, needed) < size)
         return address;
+    Bool shared = is_shared(address, size);
+    if (!shared)
+        note_private_pages(clock, address, size);
+    guards_pass(address, size, clock);
+    if (!shared)
+        return address;
     if (!(access & ACCESS_AGAIN)) { /* A replay has one value for the whole instruction. */
         move(copy, (const void *)address, size);
         if (access & ACCESS_READ || !mirror_has(address) || !mirror_has(address + size - 1))
             note_load(clock, address, copy, size);
     }
     __builtin_memcpy(before_swap, copy, sizeof before_swap);
-    return is_shared(address, size) ? (Addr)copy : address;
+    return (Addr)copy;
 }
 
 static void end_store(Addr address, ULong size)
@@ -156,6 +171,7 @@ Bool accesses_add_statement(Builder *builder, const IRStmt *statement)
 static ULong check_code(GuestState *state, Addr start, ULong size, ULong translated, ULong clock)
 {
     static UChar code[LONGEST_BLOCK];
+    guards_pass(start, size, clock);
     copy_bytes(code, (const void *)start, size);
     note_load(clock, start, code, size);
     if (digest_of(code, size) == translated)
@@ -165,13 +181,8 @@ static ULong check_code(GuestState *state, Addr start, ULong size, ULong transla
     return True;
 }
 
-static void before_statement(Builder *builder, const IRStmt *statement)
+static void add_code_check(Builder *builder, Addr start, SizeT size)
 {
-    const Block *block = builder->block;
-    Addr start = block->start;
-    SizeT size = max_of(block_address(block, block->count) - start, 1);
-    if (statement->tag != Ist_IMark || builder->index > 0 || !is_shared(start, size))
-        return;
     static UChar code[LONGEST_BLOCK];
     copy_bytes(code, (const void *)start, size);
     /* VEX has read the real bytes. Only if the mirror agrees did they not change meanwhile. */
@@ -186,4 +197,16 @@ static void before_statement(Builder *builder, const IRStmt *statement)
     builder_leave_if(builder, ir_binary(builder->out, Iop_CmpNE64, stale, ir_constant(0)));
 }
 
-const Instrumenter accesses_instrumenter = {.is_on = regions_exist, .before_statement = before_statement};
+static void before_statement(Builder *builder, const IRStmt *statement)
+{
+    if (statement->tag != Ist_IMark || builder->index > 0 || !regions_have_existed())
+        return;
+    IRExpr *close_at = ir_load(builder->out, Ity_I64, ir_constant((Addr)&guards_close_at));
+    builder_leave_if(builder, ir_binary(builder->out, Iop_CmpLE64U, close_at, builder_clock(builder)));
+    const Block *block = builder->block;
+    SizeT size = max_of(block_address(block, block->count) - block->start, 1);
+    if (is_shared(block->start, size))
+        add_code_check(builder, block->start, size);
+}
+
+const Instrumenter accesses_instrumenter = {.is_on = guards_are_open, .before_statement = before_statement};

@@ -11,7 +11,7 @@
 /* Adds the statement to the block, and returns True, if it needs such code. */
 Bool accesses_add_statement(Builder *builder, const IRStmt *statement);
 
-/* Checks that code in shared memory is still what was translated. */
+/* Leaves VEX when the guards are due, and checks that code in shared memory has not changed. */
 extern const Instrumenter accesses_instrumenter;
 
 #endif

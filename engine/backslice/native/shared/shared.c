@@ -1,20 +1,15 @@
 #include "shared/shared.h"
 
 #include "blocks.h"
-#include "clock.h"
 #include "guest.h"
 #include "record/log.h"
 #include "record/threads.h"
+#include "shared/guards.h"
 #include "shared/mirror.h"
 #include "shared/regions.h"
 #include "stops/watch.h"
 
-enum {
-    LARGEST_STORED_WHOLE = 4 << 20,
-    /* Comparing a page costs about as much as a system call, or as this many instructions. */
-    INSTRUCTIONS_PER_PAGE = 20000,
-    MOST_PAGES_COMPARED = 2 * LARGEST_STORED_WHOLE / VKI_PAGE_SIZE,
-};
+enum { LARGEST_STORED_WHOLE = 4 << 20 };
 
 static Bool is_open_for_writing(Int fd)
 {
@@ -70,6 +65,7 @@ static void set_region(Addr start, Addr end, RegionKind kind)
     if (!regions_have_existed())
         blocks_discard_all();
     regions_set(start, end, kind);
+    guards_place(start, end);
 }
 
 static void note_shared(Addr start, Addr end)
@@ -132,6 +128,7 @@ void shared_unmapped(Addr address, SizeT size)
     FOR_REGIONS(part, address, address + size) {
         mirror_forget(part.start, part.end);
         regions_set(part.start, part.end, REGION_NONE);
+        guards_remove(part.start, part.end);
     }
 }
 
@@ -140,19 +137,22 @@ void shared_moved(const Move *move)
     Addr distance = move->target - move->source;
     shared_unmapped(move->target, move->size);
     FOR_REGIONS(part, move->source, move->source + move->size) {
-        regions_set(part.start + distance, part.end + distance, part.kind);
+        set_region(part.start + distance, part.end + distance, part.kind);
         mirror_move(part.start, part.start + distance, part.end - part.start);
         if (region_is_shared(part.kind))
             note_shared(part.start + distance, part.end + distance);
     }
 }
 
-/* Nothing sees code being fetched from a private page. */
 void shared_reprotected(const Protection *change)
 {
-    FOR_REGIONS(part, change->address, change->address + change->size)
-        if (part.kind == REGION_PRIVATE_FILE && change->protection & VKI_PROT_EXEC)
-            mirror_update(part.start, part.end - part.start);
+    FOR_REGIONS(part, change->address, change->address + change->size) {
+        guards_place(part.start, part.end);
+        if (part.kind == REGION_PRIVATE_FILE && change->protection & VKI_PROT_EXEC) {
+            mirror_update(part.start, part.end - part.start); /* Nothing sees code being fetched. */
+            shared_unmapped(part.start, part.end - part.start);
+        }
+    }
 }
 
 Bool shared_discarded(Addr address, SizeT *size, UInt protection)
@@ -164,7 +164,7 @@ Bool shared_discarded(Addr address, SizeT *size, UInt protection)
     if (region.kind == REGION_PRIVATE_FILE) { /* Shared pages are compared anyway. */
         mirror_forget(region.start, region.end);
         log_unrecorded(address, *size, protection);
-        shared_reprotected(&(Protection){address, *size, protection});
+        guards_place(region.start, region.end);
     }
     return True;
 }
@@ -200,17 +200,4 @@ const void *shared_written(Addr address, const void *bytes, SizeT size)
     copy_bytes(fixed, bytes, size);
     mirror_stored(address, fixed, size);
     return fixed;
-}
-
-/* The pages that may be compared are earned by running, so that a busy program is not held up. */
-void shared_after_syscall(void)
-{
-    static SizeT allowance = MOST_PAGES_COMPARED;
-    static ULong earned_until;
-    if (!regions_exist())
-        return;
-    ULong earned = (clock_now - earned_until) / INSTRUCTIONS_PER_PAGE;
-    earned_until += earned * INSTRUCTIONS_PER_PAGE;
-    allowance = min_of(allowance + earned + 1, MOST_PAGES_COMPARED);
-    allowance -= mirror_update_recent(allowance);
 }

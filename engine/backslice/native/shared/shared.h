@@ -28,7 +28,4 @@ const void *shared_view(Addr address, SizeT *size);
 /* A write is about to be logged. Returns the bytes to log, which cannot change any more. */
 const void *shared_written(Addr address, const void *bytes, SizeT size);
 
-/* The debugger stops before a load, so it should already have what the load will find. */
-void shared_after_syscall(void);
-
 #endif
