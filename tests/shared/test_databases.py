@@ -32,6 +32,9 @@ ask 'select sum(n) from t'
 kill -INT $!; wait
 """
 
+AS_NOBODY = ["--reuid=nobody", "--regid=nogroup", "--clear-groups"]
+AS_NOBODY += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]  # to write the recording
+
 
 def test_lmdb_with_two_writers():
     run = record(compile_program("shared/lmdb_counter.c", flags=["-llmdb"]))
@@ -53,7 +56,7 @@ def cluster():
         owner = ["env", f"PATH={programs}:{os.environ['PATH']}"]
         if os.geteuid() == 0:  # The server refuses to run as root.
             shutil.chown(folder, "nobody")
-            owner = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", *owner]
+            owner = ["setpriv", *AS_NOBODY, *owner]
         subprocess.run([*owner, "initdb", "-N", "data"], cwd=folder, check=True)
         yield Path(folder), owner
 
