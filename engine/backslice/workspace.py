@@ -37,7 +37,8 @@ def state_folder(workspace: Path) -> Path:
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         ignore = folder / ".gitignore"
-        if not os.path.lexists(ignore):
+        # A full disk can leave it empty, and git would then take up the recordings.
+        if not os.path.lexists(ignore) or not ignore.lstat().st_size:
             ignore.write_text("*\n")
     except OSError as error:
         raise _unwritable(folder, error) from error

@@ -11,10 +11,10 @@ def script(name):
     return Path(sys.executable).with_name(name)
 
 
-def backslice(*args, cwd=None, stdin="", env=None, status=0, timeout=120):
+def backslice(*args, cwd=None, stdin="", env=None, status=0, timeout=120, launcher=()):
     """Runs `backslice ARGS`, and checks its exit status (unless None). The output is text."""
     done = subprocess.run(
-        [script("backslice"), *map(str, args)],
+        [*launcher, script("backslice"), *map(str, args)],
         cwd=cwd,
         input=stdin,
         env={**os.environ, **(env or {})},

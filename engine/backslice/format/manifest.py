@@ -118,8 +118,11 @@ class Manifest(msgspec.Struct):
         with _SAVING:
             document = json.loads(msgspec.json.encode(self))
             text = json.dumps({**document, "crc32": _checksum(document)})
-            draft.write_text(msgspec.json.format(text) + "\n")
-            draft.replace(folder / MANIFEST)
+            try:
+                draft.write_text(msgspec.json.format(text) + "\n")
+                draft.replace(folder / MANIFEST)
+            finally:
+                draft.unlink(missing_ok=True)
 
 
 def _checksum(document: object) -> int:

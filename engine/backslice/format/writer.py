@@ -2,8 +2,10 @@
 
 import errno
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from backslice.errors import RecordingError
@@ -48,6 +50,10 @@ class Writer:
         except OSError as error:
             self.error = error.strerror
         self._stored = list(stream_sizes)
+
+    @property
+    def holds_something(self) -> bool:
+        return self._saved != NOTHING
 
     def add(self, streams: Sequence[bytes]) -> None:
         """Takes bytes that the recording has been extended with."""
@@ -134,3 +140,11 @@ def create_folder(folder: Path) -> None:
         raise RecordingError(
             f"Cannot create {folder} ({error.strerror}): choose a folder that you can write to."
         ) from error
+
+
+def remove_partial_copies(folder: Path) -> None:
+    """The tool copies a file to `NUMBER.PID` first, which a full disk or a kill leaves behind."""
+    with suppress(OSError):
+        for file in (folder / FILES).iterdir():
+            if re.fullmatch(r"\d+\.\d+", file.name):
+                file.unlink()

@@ -160,9 +160,13 @@ class Capture:
             stopped=stopped,
         )
         if self._writer.error:
+            saved = self._writer.holds_something
+            rest = (
+                "It opens up to its last whole chunk" if saved else "Nothing of the run was saved"
+            )
             self.problem = (
                 f"The recording {self.recording.folder} is incomplete, because it could not be "
-                f"written ({self._writer.error}). It opens up to its last whole chunk. For the "
+                f"written ({self._writer.error}). {rest}. For the "
                 "whole run, free some space or choose another disk with -o, and record again."
             )
         elif not known and not self.abandoned:

@@ -1,5 +1,6 @@
 """Runs a program under the tool, and records it with all the processes that it starts."""
 
+import errno
 import os
 import resource
 import shutil
@@ -16,7 +17,7 @@ from backslice.format.manifest import FILES, FORMAT, Manifest, ProcessEntry, Seg
 from backslice.format.processes import default_process
 from backslice.format.recording import Recording
 from backslice.format.sharing import share_with_workspace
-from backslice.format.writer import check_unused, create_folder
+from backslice.format.writer import check_unused, create_folder, remove_partial_copies
 from backslice.model import Closing
 from backslice.record.admission import Executable, resolve_program
 from backslice.record.capture import Capture
@@ -56,6 +57,11 @@ class Recorder(Closing):
         except BaseException as error:
             self._resources.close()
             shutil.rmtree(folder, ignore_errors=True)
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise RecordingError(
+                    f"Cannot start recording in {folder} ({error.strerror}): free some space, or "
+                    "choose another disk with -o."
+                ) from error
             if isinstance(error, OSError | ValueError):
                 raise RecordingError(f"Cannot start recording in {folder}: {error}.") from error
             raise
@@ -206,6 +212,7 @@ class Recorder(Closing):
                 f"not be written ({error.strerror}): free some space, and record again."
             )
         finally:
+            remove_partial_copies(self.recording.folder)
             self._catalogue.sources.end()
             self.finished.set()
 

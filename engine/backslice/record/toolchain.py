@@ -1,5 +1,6 @@
 """Builds the Valgrind tool from `native/` into the user's cache, on first use."""
 
+import errno
 import fcntl
 import hashlib
 import os
@@ -56,7 +57,7 @@ def build_tool(native: Path = NATIVE) -> Tool:
     except OSError as error:
         raise SetupError(
             f"Cannot build the tool in {cache_folder()} ({error.strerror}): "
-            "set XDG_CACHE_HOME to a folder that you can write to."
+            "make room there, or set XDG_CACHE_HOME to a folder that you can write to."
         ) from error
     # The core names its preload library in LD_PRELOAD, where spaces and colons separate paths.
     library = valgrind.runtime if re.search(r"[\s:]", str(folder)) else folder
@@ -202,6 +203,7 @@ class _Build:
         done = subprocess.run(
             [self.compiler, *arguments],
             cwd=self.native,
+            env={**os.environ, "LC_ALL": "C", "TMPDIR": str(self.scratch)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -209,6 +211,9 @@ class _Build:
             errors="replace",
         )
         if done.returncode != 0:
+            for number in (errno.ENOSPC, errno.EDQUOT):
+                if os.strerror(number) in done.stdout:
+                    raise OSError(number, os.strerror(number))
             lines = done.stdout.strip().splitlines()
             if (left_out := len(lines) - _MOST_LINES_QUOTED) > 1:
                 lines[_MOST_LINES_QUOTED:] = [f"... and {left_out:,} more lines."]
