@@ -10,20 +10,20 @@ from backslice.model import ThreadId
 from backslice.session import Debugger
 from backslice.symbols.descriptions import Frame, Place
 
-from backslice_dap.breakpoints import EditorBreakpoints
+from backslice_dap.client_settings import Editor
 from backslice_dap.configuration import Configuration
-from backslice_dap.containers import Container
-from backslice_dap.editor import Editor
-from backslice_dap.filters import Filters
-from backslice_dap.handles import Handles
-from backslice_dap.paths import Spellings
+from backslice_dap.editor_breakpoints import EditorBreakpoints
+from backslice_dap.exception_filters import Filters
+from backslice_dap.path_spellings import Spellings
 from backslice_dap.protocol.connection import Connection
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.progress import ProgressReporter
 from backslice_dap.protocol.request import Request
 from backslice_dap.protocol.worker import Worker
+from backslice_dap.references import References
 from backslice_dap.session import Session
-from backslice_dap.sources import SourceCatalog
+from backslice_dap.source_catalog import SourceCatalog
+from backslice_dap.variable_containers import Container
 
 
 class Adapter:
@@ -51,9 +51,9 @@ class Adapter:
         self.modules: dict[str, Json] = {}
 
         # Valid until the cursor moves.
-        self.frames: Handles[tuple[int, Frame]] = Handles("frame")
+        self.frames: References[tuple[int, Frame]] = References("frame")
         """With the level at which each is shown."""
-        self.containers: Handles[Container] = Handles("variable reference")
+        self.containers: References[Container] = References("variable reference")
         self.focus: tuple[ThreadId, int] | None = None
         """The thread and level of the editor's frame at the last console line."""
 

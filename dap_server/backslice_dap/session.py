@@ -15,10 +15,10 @@ from backslice.session import Breakpoint, Debugger, Listener, Watched
 from backslice.terminal import printable
 from backslice.workspace import new_recording_folder, remember_latest
 
-from backslice_dap.child_debugger import DebuggedScript
 from backslice_dap.configuration import Configuration, ProgramTarget
+from backslice_dap.debugged_script import DebuggedScript
 from backslice_dap.live.program import LiveProgram
-from backslice_dap.output import RecordedOutput
+from backslice_dap.program_output import RecordedOutput
 from backslice_dap.protocol.connection import Connection
 from backslice_dap.protocol.progress import ProgressReporter
 

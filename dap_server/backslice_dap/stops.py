@@ -1,4 +1,4 @@
-"""Moving the cursor, and telling the editor where it came to rest."""
+"""Moves the cursor, and tells the editor where it came to rest."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -13,7 +13,7 @@ from backslice.findings.finding import Finding
 from backslice.workspace import find_workspace
 
 from backslice_lsp.documents import Document, Documents, Stamp, stamp_of
-from backslice_lsp.shown import Entry, Shown, Spot
+from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 
 class Catalog:

@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from backslice_lsp import wording
 from backslice_lsp.documents import Document
-from backslice_lsp.shown import Entry, Spot
+from backslice_lsp.shown_finding import Entry, Spot
 
 SOURCE = "backslice"
 MAX_DIAGNOSTICS = 1000

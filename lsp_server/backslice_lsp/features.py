@@ -11,11 +11,11 @@ from backslice.findings.link import has_adapter
 from backslice.workspace import find_workspace
 from lsprotocol import types
 
-from backslice_lsp import commands, hints, hovers, lenses, views, wording
+from backslice_lsp import actions, hints, hovers, lenses, plugin_data, wording
 from backslice_lsp.documents import Document
 from backslice_lsp.expressions import expressions_at
 from backslice_lsp.server import Server
-from backslice_lsp.shown import Entry, Shown, Spot
+from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 _QUESTIONS = {
     "slice": "Slice `{}` as it was before this line last ran",
@@ -44,15 +44,15 @@ def create_server() -> Server:
     }
     for method, handler in features.items():
         server.feature(method)(handler)
-    server.command(commands.RUN)(_run)
-    server.command(commands.ASK)(_ask)
-    server.command(commands.DESCRIBE)(_describe)
-    server.command(commands.CLEAR)(_clear)
-    server.command(commands.CLEAR_ALL)(_clear_all)
-    server.command(commands.SUBJECT)(_subject)
-    server.command(views.FINDINGS)(_findings)
-    server.command(views.MARKS)(_marks)
-    server.command(views.HIGHLIGHTS)(_highlights)
+    server.command(actions.RUN)(_run)
+    server.command(actions.ASK)(_ask)
+    server.command(actions.DESCRIBE)(_describe)
+    server.command(actions.CLEAR)(_clear)
+    server.command(actions.CLEAR_ALL)(_clear_all)
+    server.command(actions.SUBJECT)(_subject)
+    server.command(plugin_data.FINDINGS)(_findings)
+    server.command(plugin_data.MARKS)(_marks)
+    server.command(plugin_data.HIGHLIGHTS)(_highlights)
     return server
 
 
@@ -141,7 +141,7 @@ def _questions(document: Document, selection: types.Range) -> list[types.Command
     return [
         types.Command(
             wording.label(title.format(expression)),
-            command=commands.ASK,
+            command=actions.ASK,
             arguments=[verb, expression, document.uri, line],
         )
         for expression in expressions_at(document.lines or [], line, start, end)
@@ -166,7 +166,7 @@ def _shown(ls: Server, finding: str) -> Shown | None:
 
 async def _run(ls: Server, finding: str, line: str) -> str | None:
     shown = _shown(ls, finding)
-    return await _in_background(ls, lambda: commands.run(shown, line)) if shown else None
+    return await _in_background(ls, lambda: actions.run(shown, line)) if shown else None
 
 
 async def _at_document(
@@ -184,28 +184,28 @@ async def _at_document(
 
 async def _ask(ls: Server, verb: str, expression: str, uri: str, line: int) -> str | None:
     return await _at_document(
-        ls, uri, lambda roots, document: commands.ask(roots, verb, expression, document, line)
+        ls, uri, lambda roots, document: actions.ask(roots, verb, expression, document, line)
     )
 
 
 async def _subject(ls: Server, uri: str, line: int, start: int, end: int) -> object:
     return await _at_document(
-        ls, uri, lambda roots, document: commands.subject(roots, document, line, start, end)
+        ls, uri, lambda roots, document: actions.subject(roots, document, line, start, end)
     )
 
 
-def _findings(ls: Server) -> list[views.Json]:
-    return views.findings(list(ls.catalog.shown.values()))
+def _findings(ls: Server) -> list[plugin_data.Json]:
+    return plugin_data.findings(list(ls.catalog.shown.values()))
 
 
-def _marks(ls: Server, finding: str, start: int, count: int) -> list[views.Json]:
+def _marks(ls: Server, finding: str, start: int, count: int) -> list[plugin_data.Json]:
     shown = ls.catalog.shown.get(Path(finding))
-    return views.marks(shown, start, count) if shown else []
+    return plugin_data.marks(shown, start, count) if shown else []
 
 
-def _highlights(ls: Server, finding: str, uri: str) -> list[views.Json]:
+def _highlights(ls: Server, finding: str, uri: str) -> list[plugin_data.Json]:
     shown, document = ls.catalog.shown.get(Path(finding)), ls.documents.opened.get(uri)
-    return views.highlights(shown, document) if shown and document else []
+    return plugin_data.highlights(shown, document) if shown and document else []
 
 
 def _describe(ls: Server, finding: str) -> None:
@@ -218,9 +218,9 @@ def _describe(ls: Server, finding: str) -> None:
 
 async def _clear(ls: Server, finding: str) -> None:
     if shown := _shown(ls, finding):
-        await _in_background(ls, lambda: commands.clear([shown]))
+        await _in_background(ls, lambda: actions.clear([shown]))
 
 
 async def _clear_all(ls: Server) -> None:
     clearable = [shown for shown in ls.catalog.shown.values() if shown.finding.clearable]
-    await _in_background(ls, lambda: commands.clear(clearable))
+    await _in_background(ls, lambda: actions.clear(clearable))

@@ -4,7 +4,7 @@ from lsprotocol import types
 
 from backslice_lsp import wording
 from backslice_lsp.alignment import BLANKS
-from backslice_lsp.shown import Entry, Spot
+from backslice_lsp.shown_finding import Entry, Spot
 
 MAX_HINTS_ON_A_LINE = 4
 MAX_HINT_LENGTH = 100

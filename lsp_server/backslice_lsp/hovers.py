@@ -9,7 +9,7 @@ from backslice.model import ThreadId, Time
 from lsprotocol import types
 
 from backslice_lsp import wording
-from backslice_lsp.shown import Entry, Spot
+from backslice_lsp.shown_finding import Entry, Spot
 
 MAX_SECTIONS = 10
 

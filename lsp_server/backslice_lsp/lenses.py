@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from lsprotocol import types
 
 from backslice_lsp import wording
-from backslice_lsp.commands import CLEAR, DESCRIBE, RUN
+from backslice_lsp.actions import CLEAR, DESCRIBE, RUN
 from backslice_lsp.diagnostics import by_importance
 from backslice_lsp.documents import Document
-from backslice_lsp.shown import Entry, Shown, Spot
+from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 MAX_LINES_WITH_LENSES = 100
 """For one file. Each takes a row of the screen; further lines have theirs as code actions."""

@@ -14,7 +14,7 @@ from backslice import __version__
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from backslice_lsp import views, wording
+from backslice_lsp import plugin_data, wording
 from backslice_lsp.catalog import Catalog
 from backslice_lsp.diagnostics import diagnose
 from backslice_lsp.documents import Documents
@@ -128,7 +128,7 @@ class Server(LanguageServer):
     def _refresh(self) -> None:
         experimental = self.capability("experimental")
         if isinstance(experimental, dict) and experimental.get("backsliceViews"):
-            self.protocol.notify(views.CHANGED, {})
+            self.protocol.notify(plugin_data.CHANGED, {})
         if self.capability("workspace.code_lens.refresh_support"):
             self.workspace_code_lens_refresh(None)
         if self.capability("workspace.inlay_hint.refresh_support"):

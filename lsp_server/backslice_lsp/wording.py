@@ -5,7 +5,7 @@ import re
 from backslice.findings.finding import Chain, Dependence, Finding, Hop, Mark, Place
 from backslice.terminal import printable_line
 
-from backslice_lsp.shown import Entry, Spot
+from backslice_lsp.shown_finding import Entry, Spot
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 # What has a meaning in Markdown, and what makes a renderer link a bare address.

@@ -39,7 +39,7 @@ def test_every_option_takes_its_value_either_way():
     for command in commands.all_commands(with_subcommands=True):
         for each in command.parameters:
             if each.spellings and each.type is not bool:
-                value = (each.choices or ["7" if each.type is int else "a.json"])[0]
+                value = (each.choices or ["7" if each.type in (int, float) else "a.json"])[0]
                 needed = {"cut": "--from 1 -o x", "minimize": "-o x"}.get(command.name, "")
                 needed = "-o x" if (command.name, each.key) == ("cut", "slice") else needed
                 apart = command.parse(f"{needed} {each.option} {value}")
@@ -63,6 +63,7 @@ def test_every_option_takes_its_value_either_way():
         ("sexport 2 my slice.dot", {"id": 2, "file": Path("my slice.dot")}),
         ("branch save 'a b'", {"id": None, "folder": Path("a b")}),
         ("cut --slice -oout", {"slice": 0, "output": Path("out")}),
+        ("list main,", {"where": "main", "onward": True, "last": None}),
         ("snapshot 3", {"count": 3}),
         ("watch -l *p hits 2 if x > 1", {"location": True, "expression": "*p", "hits": "2"}),
         ("set var a[i == 1] = b == 2", {"expression": "a[i == 1]", "value": "b == 2"}),
@@ -121,6 +122,7 @@ def test_the_manual_s_new_command_works_in_every_front_end(crash, tmp_path, monk
         editor.start({"recording": str(crash.folder), "startAt": "end"})
         assert editor.request("backslice/depth", thread=1) == {"text": sentence, "data": expected}
         assert editor.command("depth", "--thread 1")["data"] == expected
+        assert editor.command("info args")["data"] == editor.command("info", "args")["data"]
         offered = editor.request("completions", text="depth --t", column=10)["targets"]
         assert [each["label"] for each in offered] == ["--thread"]
         for wrong, message in (({"thread": 0}, "1 or more"), ({"threat": 1}, "takes no `threat`")):

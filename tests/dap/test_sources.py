@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from backslice_dap.editor import Editor
+from backslice_dap.client_settings import Editor
 
 from tests.support import compile_program, record
 

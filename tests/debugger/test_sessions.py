@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from backslice.errors import BacksliceError
-from backslice.session import Cause, Debugger, Listener
+from backslice.session import Cause, Debugger, Feature, Listener
 
 from tests.debugger.sessions import Heard
 from tests.support import compile_program
@@ -100,7 +100,7 @@ def test_an_incomplete_recording_is_said_so(debug_live, tmp_path):
 
 
 def test_a_feature_s_state_is_made_once_and_closed(debug):
-    class State:
+    class State(Feature):
         closed = False
 
         def __init__(self, debugger):

@@ -11,13 +11,13 @@ from backslice.replay.timeline.probes import Access
 from backslice.session import AtAddress, AtFunction, AtLine, Watched
 
 from backslice_dap.adapter import Adapter
-from backslice_dap.breakpoints import Wanted
+from backslice_dap.editor_breakpoints import Wanted
 from backslice_dap.handlers.memory import parse_address
 from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.request import Arguments, Count, Offset, Request
-from backslice_dap.sources import read_source
+from backslice_dap.source_catalog import read_source
 
 _ACCESSES = {"write": Access.WRITE, "read": Access.READ, "readWrite": Access.READ | Access.WRITE}
 

@@ -10,8 +10,8 @@ from backslice.symbols.descriptions import Frame
 from backslice.symbols.errors import EvaluationError
 
 from backslice_dap.adapter import Adapter
+from backslice_dap.client_settings import utf16_length
 from backslice_dap.console import Outcome, run_line
-from backslice_dap.editor import utf16_length
 from backslice_dap.handlers.commands import follow_editor
 from backslice_dap.handlers.table import handles
 from backslice_dap.handlers.variables import Format, describe_value

@@ -11,6 +11,7 @@ from backslice.model import ThreadId
 from backslice.session import Cause, Direction, Stopped
 
 from backslice_dap.adapter import Adapter
+from backslice_dap.client_settings import Editor
 from backslice_dap.configuration import (
     Configuration,
     LaunchArguments,
@@ -18,8 +19,7 @@ from backslice_dap.configuration import (
     configure,
 )
 from backslice_dap.console import run_for_link
-from backslice_dap.editor import Editor
-from backslice_dap.filters import offered_filters
+from backslice_dap.exception_filters import offered_filters
 from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane, as_user_error
 from backslice_dap.protocol.request import Arguments, Request, parse

@@ -8,7 +8,7 @@ from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.request import Arguments, Count, Request
-from backslice_dap.sources import read_source
+from backslice_dap.source_catalog import read_source
 from backslice_dap.stops import describe_module
 
 

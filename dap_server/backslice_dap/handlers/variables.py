@@ -6,10 +6,10 @@ from typing import Literal
 from backslice.symbols.descriptions import Frame, Value
 
 from backslice_dap.adapter import Adapter
-from backslice_dap.containers import ScopeContainer, ValueContainer
 from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.request import Arguments, Count, Request
+from backslice_dap.variable_containers import ScopeContainer, ValueContainer
 
 # For a client that does not page. A last entry opens the next lot.
 UNPAGED_CHILDREN = 500

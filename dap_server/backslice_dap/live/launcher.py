@@ -27,7 +27,7 @@ from backslice.errors import BacksliceError
 from backslice.record.environment import inherited_environment
 from backslice.record.spawn import Child, Command, spawn_here
 
-from backslice_dap.processes import adopt_orphans, end_descendants
+from backslice_dap.descendants import adopt_orphans, end_descendants
 
 KILL = "kill"
 

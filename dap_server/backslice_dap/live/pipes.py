@@ -5,7 +5,7 @@ import os
 import select
 import threading
 
-from backslice_dap.output import OutputStream
+from backslice_dap.program_output import OutputStream
 from backslice_dap.protocol.connection import Connection
 
 

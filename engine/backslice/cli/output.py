@@ -1,4 +1,4 @@
-"""Results go to stdout, and messages to stderr. Both may quote the program, so both are escaped."""
+"""Prints results on stdout and messages on stderr. Both may quote the program, so are escaped."""
 
 import json
 import os

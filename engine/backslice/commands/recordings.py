@@ -41,7 +41,7 @@ class StoredRecording(ProcessEnding):
     path: str
     argv: list[str]
     size: int
-    """In bytes."""
+    """In bytes, with the libraries that it may share with others."""
     time: float
     """When it was last written, in seconds since 1970."""
     problem: str | None = None

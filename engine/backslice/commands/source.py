@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from backslice.commands import Argument, Group, Record, Result, Syntax, Takes, command
+from backslice.commands import Argument, Group, Option, Record, Result, Syntax, Takes, command
 from backslice.commands.common import completers
 from backslice.commands.common.locations import current_place, with_file
 from backslice.commands.views.frames import source_text
@@ -32,6 +32,7 @@ class ListArguments(Record):
         str, Argument("WHERE", takes=Takes.TEXT, complete=completers.files_and_functions)
     ] = ""
     last: Annotated[int | None, Argument("LAST", noun="the last line", least=1)] = None
+    onward: Annotated[bool, Option()] = False
 
 
 class ListedLine(Record):
@@ -44,7 +45,7 @@ class Listing(Record):
     lines: list[ListedLine]
 
 
-_LIST = Syntax("[WHERE[,LAST]]", r"(?P<where>[^,]*)(?:,(?P<last>.+)?)?")
+_LIST = Syntax("[WHERE[,LAST]]", r"(?P<where>[^,]*)(?P<onward>,(?P<last>.+)?)?")
 
 
 @command("list", Group.VALUES, aliases=["l"], syntax=_LIST)
@@ -59,7 +60,10 @@ def list_(debugger: Debugger, arguments: ListArguments) -> Result[Listing]:
         file, first = bookmark.next.file, bookmark.next.line
     else:
         place = _find(debugger, arguments.where)
-        file, first = place.file, place.line if arguments.last else max(place.line - _PAGE // 2, 1)
+        file, first = (
+            place.file,
+            place.line if arguments.onward or arguments.last else max(place.line - _PAGE // 2, 1),
+        )
     last = arguments.last or first + _PAGE - 1
     if last < first:
         raise BacksliceError(f"The last line must be {first} or more.")

@@ -429,7 +429,7 @@ export interface CommandHelp {
 export interface StoredRecording {
   path: string;
   argv: string[];
-  /** In bytes. */
+  /** In bytes, with the libraries that it may share with others. */
   size: number;
   /** When it was last written, in seconds since 1970. */
   time: number;

@@ -1,4 +1,4 @@
-// What the language server's commands return (backslice_lsp/views.py).
+// What the language server's commands return (backslice_lsp/plugin_data.py).
 
 import type { Run } from "../debug/debugging";
 

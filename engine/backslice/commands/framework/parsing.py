@@ -67,7 +67,7 @@ class Parser:
             if name in self._options and not (
                 Takes.UNKNOWN in takes and word[1] != "-" and attached
             ):
-                self._read_option(name, "" if word.endswith(f"{name}=") else attached, pending)
+                self._read_option(name, "" if word.strip() == f"{name}=" else attached, pending)
             elif match and Takes.UNKNOWN not in takes and (match[1] or Takes.TEXT not in takes):
                 raise self._unknown_option(name)
             else:

@@ -13,7 +13,7 @@ from backslice.findings.text import read_source
 from backslice_lsp.alignment import Alignment
 from backslice_lsp.documents import Document
 from backslice_lsp.expressions import expressions_at
-from backslice_lsp.shown import Shown, indent
+from backslice_lsp.shown_finding import Shown, indent
 
 # An editor's plug-in keeps `backslice.*` for its own commands: VS Code refuses a name twice.
 RUN = "backslice.lsp.run"

@@ -1,4 +1,4 @@
-"""Ending all that this process started, however far down."""
+"""Ends every process that this one started, however far down."""
 
 import contextlib
 import ctypes

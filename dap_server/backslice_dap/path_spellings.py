@@ -1,4 +1,4 @@
-"""Files are matched by their real path, and named to the client as the client names them."""
+"""Names files to the client as the client names them, though they are matched by real path."""
 
 import os
 from pathlib import Path

@@ -8,7 +8,7 @@ from backslice.errors import BacksliceError
 T = TypeVar("T")
 
 
-class Handles(Generic[T]):
+class References(Generic[T]):
     """A number is never given out twice, so one from an earlier stop cannot find a wrong value."""
 
     def __init__(self, noun: str) -> None:

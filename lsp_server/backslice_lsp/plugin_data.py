@@ -6,7 +6,7 @@ from backslice.findings.finding import Chain, Dependence, Hop, Mark, Place, Stac
 
 from backslice_lsp import wording
 from backslice_lsp.documents import Document
-from backslice_lsp.shown import Shown, other_moments
+from backslice_lsp.shown_finding import Shown, other_moments
 
 FINDINGS = "backslice.lsp.findings"
 MARKS = "backslice.lsp.marks"

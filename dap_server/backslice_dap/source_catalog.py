@@ -9,7 +9,7 @@ from backslice.symbols.descriptions import Place
 from backslice.symbols.source_paths import Sources
 from backslice.terminal import printable_line
 
-from backslice_dap.paths import Spellings
+from backslice_dap.path_spellings import Spellings
 from backslice_dap.protocol.framing import Json
 
 
