@@ -54,7 +54,7 @@ def test_a_sleep_that_is_left_out_takes_no_time(program):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("way", ["child", "pipe"])
+@pytest.mark.parametrize("way", ["child", "pipe", "/proc/self", "getsockname"])
 def test_it_stops_rather_than_make_up_what_is_missing(program, way):
     _, branch = original_and_mended(program, way, start="crash")
     assert branch.ending is Ending.UNSUPPORTED
@@ -64,6 +64,10 @@ def test_it_stops_rather_than_make_up_what_is_missing(program, way):
 @pytest.mark.full
 def test_it_says_which_failures_are_the_sandboxs_own(program):
     _, branch = original_and_mended(program, "answers", start="crash")
-    words = ["/proc/self", "getsockname", "timed out", "64 KB"]
-    for note, word in zip(branch.notes, words, strict=True):
-        assert word in note
+    assert ["timed out" in note for note in branch.notes] == [True]
+
+
+@pytest.mark.full
+def test_a_write_to_a_full_pipe_waits(program):
+    _, branch = original_and_mended(program, "full", start="crash")
+    assert (branch.ending, "thread 1 in `write`" in branch.message) == (Ending.DEADLOCK, True)

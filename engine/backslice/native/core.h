@@ -46,6 +46,7 @@ extern void VG_(do_atfork_child)(ThreadId tid);
 extern Int VG_(safe_fd)(Int fd);
 extern Bool VG_(is_valid_tid)(ThreadId tid);
 extern Int VG_(count_living_threads)(void);
+extern Int VG_(fd_soft_limit);
 extern Int VG_(fd_hard_limit);
 extern Addr VG_(clstk_end);
 extern UWord *VG_(client_auxv);

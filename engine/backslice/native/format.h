@@ -45,6 +45,8 @@ enum EventKind {
     EVENT_UNRECORDED = 23,  /* Span whose pages are unknown, each until it is written or mapped */
     EVENT_ALTERATION = 24,  /* JSON: what the user changes here. They are numbered from 0 */
     EVENT_INSTANCE = 25,    /* Instance: a redirect has matched */
+    EVENT_FILE_FACT = 26,   /* FileFact, then what its kind says. Only branches use these two */
+    EVENT_CREDENTIALS = 27, /* Credentials, then the other groups as 32-bit numbers */
 
     NOTE_FILE = 64,        /* StoredFile, then its path */
     NOTE_AUXV = 65,        /* the auxiliary vector */
@@ -191,6 +193,30 @@ typedef struct {
     ULong file;
     ULong error; /* errno, if the copy could not be made */
 } StoredFile;
+
+enum FileFactKind {
+    FILE_ROOT = 0,    /* detail: when the run began, in ns. Then `struct stat`, and the host's name */
+    FILE_ENTRY = 1,   /* of this directory: `struct stat` or zeros, the name, "/", a link's target */
+    FILE_STATUS = 2,  /* detail: a descriptor, AT_FDCWD, or -1 for what the call named. Then that */
+    FILE_BYTES = 3,   /* detail: an offset. Then the bytes that are there now */
+    FILE_LISTING = 4, /* detail: 0 for the first part. Then `getdents64`'s bytes, none in the last */
+    FILE_WRITTEN = 5  /* in a branch. detail: an offset. Then what this call has written there */
+};
+
+typedef struct {
+    ULong kind;
+    ULong device;
+    ULong inode;
+    ULong detail;
+} FileFact;
+
+typedef struct {
+    ULong user;
+    ULong group;
+    ULong real_user;
+    ULong umask; /* at the start of the run */
+    ULong descriptor_limit;
+} Credentials;
 
 typedef struct {
     ULong status;

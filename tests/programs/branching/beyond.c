@@ -200,6 +200,13 @@ static void go_on(void)
     SHOW(sysconf(_SC_PHYS_PAGES) > 1000); /* qsort is stable only if this is large */
     SHOW(wait(NULL));
 
+    static char block[3000];
+    int blocks = 0;
+    pipe2(ends, O_NONBLOCK);
+    while (write(ends[1], block, sizeof block) > 0)
+        blocks++;
+    SHOW(blocks);
+
     mkdir("full", 0700);
     close(creat("full/file", 0600));
     SHOW(rmdir("full"));
@@ -231,10 +238,13 @@ static void miss(const char *what)
         wait(NULL);
     else if (!strcmp(what, "pipe"))
         read(ends[0], text, sizeof text);
-    open("/proc/self/status", O_RDONLY);
-    getsockname(socket(AF_UNIX, SOCK_STREAM, 0), (void *)text, &(socklen_t){sizeof text});
+    else if (!strcmp(what, "/proc/self"))
+        open("/proc/self/status", O_RDONLY);
+    else if (!strcmp(what, "getsockname"))
+        getsockname(socket(AF_UNIX, SOCK_STREAM, 0), (void *)text, &(socklen_t){sizeof text});
+    else if (!strcmp(what, "full"))
+        write(ends[1], calloc(1, 1 << 17), 1 << 17);
     poll(&(struct pollfd){socket(AF_UNIX, SOCK_DGRAM, 0), POLLIN}, 1, 10);
-    write(ends[1], calloc(1, 1 << 17), 1 << 17);
 }
 
 void choose(const char *way)

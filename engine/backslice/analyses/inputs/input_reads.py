@@ -140,7 +140,7 @@ class Catalog:
         known, size = source.contents_at(self._history.start)
         if size is None:
             size = max(map(_least_size, source.facts), default=0)
-        existed = ledger.initial.get(source.path) is source
+        existed = not source.is_new
         found = Input(source.path, source.path, existed, size, known=known.copy())
         if source is ledger.stdin:
             opening = next(each.opening for each in ledger.bindings if each.descriptor == 0)

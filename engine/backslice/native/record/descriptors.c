@@ -1,6 +1,7 @@
 #include "record/descriptors.h"
 
 #include "guest.h"
+#include "record/file_facts.h"
 #include "record/files.h"
 #include "record/log.h"
 #include "record/mappings.h"
@@ -36,6 +37,7 @@ static void describe(UInt thread, UInt fd, UInt stream)
     SizeT length;
     const HChar *path = files_path(fd, &length);
     log_write(STREAM_EVENTS, EVENT_DESCRIPTOR, thread, &descriptor, sizeof descriptor, path, length);
+    file_facts_opened(thread, fd, &status);
     if (fd < TRACKED) {
         standard_stream[fd] = stream;
         named_thread[fd] = thread_named_by(path);

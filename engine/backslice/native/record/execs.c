@@ -4,7 +4,6 @@
 #include "record/files.h"
 
 extern struct vki_rlimit VG_(client_rlimit_stack);
-extern Int VG_(fd_soft_limit);
 extern const HChar *VG_(name_of_launcher);
 
 SysRes __real_vgPlain_do_syscall(UWord number, UWord, UWord, UWord, UWord, UWord, UWord, UWord, UWord);

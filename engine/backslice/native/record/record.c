@@ -8,6 +8,7 @@
 #include "record/descriptors.h"
 #include "record/environment.h"
 #include "record/family.h"
+#include "record/file_facts.h"
 #include "record/files.h"
 #include "record/forks.h"
 #include "record/log.h"
@@ -30,6 +31,7 @@ static void log_initial_state(ThreadId tid)
     guest_thread = recorded_thread(tid)->number;
     log_event(EVENT_SWITCH, guest_thread, NULL, 0);
     mappings_log_initial();
+    file_facts_start(guest_thread);
     descriptors_log_inherited();
     environment_log_auxv();
     recorded_thread(tid)->disturbed = started = True;
@@ -124,6 +126,7 @@ static void finished(void)
 {
     if (!log_is_open() || !started)
         return;
+    file_facts_end(guest_thread);
     if (exited)
         log_note(NOTE_EXIT, 0, &exit_status, sizeof exit_status);
     ThreadId killed = signals_log_end(exited);

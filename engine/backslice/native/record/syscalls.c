@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "record/descriptors.h"
+#include "record/file_facts.h"
 #include "record/inputs.h"
 #include "record/log.h"
 #include "record/mappings.h"
@@ -83,6 +84,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
         Addr path = args[number == __NR_execveat];
         log_note(NOTE_EXEC, thread->number, (const void *)path, string_length(path, VKI_PATH_MAX));
     }
+    file_facts_before(thread->number, &thread->syscall);
     log_commit();
     shared_before_syscall(tid, &thread->syscall);
     inputs_begin(tid);
@@ -103,6 +105,7 @@ static void follow_success(ThreadId tid, const Syscall *call, ULong result)
                   sizeof(ThreadStart), (const void *)call->arg[1], string_length(call->arg[1], 15));
     else
         descriptors_follow(thread->number, call, result);
+    file_facts_after_success(thread->number, call);
 }
 
 void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes result)

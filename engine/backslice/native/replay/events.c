@@ -169,6 +169,8 @@ static UInt apply(const Event *event)
     case EVENT_ALTERATION:
     case EVENT_INSTANCE:
     case EVENT_DESCRIPTOR:
+    case EVENT_FILE_FACT:
+    case EVENT_CREDENTIALS:
         return APPLIED;
     default: {
         GuestState *state = threads_find(event->thread);

@@ -1,53 +1,49 @@
-"""What descriptors refer to, apart from files: the outside, pipes, and event counters."""
+"""What descriptors refer to, apart from files and pipes: the outside, and event counters."""
 
 import errno
 import random
 import select
 import stat
-from collections import deque
-from itertools import accumulate
+from collections import Counter
 from typing import Protocol
 
-from backslice.replay.sandbox.kernel.filesystem import DEVICES
-from backslice.replay.sandbox.kernel.world import World, fail
-from backslice.replay.sandbox.outcome import Ended, Ending
+from backslice.replay.sandbox.kernel.world import World
 from backslice.replay.sandbox.past.calls import Call
+from backslice.replay.sandbox.past.disk import DEVICES
 from backslice.replay.sandbox.past.open_files import Kind, Source
+from backslice.replay.sandbox.past.tree import Unknown, fail
 
 _SEMAPHORE = 1
+_LARGEST_COUNT = (1 << 64) - 2
 _OTHER_PROCESS = "A pipe from another process gave what was recorded, whatever the branch did."
 
 
 class Channel(Protocol):
-    arrivals: int
-    """How often the branch has written to it."""
+    wakeups: Counter[int]
+    """How often the branch has woken those who wait for each event of `poll` on it."""
 
     def read(self, size: int, peek: bool) -> bytes | None:
         """None if it would have to wait."""
 
-    def write(self, data: bytes) -> None: ...
+    def write(self, data: bytes, may_fill: bool) -> int | None:
+        """How much it took, or None if it is full. A write that is as recorded always fits."""
 
     def events(self) -> int:
         """As `poll` reports them."""
 
 
-def _data(call: Call) -> bytes:
-    return call.contents(call.received())
-
-
-def _moved_by(calls: list[Call], world: World) -> int:
+def moved_by(calls: list[Call], world: World) -> int:
     return sum(call.result or 0 for call in calls if call.done_by(world.start))
 
 
 class Outside:
     """Gives what the recording got, in the same pieces, and keeps what it is given to itself."""
 
-    arrivals = 0
-
     def __init__(self, world: World, source: Source) -> None:
         self._world = world
         self._source = source
-        self._position = _moved_by(source.reads, world)
+        self.wakeups = Counter[int]()
+        self._position = moved_by(source.reads, world)
         self._next = sum(call.done_by(world.start) for call in source.reads)
         self._pieces = source.reads
         self._piece = b""
@@ -68,7 +64,7 @@ class Outside:
         if not self._piece:
             if self._next >= len(self._pieces):
                 return self._beyond_the_recording(size)
-            self._piece = _data(self._pieces[self._next])
+            self._piece = self._pieces[self._next].data
             self._next += bool(self._piece) or not peek
         data = self._piece[:size]
         if data and self._source.kind is Kind.PIPE:
@@ -80,8 +76,9 @@ class Outside:
             self._position += len(data)
         return data
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes, may_fill: bool) -> int:
         self._was_sent_to = True
+        return len(data)
 
     def events(self) -> int:
         source = self._source
@@ -109,7 +106,7 @@ class Outside:
         return b""
 
     def _use_the_longest_stdin(self) -> None:
-        inputs = (each.ledger.stdin for each in self._world.history.lineage(None))
+        inputs = (each.ledger.stdin for each in self._world.history.lineage(for_stdin=True))
         longest = max(
             (source.reads for source in inputs if source),
             key=lambda reads: sum(call.result or 0.5 for call in reads),
@@ -117,88 +114,14 @@ class Outside:
         if longest is not self._pieces:
             self._pieces, self._next, passed = longest, 0, 0
             while passed < self._position:
-                self._piece = _data(longest[self._next])[self._position - passed :]
+                self._piece = longest[self._next].data[self._position - passed :]
                 passed += longest[self._next].result or 0
                 self._next += 1
 
 
-class PipeEnd:
-    """One end of a pipe or socket pair whose other end the program has too. It never fills up."""
-
-    def __init__(self, world: World, source: Source) -> None:
-        assert source.peer
-        self.peer = self
-        self.is_open = True
-        self.is_shut = any(call.done_by(world.start) and call.args[1] for call in source.controls)
-        read, written = _moved_by(source.reads, world), _moved_by(source.peer.writes, world)
-        self.arrivals = 0
-        self._position = read
-        writes = [call for call in source.peer.writes if call.done_by(world.start)]
-        ends = list(accumulate(call.result or 0 for call in writes))
-        self._message_ends = deque(e for e in ends if e > read) if source.keeps_messages else None
-        self._given = written
-        # Of long writes the log has only what was read later.
-        self._incoming = bytearray()
-        for call in source.reads:
-            if not call.done_by(world.start) and len(self._incoming) < written - read:
-                self._incoming += _data(call)
-        for call, end in zip(writes, ends, strict=True):
-            if (missing := end - read - len(self._incoming)) > 0:
-                sent = b"".join(call.logged(at) for at, _ in call.buffers())[: call.result]
-                if len(sent) != call.result:
-                    break
-                self._incoming += sent[-missing:]
-        self._unknown = range(read + len(self._incoming), written)
-        self._incoming = self._incoming[: max(written - read, 0)].ljust(written - read, b"\0")
-        self._taken_early = max(read - written, 0)
-        """Read from a write that had not yet returned, and which the branch makes again."""
-
-    @property
-    def unread(self) -> int:
-        return len(self._incoming)
-
-    def read(self, size: int, peek: bool) -> bytes | None:
-        if not self._incoming:
-            return None if self.peer.is_open and not self.peer.is_shut else b""
-        ends = self._message_ends
-        taken = ends[0] - self._position if ends else min(size, len(self._incoming))
-        data = bytes(self._incoming[: min(size, taken)])
-        if max(self._position, self._unknown.start) < min(
-            self._position + len(data), self._unknown.stop
-        ):
-            raise Ended(
-                Ending.UNSUPPORTED,
-                "The branch stopped at a read of bytes that the program had put in a pipe before "
-                "the branch began, which the recording does not have. Start it before that write.",
-            )
-        if not peek:
-            del self._incoming[:taken]
-            self._position += taken
-            if ends:
-                ends.popleft()
-        return data
-
-    def write(self, data: bytes) -> None:
-        peer = self.peer
-        if not peer.is_open or self.is_shut:
-            fail(errno.EPIPE)
-        peer._incoming += data[peer._taken_early :]
-        peer.arrivals += 1
-        peer._given += len(data)
-        if peer._message_ends is not None and peer._given > peer._position:
-            peer._message_ends.append(peer._given)
-        peer._taken_early = max(peer._taken_early - len(data), 0)
-
-    def events(self) -> int:
-        readable = self._incoming or self.peer.is_shut
-        return (select.POLLIN if readable else 0) | (
-            select.POLLOUT if self.peer.is_open else select.POLLHUP
-        )
-
-
 class EventCounter:
     def __init__(self, world: World, source: Source) -> None:
-        self._count, self._one_by_one, self.arrivals = 0, False, 0
+        self._count, self._one_by_one, self.wakeups = 0, False, Counter[int]()
         if source.controls and source.controls[0].done_by(world.start):
             self.start(*source.controls[0].args[:2])
         for call in source.writes:
@@ -206,7 +129,7 @@ class EventCounter:
                 self._count += int.from_bytes(call.read(call.args[1], 8), "little")
         for call in source.reads:
             if call.done_by(world.start):
-                self._count -= int.from_bytes(_data(call), "little")
+                self._count -= int.from_bytes(call.data, "little")
 
     def start(self, count: int, flags: int) -> None:
         self._count, self._one_by_one = count & 0xFFFFFFFF, bool(flags & _SEMAPHORE)
@@ -216,13 +139,21 @@ class EventCounter:
             fail(errno.EINVAL)
         if self._count <= 0:
             return None
-        taken = 1 if self._one_by_one else min(self._count, (1 << 64) - 2)
+        taken = 1 if self._one_by_one else min(self._count, _LARGEST_COUNT)
         self._count -= taken
+        self.wakeups[select.POLLOUT] += 1
         return taken.to_bytes(8, "little")
 
-    def write(self, data: bytes) -> None:
-        self._count += int.from_bytes(data[:8], "little")
-        self.arrivals += 1
+    def write(self, data: bytes, may_fill: bool) -> int | None:
+        if len(data) > 8 and may_fill:
+            raise Unknown("to write over 8 bytes to an eventfd, on which kernels differ")
+        if len(data) < 8 or (added := int.from_bytes(data[:8], "little")) > _LARGEST_COUNT:
+            fail(errno.EINVAL)
+        if may_fill and self._count + added > _LARGEST_COUNT:
+            return None
+        self._count += added
+        self.wakeups[select.POLLIN] += 1
+        return 8
 
     def events(self) -> int:
-        return select.POLLOUT | (select.POLLIN if self._count > 0 else 0)
+        return select.POLLOUT * (self._count < _LARGEST_COUNT) | select.POLLIN * (self._count > 0)

@@ -14,7 +14,8 @@ from backslice.replay.sandbox.kernel.timeouts import (
     reading_of,
     timeout_of,
 )
-from backslice.replay.sandbox.kernel.world import Request, World, fail
+from backslice.replay.sandbox.kernel.world import Request, World
+from backslice.replay.sandbox.past.tree import fail
 
 _CPU_CLOCKS = (time.CLOCK_PROCESS_CPUTIME_ID, time.CLOCK_THREAD_CPUTIME_ID)
 
@@ -35,6 +36,10 @@ class Clocks:
     def now(self) -> int:
         """Nanoseconds since some moment."""
         return self._world.machine.clock + self._skipped
+
+    def date(self) -> int:
+        """Nanoseconds since 1970."""
+        return self.now() + self._offset(time.CLOCK_REALTIME)
 
     def wait_until(self, moment: int) -> None:
         self._skipped += max(moment - self.now(), 0)
@@ -79,8 +84,10 @@ class Clocks:
     def _offset(self, clock: int) -> int:
         if clock not in self._offsets:
             offset = self.pauses.offset(clock, self._world.start)
-            if offset is None:  # The date is today's, and the others start at 0.
-                offset = time.time_ns() - self.now() if clock == time.CLOCK_REALTIME else 0
+            if offset is None:  # The date is the run's, or else today's. The others start at 0.
+                started = self._world.history.ledger.tree.disk.started
+                date = started or time.time_ns() - self.now()
+                offset = date if clock == time.CLOCK_REALTIME else 0
             elif clock in _CPU_CLOCKS:
                 offset += self.pauses.by(self._world.start)
             self._offsets[clock] = offset

@@ -9,15 +9,30 @@ from dataclasses import dataclass
 
 from backslice.format.layout import C
 from backslice.replay.sandbox.branch_protocol import WORD
-from backslice.replay.sandbox.kernel.channels import Channel, EventCounter, Outside, PipeEnd
+from backslice.replay.sandbox.kernel.channels import Channel, EventCounter, Outside
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
-from backslice.replay.sandbox.kernel.world import Request, World, fail
-from backslice.replay.sandbox.past.calls import AT_FDCWD, Call, as_int
-from backslice.replay.sandbox.past.ledger import changed_flags, keeps_messages
-from backslice.replay.sandbox.past.open_files import Kind, Opening, Source
+from backslice.replay.sandbox.kernel.pipes import PipeEnd, Socket, connect
+from backslice.replay.sandbox.kernel.world import Request, World
+from backslice.replay.sandbox.past.calls import Arguments, Call, as_int
+from backslice.replay.sandbox.past.ledger import changed_flags, pair
+from backslice.replay.sandbox.past.open_files import Kind, Source
+from backslice.replay.sandbox.past.tree import fail
 
-_MOST_DESCRIPTORS = 4096
-_LOCKS = (fcntl.F_SETLK, fcntl.F_SETLKW, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW)
+_EXEC_FLAG_AT = {
+    **{"open": 1, "openat": 2, "dup3": 2, "pipe2": 1, "socket": 1, "socketpair": 1, "accept4": 3},
+    **{"eventfd2": 1, "epoll_create1": 0, "timerfd_create": 1, "signalfd4": 3, "inotify_init1": 0},
+}
+_ONLY_AT_EXEC = 4
+_FOR_A_PATH = (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL)
+
+
+def _closes_on_exec(call: Arguments) -> bool:
+    """Of the descriptors that it makes."""
+    if call.name == "fcntl":
+        return as_int(call.args[1]) == fcntl.F_DUPFD_CLOEXEC
+    if call.name == "memfd_create":
+        return bool(call.args[1] & os.MFD_CLOEXEC)
+    return call.name in _EXEC_FLAG_AT and bool(call.args[_EXEC_FLAG_AT[call.name]] & os.O_CLOEXEC)
 
 
 @dataclass(eq=False)
@@ -42,40 +57,55 @@ class Descriptors:
         self._world = world
         self._files = files
         self._channels: dict[Source, Channel] = {}
-        self._closes_on_exec: dict[int, int] = {}
-        openings: dict[int, Opening | None] = {}
-        for clock, number, opening in world.history.ledger.bindings:
-            if clock <= world.start:
-                openings[number] = opening
-        descriptions = {
+        self.closed: set[Source] = set()
+        """The files of which it has closed a descriptor since their locks were last looked at."""
+        bindings = {
+            b.descriptor: b for b in world.history.ledger.bindings if b.clock <= world.start
+        }
+        openings = {number: each.opening for number, each in bindings.items() if each.opening}
+        self.of_opening = {
             opening: Description(opening.source, *opening.state_at(world.start), opening.stream)
             for opening in openings.values()
-            if opening
         }
-        self.table = {number: descriptions[each] for number, each in openings.items() if each}
+        self.table = {number: self.of_opening[each] for number, each in openings.items()}
         self.at_start = self.table.copy()
+        self._exec_flags = {n: _closes_on_exec(b.call) for n, b in bindings.items() if b.call}
+        for call in world.past("fcntl"):
+            number, command, value = map(as_int, call.args[:3])
+            if (
+                command == fcntl.F_SETFD
+                and number in bindings
+                and bindings[number].clock < call.entered
+            ):
+                self._exec_flags[number] = bool(value & fcntl.FD_CLOEXEC)
 
-    def get(self, word: int) -> Description:
-        return self.table.get(as_int(word)) or fail(errno.EBADF)
-
-    def directory(self, number: int) -> str:
-        return self._files.cwd if number == AT_FDCWD else self.get(number).source.path
+    def get(self, word: int, may_be_path: bool = False) -> Description:
+        found = self.table.get(as_int(word))
+        return (
+            found if found and (may_be_path or not found.flags & os.O_PATH) else fail(errno.EBADF)
+        )
 
     def channel(self, source: Source) -> Channel:
         if source not in self._channels:
             self._add_channel(source)
         channel = self._channels[source]
-        if isinstance(channel, PipeEnd):
-            channel.peer.is_open = any(each.source is source.peer for each in self.table.values())
+        if isinstance(channel, PipeEnd) and channel.peer.is_open and not self._is_open(source.peer):
+            channel.peer.close()
         return channel
 
-    def add(self, request: Request, description: Description, least: int = 0) -> int:
-        """The lowest number that is free. Between threads that depends on timing: see the hint."""
+    def _is_open(self, source: Source | None) -> bool:
+        return any(each.source is source for each in self.table.values())
+
+    def free_number(self, request: Request, least: int = 0) -> int:
+        """The lowest. Between threads that depends on timing, so the recorded one comes first."""
         hint = request.same() if len(self._world.threads) > 1 else None
-        recorded = (words[0] for words, _ in hint.descriptors) if hint else ()
-        choices = (*recorded, *range(least, min(least + len(self.table) + 1, _MOST_DESCRIPTORS)))
-        number = next((each for each in choices if each >= least and each not in self.table), None)
-        return self._bind(request, fail(errno.EMFILE) if number is None else number, description)
+        recorded = [words[0] for words, _ in hint.descriptors] if hint else []
+        end = min(least + len(self.table) + 1, self._files.credentials.descriptor_limit)
+        choices = (n for n in (*recorded, *range(least, end)) if n >= least and n not in self.table)
+        return fail(errno.EMFILE) if (number := next(choices, None)) is None else number
+
+    def add(self, request: Request, description: Description, least: int = 0) -> int:
+        return self._bind(request, self.free_number(request, least), description)
 
     def receive(self, request: Request, recorded: Call) -> None:
         """What came with a recorded message. Only the recording knows what is behind it."""
@@ -87,8 +117,8 @@ class Descriptors:
             self.table[number] = Description(source, flags=os.O_RDWR)
 
     def _bind(self, request: Request, number: int, description: Description) -> int:
-        self.table[number] = description
-        self._closes_on_exec.pop(number, None)
+        self._close(number)
+        self.table[number], self._exec_flags[number] = description, _closes_on_exec(request)
         source = description.source
         words = C["Descriptor"].pack(
             number=number,
@@ -99,14 +129,23 @@ class Descriptors:
         request.descriptors.append(words + os.fsencode(source.path))
         return number
 
+    def _close(self, number: int) -> None:
+        if (description := self.table.pop(number, None)) and not description.flags & os.O_PATH:
+            self.closed.add(description.source)
+
     def _add_channel(self, source: Source) -> None:
         world, peer = self._world, source.peer
         if source.kind is Kind.COUNTER:
             self._channels[source] = EventCounter(world, source)
         elif peer and (not world.history.has_children or _is_unshared(source, peer)):
-            one, other = PipeEnd(world, source), PipeEnd(world, peer)
-            one.peer, other.peer = other, one
-            self._channels |= {source: one, peer: other}
+            for end, channel in zip((source, peer), connect(world, source, peer), strict=True):
+                self._channels[end] = channel
+                if (
+                    end.closings
+                    and end.closings[-1] <= world.start
+                    and not any(each.source is end for each in self.at_start.values())
+                ):
+                    channel.is_open = False
         else:
             self._channels[source] = Outside(world, source)
 
@@ -134,59 +173,64 @@ class Descriptors:
     def sys_close(self, request: Request) -> int:
         if request.inherited:
             return 0
-        self.get(request.args[0])
-        del self.table[as_int(request.args[0])]
+        self.get(request.args[0], may_be_path=True)
+        self._close(as_int(request.args[0]))
         return 0
 
     def sys_close_range(self, request: Request) -> int:
         if (hint := request.same()) and hint.result:
             return hint.result
         first, last = (word & 0xFFFFFFFF for word in request.args[:2])
-        if not request.args[2]:
-            self.table = {n: each for n, each in self.table.items() if not first <= n <= last}
+        for number in [each for each in self.table if first <= each <= last]:
+            if request.args[2] & _ONLY_AT_EXEC:
+                self._exec_flags[number] = True
+            else:
+                self._close(number)
         return 0
 
     def sys_dup(self, request: Request) -> int:
-        return self.add(request, self.get(request.args[0]))
+        return self.add(request, self.get(request.args[0], may_be_path=True))
 
     def sys_dup2(self, request: Request) -> int:
-        if not 0 <= (number := as_int(request.args[1])) < _MOST_DESCRIPTORS:
+        old, new, flags = map(as_int, request.args[:3])
+        if request.name == "dup3" and (old == new or flags & ~os.O_CLOEXEC):
+            fail(errno.EINVAL)
+        description = self.get(old, may_be_path=True)
+        if not 0 <= new < self._files.credentials.descriptor_limit:
             fail(errno.EBADF)
-        return self._bind(request, number, self.get(request.args[0]))
+        return new if old == new else self._bind(request, new, description)
 
     sys_dup3 = sys_dup2
 
-    def sys_fcntl(self, request: Request) -> int:
-        description, hint = self.get(request.args[0]), request.same(0, 1)
+    def control(self, request: Request) -> int:
+        """`fcntl`, apart from locks."""
         number, command, value = map(as_int, request.args[:3])
+        description, hint = self.get(number, command in _FOR_A_PATH), request.same(0, 1)
         if command in (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC):
-            return self.add(request, description, max(value, 0))
+            is_valid = 0 <= value < self._files.credentials.descriptor_limit
+            return self.add(request, description, value) if is_valid else fail(errno.EINVAL)
         if command == fcntl.F_GETFL:
             return description.flags
+        if command == fcntl.F_GETFD:
+            return int(self._exec_flags.get(number, False))
         if command == fcntl.F_SETFL:
             description.flags = changed_flags(description.flags, value)
         elif command == fcntl.F_SETFD:
-            self._closes_on_exec[number] = value & fcntl.FD_CLOEXEC
-        elif hint:
+            self._exec_flags[number] = bool(value & fcntl.FD_CLOEXEC)
+        elif hint and hint.source is description.source:
             return request.repeat(hint, 2)
-        elif command == fcntl.F_GETFD:
-            return self._closes_on_exec.get(number, 0)
-        elif command in (fcntl.F_GETLK, fcntl.F_OFD_GETLK):
-            request.pack("<h", request.args[2], fcntl.F_UNLCK)
-        elif command not in _LOCKS:
-            fail(errno.EINVAL)
+        else:
+            request.unsupported(f"`fcntl` with the command {command}")
         return 0
 
     def sys_pipe(self, request: Request) -> int:
         is_pair = request.name == "socketpair"
-        if recorded := self._recorded_like(request):
+        if recorded := self._recorded_like(request, *[1] * is_pair):
             ends = recorded.created
         else:
             mode, name = (stat.S_IFSOCK, "socket") if is_pair else (stat.S_IFIFO, "pipe")
             ends = tuple(Source(Kind.PIPE, f"{name}:[0]", mode | 0o600) for _ in range(2))
-            ends[0].peer, ends[1].peer = ends[1], ends[0]
-            for end in ends:
-                end.keeps_messages = keeps_messages(request)
+            pair(ends[0], ends[1], request)
         address = request.args[3 if is_pair else 0]
         if not self._world.machine.can_write(address, 8):
             fail(errno.EFAULT)
@@ -269,7 +313,14 @@ class Descriptors:
     sys_accept4 = sys_accept
 
     def sys_shutdown(self, request: Request) -> int:
-        channel = self.channel(self.get(request.args[0]).source)
-        if isinstance(channel, PipeEnd) and as_int(request.args[1]) != socket.SHUT_RD:
-            channel.is_shut = True
-        return request.repeat(hint) if (hint := request.same(0, 1)) else 0
+        source, how, hint = (
+            self.get(request.args[0]).source,
+            as_int(request.args[1]),
+            request.same(1),
+        )
+        if source.kind is not Kind.STREAM and not stat.S_ISSOCK(source.mode):
+            fail(errno.ENOTSOCK)
+        if isinstance(channel := self.channel(source), Socket):
+            channel.shut(how if 0 <= how <= socket.SHUT_RDWR else fail(errno.EINVAL))
+            return 0
+        return request.repeat(hint) if hint and hint.source is source else 0

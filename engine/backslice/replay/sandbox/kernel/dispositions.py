@@ -9,8 +9,9 @@ from typing import NamedTuple
 from backslice.model import ThreadId
 from backslice.replay.sandbox.branch_protocol import WORD
 from backslice.replay.sandbox.kernel.frames import Stack
-from backslice.replay.sandbox.kernel.world import Request, World, fail
+from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.past.calls import Arguments, Call, Delivery, as_int
+from backslice.replay.sandbox.past.tree import fail
 
 DEFAULT, IGNORE = 0, 1
 ON_STACK, RESTART, NO_DEFER, RESET = 0x08000000, 0x10000000, 0x40000000, 0x80000000

@@ -1,301 +1,276 @@
-"""The files that a branch sees: its own writes, over the recorded bytes, over the real files.
-
-This is the only part of the sandbox that looks outside, and it only reads, and only regular files.
-"""
+"""The files that a branch sees: those of the moment at which it starts, and its own changes."""
 
 import errno
 import os
 import posixpath
 import stat
-import struct
-from bisect import bisect_right
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 
-from backslice.format.layout import C
+from backslice.errors import BacksliceError
 from backslice.model import Time
-from backslice.replay.sandbox.branch_protocol import WRITE, forced_write
-from backslice.replay.sandbox.kernel.world import World, fail
+from backslice.replay.sandbox.kernel.clocks import Clocks
+from backslice.replay.sandbox.kernel.contents import File
+from backslice.replay.sandbox.kernel.world import World
 from backslice.replay.sandbox.past.calls import Call
-from backslice.replay.sandbox.past.extents import Extent, Extents
-from backslice.replay.sandbox.past.ledger import kind_of
-from backslice.replay.sandbox.past.open_files import FAR, Kind, Source
+from backslice.replay.sandbox.past.disk import is_special
+from backslice.replay.sandbox.past.ledger import Credentials
+from backslice.replay.sandbox.past.open_files import FAR, Kind, Source, Status, kind_of
+from backslice.replay.sandbox.past.tree import (
+    DATA,
+    DOTS,
+    STATUS,
+    UMASK,
+    Change,
+    Part,
+    Place,
+    Tree,
+    Unknown,
+    Walk,
+    fail,
+)
 
-DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
-_NOT_THE_PROGRAMS = ("/proc/", "/dev/")
-"""What is there describes the debugger's process, or is not a file."""
-
-_STATUS = struct.Struct("<3Q3I4xQ3q72x")
-_SIZE = struct.Struct("<q")
-_SIZE_OFFSET = 48
+_NEW_INODES = 1 << 31
+"""The numbers of a branch's own files start here, where few file systems have any."""
 
 
-class SharedMap(NamedTuple):
-    address: int
-    offset: int
-    size: int
-    protection: int
-
-
-class File:
-    def __init__(self, world: World, source: Source) -> None:
+class FileSystem(Tree):
+    def __init__(self, world: World, clocks: Clocks) -> None:
         self._world = world
-        self.source = source
-        self._extents, self.known_size = source.contents_at(world.start)
-        self.dirty = False
-        """Changed in the branch, so the recorded answers about it no longer hold."""
-        self.maps: list[SharedMap] = []
-        self.stored = world.history.stored_files.get(source.path)
-
-    @property
-    def size(self) -> int:
-        if self.known_size is None:
-            self.known_size = self._size_elsewhere()
-        return self.known_size
-
-    def read(self, offset: int, size: int) -> bytes:
-        self.collect_mapped_writes()
-        return self._read(offset, size)
-
-    def write(self, offset: int, data: bytes) -> None:
-        self._paint(offset, data)
-        machine = self._world.machine
-        for address, start, size, _ in self.maps:
-            part = data[max(start - offset, 0) : max(start + size - offset, 0)]
-            target = address + max(offset - start, 0)
-            for kind, payload in forced_write(machine.segments(), target, part, C.CAUSE_MAPPING):
-                machine.emit(kind, machine.thread, payload)
-
-    def truncate(self, size: int) -> None:
-        self._make_own()
-        self._extents.paint(Extent(min(size, self.size) if size else 0, FAR, b""))
-        self.known_size = size
-
-    def substitute(self, data: bytes) -> None:
-        self.truncate(0)
-        self._paint(0, data)
-
-    def collect_mapped_writes(self) -> None:
-        for address, offset, size, protection in self.maps:
-            if protection & WRITE:
-                before = self._read(offset, size)
-                if (now := self._world.machine.read_memory(address, len(before))) != before:
-                    self._paint(offset, now)
-
-    def _paint(self, offset: int, data: bytes) -> None:
-        self._make_own()
-        if self.known_size is not None:
-            self._extents.paint(Extent(self.known_size, offset, b""))
-        self._extents.paint(Extent(offset, offset + len(data), data))
-        self.known_size = max(self.size, offset + len(data))
-
-    def _make_own(self) -> None:
-        if not self.dirty:
-            self._extents, self.dirty = self._extents.copy(), True
-
-    def _read(self, offset: int, size: int) -> bytes:
-        end = offset + size if self.known_size is None else min(offset + size, self.known_size)
-        return self._gather([self._extents, *(each for each, _ in self._inherited())], offset, end)
-
-    def _gather(self, layers: list[Extents], start: int, end: int) -> bytes:
-        if not layers:
-            return self._read_real(start, end - start)
-        parts = []
-        for low, high, extent in layers[0].walk(start, end):
-            known = extent and extent.data is not None
-            parts.append(
-                extent.contents() if extent and known else self._gather(layers[1:], low, high)
-            )
-            if len(parts[-1]) < high - low:
-                if self.known_size is None:
-                    break
-                parts[-1] = parts[-1].ljust(high - low, b"\0")
-        return b"".join(parts)
-
-    def _inherited(self) -> Iterator[tuple[Extents, int | None]]:
-        """What the branch's ancestors know of an input that nobody has written."""
-        path, history = self.source.path, self._world.history
-        is_stdin = self.source is history.ledger.stdin
-        for ancestor in history.lineage(None if is_stdin else path):
-            source = ancestor.ledger.initial.get(path)
-            if source and source is not self.source and not (source.changes or self.source.changes):
-                yield source.contents_at(self._world.start)
-
-    def _size_elsewhere(self) -> int:
-        for _, size in self._inherited():
-            if size is not None:
-                return size
-        found = real_status(str(self.stored[1]) if self.stored else self.source.path)
-        return found.st_size if found else 0
-
-    def _read_real(self, offset: int, size: int) -> bytes:
-        path = str(self.stored[1]) if self.stored else self.source.path
-        found = real_status(path)
-        if found and stat.S_ISREG(found.st_mode):
-            with suppress(OSError):
-                descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-                try:
-                    data = os.pread(descriptor, min(size, max(found.st_size - offset, 0)), offset)
-                finally:
-                    os.close(descriptor)
-                if not self.stored:
-                    self._world.remark(
-                        f"The branch read bytes of {path} that are not in the recording, from the "
-                        "real file as it is now."
-                    )
-                return data
-        self._world.remark(
-            f"The branch read bytes of {path} that are not in the recording, and the real file "
-            "cannot be read: it got zeros, or the end of the file."
-        )
-        return b""
-
-
-def real_status(path: str) -> os.stat_result | None:
-    if path.startswith(_NOT_THE_PROGRAMS) and path not in DEVICES:
-        return None
-    try:
-        found = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    is_plain = kind_of(found.st_mode) is not Kind.STREAM
-    return found if is_plain or path in DEVICES else None
-
-
-class FileSystem(Mapping[str, bytes | None]):
-    """As a mapping, it is the overlay: what the branch has written, and None for a deletion."""
-
-    def __init__(self, world: World) -> None:
-        self._world = world
+        self._clocks = clocks
         ledger = world.history.ledger
-        self.cwd = [path for clock, path in ledger.directories if clock <= world.start][-1]
-        self._names = {
-            each.path: each.source for each in ledger.namings if each.clock <= world.start
-        }
-        self._real: dict[str, Source | None] = {}
-        self._certain: set[str] = set()
-        self._files: dict[Source, File] = {}
-        self.renamed: set[str] = set()
-        """The paths that the branch has created, removed or substituted."""
-        self.links: dict[str, str] = {}
-        """What each symbolic link that the branch has made says."""
+        self.past = ledger.tree
+        super().__init__(self.past.root)
+        self._timed_at: dict[Source, Time] = {}
+        """When each file's times were last known to be right."""
+        for clock, change in self.past.journal[: _count_by(self.past.journal, world.start)]:
+            self.apply(change)
+            if change.name == STATUS:
+                self._timed_at[change.node] = clock
+        self._caught_up = _count_by(self.past.outside, world.start)
+        self.cwd = ledger.directories[_count_by(ledger.directories, world.start) - 1][1]
+        self.files: dict[Source, File] = {}
+        self.repeated: dict[Part, int | None] = {}
+        """How many of the original's changes to each part it has made, or None after another."""
         self.substituted: set[Source] = set()
+        self.latest: Source | None = None
+        """What the call under way has made, or given another status."""
+        self._made = 0
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        recorded = self._world.history.ledger.credentials
+        if recorded:
+            return recorded[max(_count_by(recorded, self._world.start), 1) - 1][1]
+        return Credentials(os.geteuid(), os.getegid(), os.getuid(), 0o022, 4096, (*os.getgroups(),))
+
+    @cached_property
+    def umask(self) -> int:
+        if calls := self._world.past("umask"):
+            return calls[-1].args[0] & 0o777
+        if not self._world.history.ledger.credentials:
+            self._world.remark("Format 1 does not have the umask, so the branch took it for 022.")
+        return self.credentials.umask
+
+    def set_umask(self, mask: int, hint: Call | None) -> None:
+        self.umask = mask
+        self.touch(self.root, UMASK, hint)
 
     def file(self, source: Source) -> File:
-        if source not in self._files:
-            self._files[source] = File(self._world, source)
-        return self._files[source]
+        if source not in self.files:
+            is_in_step = partial(self.is_in_step, [(source, DATA)])
+            self.files[source] = File(self._world, source, is_in_step)
+        return self.files[source]
 
     def mapped_files(self) -> list[File]:
-        return [file for file in self._files.values() if file.maps]
+        return [file for file in self.files.values() if file.maps]
 
-    def is_as_recorded(self, call: Call) -> bool:
-        """Whether neither run has changed the call's file or path since the two parted."""
-        file = self._files.get(call.source) if call.source else None
-        if call.path in self.renamed or (file and (file.dirty or file.maps)):
-            return False
-        folders = Path(call.path).parents if call.path and call.result == -errno.ENOENT else ()
-        if any(str(each) in self.renamed for each in folders):
-            return False
-        named_at = self._world.history.ledger.named_at.get(call.path or "", [])
-        return all(
-            bisect_right(clocks, self._world.start) >= bisect_right(clocks, Time(call.entered - 1))
-            for clocks in (named_at, call.source.changes if call.source else [])
-        )
+    # Whether the recorded answers still hold
 
-    def find(self, path: str) -> Source | None:
-        if path in self._names:
-            return self._names[path]
-        for history in self._world.history.lineage(path):
-            if path in history.ledger.initial:
-                return history.ledger.initial[path]
-        if path not in self._real:
-            found = real_status(path)
-            self._real[path] = found and Source(kind_of(found.st_mode), path, found.st_mode)
-            if not found and (path.startswith(_NOT_THE_PROGRAMS) or os.path.exists(path)):  # noqa: PTH110
-                self._world.remark(
-                    f"The branch was told that {path} does not exist: the recording does not have "
-                    "it, and the sandbox shows only ordinary files."
-                )
-        return self._real[path]
+    def touch(self, node: Source, name: str, hint: Call | None = None) -> None:
+        """The branch changes this part: with a hint, as that recorded call did."""
+        count = self.repeated.get((node, name), 0)
+        self.repeated[node, name] = count + 1 if hint and count is not None else None
+        if name == DATA and (status := self.known_status(node)):
+            now = self._clocks.date()
+            self.set_status(node, status._replace(modified=now, changed=now))
 
-    def doubt(self, path: str, creates: bool = False) -> None:
-        """The log does not say whether an `open` that may create a file did so."""
-        since = self._world.history.ledger.perhaps_created.get(path, 0)
-        if creates:
-            self._certain.add(path)
-        elif since > self._world.start and path not in self._certain and path not in self._names:
-            self._world.remark(
-                f"The branch was told that {path} exists, though the original may have created it."
-            )
+    def is_in_step(self, parts: Iterable[Part], clock: Time) -> bool:
+        """Whether the branch has changed these just as the original had before the clock."""
+        for part in parts:
+            clocks = self.past.touched.get(part, ())
+            made = bisect_left(clocks, clock) - bisect_right(clocks, self._world.start)
+            if self.repeated.get(part, 0) != max(made, 0):
+                return False
+        return True
 
-    def consult(self, path: str | None) -> Source:
-        """For a call whose answer is what we find."""
-        source = self.require(path)
-        if self._real.get(source.path) is source:
-            self._world.remark(
-                f"The branch asked about {path}, which the recording does not know, and was told "
-                "of the real one as it is now."
-            )
-        return source
+    def holds(self, hint: Call, parts: Iterable[Part]) -> bool:
+        """Whether these parts are as the recorded call found them."""
+        return self.is_in_step(parts, hint.done or hint.entered)
 
-    def require(self, path: str | None) -> Source:
-        return (self.find(path) if path else None) or fail(errno.ENOENT)
+    def has_recorded_contents(self, hint: Call, source: Source) -> bool:
+        file = self.files.get(source)
+        is_changed = file and (file.dirty or file.maps)
+        return hint.source is source and not is_changed and self.holds(hint, [(source, DATA)])
 
-    def name(self, path: str, source: Source | None) -> None:
-        self._names[path] = source
-        self.renamed.add(path)
-        self.links.pop(path, None)
+    def substitute(self, path: str) -> Source:
+        """The file at the path, which need not have existed."""
+        place = Walk(self).place(self.root, path, follows=True)
+        if (node := self.lookup(place)) is None:
+            self.link(place, node := self.create(place, stat.S_IFREG | 0o666))
+        return node
 
-    def changes_in(self, directory: str) -> dict[str, Source | None]:
-        return {
-            posixpath.basename(path): source
-            for path, source in self._names.items()
-            if posixpath.dirname(path) == directory
+    def catch_up(self) -> None:
+        """Makes the changes that other processes had made when the original had come as far."""
+        due = _count_by(self.past.outside, self._world.progress)
+        for clock, change in self.past.outside[self._caught_up : due]:
+            if self.is_in_step([change[:2]], clock):
+                self.apply(change)
+        self._caught_up = due
+
+    # Names
+
+    def discover(self, place: Place, is_last: bool) -> Source | None:
+        return self.past.entry_at_start(place)
+
+    def lookup(self, place: Place, is_last: bool = True) -> Source | None:
+        directory, name, _ = place
+        found = super().lookup(place, is_last)
+        if found and not found.mode:
+            raise Unknown(f"to know what kind of file {place.path} was, which is not recorded")
+        is_unseen = name not in directory.entries and name not in self.names.get(directory, ())
+        if not found and is_unseen and self._world.history.has_children:
+            self._rule_out_children(place)
+        return found
+
+    def _rule_out_children(self, place: Place) -> None:
+        if (path := self.past.path_of(place.directory)) and os.path.lexists(f"{path}/{place.name}"):
+            raise Unknown(f"to know whether a child process had made {place.path} by then")
+
+    def enter(self, directory: Source) -> None:
+        super().enter(directory)
+        self.require(directory, os.X_OK)
+
+    def names_in(self, directory: Source) -> dict[str, Source | bytes]:
+        """Each with its file, or else its recorded `dirent`."""
+        listed = self.past.listing_at_start(directory)
+        found: dict[str, Source | bytes] = {}
+        for name in {**listed, **dict.fromkeys((*DOTS, *self.names.get(directory, ())))}:
+            if listed.get(name) and not self.knows(directory, name):
+                found[name] = listed[name]
+            elif node := Tree.lookup(self, Place(directory, name)):
+                found[name] = node
+        return found
+
+    def link(self, place: Place, node: Source | None) -> None:
+        for part in self.parts_changed(place, node):
+            self.touch(*part)
+        self.apply(Change(place.directory, place.name, node))
+
+    def create(self, place: Place, mode: int) -> Source:
+        """A file that has no name yet."""
+        above, (user, group, *_) = self.status(place.directory, may_invent=True), self.credentials
+        node = self.latest = Source(kind_of(mode), place.path, is_new=True)
+        if node.kind is not Kind.LINK:
+            mode &= ~self.umask
+        if above.mode & stat.S_ISGID:
+            group, mode = above.group, mode | stat.S_ISGID * (node.kind is Kind.DIRECTORY)
+        node.mode, now, self._made = mode, self._clocks.date(), self._made + 1
+        inode = _NEW_INODES + (self._world.start + self._made) % _NEW_INODES
+        node.status = Status(above.device, inode, 0, mode, user, group, 0, 0, 4096, 0, *[now] * 3)
+        if node.kind is Kind.DIRECTORY:
+            node.listing = {}
+            node.status = node.status._replace(links=min(above.links, 2), size=4096, blocks=8)
+        elif node.kind is Kind.FILE:
+            self.file(node).truncate(0)
+        return node
+
+    # Owners, modes and times
+
+    def status(self, node: Source, may_invent: bool = False) -> Status:
+        status = self.known_status(node)
+        if status is None:
+            if node.kind in (Kind.FILE, Kind.DIRECTORY) and not may_invent:
+                raise Unknown(f"the status that {node.path} had, which is not in the recording")
+            inode = int.from_bytes(os.fsencode(node.path), "little") % ((1 << 61) - 1)
+            return Status(0, inode, 1, node.mode, *self.credentials[:2])
+        written = self.past.touched.get((node, DATA), [])
+        if bisect_right(written, self._timed_at.get(node, 0)) < bisect_right(
+            written, self._world.start
+        ):
+            now = self._clocks.date()
+            self.set_status(node, status := status._replace(modified=now, changed=now))
+        is_removed = node.kind is Kind.DIRECTORY and not self.path_of(node)
+        return status._replace(links=0) if is_removed else status
+
+    def set_status(self, node: Source, status: Status) -> None:
+        self.apply(self.status_change(node, status))
+        self._timed_at[node] = Time(FAR)
+
+    def owns(self, node: Source) -> bool:
+        return self.credentials.user in (0, self.status(node, may_invent=True).user)
+
+    def require(self, node: Source, access: int, user: int | None = None) -> None:
+        """Fails unless the program may read, write or search it."""
+        user = self.credentials.user if user is None else user
+        may_invent = user == 0 or node not in self._statuses
+        status = self.known_status(node) or self.status(node, may_invent)
+        if access & os.W_OK and node.kind is not Kind.STREAM:
+            if is_special(node.path):
+                raise Unknown(f"to change {node.path}, which belongs to the kernel")
+            if not node.is_new and self.past.disk.is_read_only(node):
+                fail(errno.EROFS)
+        if user == 0:
+            may_run = node.kind is Kind.DIRECTORY or status.mode & 0o111
+            granted = os.R_OK | os.W_OK | (os.X_OK if may_run else 0)
+        elif user == status.user:
+            granted = status.mode >> 6
+        else:
+            is_member = status.group in (self.credentials.group, *self.credentials.groups)
+            granted = status.mode >> 3 if is_member else status.mode
+        if access & ~granted:
+            fail(errno.EACCES)
+
+
+def _count_by(entries: Sequence[tuple[Time, object]], clock: Time) -> int:
+    return bisect_right(entries, clock, key=lambda entry: entry[0])
+
+
+class WrittenFiles(Mapping[str, bytes | None]):
+    """The files that a finished branch has changed, and None for those that it has deleted."""
+
+    def __init__(self, files: FileSystem) -> None:
+        self._files = files
+
+    @cached_property
+    def _sources(self) -> dict[str, Source | None]:
+        files = self._files
+        found = {
+            files.path_of(node) or "": node for node, file in files.files.items() if file.dirty
+        } | {
+            posixpath.join(files.path_of(node) or node.path, name): files.peek(node, name)
+            for node, name in files.repeated
+            if not name.startswith("/") and name not in DOTS
         }
-
-    def status(self, source: Source) -> bytes:
-        """A `struct stat`."""
-        status = bytearray(source.status or self._invent_status(source))
-        if source.kind is Kind.FILE:
-            _SIZE.pack_into(status, _SIZE_OFFSET, self.file(source).size)
-        return bytes(status)
-
-    def _invent_status(self, source: Source) -> bytes:
-        found = real_status(source.path) if source.path.startswith("/") else None
-        if found is None:
-            inode = int.from_bytes(os.fsencode(source.path), "little") % ((1 << 61) - 1)
-            return _STATUS.pack(0, inode, 1, source.mode, os.getuid(), os.getgid(), 0, 0, 4096, 0)
-        fields = _STATUS.pack(
-            *(found.st_dev, found.st_ino, found.st_nlink, found.st_mode, found.st_uid),
-            *(found.st_gid, found.st_rdev, found.st_size, found.st_blksize, found.st_blocks),
-        )
-        moments = (found.st_atime_ns, found.st_mtime_ns, found.st_ctime_ns)
-        times = b"".join(struct.pack("<2q", *divmod(each, 10**9)) for each in moments)
-        return fields[:72] + times + bytes(24)
-
-    def _overlay(self) -> dict[str, File | None]:
-        changed = {file.source for file in self._files.values() if file.dirty} - self.substituted
-        paths = self.renamed | {source.path for source in changed}
-        paths |= {path for path, source in self._names.items() if source in changed}
         return {
-            path: self.file(source) if source else None
-            for path in sorted(paths)
-            for source in [self.find(path)]
-            if source is None or (source.kind is Kind.FILE and source not in self.substituted)
+            path: node
+            for path, node in sorted(found.items())
+            if path and (node is None or (node.kind is Kind.FILE and node not in files.substituted))
         }
 
     def __getitem__(self, path: str) -> bytes | None:
-        file = self._overlay()[path]
-        if file is None:
+        if (source := self._sources[path]) is None:
             return None
+        file = self._files.file(source)
         file.maps.clear()  # The branch is over.
-        return file.read(0, file.size)
+        try:
+            return file.read(0, file.size)
+        except Unknown as lack:
+            raise BacksliceError(f"To give what the branch left in {path} needs {lack}.") from None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._overlay())
+        return iter(self._sources)
 
     def __len__(self) -> int:
-        return len(self._overlay())
+        return len(self._sources)

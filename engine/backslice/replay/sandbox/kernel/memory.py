@@ -2,6 +2,7 @@
 
 import errno
 import mmap
+import os
 import struct
 
 from backslice.format.layout import C
@@ -15,12 +16,14 @@ from backslice.replay.sandbox.branch_protocol import (
     overlaps,
     page_up,
 )
+from backslice.replay.sandbox.kernel.contents import File, SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
-from backslice.replay.sandbox.kernel.filesystem import File, FileSystem, SharedMap
-from backslice.replay.sandbox.kernel.world import Request, World, fail
+from backslice.replay.sandbox.kernel.filesystem import FileSystem
+from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.calls import Call
 from backslice.replay.sandbox.past.open_files import Kind
+from backslice.replay.sandbox.past.tree import DATA, fail
 
 _USABLE = ((0x4000000, 0x58000000), (0x60000000, 0x1000000000))
 """Valgrind has what lies between and after these, apart from the main stack."""
@@ -32,6 +35,7 @@ _FIXED, _FIXED_IF_FREE = 0x10, 0x100000
 _MAY_MOVE, _MOVE_TO = 1, 2
 _DISCARDING = (mmap.MADV_DONTNEED, MADV_FREE, mmap.MADV_REMOVE)
 _ACCESS = READ | WRITE | EXECUTE
+_FROM_THE_DESCRIPTOR = (-errno.EBADF, -errno.EACCES, -errno.ENODEV, -errno.EINVAL)
 _COPY_SIZE = 1 << 20
 
 
@@ -50,13 +54,21 @@ class Memory:
     def sys_mmap(self, request: Request) -> int:
         wish, size, protection, flags, number, offset = request.args
         size, protection, hint = page_up(size), protection & _ACCESS, request.same(1, 2, 3)
-        if hint and (hint.result or 0) < 0:
+        if hint and (hint.result or 0) < 0 and hint.result not in _FROM_THE_DESCRIPTOR:
             return request.repeat(hint)
-        if not size or offset % PAGE:
+        if offset % PAGE:
             fail(errno.EINVAL)
-        file = None
-        if not flags & mmap.MAP_ANONYMOUS:
-            source = self._descriptors.get(number).source
+        file, description = (
+            None,
+            None if flags & mmap.MAP_ANONYMOUS else self._descriptors.get(number),
+        )
+        if not size or not flags & (mmap.MAP_SHARED | mmap.MAP_PRIVATE):
+            fail(errno.EINVAL)
+        if description:
+            source, access = description.source, description.flags & os.O_ACCMODE
+            writes_through = flags & mmap.MAP_SHARED and protection & WRITE
+            if access == os.O_WRONLY or (writes_through and access != os.O_RDWR):
+                fail(errno.EACCES)
             if source.kind is not Kind.FILE and source.path != "/dev/zero":
                 if hint and hint.source is source:
                     request.unsupported("a mapping of a device, or of a passed descriptor")
@@ -232,6 +244,11 @@ class Memory:
             self._protect(request, address, size, protection)
         if is_shared:
             file.maps.append(place)
+        if is_shared and protection & WRITE:
+            hint = request.same(1, 2, 3)
+            self._files.touch(
+                file.source, DATA, hint if hint and hint.source is file.source else None
+            )
 
     def _forget(self, request: Request, address: int, size: int) -> None:
         """Before the range is unmapped or replaced."""

@@ -1,40 +1,35 @@
-"""The system calls on paths and directories. All that they change is the overlay."""
+"""The system calls that open, make, move and remove names. Errors come in Linux's order."""
 
 import errno
 import os
 import posixpath
 import re
 import stat
-import struct
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable
 
-from backslice.format.events import signed
 from backslice.replay.sandbox.kernel.descriptors import Description, Descriptors
-from backslice.replay.sandbox.kernel.filesystem import FileSystem, real_status
-from backslice.replay.sandbox.kernel.world import Request, World, fail
-from backslice.replay.sandbox.past.calls import Call, as_int
-from backslice.replay.sandbox.past.ledger import entries
+from backslice.replay.sandbox.kernel.filesystem import FileSystem
+from backslice.replay.sandbox.kernel.world import Request, World
+from backslice.replay.sandbox.past.calls import AT_FDCWD, Call
+from backslice.replay.sandbox.past.disk import DEVICES
 from backslice.replay.sandbox.past.open_files import Kind, Source
-from backslice.replay.sandbox.past.paths import absolute, after_path, open_flags, path_of
+from backslice.replay.sandbox.past.paths import (
+    EMPTY_PATH,
+    EXCHANGE,
+    FOLLOW,
+    NO_REPLACE,
+    REMOVE_DIRECTORY,
+    PathCall,
+    absolute,
+)
+from backslice.replay.sandbox.past.tree import DATA, DOTS, STATUS, Place, Unknown, Walk, fail
 
-_OWN_DESCRIPTOR = re.compile(r"/(?:dev|proc/self)/fd/(\d+)")
+_OWN_DESCRIPTOR = re.compile(r"/(?:dev|proc/self|proc/thread-self)/fd/(\d+)")
 _STANDARD = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _ONLY_AT_OPENING = os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_NOCTTY | os.O_CLOEXEC
 _LARGE_FILE = 0o100000
-_REMOVE_DIRECTORY, _NO_REPLACE = 0x200, 1
-_NAME_OFFSET = 19
-_DOTS = (".", "..")
-
-
-def _entry(name: str, is_directory: bool) -> bytes:
-    text = os.fsencode(name) + b"\0"
-    size = (_NAME_OFFSET + len(text) + 7) & -8
-    return (struct.pack("<QqHB", 1, 0, size, 4 if is_directory else 8) + text).ljust(size, b"\0")
-
-
-def _entry_name(entry: bytes) -> str:
-    return os.fsdecode(entry[_NAME_OFFSET:].partition(b"\0")[0])
+_UNNAMED = os.O_TMPFILE & ~os.O_DIRECTORY
+_ACCESS = (os.R_OK, os.W_OK, os.R_OK | os.W_OK, os.R_OK | os.W_OK)
 
 
 class Naming:
@@ -42,258 +37,264 @@ class Naming:
         self._world = world
         self._files = files
         self._descriptors = descriptors
-        self._listings: dict[Description, list[bytes]] = {}
 
-    def _path(self, request: Request, second: bool = False) -> str:
-        return path_of(request, self._descriptors.directory, second) or fail(errno.ENOENT)
+    def known_start(self, descriptor: int, path: str) -> Source | None:
+        if path.startswith("/"):
+            return self._files.root
+        description = self._descriptors.table.get(descriptor)
+        return (
+            self._files.cwd
+            if descriptor == AT_FDCWD
+            else description.source
+            if description
+            else None
+        )
 
-    def _hint(self, request: Request, path: str) -> Call | None:
-        """The recorded call, if nothing that the branch has done can have changed its answer."""
-        self._files.doubt(path)
-        hint = request.same()
-        if hint and hint.path == path and self._files.is_as_recorded(hint):
-            return hint
-        return None
+    def _start(self, descriptor: int, path: str) -> Source:
+        return self.known_start(descriptor, path) or fail(errno.EBADF)
 
-    def _repeat_failure(self, request: Request, path: str) -> None:
-        if (hint := self._hint(request, path)) and (hint.result or 0) < 0:
-            fail(-(hint.result or 0))
+    def find(self, call: PathCall) -> Source:
+        """The file that the call's first path leads to."""
+        (descriptor, path), files = call.paths[0], self._files
+        if not path and call.operation != "open" and call.flags & EMPTY_PATH:
+            return self._start(descriptor, path)
+        if call.follows and (own := self._own_descriptor(path)):
+            return own.source
+        start, walk = self._start(descriptor, path or fail(errno.ENOENT)), Walk(files)
+        try:
+            found = walk.find(start, path, call.follows)
+        except Unknown:
+            self._fail_if_missing(absolute(start.path, path))
+            raise
+        if not call.follows and walk.passed:
+            self._require_no_link(Place(*walk.passed[-1]))
+        return found
 
-    def _require_parent(self, request: Request, path: str) -> None:
-        hint = request.same()
-        succeeded = hint and hint.path == path and (hint.result or 0) >= 0
-        if (
-            not succeeded
-            and self._files.require(posixpath.dirname(path)).kind is not Kind.DIRECTORY
-        ):
-            fail(errno.ENOTDIR)
+    def repeat_changes(self, call: PathCall, hint: Call) -> None:
+        """Does to the files what a recorded call did."""
+        assert hint.effects
+        files, touches = self._files, hint.effects.touches
+        for node, name in touches:
+            files.touch(node, name, hint)
+            if name == DATA and node.kind is Kind.FILE:
+                files.file(node).truncate(call.rest[0] if call.operation == "truncate" else 0)
+        for change in hint.effects.changes:
+            if change.name != STATUS or change[:2] in touches:
+                files.apply(change)
 
-    def sys_open(self, request: Request) -> int:
-        files, path, flags = self._files, self._path(request), open_flags(request)
-        files.doubt(path, creates=bool(flags & os.O_CREAT))
-        hint = request.same()
-        hint = hint if hint and hint.path == path and open_flags(hint) == flags else None
-        if hint:
-            self._repeat_failure(request, path)
-        recorded = hint.created[0] if hint and hint.created else None
-        own = _OWN_DESCRIPTOR.fullmatch(path)
-        if not recorded and (own or path in _STANDARD):
-            number = int(own[1]) if own else _STANDARD[path]
-            return self._descriptors.add(request, self._descriptors.get(number))
-
-        is_unnamed = flags & os.O_TMPFILE == os.O_TMPFILE
-        source = None if is_unnamed else files.find(path)
-        if source and flags & os.O_CREAT and flags & os.O_EXCL:
-            fail(errno.EEXIST)
-        if source is None and (is_unnamed or flags & os.O_CREAT):
-            source, flags = self._create(request, path, recorded), flags | os.O_TRUNC
-            if not is_unnamed:
-                files.name(path, source)
-        source = source or fail(errno.ENOENT)
-        if source.kind is Kind.DIRECTORY and flags & os.O_ACCMODE:
-            fail(errno.EISDIR)
-        if source.kind is not Kind.DIRECTORY and flags & os.O_DIRECTORY and not is_unnamed:
-            fail(errno.ENOTDIR)
-        if source.kind is Kind.FILE and flags & os.O_TRUNC:
-            files.file(source).truncate(0)
-        kept = flags & ~_ONLY_AT_OPENING | _LARGE_FILE
+    def describe(self, request: Request, source: Source, flags: int) -> int:
+        kept = flags & ~_ONLY_AT_OPENING | (0 if flags & os.O_PATH else _LARGE_FILE)
         return self._descriptors.add(request, Description(source, flags=kept))
 
-    sys_openat = sys_creat = sys_open
-
-    def _create(self, request: Request, path: str, recorded: Source | None) -> Source:
-        if recorded is None:
-            self._require_parent(request, path)
-        mode = after_path(request)[request.name != "creat"] & 0o755
-        return recorded or Source(Kind.FILE, path, stat.S_IFREG | mode)
-
-    def sys_stat(self, request: Request) -> int:
-        files = self._files
-        path = None if request.name == "fstat" else path_of(request, self._descriptors.directory)
-        output = 2 if request.name == "newfstatat" else 1
-        if path and (hint := self._hint(request, path)):
-            return request.repeat(hint, output)
-        source = files.consult(path) if path else self._descriptors.get(request.args[0]).source
-        hint = request.same()
-        status = bytearray(files.status(source))
-        if hint and hint.source is source and hint.result == 0:
-            if files.is_as_recorded(hint):
-                return request.repeat(hint, output)
-            recorded = hint.contents(hint.writes)
-            status = bytearray(recorded[:48]) + status[48:56] + recorded[56:]
-        request.write(request.args[output], bytes(status))
-        return 0
-
-    sys_lstat = sys_fstat = sys_newfstatat = sys_stat
-
-    def sys_access(self, request: Request) -> int:
-        """Also for the calls that change a file's owner, mode or times, which are not kept."""
-        path = path_of(request, self._descriptors.directory)
-        if path and (hint := self._hint(request, path)):
-            return request.repeat(hint)
-        if path or request.name != "utimensat":
-            self._files.consult(path)
-        return 0
-
-    sys_faccessat = sys_faccessat2 = sys_chmod = sys_fchmodat = sys_chown = sys_access
-    sys_lchown = sys_fchownat = sys_utime = sys_utimes = sys_utimensat = sys_access
-
-    def sys_readlink(self, request: Request) -> int:
-        path, (address, size, *_) = self._path(request), after_path(request)
-        for call in self._world.history.calls_named.get(request.name, ()):
-            if call.path == path and call.result is not None and path not in self._files.renamed:
-                target = call.contents(call.writes) if call.result >= 0 else fail(-call.result)
-                break
+    def open(self, request: Request, call: PathCall) -> int:
+        files, flags, (_, path) = self._files, call.flags, call.paths[0]
+        if flags & _UNNAMED and (flags & os.O_CREAT or not flags & os.O_ACCMODE):
+            fail(errno.EINVAL)
+        if flags & os.O_CREAT and flags & os.O_DIRECTORY:
+            fail(errno.EINVAL)
+        self._descriptors.free_number(request if path else fail(errno.ENOENT))
+        own = self._own_descriptor(path)
+        if own and (own.stream or own.source.kind is not Kind.FILE):
+            return self._descriptors.add(request, own)
+        mode = stat.S_IFREG | call.rest[0] & 0o7777
+        if flags & os.O_CREAT and not own:
+            place, node = self._place_to_open(call)
+            if node is None:
+                self._require_room(place)
+                files.link(place, node := files.create(place, mode))
+                return self.describe(request, node, flags)
         else:
-            target = os.fsencode(self._files.links.get(path) or self._real_link(path))
-        request.write(address, target := target[: max(as_int(size), 0)])
-        return len(target)
-
-    sys_readlinkat = sys_readlink
-
-    def _real_link(self, path: str) -> Path:
-        self._files.require(path)
-        if path in self._files.renamed or not real_status(path):
-            fail(errno.EINVAL)
-        return Path(path).readlink()
-
-    def sys_unlink(self, request: Request) -> int:
-        path = self._path(request)
-        self._repeat_failure(request, path)
-        wants_directory = request.name == "rmdir" or (
-            request.name == "unlinkat" and bool(request.args[2] & _REMOVE_DIRECTORY)
-        )
-        if (self._files.require(path).kind is Kind.DIRECTORY) != wants_directory:
-            fail(errno.ENOTDIR if wants_directory else errno.EISDIR)
-        is_new = not request.same() or self._world.has_strayed
-        if wants_directory and is_new and len(self._list(self._files.require(path))) > len(_DOTS):
-            fail(errno.ENOTEMPTY)
-        self._files.name(path, None)
-        return 0
-
-    sys_unlinkat = sys_rmdir = sys_unlink
-
-    def sys_rename(self, request: Request) -> int:
-        files, old, new = self._files, self._path(request), self._path(request, second=True)
-        self._repeat_failure(request, old)
-        source, moves = files.require(old), request.name.startswith("rename")
-        flags = request.args[4] if request.name == "renameat2" else 0
-        if flags & ~_NO_REPLACE:
-            fail(errno.EINVAL)
-        if (flags or not moves) and files.find(new):
-            fail(errno.EEXIST)
-        if source.kind is Kind.DIRECTORY:
-            self._world.remark(f"The directory {old} was renamed without what is in it.")
-        if moves:
-            files.name(old, None)
-        files.name(new, source)
-        return 0
-
-    sys_renameat = sys_renameat2 = sys_link = sys_linkat = sys_rename
-
-    def sys_symlink(self, request: Request) -> int:
-        """The link is another name for what it points to now."""
-        path, target = self._path(request, second=True), request.string(request.args[0])
-        if self._files.find(path):
-            fail(errno.EEXIST)
-        self._files.name(path, self._files.find(absolute(posixpath.dirname(path), target)))
-        self._files.links[path] = target
-        return 0
-
-    def sys_mkdir(self, request: Request) -> int:
-        path = self._path(request)
-        self._repeat_failure(request, path)
-        if self._files.find(path):
-            fail(errno.EEXIST)
-        self._require_parent(request, path)
-        hint = request.same()
-        made = Source(Kind.DIRECTORY, path, stat.S_IFDIR | 0o755, changes=[self._world.start])
-        self._files.name(
-            path, hint.created[0] if hint and hint.path == path and hint.created else made
-        )
-        return 0
-
-    sys_mkdirat = sys_mkdir
-
-    def _subject(self, request: Request) -> Source:
-        if request.name.startswith("f"):
-            return self._descriptors.get(request.args[0]).source
-        return self._files.require(self._path(request))
-
-    def sys_truncate(self, request: Request) -> int:
-        source, size = self._subject(request), signed(request.args[1])
-        if source.kind is not Kind.FILE or size < 0:
-            fail(errno.EINVAL)
-        self._files.file(source).truncate(size)
-        return 0
-
-    sys_ftruncate = sys_truncate
-
-    def sys_fallocate(self, request: Request) -> int:
-        file, (_, mode, offset, size, _, _) = self._files.file(self._subject(request)), request.args
-        if as_int(mode):
-            fail(errno.EOPNOTSUPP)
-        file.truncate(max(file.size, offset + size))
-        return 0
-
-    def sys_chdir(self, request: Request) -> int:
-        source = self._subject(request)
-        if source.kind is not Kind.DIRECTORY:
+            node = self.find(call)
+        if flags & os.O_DIRECTORY and node.kind is not Kind.DIRECTORY:
             fail(errno.ENOTDIR)
-        self._files.cwd = source.path
-        return 0
+        if flags & _UNNAMED:
+            files.require(node, os.W_OK | os.X_OK)
+            if not files.path_of(node):
+                request.unsupported("a temporary file in a directory that has been removed")
+            return self.describe(request, files.create(Place(node, "#unnamed"), mode), flags)
+        if not flags & os.O_PATH:
+            self._prepare(node, flags)
+        return self.describe(request, node, flags)
 
-    sys_fchdir = sys_chdir
-
-    def sys_getcwd(self, request: Request) -> int:
-        path = os.fsencode(self._files.cwd) + b"\0"
-        if len(path) > request.args[1]:
-            fail(errno.ERANGE)
-        request.write(request.args[0], path)
-        return len(path)
-
-    def sys_getdents64(self, request: Request) -> int:
-        description, hint = self._descriptors.get(request.args[0]), request.same(2)
-        source = description.source
-        if source.kind is not Kind.DIRECTORY:
-            fail(errno.ENOTDIR)
-        changed = (*self._files.renamed, *self._world.history.ledger.named_at)
-        untouched = not any(posixpath.dirname(path) == source.path for path in changed)
-        if hint and hint.source is source and hint.offset == description.offset and untouched:
-            description.offset += len(entries(hint.contents(hint.received())))
-            return request.repeat(hint, 1)
-        if description not in self._listings or not description.offset:
-            self._listings[description] = self._list(source)
-        data = b""
-        for entry in self._listings[description][description.offset :]:
-            if len(data) + len(entry) > request.args[2] & 0xFFFFFFFF:
+    def _place_to_open(self, call: PathCall) -> tuple[Place, Source | None]:
+        walk = Walk(self._files)
+        place = self._place(call, walk=walk)
+        while True:
+            if place.is_plain and place.has_slash:
+                fail(errno.EISDIR)
+            node = self._lookup_to_create(place, replaces=bool(call.flags & os.O_TRUNC))
+            if not (node and node.kind is Kind.LINK and call.follows):
                 break
-            data += entry
-            description.offset += 1
-        request.write(request.args[1], data)
-        return len(data)
+            place = walk.step(place, node)
+        if node and call.flags & os.O_EXCL:
+            fail(errno.EEXIST)
+        return place, fail(errno.EISDIR) if node and node.kind is Kind.DIRECTORY else node
 
-    def _list(self, directory: Source) -> list[bytes]:
-        recorded = (
-            each for call in directory.reads for each in entries(call.contents(call.received()))
+    def _prepare(self, node: Source, flags: int) -> None:
+        access = _ACCESS[flags & os.O_ACCMODE] | (os.W_OK if flags & os.O_TRUNC else 0)
+        if node.kind is Kind.LINK:
+            fail(errno.ELOOP)
+        if node.kind is Kind.DIRECTORY and access & os.W_OK:
+            fail(errno.EISDIR)
+        self._files.require(node, access)
+        if node.kind is Kind.STREAM and not (node.reads or node.writes or node.path in DEVICES):
+            raise Unknown(f"{node.path}, a device or pipe that the recorded run did not use")
+        if node.kind is Kind.FILE and flags & os.O_TRUNC:
+            self._files.file(node).truncate(0)
+            self._files.touch(node, DATA)
+
+    def mkdir(self, request: Request, call: PathCall) -> int:
+        self._make(
+            call, lambda place: self._files.create(place, stat.S_IFDIR | call.rest[0] & 0o1777)
         )
-        found = {_entry_name(each): each for each in recorded}
-        if all(call.result for call in directory.reads):  # The original never came to its end.
-            found |= {name: _entry(name, True) for name in _DOTS if name not in found}
-            if not directory.changes and real_status(directory.path):
-                self._world.remark(f"The branch listed the real directory {directory.path}.")
-                with suppress(OSError), os.scandir(directory.path) as real:
-                    for each in real:
-                        found.setdefault(each.name, _entry(each.name, each.is_dir()))
-        for name, source in self._files.changes_in(directory.path).items():
-            found.setdefault(
-                name, _entry(name, source is not None and source.kind is Kind.DIRECTORY)
-            )
-        initial = self._world.history.ledger.initial
-        paths = {name: posixpath.join(directory.path, name) for name in found}
-        changed = self._files.changes_in(directory.path)
-        return [
-            entry
-            for name, entry in found.items()
-            if changed.get(name, initial.get(paths[name], directory)) is not None
-        ]
+        return 0
+
+    def symlink(self, request: Request, call: PathCall) -> int:
+        def make(place: Place) -> Source:
+            link = self._files.create(place, stat.S_IFLNK | 0o777)
+            link.target = call.target
+            return link
+
+        self._make(call if call.target else fail(errno.ENOENT), make)
+        return 0
+
+    def link(self, request: Request, call: PathCall) -> int:
+        if call.flags & ~(FOLLOW | EMPTY_PATH):
+            fail(errno.EINVAL)
+        files, node = self._files, self.find(call)
+
+        def check(place: Place) -> Source:
+            self._require_same_device(node, place.directory)
+            if node.kind is Kind.DIRECTORY:
+                fail(errno.EPERM)
+            is_gone = not files.status(node, may_invent=True).links and "#" not in node.path
+            return fail(errno.ENOENT) if is_gone else node
+
+        if not files.owns(node):
+            request.unsupported("a hard link to another user's file")
+        self._make(call, check)
+        return 0
+
+    def _make(self, call: PathCall, make: Callable[[Place], Source]) -> None:
+        place = self._place(call, -1)
+        if not place.is_plain or self._lookup_to_create(place):
+            fail(errno.EEXIST)
+        if place.has_slash and call.operation != "mkdir":
+            fail(errno.ENOENT)
+        self._require_room(place)
+        self._files.link(place, make(place))
+
+    def unlink(self, request: Request, call: PathCall) -> int:
+        if call.flags & ~REMOVE_DIRECTORY:
+            fail(errno.EINVAL)
+        place, is_rmdir = self._place(call), bool(call.flags)
+        if not place.is_plain:
+            errors = {".": errno.EINVAL, "..": errno.ENOTEMPTY, "": errno.EBUSY}
+            fail(errors[place.name] if is_rmdir else errno.EISDIR)
+        node = self._existing(place)
+        if place.has_slash and not is_rmdir:
+            fail(errno.EISDIR if node.kind is Kind.DIRECTORY else errno.ENOTDIR)
+        self._require_removable(place, node, is_rmdir)
+        self._require_empty(node)
+        self._files.link(place, None)
+        return 0
+
+    def rename(self, request: Request, call: PathCall) -> int:
+        files, exchanges = self._files, call.flags == EXCHANGE
+        if call.flags not in (0, NO_REPLACE, EXCHANGE):
+            fail(errno.EINVAL)
+        old, new = self._place(call), self._place(call, 1)
+        self._require_same_device(old.directory, new.directory)
+        if not (old.is_plain and new.is_plain):
+            fail(errno.EEXIST if old.is_plain and call.flags == NO_REPLACE else errno.EBUSY)
+        node = self._existing(old)
+        other = self._existing(new) if exchanges else self._lookup_to_create(new, not call.flags)
+        if not files.path_of(new.directory):
+            fail(errno.ENOENT)
+        if other and call.flags == NO_REPLACE:
+            fail(errno.EEXIST)
+        arriving = other if other and exchanges else node
+        for place, each in (new, arriving), (old, node):
+            if place.has_slash and each.kind is not Kind.DIRECTORY:
+                fail(errno.ENOTDIR)
+        if node in files.ancestors(new.directory):
+            fail(errno.EINVAL)
+        if other in files.ancestors(old.directory):
+            fail(errno.EINVAL if exchanges else errno.ENOTEMPTY)
+        if other is node:
+            return 0
+        self._require_removable(old, node, node.kind is Kind.DIRECTORY)
+        if other:
+            self._require_removable(new, other, arriving.kind is Kind.DIRECTORY)
+        else:
+            self._require_room(new)
+        for each in (node, arriving) if old.directory is not new.directory else ():
+            if each.kind is Kind.DIRECTORY:
+                files.require(each, os.W_OK)
+        if other and not exchanges:
+            self._require_empty(other)
+        files.link(old, other if exchanges else None)
+        files.link(new, node)
+        return 0
+
+    def _own_descriptor(self, path: str) -> Description | None:
+        own = _OWN_DESCRIPTOR.fullmatch(path)
+        number = int(own[1]) if own else _STANDARD.get(path)
+        return None if number is None else self._descriptors.table.get(number) or fail(errno.ENOENT)
+
+    def _place(self, call: PathCall, index: int = 0, walk: Walk | None = None) -> Place:
+        descriptor, path = call.paths[index]
+        start = self._start(descriptor, path or fail(errno.ENOENT))
+        try:
+            return (walk or Walk(self._files)).place(start, path)
+        except Unknown:
+            self._fail_if_missing(posixpath.dirname(absolute(start.path, path)))
+            raise
+
+    def _existing(self, place: Place) -> Source:
+        node = self._files.lookup(place) or fail(errno.ENOENT)
+        self._require_no_link(place)
+        return node
+
+    def _lookup_to_create(self, place: Place, replaces: bool = False) -> Source | None:
+        """A directory such as /tmp always changes, and a file that is replaced hardly matters."""
+        files = self._files
+        try:
+            return files.lookup(place)
+        except Unknown:
+            is_shared = files.status(place.directory, may_invent=True).mode & stat.S_ISVTX
+            if not (replaces or is_shared) or not files.past.disk.is_absent_now(place):
+                raise
+        self._world.remark(f"The branch made {place.path} anew, since there is no such file now.")
+        return None
+
+    def _fail_if_missing(self, path: str) -> None:
+        if any(path in each.ledger.tree.missing for each in self._world.history.lineage()):
+            fail(errno.ENOENT)
+
+    def _require_no_link(self, place: Place) -> None:
+        if place.name in place.directory.perhaps_links:
+            raise Unknown(f"to know whether {place.path} was a link, which is not recorded")
+
+    def _require_room(self, place: Place) -> None:
+        if not self._files.path_of(place.directory):
+            fail(errno.ENOENT)
+        self._files.require(place.directory, os.W_OK | os.X_OK)
+
+    def _require_removable(self, place: Place, node: Source, is_directory: bool) -> None:
+        files = self._files
+        files.require(place.directory, os.W_OK | os.X_OK)
+        is_sticky = files.status(place.directory, may_invent=True).mode & stat.S_ISVTX
+        if is_sticky and not (files.owns(node) or files.owns(place.directory)):
+            fail(errno.EPERM)
+        if (node.kind is Kind.DIRECTORY) != is_directory:
+            fail(errno.ENOTDIR if is_directory else errno.EISDIR)
+
+    def _require_empty(self, node: Source) -> None:
+        if node.kind is Kind.DIRECTORY and len(self._files.names_in(node)) > len(DOTS):
+            fail(errno.ENOTEMPTY)
+
+    def _require_same_device(self, *nodes: Source) -> None:
+        devices = {self._files.status(node, may_invent=True).device for node in nodes}
+        if len(devices - {0}) > 1:
+            fail(errno.EXDEV)

@@ -4,18 +4,19 @@ import errno
 import os
 import random
 import resource
+import socket
+import stat
 import struct
 import termios
 from contextlib import suppress
 from typing import NamedTuple
 
-from backslice.replay.sandbox.kernel.channels import PipeEnd
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
-from backslice.replay.sandbox.kernel.filesystem import FileSystem
-from backslice.replay.sandbox.kernel.world import CHILDREN_AS_RECORDED, Request, World, fail
+from backslice.replay.sandbox.kernel.pipes import PipeEnd
+from backslice.replay.sandbox.kernel.world import CHILDREN_AS_RECORDED, Request, World
 from backslice.replay.sandbox.past.calls import Arguments, Call, as_int
-from backslice.replay.sandbox.past.open_files import Source
-from backslice.replay.sandbox.past.paths import PATH_ARGUMENT, path_of
+from backslice.replay.sandbox.past.open_files import Kind, Source
+from backslice.replay.sandbox.past.tree import Unknown, fail
 
 
 class _Query(NamedTuple):
@@ -39,17 +40,13 @@ QUERIES = {
     **dict.fromkeys(("getppid", "getpgrp", "getsid", "getpgid"), _Query(default=1)),
     **dict.fromkeys(("msync", "mlock", "munlock", "mlockall", "sync"), _DONE),
     **dict.fromkeys(("setrlimit", "setpriority", "sched_setaffinity", "membarrier"), _DONE),
-    **dict.fromkeys(("fsync", "fdatasync", "fadvise64", "flock", "fchmod"), _DONE_TO_DESCRIPTOR),
-    **dict.fromkeys(("fchown", "bind", "listen", "setsockopt", "readahead"), _DONE_TO_DESCRIPTOR),
+    **dict.fromkeys(("fsync", "fdatasync", "fadvise64"), _DONE_TO_DESCRIPTOR),
+    **dict.fromkeys(("bind", "listen", "setsockopt", "readahead"), _DONE_TO_DESCRIPTOR),
     **dict.fromkeys(("clone3", "rseq", "openat2", "io_uring_setup", "pidfd_open"), _MISSING),
     **dict.fromkeys(("getsockname", "getpeername"), _Query((), (1, 2), -errno.ENOTCONN, True)),
-    **dict.fromkeys(("getxattr", "lgetxattr"), _Query((3,), (2,), -errno.ENOTSUP, changes=True)),
     "getsockopt": _Query((1, 2), (3, 4), -errno.ENOPROTOOPT, True),
     "ioctl": _Query((1,), (2,), -errno.ENOTTY, True),
     "fstatfs": _Query((), (1,), -errno.ENOSYS, True),
-    "statfs": _Query((), (1,), -errno.ENOSYS),
-    "statx": _Query((2, 3), (4,), -errno.ENOSYS, changes=True),
-    "umask": _Query(default=0o022, changes=True),
     "uname": _Query((), (0,)),
     "sysinfo": _Query((), (0,), -errno.ENOSYS),
     "times": _Query((), (0,), 0),
@@ -76,8 +73,8 @@ _NEVER_REPEATED = (
 )
 _MOST_RANDOM = 1 << 25
 _WAITS = ("wait4", "waitid")
-_WITH_A_FALLBACK = ("clone3", "rseq", "statx")
-"""The C library does without these, and the program sees no difference."""
+_WITH_A_FALLBACK = ("clone3", "rseq", "openat2", "io_uring_setup", "pidfd_open")
+"""Older kernels lack these, so libraries and programs do without them."""
 
 
 def _key(query: _Query, call: Arguments) -> list[int]:
@@ -85,9 +82,8 @@ def _key(query: _Query, call: Arguments) -> list[int]:
 
 
 class Queries:
-    def __init__(self, world: World, files: FileSystem, descriptors: Descriptors) -> None:
+    def __init__(self, world: World, descriptors: Descriptors) -> None:
         self._world = world
-        self._files = files
         self._descriptors = descriptors
         self._random = random.Random(world.start)
         self._waits: list[Call] = []
@@ -97,15 +93,14 @@ class Queries:
         if query is None:
             return self._repeat_exactly(request)
         source = self._descriptors.get(request.args[0]).source if query.on_descriptor else None
-        named = request.name in PATH_ARGUMENT
-        path = path_of(request, self._descriptors.directory) if named else None
+        is_sync = request.name in ("fsync", "fdatasync")
+        if source and is_sync and source.kind not in (Kind.FILE, Kind.DIRECTORY):
+            fail(errno.EINVAL)
 
         def fits(call: Call) -> bool:
             if call.result is None or call.interrupted or _key(query, call) != _key(query, request):
                 return False
-            if call.source and source and call.source is not source:
-                return False
-            if named and (call.path != path or not self._files.is_as_recorded(call)):
+            if source and (call.result == -errno.EBADF or call.source not in (None, source)):
                 return False
             return all(call.args[index] or not request.args[index] for index in query.outputs)
 
@@ -114,14 +109,16 @@ class Queries:
         if source and request.name == "ioctl" and request.args[1] == termios.FIONREAD:
             channel = self._descriptors.channel(source)
             if isinstance(channel, PipeEnd) and (self._world.has_strayed or not request.hint):
-                request.pack("<i", request.args[2], channel.unread)
+                if source.socket_type > socket.SOCK_STREAM:
+                    request.unsupported("a question about the size of the next datagram")
+                request.pack("<i", request.args[2], len(channel.incoming))
                 return 0
         if request.hint and fits(request.hint):
             if request.name in _WAITS and (request.hint.result or 0) >= 0:
                 self._world.remark(CHILDREN_AS_RECORDED)
                 self._waits.append(request.hint)
             return request.repeat(request.hint, *query.outputs)
-        lineage = () if query.changes else self._world.history.lineage("")
+        lineage = () if query.changes else self._world.history.lineage()
         others = [c for each in lineage for c in each.calls_named.get(request.name, ()) if fits(c)]
         if others:
             if request.name in ("getrusage", "times") or (
@@ -145,7 +142,10 @@ class Queries:
             fail(errno.ECHILD)
         if name == "ioctl" and source:
             is_terminal = source.path.startswith(("/dev/pts/", "/dev/tty"))
-            if args[1] == termios.TCGETS and not is_terminal:
+            if (
+                args[1] in (termios.TCGETS, termios.TIOCGWINSZ, termios.TIOCGPGRP)
+                and not is_terminal
+            ):
                 fail(errno.ENOTTY)
             if args[1] == termios.FIONBIO:
                 return 0
@@ -153,12 +153,10 @@ class Queries:
             if address := args[query.outputs[0]]:
                 request.write(address, made_up)
             return len(made_up) if name == "sched_getaffinity" else 0
-        if query.default is None:
-            request.unsupported()
-        if query.default < 0 and name not in _WITH_A_FALLBACK:
-            self._world.remark(
-                f"The recording has no answer to the branch's `{name}`, so that failed."
-            )
+        if source and name.startswith(("getsock", "getpeer")) and not stat.S_ISSOCK(source.mode):
+            fail(errno.ENOTSOCK)
+        if query.default is None or (query.default < 0 and name not in _WITH_A_FALLBACK):
+            raise Unknown("an answer that is not in the recording")
         return query.default
 
     def _made_up(self, request: Request) -> bytes | None:

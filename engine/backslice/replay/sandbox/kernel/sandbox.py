@@ -14,6 +14,7 @@ from backslice.replay.sandbox.alterations import Alteration, Substitute
 from backslice.replay.sandbox.applying import Alterer
 from backslice.replay.sandbox.branch_protocol import B
 from backslice.replay.sandbox.kernel.dispositions import IGNORE
+from backslice.replay.sandbox.kernel.filesystem import WrittenFiles
 from backslice.replay.sandbox.kernel.schedule import Permit, Schedule, align
 from backslice.replay.sandbox.kernel.signals import FROM_KERNEL, Recall
 from backslice.replay.sandbox.kernel.system_calls import Kernel
@@ -154,7 +155,7 @@ class Sandbox:
             stderr=b"".join(data for stream, data in output if stream == 2),
             fired=fired,
             notes=tuple(world.notes),
-            written=self._kernel.files,
+            written=WrittenFiles(self._kernel.files),
         )
 
     def _adopt(self, script: Script) -> None:

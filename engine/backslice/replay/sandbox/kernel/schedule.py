@@ -31,6 +31,8 @@ def align(world: World, thread: Thread, name: str, args: tuple[int, ...]) -> Cal
     """Finds the system call that the thread has just made in its script, and moves it there."""
     coming = thread.script.calls[thread.calls : thread.calls + _LOOK_AHEAD] if thread.script else []
     for skipped, call in enumerate(coming):
+        if skipped and coming[skipped - 1].starts_a_process:
+            break  # What follows may depend on that child.
         if call.name != name or is_futex_wait(name, call.args) != is_futex_wait(name, args):
             continue
         is_alike = call.args[0] == args[0]

@@ -16,9 +16,10 @@ from backslice.replay.sandbox.kernel.clocks import Clocks
 from backslice.replay.sandbox.kernel.dispositions import MOST_SIGNALS, Dispositions, bit
 from backslice.replay.sandbox.kernel.timeouts import TIMER_SIGNALS
 from backslice.replay.sandbox.kernel.timers import Timers
-from backslice.replay.sandbox.kernel.world import Request, Thread, World, fail
+from backslice.replay.sandbox.kernel.world import Request, Thread, World
 from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.calls import Arguments, Delivery, as_int
+from backslice.replay.sandbox.past.tree import fail
 
 Recall = Callable[[Time, ThreadId], Registers]
 

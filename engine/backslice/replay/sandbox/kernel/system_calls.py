@@ -12,12 +12,14 @@ from backslice.replay.sandbox.alterations import Substitute
 from backslice.replay.sandbox.branch_protocol import WORD, page_up
 from backslice.replay.sandbox.kernel.channels import Outside
 from backslice.replay.sandbox.kernel.clocks import Clocks
+from backslice.replay.sandbox.kernel.contents import SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
 from backslice.replay.sandbox.kernel.dispositions import Dispositions
+from backslice.replay.sandbox.kernel.file_calls import FileCalls
 from backslice.replay.sandbox.kernel.file_end import BAD_ADDRESS, FileEnd, overrun_mapping
-from backslice.replay.sandbox.kernel.filesystem import FileSystem, SharedMap
+from backslice.replay.sandbox.kernel.filesystem import FileSystem
+from backslice.replay.sandbox.kernel.locks import Locks
 from backslice.replay.sandbox.kernel.memory import Memory
-from backslice.replay.sandbox.kernel.naming import Naming
 from backslice.replay.sandbox.kernel.polling import Polling
 from backslice.replay.sandbox.kernel.queries import Queries
 from backslice.replay.sandbox.kernel.signals import WITH_A_MASK, Pending, Recall, Signals
@@ -26,17 +28,20 @@ from backslice.replay.sandbox.kernel.timeouts import EXPIRY, POLLS, has_expired
 from backslice.replay.sandbox.kernel.timers import Timers
 from backslice.replay.sandbox.kernel.transfers import Transfers
 from backslice.replay.sandbox.kernel.world import Request, Thread, World
+from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.calls import Call, as_int
 from backslice.replay.sandbox.past.ledger import WRITES
-from backslice.replay.sandbox.past.open_files import Kind, Source
-from backslice.replay.sandbox.past.paths import absolute
+from backslice.replay.sandbox.past.open_files import Kind
+from backslice.replay.sandbox.past.paths import FORMS, absolute
+from backslice.replay.sandbox.past.tree import DATA, Unknown
 
 _PARTS: dict[type, str] = {
     Clocks: "clocks",
     Descriptors: "descriptors",
     Dispositions: "dispositions",
     Memory: "memory",
-    Naming: "naming",
+    FileCalls: "file_calls",
+    Locks: "locks",
     Polling: "polling",
     Queries: "queries",
     Signals: "signals",
@@ -79,7 +84,7 @@ class Kernel:
     @cached_property
     def files(self) -> FileSystem:
         world = self._world
-        files = FileSystem(world)
+        files = FileSystem(world, self.clocks)
         for call in world.history.ledger.shared_maps:
             unmapped = (c for c in world.past("munmap") if c.entered > call.entered)
             gone = any(each.args[0] == call.result for each in unmapped)
@@ -101,8 +106,12 @@ class Kernel:
         return Memory(self._world, self.files, self.descriptors)
 
     @cached_property
-    def naming(self) -> Naming:
-        return Naming(self._world, self.files, self.descriptors)
+    def file_calls(self) -> FileCalls:
+        return FileCalls(self._world, self.files, self.descriptors, self.clocks)
+
+    @cached_property
+    def locks(self) -> Locks:
+        return Locks(self._world, self.files, self.descriptors)
 
     @cached_property
     def polling(self) -> Polling:
@@ -110,7 +119,7 @@ class Kernel:
 
     @cached_property
     def queries(self) -> Queries:
-        return Queries(self._world, self.files, self.descriptors)
+        return Queries(self._world, self.descriptors)
 
     @cached_property
     def threads(self) -> Threads:
@@ -125,12 +134,14 @@ class Kernel:
         if substitute.path is None:
             source = ledger.stdin
         else:
-            path = absolute(ledger.directories[0][1], substitute.path)
-            source = self.files.find(path) or Source(Kind.FILE, path, 0o100644)
-            self.files.name(path, source)
+            try:
+                source = self.files.substitute(absolute(ledger.first_cwd, substitute.path))
+            except (OSError, Unknown):
+                source = None
         if source and source.kind is Kind.FILE:
             self.files.file(source).substitute(substitute.data)
             self.files.substituted.add(source)
+            self.files.touch(source, DATA)
         elif source and isinstance(channel := self.descriptors.channel(source), Outside):
             channel.substitute(substitute.data)
         else:
@@ -187,6 +198,8 @@ class Kernel:
         return request.name in _OTHERS_MAY_WAIT_FOR
 
     def _handler(self, name: str) -> Callable[[Request], int | None]:
+        if name in FORMS:
+            return self.file_calls.on_path
         if name not in _OWNERS:
             return self.queries.answer
         handler: Callable[[Request], int | None] = getattr(
@@ -197,12 +210,18 @@ class Kernel:
     def _attempt(self, request: Request) -> bool:
         request.attempts += 1
         hint = request.hint
+        if hint:
+            self._world.progress = max(self._world.progress, hint.done or hint.entered)
         if hint and has_expired(hint) and (request.has_turn or not hint.deferred):
             self._expire(request, hint)
         try:
             result = self._handler(request.name)(request)
         except OSError as error:
             result = -(error.errno or errno.EIO)
+        except Unknown as lack:
+            raise Ended(
+                Ending.UNSUPPORTED, f"The branch stopped at `{request.name}`, which needed {lack}."
+            ) from None
         if result is not None:
             self._complete(request, result)
         return result is not None
@@ -236,6 +255,8 @@ class Kernel:
             machine.record(C.EVENT_RESULT, thread.id, logged)
             for payload in request.descriptors:
                 machine.record(C.EVENT_DESCRIPTOR, thread.id, payload)
+            for payload in request.facts:
+                machine.record(C.EVENT_FILE_FACT, thread.id, payload)
         if request.afterwards:
             request.afterwards()
         if request.returns:
@@ -244,7 +265,7 @@ class Kernel:
             self._file_end.follow(request.hint, result)
 
     def _doubt(self, name: str, error: int) -> None:
-        if error not in _ROUTINE_ERRORS and not name.startswith("readlink"):
+        if error not in _ROUTINE_ERRORS and name not in FORMS:
             self._world.remark(
                 f"`{name}` failed with {errno.errorcode.get(error, error)} as it did in the "
                 "recording. The sandbox cannot always tell whether it still would."
@@ -258,7 +279,9 @@ class Kernel:
             restarts = hint.result is None
         else:
             restarts = self.signals.restarts(pending) and request.name not in _NEVER_RESTARTED
-        if restarts:
+        if request.done:
+            self._complete(request, request.done)
+        elif restarts:
             thread.request = None
             again = machine.registers(thread.id).pc - _SYSCALL_LENGTH
             machine.set_registers(thread.id, {C.REG_RIP: again, C.REG_RAX: request.number})

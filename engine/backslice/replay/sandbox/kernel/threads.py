@@ -9,9 +9,10 @@ from backslice.record.launch import MAX_THREADS
 from backslice.replay.sandbox.kernel.clocks import Clocks
 from backslice.replay.sandbox.kernel.signals import Signals
 from backslice.replay.sandbox.kernel.timeouts import FUTEX_OPERATION, is_futex_wait
-from backslice.replay.sandbox.kernel.world import CHILDREN_AS_RECORDED, Request, Thread, World, fail
+from backslice.replay.sandbox.kernel.world import CHILDREN_AS_RECORDED, Request, Thread, World
 from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.calls import Call, as_int
+from backslice.replay.sandbox.past.tree import fail
 
 _THREAD, _SET_TLS, _PARENT_TID, _CLEAR_TID, _CHILD_TID = 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 24
 _WAKE, _REQUEUE, _COMPARE_REQUEUE, _WAKE_BITSET = 1, 3, 4, 10

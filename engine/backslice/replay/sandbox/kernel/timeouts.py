@@ -6,8 +6,8 @@ import struct
 import time
 from typing import NamedTuple
 
-from backslice.replay.sandbox.kernel.world import fail
 from backslice.replay.sandbox.past.calls import Arguments, Call, as_int
+from backslice.replay.sandbox.past.tree import fail
 
 SECOND = 1_000_000_000
 TIMER_ABSTIME = 1

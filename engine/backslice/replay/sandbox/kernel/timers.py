@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from backslice.replay.sandbox.kernel.clocks import Clocks
 from backslice.replay.sandbox.kernel.timeouts import SECOND, TIMER_SIGNALS, timer_setting
-from backslice.replay.sandbox.kernel.world import Request, World, fail
+from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.past.calls import Arguments
+from backslice.replay.sandbox.past.tree import fail
 
 _OVERTIME = 1_000_000
 """This many instructions after the recording's end, its ticks are known to have run out."""

@@ -13,6 +13,7 @@ from backslice.replay.sandbox.machine import Machine
 from backslice.replay.sandbox.outcome import Ended, Ending, Limits
 from backslice.replay.sandbox.past.calls import Arguments, Call, Position, Script
 from backslice.replay.sandbox.past.history import History
+from backslice.replay.sandbox.past.tree import fail
 
 CHILDREN_AS_RECORDED = (
     "The program's child processes were not run again: what they did is as recorded."
@@ -20,11 +21,6 @@ CHILDREN_AS_RECORDED = (
 
 _PATH_MAX = 4096
 _MOST_NOTES = 20
-
-
-def fail(number: int) -> NoReturn:
-    """The system call returns this error to the program."""
-    raise OSError(number, os.strerror(number))
 
 
 @dataclass(eq=False)
@@ -62,9 +58,22 @@ class World:
     latest_exit: int = 0
     """By when the threads that have ended did so in the recording."""
     pid: int = field(init=False)
+    progress: Time = field(init=False)
+    """The recording's clock at the latest of its calls that the branch has come to."""
 
     def __post_init__(self) -> None:
         self.pid = self.history.pid_at(self.start)
+        self.progress = self.start
+
+    @property
+    def logs_facts(self) -> bool:
+        return self.machine.log is not None and self.history.format > 1
+
+    @property
+    def why_not_kept(self) -> str:
+        if self.history.format == 1:
+            return "format 1 keeps none: record the program again"
+        return "it keeps 16 MB of a file and 64 MB in all, and not what other processes change"
 
     def past(self, *names: str) -> list[Call]:
         """The calls with these names that had succeeded when the branch began, in order."""
@@ -135,6 +144,10 @@ class Request(Arguments):
         self.returns = True
         self.descriptors: list[bytes] = []
         """The payloads of the events that describe its new descriptors."""
+        self.facts: list[bytes] = []
+        """Those of the events that tell what it did to files."""
+        self.done = 0
+        """How many bytes a write that has to wait has written so far."""
         self.afterwards: Callable[[], None] | None = None
         """Logs what the recorder logs after the result."""
 
@@ -195,6 +208,9 @@ class Request(Arguments):
         for part in recorded.writes:
             self.write(part.address, recorded.contents([part]))
         return recorded.result or 0
+
+    def log_fact(self, kind: int, detail: int, tail: bytes) -> None:
+        self.facts.append(C["FileFact"].pack(kind=kind, detail=detail) + tail)
 
     def unsupported(self, what: str = "") -> NoReturn:
         raise Ended(

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from backslice.model import ThreadId, Time
 
 if TYPE_CHECKING:
-    from backslice.replay.sandbox.past.open_files import Source
+    from backslice.replay.sandbox.past.open_files import Opening, Source
+    from backslice.replay.sandbox.past.recorded_tree import Effects
 
 AT_FDCWD = -100
 _CONTROL_HEAD = struct.Struct("<Q2i")
@@ -106,6 +107,8 @@ class Call(Arguments):
     source: "Source | None" = None
     """What it acted on."""
     created: "tuple[Source, ...]" = ()
+    opening: "Opening | None" = None
+    effects: "Effects | None" = None
     path: str | None = None
     offset: int | None = None
 
@@ -140,6 +143,15 @@ class Call(Arguments):
                 found += memoryview(control[_CONTROL_HEAD.size : length & -4]).cast("i").tolist()
             control = control[max(length + 7 & -8, _CONTROL_HEAD.size) :]
         return found
+
+    @property
+    def data(self) -> bytes:
+        """What a call like `read` delivered."""
+        return self.contents(self.received())
+
+    @property
+    def starts_a_process(self) -> bool:
+        return self.name in ("clone", "fork", "vfork") and self.child is None
 
     def done_by(self, clock: Time) -> bool:
         return self.done is not None and self.done <= clock

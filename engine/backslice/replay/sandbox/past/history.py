@@ -30,7 +30,6 @@ from backslice.replay.sandbox.past.calls import (
     Written,
 )
 from backslice.replay.sandbox.past.ledger import Ledger
-from backslice.replay.sandbox.past.paths import absolute
 from backslice.replay.timeline.syscall_names import syscall_name
 
 _HEADER = struct.Struct("<QII")
@@ -83,7 +82,11 @@ class History:
         self.calls: list[Call] = []
         self.calls_named: dict[str, list[Call]] = defaultdict(list)
         self.alterations: list[LoggedAlteration] = []
-        self.ledger = Ledger(recording.cwd, self.data)
+        origin = recording.manifest.parent
+        self.branch_point = origin.clock if origin else None
+        self.format = recording.format
+        tree = parent.ledger.tree if parent else None
+        self.ledger: Ledger = Ledger(recording.cwd, self.data, tree, self.branch_point)
         self._clocks, self._offsets = array("Q"), array("Q")
         try:
             _Reader(self).read(gaps)
@@ -107,22 +110,17 @@ class History:
         index = bisect_right(self._clocks, clock)
         return self._offsets[index] if index < len(self._offsets) else self.frontier.events
 
-    def lineage(self, path: str | None) -> "Iterator[History]":
-        """This and its ancestors, as long as the file (None: stdin) is the same input in them."""
+    def lineage(self, for_stdin: bool = False) -> "Iterator[History]":
+        """This and its ancestors: for stdin, as long as that is the same input in them."""
         yield self
-        cwd = self.ledger.directories[0][1]
-        substituted = (
-            each.alteration.path and absolute(cwd, each.alteration.path)
-            for each in self.alterations
-            if isinstance(each.alteration, Substitute)
-        )
-        if self.parent and path not in substituted:
-            yield from self.parent.lineage(path)
+        alterations = (each.alteration for each in self.alterations if for_stdin)
+        if self.parent and not any(isinstance(a, Substitute) and not a.path for a in alterations):
+            yield from self.parent.lineage(for_stdin)
 
     @cached_property
     def has_children(self) -> bool:
-        calls = (call for name in ("clone", "fork", "vfork") for call in self.calls_named[name])
-        return any(call.child is None for call in calls)
+        named = (self.calls_named.get(name, ()) for name in ("clone", "fork", "vfork"))
+        return any(call.starts_a_process for calls in named for call in calls)
 
     @cached_property
     def deliveries(self) -> list[Delivery]:
@@ -192,12 +190,16 @@ class _Reader:
                 offset += C["Snapshot"].words(data[offset : offset + size])[0]
             elif kind == C.EVENT_MEMORY:
                 self._memory(kind_and_thread >> 8, offset, size)
+            elif kind == C.EVENT_FILE_FACT:
+                self._settle()
+                history.ledger.observe_fact(self._clock, offset, size)
             elif kind != C.EVENT_CHECK:
                 self._event(kind, kind_and_thread >> 8, data[offset : offset + size], advanced)
             offset += size
         if history.end > self._clock:
             self._advance(history.end)
         self._settle()
+        history.ledger.cwd()
         if self._running:
             endless = Position(1 << 62, 0)
             history.turns.append(Turn(self._running.thread, self._turn_start, history.end, endless))
@@ -283,8 +285,13 @@ class _Reader:
                     del self._open[thread]
                     call.interrupted = call.result in (None, -errno.EINTR)
                     call.done = clock if call.done is None else call.done
+            case C.EVENT_CREDENTIALS:
+                history.ledger.observe_credentials(clock, payload)
             case C.EVENT_ALTERATION:
-                history.alterations.append(LoggedAlteration(clock, decode(payload)))
+                history.alterations.append(LoggedAlteration(clock, alteration := decode(payload)))
+                if isinstance(alteration, Substitute):
+                    self._settle()
+                    history.ledger.substitute(alteration.path, alteration.data)
             case C.EVENT_INSTANCE:
                 history.alterations[_PAIR.unpack_from(payload)[0]].instances.append(clock)
             case C.EVENT_SKIP:

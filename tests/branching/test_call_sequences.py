@@ -1,0 +1,19 @@
+"""Generated system calls give the same results in a branch as on the kernel."""
+
+import pytest
+
+from tests.branching.call_sequences import BATCH, compare
+
+# Under root, every other batch runs as nobody.
+QUICK = range(BATCH, BATCH + 60)
+THOROUGH = [range(first, first + BATCH) for first in range(2 * BATCH, 10 * BATCH, BATCH)]
+
+
+@pytest.mark.parametrize(
+    "seeds", [QUICK, *(pytest.param(each, marks=pytest.mark.full) for each in THOROUGH)], ids=str
+)
+def test_no_result_differs_and_most_sequences_run_to_their_end(seeds, tmp_path):
+    results = list(compare(seeds, tmp_path))
+    for seed, _, difference in results:
+        assert difference is None, f"Seed {seed}:\n{difference}"
+    assert sum(outcome.finished for _, outcome, _ in results) >= 0.95 * len(seeds)
