@@ -27,9 +27,15 @@ class Cancelled(BacksliceError):
 
 
 class UnreadableMemory(BacksliceError):
+    _CAUSE = ""
+
     def __init__(self, address: Address) -> None:
-        super().__init__(f"Cannot access memory at address {address:#x}.")
+        super().__init__(f"Cannot access memory at address {address:#x}{self._CAUSE}.")
         self.address = address
+
+
+class UnrecordedMemory(UnreadableMemory):
+    _CAUSE = ": not recorded, since the program has not touched this page of a large mapping yet"
 
 
 class Divergence(BacksliceError):

@@ -35,3 +35,35 @@ def test_a_touched_page_comes_from_the_file(run):
     shown = ask(run.folder, run.program, "print", "print bytes[index]", "why found")
     assert "bytes[index] = 65 'A'" in shown
     assert "from a mapped file" in shown
+
+
+def converse(folder, program, *commands):
+    """Unlike `-c`, a session goes on after an error."""
+    at_end = ["debug", folder, "--at", program.location("end")]
+    done = backslice(*at_end, stdin="\n".join(commands), status=None)
+    return done.stdout + done.stderr
+
+
+def test_other_pages_are_not_recorded(run):
+    commands = ["print bytes[500 * 4096]", "x/1xb bytes + 500 * 4096", "print bytes + 4096"]
+    shown = converse(run.folder, run.program, *commands, "print *(int *)8")
+    errors = [line for line in shown.splitlines() if "Cannot access" in line]
+    assert sorted("not recorded" in line for line in errors) == [False, True, True, True]
+
+
+@pytest.mark.full
+def test_gdb_cannot_read_other_pages(run):
+    commands = [f"break {run.program.location('print')}", "continue"]
+    commands += ["print bytes[index]", "print bytes[500 * 4096]"]
+    words = [word for command in commands for word in ("-ex", command)]
+    done = backslice("gdb", run.folder, "-batch", *words, status=None)
+    assert "= 65 'A'" in done.stdout
+    assert "Cannot access memory" in done.stderr
+
+
+@pytest.mark.full
+def test_a_cut_keeps_them_apart(run, tmp_path):
+    place = run.program.location("print")
+    backslice("cut", run.folder, "--from", place, "-o", tmp_path / "cut")
+    backslice("verify", tmp_path / "cut")
+    assert "not recorded" in converse(tmp_path / "cut", run.program, "print bytes[500 * 4096]")

@@ -18,7 +18,7 @@ def ask(folder, program, mark, *commands):
 def check_shows_the_new_value(folder, program, origin="written to shared memory from outside"):
     backslice("verify", folder)
     shown = ask(folder, program, "print", "print *cell", "why *cell")
-    assert re.search(r"^\*cell = 42\b", shown, re.M)
+    assert re.search(r"^\*cell = 42$", shown, re.M)
     assert "The value is input" in shown and origin in shown
 
 
@@ -66,3 +66,12 @@ def test_code_that_is_written_through_another_mapping(size):
     run = record(compile_program("shared/compiler.c"), size)
     assert run.stdout == b"210\n"
     backslice("verify", run.folder)
+
+
+def test_a_value_that_may_have_changed_is_marked_and_its_change_can_be_watched():
+    program = compile_program("shared/ways.c")
+    commands = ["print *cell + 1", "x/dw cell", "watch -l *cell", "continue"]
+    shown = ask(record(program, "anonymous").folder, program, "before", *commands)
+    assert "*cell + 1 = 12 (last seen in shared memory)" in shown
+    assert ":  11 (last seen in shared memory)" in shown
+    assert "a write to shared memory from outside" in shown

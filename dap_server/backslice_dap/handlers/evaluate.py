@@ -133,7 +133,7 @@ def _value(adapter: Adapter, text: str, frame: Frame, arguments: EvaluateArgumen
     if arguments.context == "clipboard":
         return _plain(symbols.format(text, frame, "x" if hexadecimal else ""))
     value = symbols.evaluate(text, frame, hexadecimal=hexadecimal)
-    return {"result": value.text, **describe_value(adapter, frame, value)}
+    return {"result": value.shown, **describe_value(adapter, frame, value)}
 
 
 def _report(request: Request, outcome: Outcome) -> None:

@@ -71,7 +71,11 @@ def variables(adapter: Adapter, request: Request) -> Json:
         values, extra = _children(adapter, container, arguments)
     container.shown.update((value.name, value) for value in values)
     described = [
-        {"name": value.name, "value": value.text, **describe_value(adapter, container.frame, value)}
+        {
+            "name": value.name,
+            "value": value.shown,
+            **describe_value(adapter, container.frame, value),
+        }
         | ({"evaluateName": value.expression} if value.expression else {})
         for value in values
     ]

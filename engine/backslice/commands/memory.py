@@ -10,9 +10,10 @@ from backslice.commands.common import completers
 from backslice.commands.common.locations import address_of
 from backslice.commands.views.frames import address_text
 from backslice.commands.views.text import text
-from backslice.errors import BacksliceError, UnreadableMemory
-from backslice.model import Address
+from backslice.errors import BacksliceError
+from backslice.model import Address, Range
 from backslice.session import Debugger
+from backslice.symbols.descriptions import with_age
 from backslice.terminal import printable_line
 
 MAX_UNITS = 65_536
@@ -52,7 +53,7 @@ def examine(debugger: Debugger, arguments: ExamineArguments) -> Result[Memory]:
     size = next((_UNIT_SIZES[each] for each in match[2] if each in _UNIT_SIZES), default)
     address = address_of(debugger, arguments.address)
     if not debugger.timeline.read_memory(address, 1):
-        raise UnreadableMemory(address)
+        raise debugger.timeline.unreadable(address)
     if letter == "i":
         instructions = debugger.symbols.disassemble(address, count)
         rows = [(each.address, [each.text], max(len(each.code), 1)) for each in instructions]
@@ -60,9 +61,15 @@ def examine(debugger: Debugger, arguments: ExamineArguments) -> Result[Memory]:
         rows = list(_strings(debugger, address, count))
     else:
         rows = list(_numbers(debugger, address, count, letter, size))
+    lines = []
+    for at, values, taken in rows:
+        stale = debugger.recording.outside_writes.may_be_stale(
+            Range(at, at + taken), debugger.clock
+        )
+        lines.append(text(address_text(debugger, at), ":  ", with_age("  ".join(values), stale)))
     return Result(
         Memory(address, [value for _, values, _ in rows for value in values]),
-        [text(address_text(debugger, at), ":  ", "  ".join(values)) for at, values, _ in rows],
+        lines,
         repeat=f"x/{options or 'x'} {rows[-1][0] + rows[-1][2]:#x}",
     )
 
@@ -90,7 +97,7 @@ def _numbers(
         raise BacksliceError("A floating-point number has 4 or 8 bytes: use /fw or /fg.")
     data = debugger.timeline.read_memory(address, count * size)
     if len(data) < count * size:
-        raise UnreadableMemory(Address(address + len(data)))
+        raise debugger.timeline.unreadable(address + len(data))
     width = min(16, 8 * size)
     for offset in range(0, len(data), width):
         row = data[offset : offset + width]

@@ -9,7 +9,7 @@ from backslice.commands.common.locations import frame_for, source_frame
 from backslice.commands.views.text import NAME, columns, text
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
-from backslice.symbols.descriptions import Value
+from backslice.symbols.descriptions import Value, with_age
 
 _PRINT_LETTERS = "xduotzacfs"
 _PRINT = Syntax("[/F] EXPR", r"(?:/(?P<format>\w*))?(?P<expression>.*)")
@@ -41,6 +41,7 @@ def print_(debugger: Debugger, arguments: PrintArguments) -> Result[Printed]:
             f"`/{letter}` is not a format. Use one of {', '.join(_PRINT_LETTERS)}."
         )
     shown = debugger.symbols.format(expression, frame_for(debugger, expression), letter)
+    shown = with_age(shown, debugger.symbols.has_read_stale_memory())
     return Result(Printed(expression, shown), [text((expression, NAME), " = ", shown)])
 
 
@@ -64,7 +65,7 @@ class Variable(Record):
 
 
 def _listed(values: Sequence[Value]) -> tuple[list[Variable], list[Row]]:
-    variables = [Variable(each.name, each.type, each.text) for each in values]
+    variables = [Variable(each.name, each.type, each.shown) for each in values]
     return variables, [text((each.name, NAME), " = ", each.value) for each in variables]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from backslice.format.elf import Segment, placement, read_loaded_segments
 from backslice.format.events import HEADER_SIZE, Event, parse_events, signed
 from backslice.format.layout import C
-from backslice.model import Address, Module, Signal, Thread, ThreadId, Time
+from backslice.model import Address, Module, Range, Signal, Thread, ThreadId, Time
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 _AT_ENTRY = 9
@@ -54,7 +54,8 @@ class Notes:
         self.auxv = b""
         self.exec_path: str | None = None
         self.unsupported: str | None = None
-        self.shares_memory = False
+        self.shared: set[Range] = set()
+        """The memory that others could write at some time."""
         self.exit_status: int | None = None
         self.forks: list[tuple[Time, ThreadId, int]] = []
         """Each fork from which this process came, with the child's only thread and its new id."""
@@ -143,7 +144,8 @@ class Notes:
             case C.NOTE_UNSUPPORTED:
                 self.unsupported = self.unsupported or _describe_unsupported(note)
             case C.NOTE_SHARED:
-                self.shares_memory = True
+                address, size = C["Span"].words(payload)
+                self.shared.add(Range(address, address + size))
             case C.NOTE_FORKED:
                 (pid,) = C["ThreadStart"].words(payload)
                 self.forks.append((note.clock, note.thread, pid))

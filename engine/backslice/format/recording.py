@@ -7,6 +7,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -26,6 +27,7 @@ from backslice.format.manifest import (
     load_manifest,
 )
 from backslice.format.notes import Notes
+from backslice.format.outside_writes import OutsideWrites
 from backslice.format.processes import Process, default_process, list_processes
 from backslice.format.saved_sources import check_copies
 from backslice.format.spool import Spool
@@ -116,7 +118,7 @@ class Recording(Closing):
     @property
     def unseen_writes(self) -> str | None:
         """A warning, if memory may have changed in ways that the recording lacks."""
-        if self.format == 1 and self.notes.shares_memory:
+        if self.format == 1 and self.notes.shared:
             return (
                 "The program had writable shared memory, and this recording's format lacks what "
                 "another process or a second mapping wrote there. Values that came from it may be "
@@ -191,6 +193,10 @@ class Recording(Closing):
                 for _, event in events
                 for payload in [event.payload]
             ]
+
+    @cached_property
+    def outside_writes(self) -> OutsideWrites:
+        return OutsideWrites(self)
 
     def events(self) -> Iterator[Event]:
         """Every event, as native/format.h defines them. This reads the whole log."""

@@ -19,7 +19,8 @@ enum Request {
     REQUEST_READ = 4,      /* Span; the readable prefix */
     REQUEST_FORK = 5,      /* carries the copy's socket; Forked */
     REQUEST_READ_FROM = 6, /* carries a stream of events, with a LogPosition; an empty reply */
-    REQUEST_VISITED = 7    /* AddressRange...; one byte: whether any has run, or is about to */
+    REQUEST_VISITED = 7,   /* AddressRange...; one byte: whether any has run, or is about to */
+    REQUEST_UNRECORDED = 8 /* Span; the first Span in it that the recording lacks, or an empty one */
 };
 
 enum ProbeKind { PROBE_CODE = 1, PROBE_WATCH = 2, PROBE_LINE = 3, PROBE_CALL = 4, PROBE_RETURN = 5 };

@@ -39,10 +39,13 @@ class Change:
     place: Place | None = None
     """The line of the project that made the access, or that called the library that did."""
     by_signal: bool = False
+    from_outside: bool = False
 
     @property
     def agent(self) -> str | None:
         """What made the access, if no instruction did."""
+        if self.from_outside:
+            return "a write to shared memory from outside"
         if self.by_signal:
             return "the frame of a signal's handler"
         return "a system call" if self.by_syscall else None

@@ -146,9 +146,14 @@ class WatchTrap(Trap):
             expression += f", from byte {offset}" if offset else ""
             before, after = (sample.accessed.hex(" ") or "<unmapped>" for sample in (old, new))
         place = frame.place if frame else None
-        by_syscall = hit.by_syscall and not by_signal
+        from_outside = hit.by_syscall and timeline.recording.outside_writes.found(
+            watched.span, hit.clock, hit.clock + 1
+        )
+        by_syscall = hit.by_syscall and not by_signal and not from_outside
         number = self.breakpoint.id
-        return Change(number, expression, access, before, after, by_syscall, place, by_signal)
+        return Change(
+            number, expression, access, before, after, by_syscall, place, by_signal, from_outside
+        )
 
     def _is_in_signal_frame(self, hit: Hit) -> bool:
         signals = self._timeline.recording.signals()

@@ -220,3 +220,13 @@ class Value:
     """The number of elements, for an array or a container that knows it."""
     is_bit_field: bool
     origin: Origin = field(repr=False, compare=False)
+    last_seen: bool = False
+    """It is in shared memory, where another process may have changed it already."""
+
+    @property
+    def shown(self) -> str:
+        return with_age(self.text, self.last_seen)
+
+
+def with_age(text: str, last_seen: bool) -> str:
+    return f"{text} (last seen in shared memory)" if last_seen else text

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from backslice.errors import BacksliceError
-from backslice.model import Address, Registers, ThreadId
+from backslice.model import Address, Range, Registers, ThreadId
 from backslice.replay.sandbox import Scratch, SetMemory, SetRegisters
 from backslice.symbols import registers
 from backslice.symbols.machine import OneThread
@@ -25,6 +25,8 @@ class Draft(OneThread):
         """The writes since code last ran."""
         self.failure: BacksliceError | None = None
         self.has_run = False
+        self.reads: list[Range] = []
+        """What gdb has read, until the owner clears it."""
         self._scratch: Scratch | None = None
 
     def discard(self) -> bool:
@@ -44,6 +46,7 @@ class Draft(OneThread):
 
     def read_memory(self, address: Address, size: int) -> bytes:
         data = bytearray((self._scratch or self.timeline).read_memory(address, size))
+        self.reads.append(Range(address, address + len(data)))
         for change in self.changes:
             if isinstance(change, SetMemory):
                 start = max(address, change.address)

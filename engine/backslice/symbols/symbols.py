@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from backslice.errors import Cancelled
-from backslice.model import Address, Closing, ThreadId
+from backslice.model import Address, Closing, Range, ThreadId
 from backslice.program.ranges import holds
 from backslice.replay.sandbox import SetMemory, SetRegisters
 from backslice.symbols.code import Code, to_place
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MAX_CHILDREN = 1000
 MAX_INSTRUCTIONS = 10_000
 _FORMAT_LETTERS = "xduotacfszr"
+_NO_ACCESS = re.compile(r"Cannot access memory at address (0x[0-9a-f]+)")
 
 
 class Symbols(Closing):
@@ -122,7 +123,7 @@ class Symbols(Closing):
         count = MAX_CHILDREN if count is None else max(0, min(count, MAX_CHILDREN))
         found = self._ask_about(origin, "children", start=start, count=count)
         return [
-            _to_value(each, replace(origin, path=(*origin.path, index)))
+            self._to_value(each, replace(origin, path=(*origin.path, index)))
             for index, each in enumerate(found, start)
         ]
 
@@ -130,7 +131,12 @@ class Symbols(Closing):
         self, expression: str, frame: Frame | None = None, *, hexadecimal: bool = False
     ) -> Value:
         origin = self._origin(frame, ("expression", checked(expression)), hexadecimal)
-        return _to_value(self._ask_about(origin, "describe"), origin)
+        value = self._to_value(self._ask_about(origin, "describe"), origin)
+        return replace(value, last_seen=True) if self.has_read_stale_memory() else value
+
+    def has_read_stale_memory(self) -> bool:
+        """Whether the last answer depends on shared memory that may have changed unseen."""
+        return any(map(self._may_be_stale, self._view.reads))
 
     def format(self, expression: str, frame: Frame | None = None, letter: str = "") -> str:
         """The value as gdb's `print/LETTER` shows it."""
@@ -140,7 +146,7 @@ class Symbols(Closing):
                 f"`{printable_line(letter)}` is not a format: use one of {known}."
             )
         text = self._ask_in(frame, "format", expression=checked(expression), letter=letter)
-        return printable_line(text)
+        return printable_line(self._explained(text))
 
     def assignment(
         self, expression: str, value: str, frame: Frame | None = None
@@ -184,7 +190,7 @@ class Symbols(Closing):
         """What the function that holds address `function` has just returned, if that is known."""
         origin = Origin(self._timeline.clock, self._thread(thread), 0, ("return", function), False)
         found = self._ask_about(origin, "describe")
-        return _to_value(found, origin) if found else None
+        return self._to_value(found, origin) if found else None
 
     def disassemble(self, address: int, count: int, offset: int = 0) -> list[Instruction]:
         """`count` instructions, starting `offset` instructions after, or before, `address`."""
@@ -211,7 +217,7 @@ class Symbols(Closing):
         found = self._ask_in(frame, "variables", scope=scope, hexadecimal=hexadecimal)
         origin = self._origin(frame, (), hexadecimal)
         return [
-            _to_value(each, replace(origin, path=(scope, index)))
+            self._to_value(each, replace(origin, path=(scope, index)))
             for index, each in enumerate(found)
         ]
 
@@ -246,26 +252,38 @@ class Symbols(Closing):
             raise EvaluationError(f"There is no thread {thread} at this moment.")
         self._view.shown = thread
         state = (self._timeline.clock, thread, self._generation)
+        self._view.reads.clear()
         try:
             return self._inspector.ask(state, query, **arguments)
-        except EvaluationError:
+        except EvaluationError as error:
             if failure := self._view.failure:
                 kind = Cancelled if isinstance(failure, Cancelled) else EvaluationError
                 raise kind(str(failure)) from None
-            raise
+            raise EvaluationError(self._explained(str(error))) from None
         finally:
             self._written, self._has_called = self._view.changes, self._view.has_run
             if self._view.discard():
                 self.invalidate()
 
+    def _to_value(self, found: dict[str, Any], origin: Origin) -> Value:
+        found["text"] = self._explained(found["text"])
+        for key in ("name", "type", "text"):
+            found[key] = printable_line(found[key])
+        if not (found["expression"] or "").isprintable():
+            found["expression"] = None
+        start = found["address"]
+        stale = start is not None and self._may_be_stale(Range(start, start + found["size"]))
+        return Value(**found, origin=origin, last_seen=stale)
+
+    def _may_be_stale(self, span: Range) -> bool:
+        return self._timeline.recording.outside_writes.may_be_stale(span, self._timeline.clock)
+
+    def _explained(self, text: str) -> str:
+        """gdb cannot tell memory that was not recorded from memory that is not there."""
+        return _NO_ACCESS.sub(
+            lambda match: str(self._timeline.unreadable(int(match[1], 16))).rstrip("."), text
+        )
+
 
 def _to_symbol(pair: Any) -> Symbol | None:
     return Symbol(printable_line(pair[0]), pair[1]) if pair else None
-
-
-def _to_value(found: dict[str, Any], origin: Origin) -> Value:
-    for key in ("name", "type", "text"):
-        found[key] = printable_line(found[key])
-    if not (found["expression"] or "").isprintable():
-        found["expression"] = None
-    return Value(**found, origin=origin)

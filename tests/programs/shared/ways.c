@@ -29,7 +29,7 @@ static int new_file(size_t size)
 static void write_in_child(int *cell)
 {
     *cell = 11;
-    if (fork() == 0) {
+    if (fork() == 0) { /* @before */
         *cell = answer;
         _exit(0);
     }

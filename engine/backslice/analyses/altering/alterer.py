@@ -9,7 +9,7 @@ from backslice.analyses.altering.branches import Branches, Node
 from backslice.analyses.altering.edits import Edit, Span, first_instance, no_such_instance, schedule
 from backslice.analyses.altering.labels import Label, Made, made_in
 from backslice.analyses.altering.targets.target import Target, Verb
-from backslice.errors import BacksliceError, UnreadableMemory
+from backslice.errors import BacksliceError
 from backslice.model import Address, Time
 from backslice.replay.sandbox import (
     Alteration,
@@ -130,7 +130,7 @@ def write_memory(debugger: Debugger, address: Address, data: bytes) -> Altered:
     _check_not_over(debugger)
     readable = len(debugger.timeline.read_memory(address, len(data)))
     if readable < len(data):
-        raise UnreadableMemory(Address(address + readable))
+        raise debugger.timeline.unreadable(address + readable)
     label = Label("set", f"write {len(data)} bytes at {address:#x}")
     return _apply(debugger, debugger.clock, [SetMemory(address, data, label.encode())], stays=True)
 

@@ -177,7 +177,7 @@ class Criteria:
             raise BacksliceError(f"A memory range is ADDRESS,SIZE, of 1 to {MAX_BYTES:,} bytes.")
         readable = len(self._timeline.read_memory(start, length))
         if readable < length:
-            raise BacksliceError(f"Cannot access memory at address {start + readable:#x}.")
+            raise self._timeline.unreadable(start + readable)
         return Storage.memory(start, length)
 
     def _home(self, part: str, frame: Frame, whole: str | None = None) -> Home | None:

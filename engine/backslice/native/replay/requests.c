@@ -4,6 +4,7 @@
 #include "replay/passes.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
+#include "replay/unrecorded.h"
 #include "replay/visited.h"
 
 static void send_registers(const ThreadQuery *query)
@@ -17,6 +18,12 @@ static void send_memory(const Span *span)
 {
     control_reply((const void *)span->address,
                   guest_known(span->address, span->size));
+}
+
+static void send_unrecorded(const Span *span)
+{
+    Span first = unrecorded_within(span->address, span->size);
+    control_reply(&first, sizeof first);
 }
 
 static void send_visited(const AddressRange *ranges, SizeT count)
@@ -57,6 +64,9 @@ void requests_answer(const Header *header, const void *payload, Int fd)
         break;
     case REQUEST_VISITED:
         send_visited(payload, header->size / sizeof(AddressRange));
+        break;
+    case REQUEST_UNRECORDED:
+        send_unrecorded(payload);
         break;
     case REQUEST_FORK:
         fork_copy(fd);

@@ -234,6 +234,14 @@ class Replay:
             raise BacksliceError(f"There is no thread {thread} at clock {self.clock}.")
         return Registers(image)
 
+    def first_unrecorded(self, span: Range) -> Range | None:
+        """The first part that is mapped but unknown, since the program has not touched it yet."""
+        if not 0 <= span.start < span.end < 1 << 63:
+            return None
+        asked = C["Span"].pack(address=span.start, size=span.end - span.start)
+        address, size = C["Span"].words(self.ask(C.REQUEST_UNRECORDED, asked))
+        return Range(address, address + size) if size else None
+
     def read_memory(self, address: int, size: int) -> bytes:
         """The readable prefix."""
         parts = []

@@ -6,10 +6,20 @@ from dataclasses import replace
 from itertools import count
 from typing import TypeVar
 
-from backslice.errors import BacksliceError, Divergence
+from backslice.errors import BacksliceError, Divergence, UnreadableMemory, UnrecordedMemory
 from backslice.format.layout import C
 from backslice.format.recording import Recording
-from backslice.model import Closing, Module, Progress, Registers, Thread, ThreadId, Time
+from backslice.model import (
+    Address,
+    Closing,
+    Module,
+    Progress,
+    Range,
+    Registers,
+    Thread,
+    ThreadId,
+    Time,
+)
 from backslice.record.channel import ToolGone
 from backslice.record.recorder import Recorder
 from backslice.replay.timeline.backward import search_backward
@@ -234,6 +244,13 @@ class Timeline(Closing):
     def read_memory(self, address: int, size: int) -> bytes:
         """The readable prefix, which may be short or empty."""
         return self._persist(lambda: self._here().read_memory(address, size))
+
+    def unreadable(self, address: int) -> UnreadableMemory:
+        """The error for an address at which `read_memory` gives nothing."""
+        unrecorded = self._persist(
+            lambda: self._here().first_unrecorded(Range(address, address + 1))
+        )
+        return (UnrecordedMemory if unrecorded else UnreadableMemory)(Address(address))
 
     def anchor(self, clock: int, *, ladder: bool = False) -> None:
         """Leaves a checkpoint at `clock`, as a start for several scans. The cursor stays."""
