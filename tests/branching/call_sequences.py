@@ -20,6 +20,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+from backslice.linux import F_OFD_GETLK, F_OFD_SETLK, O_TMPFILE
 from backslice.replay.sandbox import SetMemory, Trials
 from backslice.replay.sandbox.past.tree import directory_entries
 from backslice.replay.timeline.syscall_names import syscall_name
@@ -79,7 +80,7 @@ class Call(NamedTuple):
             return sorted(struct.iter_unpack("<IQ", data[: 12 * result]))
         if self.name == "getcwd":
             return data[at : at + result].rpartition(b"/top")[2]
-        if self.name == "fcntl" and self.args[1] in (fcntl.F_GETLK, fcntl.F_OFD_GETLK):
+        if self.name == "fcntl" and self.args[1] in (fcntl.F_GETLK, F_OFD_GETLK):
             *lock, pid = struct.unpack_from("<2h4x2qi", data)
             return lock, min(pid, 1)
         return result, data.rstrip(b"\0")
@@ -129,17 +130,17 @@ class Generator:
         )
         access |= self.flags(os.O_EXCL, os.O_NOFOLLOW, os.O_DIRECTORY, os.O_PATH, chance=0.06)
         if self.random.random() < 0.15:
-            flags = self.one_of(0, 0, 0, os.O_TMPFILE | os.O_RDWR)
+            flags = self.one_of(0, 0, 0, O_TMPFILE | os.O_RDWR)
             return Call("openat", (HERE, self.one_of(".", "d", "e"), flags, 0o640))
         return Call("openat", (*self.at(False), access, self.mode()))
 
     def lock(self):
-        commands = (fcntl.F_SETLK, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLK, fcntl.F_OFD_GETLK)
+        commands = (fcntl.F_SETLK, F_OFD_SETLK, F_OFD_SETLK, F_OFD_GETLK)
         command = self.one_of(*commands, fcntl.F_GETLK)
         kind = self.one_of(
             fcntl.F_RDLCK,
             fcntl.F_WRLCK,
-            fcntl.F_WRLCK if command == fcntl.F_OFD_GETLK else fcntl.F_UNLCK,
+            fcntl.F_WRLCK if command == F_OFD_GETLK else fcntl.F_UNLCK,
         )
         span = self.one_of(0, 0, 1, 2), self.one_of(0, 2, 5), self.one_of(0, 1, 4, -2)
         return "fcntl", self.fd(), command, struct.pack("<2h4x2q8x", kind, *span)

@@ -8,6 +8,7 @@ import stat
 from dataclasses import dataclass
 
 from backslice.format.layout import C
+from backslice.linux import MFD_CLOEXEC
 from backslice.replay.sandbox.branch_protocol import WORD
 from backslice.replay.sandbox.kernel.channels import Channel, EventCounter, Outside
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
@@ -31,7 +32,7 @@ def _closes_on_exec(call: Arguments) -> bool:
     if call.name == "fcntl":
         return as_int(call.args[1]) == fcntl.F_DUPFD_CLOEXEC
     if call.name == "memfd_create":
-        return bool(call.args[1] & os.MFD_CLOEXEC)
+        return bool(call.args[1] & MFD_CLOEXEC)
     return call.name in _EXEC_FLAG_AT and bool(call.args[_EXEC_FLAG_AT[call.name]] & os.O_CLOEXEC)
 
 

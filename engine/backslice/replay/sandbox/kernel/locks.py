@@ -5,6 +5,7 @@ import fcntl
 import os
 from typing import NamedTuple, TypeVar
 
+from backslice.linux import F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW
 from backslice.replay.sandbox.kernel.descriptors import Description, Descriptors
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
 from backslice.replay.sandbox.kernel.world import Request, World
@@ -14,7 +15,7 @@ from backslice.replay.sandbox.past.open_files import FAR, Kind, Source
 from backslice.replay.sandbox.past.tree import Unknown, fail
 
 _Owner = TypeVar("_Owner")
-_OF_A_DESCRIPTION = (fcntl.F_OFD_GETLK, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW)
+_OF_A_DESCRIPTION = (F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW)
 _TYPES = {fcntl.LOCK_SH: fcntl.F_RDLCK, fcntl.LOCK_EX: fcntl.F_WRLCK, fcntl.LOCK_UN: fcntl.F_UNLCK}
 
 
@@ -50,13 +51,11 @@ class Locks:
             return self._descriptors.control(request)
         description, address = self._descriptors.get(request.args[0]), request.args[2]
         source, lock = description.source, self._asked(request, description, description.offset)
-        if command not in (fcntl.F_GETLK, fcntl.F_OFD_GETLK):
+        if command not in (fcntl.F_GETLK, F_OFD_GETLK):
             refused = {fcntl.F_RDLCK: os.O_WRONLY, fcntl.F_WRLCK: os.O_RDONLY}.get(lock.type)
             if description.flags & os.O_ACCMODE == refused:
                 fail(errno.EBADF)
-            return self._take(
-                request, source, lock, command in (fcntl.F_SETLKW, fcntl.F_OFD_SETLKW)
-            )
+            return self._take(request, source, lock, command in (fcntl.F_SETLKW, F_OFD_SETLKW))
         if lock.type == fcntl.F_UNLCK:
             if lock.owner:
                 request.unsupported("a question about its own locks")

@@ -7,6 +7,7 @@ import re
 import stat
 from collections.abc import Callable
 
+from backslice.linux import O_TMPFILE
 from backslice.replay.sandbox.kernel.descriptors import Description, Descriptors
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
 from backslice.replay.sandbox.kernel.world import Request, World
@@ -28,7 +29,7 @@ _OWN_DESCRIPTOR = re.compile(r"/(?:dev|proc/self|proc/thread-self)/fd/(\d+)")
 _STANDARD = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 _ONLY_AT_OPENING = os.O_CREAT | os.O_EXCL | os.O_TRUNC | os.O_NOCTTY | os.O_CLOEXEC
 _LARGE_FILE = 0o100000
-_UNNAMED = os.O_TMPFILE & ~os.O_DIRECTORY
+_UNNAMED = O_TMPFILE & ~os.O_DIRECTORY
 _ACCESS = (os.R_OK, os.W_OK, os.R_OK | os.W_OK, os.R_OK | os.W_OK)
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from backslice.format.layout import C
+from backslice.linux import F_OFD_SETLK, F_OFD_SETLKW
 from backslice.model import Time
 from backslice.replay.sandbox.past.calls import AT_FDCWD, Arguments, Call, as_int
 from backslice.replay.sandbox.past.disk import is_special
@@ -42,7 +43,7 @@ _ON_DESCRIPTORS = frozenset(
         *("fchmod", "fchown", "fallocate", "flock", "fsync", "fdatasync", "copy_file_range"),
     )
 )
-LOCKS = (fcntl.F_SETLK, fcntl.F_SETLKW, fcntl.F_OFD_SETLK, fcntl.F_OFD_SETLKW)
+LOCKS = (fcntl.F_SETLK, fcntl.F_SETLKW, F_OFD_SETLK, F_OFD_SETLKW)
 KEEP_SIZE = 1
 """A mode of `fallocate`."""
 

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from backslice.linux import O_TMPFILE
 from backslice.model import Time
 from backslice.replay.sandbox.past.calls import Call
 from backslice.replay.sandbox.past.disk import Disk, is_special
@@ -299,7 +300,7 @@ class RecordedTree(Tree):
         if not call.descriptors:
             return
         ((_, _, mode, _), real_path), flags = call.descriptors[0], parsed.flags
-        if flags & os.O_TMPFILE == os.O_TMPFILE:
+        if flags & O_TMPFILE == O_TMPFILE:
             self._place(walk, start, path, stat.S_IFDIR, follows=True)
             call.source = self.node(real_path, mode, is_new=True)
             self.change_data(call.source, Act.TRUNCATE, Extent(0, FAR, None))
