@@ -4,7 +4,7 @@
      .  nothing           m  ModRM              !  the opcode is not valid
      b  a byte            B  ModRM and a byte   t  ModRM, and for `test` a byte
      z  2 or 4 bytes      Z  ModRM and those    T  ModRM, and for `test` 2 or 4 bytes
-     w  2 bytes           e  3 bytes            d  4 bytes
+     w  2 bytes           W  ModRM and those    e  3 bytes, and d  4 bytes
      v  2, 4 or 8 bytes   a  an address         r  a ModRM that always names registers */
 static const char primary_operands[] = "mmmmbz!!mmmmbz!!"
                                        "mmmmbz!!mmmmbz!!"
@@ -149,6 +149,9 @@ static char operands_of(const Instruction *instruction)
     case MAP_PRIMARY:
         return instruction->encoding == ENCODING_LEGACY ? primary_operands[instruction->opcode] : '!';
     case MAP_0F:
+        if (instruction->opcode == 0x78 && instruction->encoding == ENCODING_LEGACY &&
+            instruction->prefixes & (PREFIX_66 | PREFIX_F2))
+            return 'W'; /* extrq and insertq */
         return escaped_operands[instruction->opcode];
     case MAP_0F3A:
     case XOP_MAP_WITH_BYTE:
@@ -185,6 +188,7 @@ static unsigned immediate_size(const Instruction *instruction, char operands)
     case 'B':
         return 1;
     case 'w':
+    case 'W':
         return 2;
     case 'e':
         return 3;

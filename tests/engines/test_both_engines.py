@@ -1,0 +1,97 @@
+"""The code cache runs a program as the processor does, and VEX replays it to the same state."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from backslice.record.channel import ENGINE_VARIABLE
+from backslice.replay.timeline.verify import verify
+
+from tests.engines.comparing import compare_engines
+from tests.replay import test_exact_replay as replayed
+from tests.support import compile_program, debian, record
+from tests.support.cache import ROOT
+
+full = pytest.mark.full
+WORKLOADS = ROOT / "benchmarks" / "programs"
+HOT_LOOPS_IN_JAVASCRIPT = """
+function area(shape) { return shape.w * shape.h; }
+let total = 0;
+for (let i = 0; i < 300000; i++) total += area(i < 200000 ? {w: i, h: 2} : {h: 0.5, w: i});
+console.log(total, "a1b22c333".replace(/\\d+/g, (digits) => digits.length));
+"""
+
+
+def awkward():
+    return compile_program("engines/awkward.c", flags=["-static"])
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("far", "patched", "repeats", "transfers", "faults", "undefined-flags"),
+        pytest.param("plenty", marks=full),
+    ],
+)
+def test_awkward_code(kind, tmp_path):
+    assert replayed.check_against_native(tmp_path, awkward(), kind) == 0
+    if kind != "plenty":  # VEX would take minutes to translate it.
+        compare_engines(tmp_path / "recorded" / "recording")
+
+
+@pytest.mark.parametrize("kind", ["patched", "undefined-flags"])
+def test_the_cache_replays_what_vex_recorded(kind, tmp_path, monkeypatch):
+    monkeypatch.setenv(ENGINE_VARIABLE, "vex")
+    compare_engines(record(awkward(), kind, folder=tmp_path).folder)
+
+
+@full
+@pytest.mark.parametrize("name", replayed.DETERMINISTIC + replayed.UNLIKE_A_NATIVE_RUN)
+def test_each_replay_program(name):
+    compare_engines(record(replayed.build(name)).folder)
+
+
+@full
+@pytest.mark.parametrize("way", replayed.FATAL)
+def test_each_fatal_signal(way):
+    compare_engines(record(replayed.build("fatal.c"), way).folder)
+
+
+def check_real_program(*argv):
+    native = subprocess.run(argv, capture_output=True, check=True)
+    run = record(shutil.which(argv[0]), *argv[1:])
+    assert run.stdout == native.stdout != b""
+    return run
+
+
+@full
+@pytest.mark.parametrize(
+    "command",
+    [
+        lambda: ["gzip", "-c", shutil.which("gzip")],
+        lambda: ["xz", "-T2", "-0", "-c", shutil.which("xz")],
+        lambda: [debian.build("lua5.4", "-O0").path, WORKLOADS / "mixed.lua", "1"],
+        lambda: [debian.build("lua5.4", "-O2").path, WORKLOADS / "mixed.lua", "2"],
+        lambda: [sys.executable, "-I", "-S", WORKLOADS / "mixed.py", "1"],
+        lambda: [
+            *("sqlite3", "-batch", ":memory:", "create table size as select 2000 as rows"),
+            (WORKLOADS / "mixed.sql").read_text(),
+        ],
+        lambda: ["luajit", WORKLOADS / "mixed.lua", "3"],
+        lambda: [compile_program("engines/regex.c", flags=["-lpcre2-8"]).path],
+    ],
+    ids=["gzip", "xz", "lua -O0", "lua -O2", "python", "sqlite", "luajit", "pcre2"],
+)
+def test_real_programs(command):
+    compare_engines(check_real_program(*command()).folder)
+
+
+@full
+def test_node_optimises_and_deoptimises(monkeypatch):
+    """Its memory is too large to compare at every event. The replays check its registers there."""
+    run = check_real_program("node", "-e", HOT_LOOPS_IN_JAVASCRIPT)
+    for engine in ("native", "vex"):
+        monkeypatch.setenv(ENGINE_VARIABLE, engine)
+        with run.open() as recording:
+            verify(recording)
