@@ -67,13 +67,14 @@ def check_all(instructions):
         assert decoder().length_of(code, len(code)) == len(code), code.hex()
         forms[instruction.code, instruction.memory_base] = instruction, code
     assert len(forms) > 500
+    wrong = []
     for instruction, code in forms.values():
         assert decoder().length_of(code, len(code) - 1) == 0
         try:
             check_meaning(instruction, code)
-        except AssertionError as error:
-            error.add_note(f"{instruction}: {code.hex()}")
-            raise
+        except AssertionError:
+            wrong.append(f"{instruction}: {code.hex()}")
+    assert not wrong
 
 
 @pytest.mark.parametrize(

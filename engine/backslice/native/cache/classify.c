@@ -93,7 +93,7 @@ static Kind classify_escaped(const Instruction *i)
     case 0x20 ... 0x23:
     case 0x30 ... 0x37:
     case 0xa0 ... 0xa2:
-    case 0xa8 ... 0xaa:
+    case 0xa6 ... 0xaa:
     case 0xb2:
     case 0xb4:
     case 0xb5:
@@ -105,9 +105,16 @@ static Kind classify_escaped(const Instruction *i)
     }
 }
 
+/* Key Locker and the 64-byte stores. */
+static Bool has_oversized_operand(const Instruction *i)
+{
+    return i->map == MAP_0F38 && (i->opcode == 0xf8 || (i->prefixes & PREFIX_F3 && (i->opcode & 0xf8) == 0xd8));
+}
+
 Kind classify(const Instruction *i)
 {
-    if (i->encoding > ENCODING_VEX3 || (is_rip_relative(i) && i->prefixes & PREFIX_67))
+    if (i->encoding > ENCODING_VEX3 || has_oversized_operand(i) ||
+        (is_rip_relative(i) && i->prefixes & PREFIX_67))
         return KIND_ON_VEX;
     if (i->encoding != ENCODING_LEGACY || i->map > MAP_0F)
         return KIND_PLAIN;
@@ -206,8 +213,8 @@ static Bool writes_operand(const Instruction *i)
         return primary_writes_operand(i);
     case MAP_0F:
         return escaped_writes_operand(i);
-    case MAP_0F38: /* masked stores, and movbe */
-        return opcode == 0x2e || opcode == 0x2f || opcode == 0x8e || opcode == 0xf1;
+    case MAP_0F38: /* masked stores, and the rows of movbe and the newer atomics */
+        return opcode == 0x2e || opcode == 0x2f || opcode == 0x8e || opcode >= 0xe0;
     default: /* extractions */
         return (opcode >= 0x14 && opcode <= 0x1d) || opcode == 0x39;
     }
