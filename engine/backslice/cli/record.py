@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+from backslice.cli.output import report_warning
 from backslice.cli.record_outcome import (
     EXIT_NOT_RECORDED,
     await_recording,
@@ -109,8 +110,9 @@ def _record(launch: Launch, output: Path | None, series: Series) -> int:
     if series != Series():
         return record_series(launch, workspace, folder, series)
     relay = SignalRelay()
-    with Recorder(launch, folder) as recorder:
+    with Recorder(replace(launch, on_warning=report_warning), folder) as recorder:
         relay.connect(recorder.send_signal)
         make_latest(workspace, folder)  # At once, so that one that is cut short can be found too.
-        summarise(await_recording(recorder), folder)
+        recording = await_recording(recorder)
+        summarise(recording, folder, told=recording.manifest.warnings)
         return exit_status(recorder.status)

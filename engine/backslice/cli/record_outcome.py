@@ -1,6 +1,7 @@
 """What `record` does and says when a run is over."""
 
 import shlex
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,13 +38,15 @@ def _report_lingering(running: list["Recording"]) -> None:
     report(f"Waiting for `{running[-1].argv[0]}`{others} to end. Ctrl-C ends the recording now.")
 
 
-def summarise(recording: "Recording", folder: Path) -> None:
+def summarise(recording: "Recording", folder: Path, told: Container[str] = ()) -> None:
+    """Leaves out the warnings that the user has been `told` already."""
     from backslice.format.saved_sources import has_own_code
 
     if not has_own_code(recording.folder):
         report_warning(f"`{recording.argv[0]}` has no debug information: rebuild it with `-g`.")
     for warning in collect_warnings(recording):
-        report_warning(warning)
+        if warning not in told:
+            report_warning(warning)
     if not recording.complete:
         report_warning("The recording is incomplete: it may lack the run's last moments.")
     with suppress(ValueError, OSError):

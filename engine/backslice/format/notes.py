@@ -56,6 +56,8 @@ class Notes:
         self.unsupported: str | None = None
         self.shared: set[Range] = set()
         """The memory that others could write at some time."""
+        self.limits: list[tuple[int, ...]] = []
+        """Each `LimitMet`: what the program did that the recording could not follow."""
         self.exit_status: int | None = None
         self.forks: list[tuple[Time, ThreadId, int]] = []
         """Each fork from which this process came, with the child's only thread and its new id."""
@@ -146,6 +148,8 @@ class Notes:
             case C.NOTE_SHARED:
                 address, size = C["Span"].words(payload)
                 self.shared.add(Range(address, address + size))
+            case C.NOTE_LIMIT:
+                self.limits.append(C["LimitMet"].words(payload))
             case C.NOTE_FORKED:
                 (pid,) = C["ThreadStart"].words(payload)
                 self.forks.append((note.clock, note.thread, pid))

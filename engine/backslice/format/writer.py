@@ -77,7 +77,7 @@ class Writer:
         complete: bool,
         exit: int | None,
         signal: int | None,
-        messages: Sequence[str],
+        messages: Sequence[str] = (),
         stopped: StopCause | None = None,
     ) -> None:
         self._write_chunk()

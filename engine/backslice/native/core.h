@@ -55,6 +55,30 @@ extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 extern void VG_(am_set_segment_hasT)(Addr address);
 extern enum { SMC_CHECK_ALL = 2, SMC_CHECK_ALL_BUT_FILES = 3 } VG_(clo_smc_check);
 
+/* For the system calls that overrides/ does in the core's place. */
+extern SysRes VG_(mk_SysRes_Error)(UWord error);
+extern SysRes VG_(mk_SysRes_Success)(UWord result);
+extern void ML_(notify_core_and_tool_of_mmap)(Addr start, SizeT size, UInt protection, UInt flags,
+                                              Int fd, Off64T offset);
+extern void ML_(notify_core_and_tool_of_munmap)(Addr start, SizeT size);
+extern void ML_(notify_core_and_tool_of_mprotect)(Addr start, SizeT size, Int protection);
+extern Addr VG_(am_get_advisory_client_simple)(Addr start, SizeT size, Bool *found);
+extern Bool VG_(extend_stack)(ThreadId tid, Addr address);
+extern SysRes VG_(do_sys_sigprocmask)(ThreadId tid, Int how, const vki_sigset_t *set, vki_sigset_t *old);
+extern SysRes VG_(do_sys_sigaction)(Int number, const vki_sigaction_toK_t *action,
+                                    vki_sigaction_fromK_t *old);
+extern Bool VG_(is_exiting)(ThreadId tid);
+extern Bool VG_(is_valid_tid)(ThreadId tid);
+extern ThreadId VG_(lwpid_to_vgtid)(Int system_id);
+extern void VG_(release_BigLock)(ThreadId tid, UInt state, const HChar *who);
+extern void VG_(acquire_BigLock)(ThreadId tid, const HChar *who);
+enum { THREAD_YIELDING = 4 };
+void __wrap_vgPlain_poll_signals(ThreadId tid);
+void __real_vgPlain_poll_signals(ThreadId tid);
+extern Addr VG_(brk_base);
+extern Int VG_(fd_soft_limit), VG_(cl_exec_fd);
+extern struct vki_rlimit VG_(client_rlimit_stack), VG_(client_rlimit_data);
+
 /* Why the core's dispatcher returns, beside VEX's reasons. */
 enum { TRC_NOT_TRANSLATED = 37, TRC_SLICE_OVER = 41 };
 
@@ -108,17 +132,22 @@ Decode __wrap_disInstr_AMD64, __real_disInstr_AMD64;
 extern ULong amd64g_calculate_condition(ULong condition, ULong op, ULong left, ULong right, ULong old);
 
 /* A system call of the tool's own, unseen by the core. Returns -errno on failure. */
-static inline Long host_syscall(UWord number, UWord a, UWord b, UWord c, UWord d)
+static inline Long host_syscall6(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e, UWord f)
 {
     Long result;
     register UWord fourth __asm__("r10") = d;
-    register UWord fifth __asm__("r8") = 0;
-    register UWord sixth __asm__("r9") = 0;
+    register UWord fifth __asm__("r8") = e;
+    register UWord sixth __asm__("r9") = f;
     __asm__ volatile("syscall"
                      : "=a"(result)
                      : "a"(number), "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+static inline Long host_syscall(UWord number, UWord a, UWord b, UWord c, UWord d)
+{
+    return host_syscall6(number, a, b, c, d, 0, 0);
 }
 
 /* The core's memcpy is a plain loop, several times slower on large blocks. */

@@ -59,6 +59,7 @@ enum EventKind {
     NOTE_OUTPUT = 72,      /* Output, then the bytes */
     NOTE_FORKED = 73,      /* ThreadStart: from here on this is the child, with this id */
     NOTE_EXIT = 74,        /* Exit */
+    NOTE_LIMIT = 76,       /* LimitMet */
     NOTE_OUTCOME = 80      /* JSON: how a branch ended */
 };
 
@@ -221,6 +222,29 @@ typedef struct {
 typedef struct {
     ULong status;
 } Exit;
+
+/* What the program did that a recording cannot follow. record/limits.py words each. */
+enum LimitKind {
+    LIMIT_UNKNOWN_CALL = 0, /* its number */
+    LIMIT_IO_URING = 1,
+    LIMIT_AIO = 2,
+    LIMIT_USERFAULTFD = 3,
+    LIMIT_PTRACE = 4,
+    LIMIT_SECCOMP = 5,
+    LIMIT_CLONE = 6, /* the flags */
+    LIMIT_REQUEUE_PI = 7,
+    LIMIT_TOOL_ADDRESS = 8, /* the address */
+    LIMIT_GROWS_DOWN = 9,   /* the address */
+    LIMIT_DESCRIPTORS = 10, /* how many */
+    LIMIT_VFORK_MAPPING = 11,
+    LIMIT_WRITE_TO_PROCESS = 12, /* its id */
+    LIMIT_KINDS = 13
+};
+
+typedef struct {
+    ULong kind;
+    ULong detail;
+} LimitMet;
 
 typedef struct {
     ULong stream;

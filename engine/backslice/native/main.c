@@ -40,6 +40,8 @@ static Bool take_option(const HChar *option)
         only_vex = VG_STREQ(value, "vex");
     } else if ((value = option_value(option, "--argv0="))) {
         record_options.argv0 = value;
+    } else if ((value = option_value(option, "--name="))) {
+        record_options.name = value;
     } else if ((value = option_value(option, "--chaos="))) {
         chaos_folder = value;
     } else if ((value = option_value(option, "--descriptors="))) {
@@ -49,6 +51,7 @@ static Bool take_option(const HChar *option)
         descriptors.log = VG_(strtoll10)(end + 1, &end);
         descriptors.files = VG_(strtoll10)(end + 1, &end);
         descriptors.family = *end ? VG_(strtoll10)(end + 1, &end) : -1;
+        descriptors.program = *end ? VG_(strtoll10)(end + 1, &end) : -1;
     }
     return value != NULL;
 }

@@ -15,12 +15,14 @@ typedef struct {
     Int log;   /* recording: the shared memory; replay: the event stream */
     Int files; /* the folder of stored files */
     Int family; /* recording: the socket that all its processes share */
+    Int program; /* after an exec: the file that was run */
 } Descriptors;
 
 typedef struct {
     Bool live;          /* it starts stopped, and obeys Python's runs */
     ULong segment;      /* its id in the recording */
     const HChar *argv0; /* after an exec: the name that the program was given. Else NULL */
+    const HChar *name;  /* the path that was run, which names the process */
 } RecordOptions;
 
 typedef struct {

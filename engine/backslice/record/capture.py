@@ -16,7 +16,8 @@ from backslice.format.recording import Recording
 from backslice.format.writer import Writer
 from backslice.linux import memory_file
 from backslice.record.catalogue import Catalogue
-from backslice.record.messages import last_words, read_messages, warnings_in
+from backslice.record.limits import describe_limit
+from backslice.record.messages import last_words, read_messages
 from backslice.record.shared_log import SharedLog
 
 _BUSY_POLL_SECONDS = 0.01
@@ -38,6 +39,7 @@ class Capture:
         self._settled = threading.Event()
         self._catalogue = catalogue
         self._notes = bytearray()
+        self._limits_told = 0
         self._lock = threading.RLock()
         with ExitStack() as resources:
             self._writer = Writer(self.recording, lambda: catalogue.changed(segment))
@@ -83,6 +85,9 @@ class Capture:
             if self.started and not self._settled.is_set():
                 self._catalogue.enter(self.process, self.recording.segment)
                 self._settled.set()
+            for limit in self.recording.notes.limits[self._limits_told :]:
+                self._catalogue.warn(describe_limit(*limit))
+                self._limits_told += 1
             if streams[C.STREAM_NOTES] and self.recording.auxv:
                 self._catalogue.sources.add(self.recording.modules())
             return sum(map(len, streams))
@@ -156,7 +161,6 @@ class Capture:
             complete=complete,
             exit=told if told is not None and told >= 0 else None,
             signal=-told if told is not None and told < 0 else None,
-            messages=warnings_in(read_messages(self.messages)),
             stopped=stopped,
         )
         if self._writer.error:

@@ -3,7 +3,7 @@
 import queue
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +44,10 @@ class SourceSaver:
 
 
 class Catalogue:
-    def __init__(self, folder: Path, manifest: Manifest) -> None:
+    def __init__(
+        self, folder: Path, manifest: Manifest, on_warning: Callable[[str], None] | None = None
+    ) -> None:
+        self._on_warning = on_warning
         self.folder = folder
         self.manifest = manifest
         self.notices: list[str] = []
@@ -70,6 +73,8 @@ class Catalogue:
             if warning not in warnings and len(warnings) < _MOST_WARNINGS:
                 warnings.append(warning)
                 self._stale = True
+                if self._on_warning:
+                    self._on_warning(warning)
 
     def changed(self, segment: Segment) -> None:
         """Raises OSError only for the first segment, which is saved at once."""

@@ -162,7 +162,7 @@ class Family:
             if len(text := stream.read(size)) < size:
                 return None  # It was killed.
         cwd, path, *argv = map(os.fsdecode, text.split(b"\0")[:-1])
-        path = _as_seen_from_here(path, before)
+        path = path if "/" in path else f"./{path}"
         if self._is_skipped(Path(cwd, path)):
             return None
         try:
@@ -170,6 +170,8 @@ class Family:
         except ProgramError as error:
             self._catalogue.warn(f"A program ran unrecorded, with all that it started. {error}")
             return None
+        if before.successor:  # An earlier exec failed, and its log had the same name.
+            before.successor.finished.wait()
         with self._lock:
             number, count = before.recording.segment.log.removesuffix(".log").split("-")
             words = [os.fsencode(word) for word in program.argv]
@@ -216,18 +218,6 @@ def _hang_up(control: socket.socket) -> None:
     """The kernel kills the process at the other end. Our end stays open to see it go."""
     with suppress(OSError):
         control.shutdown(socket.SHUT_WR)
-
-
-def _as_seen_from_here(path: str, caller: Capture) -> str:
-    """A path that the tool could still open after the exec, and that we can check."""
-    own = f"/proc/{caller.process.pid}/"
-    for prefix, meaning in (("/proc/self/", own), ("/dev/fd/", f"{own}fd/"), (own, own)):
-        if path.startswith(prefix):
-            path = meaning + path.removeprefix(prefix)
-            if path == f"{own}exe":  # The kernel's answer would be the tool.
-                return os.fsdecode(caller.recording.segment.program)
-            return os.path.realpath(path)
-    return path if "/" in path else f"./{path}"
 
 
 def _lengthened(path: str, length: int) -> str:

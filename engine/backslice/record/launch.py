@@ -1,6 +1,6 @@
 """What to record, and the tool's command line for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,8 @@ class Launch:
     linger: float = LINGER_SECONDS
     """How long other processes may go on after the first has ended."""
     tool_options: Sequence[str] = ()
+    on_warning: Callable[[str], None] | None = None
+    """Is told at once, on another thread, of what the recording cannot follow."""
 
 
 def recording_argv(tool: "Tool", launch: Launch, mode: str, stack_limit: int) -> list[str]:

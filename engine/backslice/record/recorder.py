@@ -134,7 +134,7 @@ class Recorder(Closing):
         segment = Segment("1-1.log", argv, cwd, program=os.fsencode(program.file))
         process = ProcessEntry([segment])
         manifest = Manifest(FORMAT, uuid.uuid4().hex, tool.valgrind_version, [process])
-        self._catalogue = Catalogue(folder, manifest)
+        self._catalogue = Catalogue(folder, manifest, launch.on_warning)
         self.first = Capture(self._catalogue, process, segment)
         keep.callback(self.first.close)
         self.recording = keep.enter_context(self.first.recording)
@@ -155,7 +155,7 @@ class Recorder(Closing):
             passed.callback(os.close, files)
             log, messages = self.first.shared.descriptor, self.first.messages
             command = Command(
-                argv=[*options, "--", program.path, *program.argv[1:]],
+                argv=[*options, f"--name={launch.argv[0]}", "--", program.path, *program.argv[1:]],
                 env={**(os.environ if launch.env is None else launch.env), **tool.environment},
                 cwd=launch.cwd,
                 descriptors=[messages, control.fileno(), log, files, family.fileno()],

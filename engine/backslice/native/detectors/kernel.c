@@ -3,6 +3,7 @@
 #include "clock.h"
 #include "detectors/hooks.h"
 #include "detectors/judge.h"
+#include "replay/events.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
 
@@ -116,7 +117,10 @@ static void memory_written(const Event *event)
 {
     const MemoryWrite *write = event_payload(event);
     SizeT size = event->size - sizeof *write;
-    if (write->cause == CAUSE_SYSCALL && size && is_judged(frames_of(event->thread)))
+    /* What a child of vfork wrote is judged in that child's own recording. */
+    const Syscall *call = events_current_call();
+    Bool by_child = call && (call->number == __NR_vfork || call->number == __NR_clone);
+    if (write->cause == CAUSE_SYSCALL && size && !by_child && is_judged(frames_of(event->thread)))
         judge_buffer(frames_of(event->thread), POINT_DEREF_W, write->address, size);
     shadow_reset(write->address, size);
 }

@@ -3,6 +3,7 @@
 #include "guest.h"
 #include "record/file_facts.h"
 #include "record/files.h"
+#include "record/limits.h"
 #include "record/log.h"
 #include "record/mappings.h"
 
@@ -15,6 +16,15 @@ static UChar standard_stream[TRACKED];
 
 /* For each descriptor: the thread whose name it sets, as pthread_setname_np does. */
 static UInt named_thread[TRACKED];
+
+/* For each descriptor: the process whose memory it is, as /proc/PID/mem. */
+static UInt memory_owner[TRACKED];
+
+static UInt owner_of_memory(const HChar *path)
+{
+    Bool is_memory = VG_(strncmp)(path, "/proc/", 6) == 0 && VG_STREQ(VG_(strrchr)(path, '/'), "/mem");
+    return is_memory ? VG_(strtoll10)(path + 6, NULL) : 0;
+}
 
 static UInt thread_named_by(const HChar *path)
 {
@@ -41,6 +51,7 @@ static void describe(UInt thread, UInt fd, UInt stream)
     if (fd < TRACKED) {
         standard_stream[fd] = stream;
         named_thread[fd] = thread_named_by(path);
+        memory_owner[fd] = owner_of_memory(path);
     }
 }
 
@@ -96,6 +107,19 @@ static void log_copied(UInt thread, UInt fd, UInt source, const Long *position, 
     }
 }
 
+static void follow_write(UInt fd, Long offset, SizeT size)
+{
+    UInt owner = fd < TRACKED ? memory_owner[fd] : 0;
+    if (!owner)
+        mappings_file_written(fd, offset, size);
+    else if (VG_(lwpid_to_vgtid)(owner) == VG_INVALID_THREADID)
+        limit_met(LIMIT_WRITE_TO_PROCESS, owner);
+    else if (offset == AT_FILE_POSITION)
+        mappings_forced_write(host_syscall(__NR_lseek, fd, 0, SEEK_FROM_HERE, 0) - size, size);
+    else
+        mappings_forced_write(offset, size);
+}
+
 static void describe_pair(UInt thread, Addr address)
 {
     describe(thread, ((const Int *)address)[0], 0);
@@ -105,7 +129,7 @@ static void describe_pair(UInt thread, Addr address)
 static void forget(UInt first, UInt last)
 {
     for (UInt fd = first; fd <= last && fd < TRACKED; fd++)
-        standard_stream[fd] = named_thread[fd] = 0;
+        standard_stream[fd] = named_thread[fd] = memory_owner[fd] = 0;
 }
 
 static void follow_truncation(const HChar *path, ULong size)
@@ -134,15 +158,15 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
     case __NR_sendto:
     case __NR_pwrite64:
         log_written(thread, arg[0], arg[1], result);
-        mappings_file_written(arg[0], call->number == __NR_pwrite64 ? (Long)arg[3] : AT_FILE_POSITION,
-                              result);
+        follow_write(arg[0], call->number == __NR_pwrite64 ? (Long)arg[3] : AT_FILE_POSITION,
+                     result);
         break;
     case __NR_writev:
     case __NR_pwritev:
     case __NR_pwritev2:
         log_gathered(thread, arg[0], (const struct vki_iovec *)arg[1], result);
-        mappings_file_written(arg[0], call->number == __NR_writev ? AT_FILE_POSITION : (Long)arg[3],
-                              result);
+        follow_write(arg[0], call->number == __NR_writev ? AT_FILE_POSITION : (Long)arg[3],
+                     result);
         break;
     case __NR_sendmsg:
         log_gathered(thread, arg[0], ((const struct vki_msghdr *)arg[1])->msg_iov, result);

@@ -27,12 +27,15 @@ static Bool has_name(const HChar *variable, const HChar *name)
 
 void environment_restore(void)
 {
-    HChar **kept = VG_(client_envp);
+    HChar **kept = VG_(client_envp), *text = *kept;
     for (HChar **each = kept; *each; each++) {
         if (has_name(*each, "VALGRIND_LIB=") || has_name(*each, "VALGRIND_LAUNCHER="))
             continue;
-        if (!has_name(*each, "LD_PRELOAD=") || restore_preload(VG_(strchr)(*each, '=') + 1))
-            *kept++ = *each;
+        if (has_name(*each, "LD_PRELOAD=") && !restore_preload(VG_(strchr)(*each, '=') + 1))
+            continue;
+        SizeT size = VG_(strlen)(*each) + 1; /* The strings stay adjacent, as /proc shows them. */
+        *kept++ = VG_(memmove)(text, *each, size);
+        text += size;
     }
     *kept++ = NULL;
     /* The loader looks for the auxiliary vector right after the environment. */

@@ -24,6 +24,17 @@ const HChar *files_path(Int fd, SizeT *length)
     return path;
 }
 
+Int files_open_own(const HChar *path)
+{
+    Long was_dumpable = host_syscall(__NR_prctl, VKI_PR_GET_DUMPABLE, 0, 0, 0);
+    if (was_dumpable != True)
+        host_syscall(__NR_prctl, VKI_PR_SET_DUMPABLE, True, 0, 0);
+    Long fd = host_syscall(__NR_open, (UWord)path, VKI_O_RDONLY, 0, 0);
+    if (was_dumpable != True)
+        host_syscall(__NR_prctl, VKI_PR_SET_DUMPABLE, False, 0, 0);
+    return fd;
+}
+
 /* Every process of a recording gives one version of a file the same number, and so shares a copy. */
 static ULong number_of(const struct vki_stat *file)
 {

@@ -13,4 +13,7 @@ ULong files_store(Int fd);
 /* What a descriptor of this process is open on, and its length. Valid until the next call. */
 const HChar *files_path(Int fd, SizeT *length);
 
+/* Opens a file of /proc/self, which belongs to root once the program has changed its user. */
+Int files_open_own(const HChar *path);
+
 #endif

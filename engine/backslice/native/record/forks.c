@@ -8,6 +8,7 @@
 #include "record/mappings.h"
 #include "record/threads.h"
 #include "shared/shared.h"
+#include "space/areas.h"
 
 enum { CLOSE_ON_EXEC = 02000000 };
 
@@ -58,10 +59,16 @@ static void log_new_identity(RecordedThread *thread)
     thread->clear_on_exit = flags & VKI_CLONE_CHILD_CLEARTID ? word : 0;
 }
 
-void forks_follow(ThreadId tid)
+/* The kernel has left out what was marked with MADV_DONTFORK. */
+static void lose_uninherited_memory(void)
 {
-    if (!log_is_open())
-        return;
+    for (Area area = *area_at(0); area.segment.end < KERNEL_SPACE; area = *area_at(area_end(&area)))
+        if (area.not_inherited)
+            ML_(notify_core_and_tool_of_munmap)(area.segment.start, area_end(&area) - area.segment.start);
+}
+
+static void ask_for_log(ThreadId tid)
+{
     log_close();
     control_close();
     Admission admission;
@@ -79,4 +86,11 @@ void forks_follow(ThreadId tid)
     log_new_identity(recorded_thread(tid));
     log_lost_threads();
     mappings_forked();
+}
+
+void forks_follow(ThreadId tid)
+{
+    if (log_is_open())
+        ask_for_log(tid);
+    lose_uninherited_memory();
 }

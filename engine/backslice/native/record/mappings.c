@@ -20,7 +20,6 @@ static Int own_memory;      /* reads what is protected, and fails where a load w
 static XArray *file_code;   /* of Span: the mapped code of stored files */
 static XArray *data_files;  /* of FileIdentity: those ever mapped that are not stored */
 static XArray *wiped;       /* of Span: what the kernel may zero in a forked child */
-static Addr stack_limit;    /* the lowest address that the main stack can grow to */
 
 static void log_zeroed(Addr address, SizeT size, UInt protection)
 {
@@ -104,7 +103,7 @@ static UInt protection_of(Bool read, Bool write, Bool execute)
     return (read ? VKI_PROT_READ : 0) | (write ? VKI_PROT_WRITE : 0) | (execute ? VKI_PROT_EXEC : 0);
 }
 
-static void mapped(Addr address, SizeT size, Bool read, Bool write, Bool execute, ULong info UNUSED)
+void mappings_added(Addr address, SizeT size)
 {
     if (!log_is_open())
         return;
@@ -112,7 +111,7 @@ static void mapped(Addr address, SizeT size, Bool read, Bool write, Bool execute
     NSegment segment = *VG_(am_find_nsegment)(address);
     Bool by_mmap = call->number == __NR_mmap;
     Bool shared = by_mmap ? call->arg[3] & VKI_MAP_SHARED : segment.kind == SkShmC;
-    Mapping mapping = {address, VG_PGROUNDUP(size), protection_of(read, write, execute), 0, 0};
+    Mapping mapping = {address, VG_PGROUNDUP(size), segment_protection(&segment), 0, 0};
     forget_code(address, mapping.size);
 
     if (by_mmap && !shared && segment.kind == SkFileC) {
@@ -131,6 +130,12 @@ static void mapped(Addr address, SizeT size, Bool read, Bool write, Bool execute
         log_copy(address, mapping.size, mapping.protection);
 }
 
+static void mapped(Addr address, SizeT size, Bool read UNUSED, Bool write UNUSED, Bool execute UNUSED,
+                   ULong info UNUSED)
+{
+    mappings_added(address, size);
+}
+
 static void unmapped(Addr address, SizeT size)
 {
     Span span = {address, VG_PGROUNDUP(size)};
@@ -141,38 +146,19 @@ static void unmapped(Addr address, SizeT size)
 
 static void reprotected(Addr address, SizeT size, Bool read, Bool write, Bool execute)
 {
-    /* PROT_GROWSDOWN covers the main stack, all of which a replay has mapped from the start. */
     Addr end = VG_PGROUNDUP(address + size);
-    const NSegment *below = VG_(am_find_nsegment)(address - 1);
-    if (address > stack_limit && address <= VG_(clstk_end) && below && below->kind == SkResvn)
-        address = stack_limit;
     if (!size)
         return;
     log_protection(address, end - address, protection_of(read, write, execute));
     shared_reprotected(&(Protection){address, end - address, protection_of(read, write, execute)});
 }
 
-static void moved(Addr source, Addr target, SizeT size)
+void mappings_moved(Addr source, Addr target, SizeT size)
 {
     Move move = {source, target, VG_PGROUNDUP(size),
                  segment_protection(VG_(am_find_nsegment)(target))};
     log_event(EVENT_MOVE, recorded_running(), &move, sizeof move);
     shared_moved(&move);
-}
-
-static void heap_grown(Addr address, SizeT size, ThreadId tid UNUSED)
-{
-    Addr start = VG_PGROUNDUP(address), end = VG_PGROUNDUP(address + size);
-    if (start < end)
-        log_zeroed(start, end - start, segment_protection(VG_(am_find_nsegment)(start)));
-}
-
-/* The core keeps the memory, and zeroes it. */
-static void heap_shrunk(Addr address, SizeT size)
-{
-    log_bytes(recorded_running(), CAUSE_MAPPING, address, (const void *)address,
-              VG_PGROUNDUP(address) - address);
-    heap_grown(address, size, VG_INVALID_THREADID);
 }
 
 static void log_discarded(Addr address, SizeT size, Bool surely_zero)
@@ -209,6 +195,18 @@ static void refresh(Addr address, SizeT size, UInt protection)
     watch_syscall_access(recorded_running(), address, size, ACCESS_WRITE);
     if (!(protection & VKI_PROT_WRITE))
         log_protection(first_page, pages, protection);
+}
+
+void mappings_forced_write(Addr address, SizeT size)
+{
+    for (Addr end = address + guest_accessible(address, size, VKI_PROT_NONE); address < end;) {
+        const NSegment *segment = VG_(am_find_nsegment)(address);
+        SizeT part = min_of(end, segment->end + 1) - address;
+        if (segment->hasX)
+            VG_(discard_translations)(address, part, "forced write");
+        refresh(address, part, segment_protection(segment));
+        address += part;
+    }
 }
 
 static void log_truncated(Addr address, SizeT size, UInt protection)
@@ -256,6 +254,10 @@ void mappings_file_truncated(Int fd, ULong size)
 
 static ULong store_mapped_file(const NSegment *segment)
 {
+    struct vki_stat program; /* It may have no name, as a memfd has none. */
+    if (host_syscall(__NR_fstat, VG_(cl_exec_fd), (UWord)&program, 0, 0) == 0 &&
+        program.st_dev == segment->dev && program.st_ino == segment->ino)
+        return files_store(VG_(cl_exec_fd));
     const HChar *path = VG_(am_get_filename)(segment);
     Long fd = path ? host_syscall(__NR_open, (UWord)path, VKI_O_RDONLY, 0, 0) : -1;
     if (fd < 0)
@@ -275,9 +277,9 @@ static void log_initial_segment(const NSegment *segment)
     if (mapping.file) {
         log_stored(&mapping);
     } else if (segment->end == VG_(clstk_end)) {
-        /* The core grows the stack without telling us, into all but a page of its room. */
+        /* The stack is about to grow into all but a page of its room. */
         const NSegment *room = VG_(am_find_nsegment)(segment->start - 1);
-        stack_limit = room && room->kind == SkResvn ? room->start + VKI_PAGE_SIZE : segment->start;
+        Addr stack_limit = room && room->kind == SkResvn ? room->start + VKI_PAGE_SIZE : segment->start;
         log_zeroed(stack_limit, segment->end + 1 - stack_limit, mapping.protection);
         log_contents(mapping.address, mapping.size, CAUSE_MAPPING, True);
     } else {
@@ -297,23 +299,12 @@ void mappings_log_initial(void)
     VG_(track_new_mem_mmap)(mapped);
     VG_(track_die_mem_munmap)(unmapped);
     VG_(track_change_mem_mprotect)(reprotected);
-    VG_(track_copy_mem_remap)(moved);
-    VG_(track_new_mem_brk)(heap_grown);
-    VG_(track_die_mem_brk)(heap_shrunk);
-}
-
-static void reserve_room_for_tool(void)
-{
-    Addr start = TOOL_START;
-    for (const NSegment *used; start < TOOL_END && (used = VG_(am_find_nsegment)(start));)
-        start = used->end + 1;
-    if (start < TOOL_END)
-        VG_(am_create_reservation)(start, TOOL_END - start, SmFixed, 0);
+    VG_(track_copy_mem_remap)(mappings_moved);
 }
 
 static void open_own_memory(void)
 {
-    Long fd = host_syscall(__NR_open, (UWord) "/proc/self/mem", VKI_O_RDONLY, 0, 0);
+    Long fd = files_open_own("/proc/self/mem");
     tl_assert2(fd >= 0, "cannot open /proc/self/mem");
     own_memory = VG_(safe_fd)(fd);
 }
@@ -334,5 +325,4 @@ void mappings_init(void)
     wiped = VG_(newXA)(VG_(malloc), "wiped", VG_(free), sizeof(Span));
     file_code = VG_(newXA)(VG_(malloc), "code", VG_(free), sizeof(Span));
     data_files = VG_(newXA)(VG_(malloc), "data", VG_(free), sizeof(FileIdentity));
-    reserve_room_for_tool();
 }

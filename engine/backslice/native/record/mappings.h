@@ -18,8 +18,15 @@ SizeT mappings_read(Addr address, void *bytes, SizeT size);
 /* In the child. */
 void mappings_forked(void);
 
+/* The kernel has made a mapping, or moved the contents of one, without the core. */
+void mappings_added(Addr address, SizeT size);
+void mappings_moved(Addr source, Addr target, SizeT size);
+
 /* After a successful madvise. */
 void mappings_advised(Addr address, SizeT size, UWord advice);
+
+/* The kernel has written there, whatever the protection. */
+void mappings_forced_write(Addr address, SizeT size);
 
 /* The program changed a file, which it may also have mapped. */
 void mappings_file_written(Int fd, Long offset, SizeT size);

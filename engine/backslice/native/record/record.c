@@ -5,6 +5,10 @@
 #include "guest.h"
 #include "instrument.h"
 #include "mode.h"
+#include "overrides/growth.h"
+#include "overrides/overrides.h"
+#include "overrides/procfs.h"
+#include "overrides/vforks.h"
 #include "record/descriptors.h"
 #include "record/environment.h"
 #include "record/family.h"
@@ -21,6 +25,7 @@
 #include "unpredictable.h"
 
 static Bool live;
+static const HChar *process_name;
 static Bool started;
 static Bool exited;
 static Exit exit_status;
@@ -30,8 +35,11 @@ static void log_initial_state(ThreadId tid)
     recorded_thread_start(tid, VG_(gettid)());
     guest_thread = recorded_thread(tid)->number;
     log_event(EVENT_SWITCH, guest_thread, NULL, 0);
+    brk_init();
+    procfs_introduce(process_name);
     mappings_log_initial();
     file_facts_start(guest_thread);
+    stack_fill_limit();
     descriptors_log_inherited();
     environment_log_auxv();
     recorded_thread(tid)->disturbed = started = True;
@@ -124,6 +132,7 @@ static void before_syscall(ThreadId tid, UInt number, const UWord *args)
 
 static void finished(void)
 {
+    vforks_return_memory();
     if (!log_is_open() || !started)
         return;
     file_facts_end(guest_thread);
@@ -149,6 +158,16 @@ static void forked(ThreadId tid)
     blocks_discard_all();
 }
 
+/* A script that has no name is read by its interpreter through this descriptor. */
+static void close_program(Int fd)
+{
+    struct vki_stat given, loaded;
+    if (host_syscall(__NR_fstat, fd, (UWord)&given, 0, 0) == 0 &&
+        host_syscall(__NR_fstat, VG_(cl_exec_fd), (UWord)&loaded, 0, 0) == 0 &&
+        (given.st_nlink || given.st_ino == loaded.st_ino))
+        VG_(close)(fd);
+}
+
 const Mode *record_init(const Descriptors *descriptors, const RecordOptions *options)
 {
     static const Mode mode = {starting, stopped, signalled, before_syscall, syscalls_after, finished};
@@ -170,6 +189,9 @@ const Mode *record_init(const Descriptors *descriptors, const RecordOptions *opt
     environment_restore();
     if (options->argv0)
         environment_name_program(options->argv0);
+    close_program(descriptors->program);
+    process_name = options->name;
+    overrides_init();
     recorded_threads_init();
     mappings_init();
     signals_init();

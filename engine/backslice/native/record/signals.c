@@ -2,8 +2,10 @@
 
 #include "clock.h"
 #include "guest.h"
+#include "record/limits.h"
 #include "record/log.h"
 #include "record/threads.h"
+#include "space/areas.h"
 #include "stops/step.h"
 #include "stops/watch.h"
 
@@ -11,6 +13,7 @@ static SignalInfo latest;
 static ThreadId latest_thread = VG_INVALID_THREADID;
 static Span unlogged_frame;
 static UInt frame_thread;
+static ULong frames_made;
 
 static Bool is_fault(const SignalInfo *signal)
 {
@@ -41,6 +44,9 @@ void signals_report(ThreadId tid, const vki_siginfo_t *info)
     latest.address = names_instruction ? VG_(get_IP)(tid) : (Addr)info->_sifields._sigfault._addr;
     if (latest.number == VKI_SIGILL)
         note_if_unsupported(recorded_thread(tid)->number, latest.address);
+    const Area *hole = area_at(latest.address);
+    if (latest.number == VKI_SIGSEGV && hole->segment.kind == SkFree && area_at(area_end(hole))->grows_down)
+        limit_met(LIMIT_GROWS_DOWN, latest.address);
 }
 
 static void frame_made(Addr address, SizeT size, ThreadId tid)
@@ -60,6 +66,7 @@ static void frame_made(Addr address, SizeT size, ThreadId tid)
     step_signal_delivered(thread->number, VG_(get_SP)(tid));
     unlogged_frame = (Span){address + VG_STACK_REDZONE_SZB, size}; /* the core starts below it */
     frame_thread = thread->number;
+    frames_made++;
     watch_syscall_access(frame_thread, unlogged_frame.address, size, ACCESS_WRITE);
 }
 
@@ -71,6 +78,23 @@ void signals_log_frame(void)
     SizeT size = guest_accessible(start, unlogged_frame.size, VKI_PROT_WRITE);
     log_bytes(frame_thread, CAUSE_SIGNAL, start, (const void *)start, size);
     unlogged_frame.size = 0;
+
+    /* The core forgets the handler's own mask if it has SA_NODEFER. */
+    vki_sigaction_fromK_t action;
+    VG_(do_sys_sigaction)(latest.number, NULL, &action);
+    if (action.sa_flags & VKI_SA_NODEFER && VG_(is_valid_tid)(latest_thread))
+        VG_(do_sys_sigprocmask)(latest_thread, VKI_SIG_BLOCK, &action.sa_mask, NULL);
+}
+
+/* The core delivers one signal at a time. Linux puts a frame on the stack for each that is pending,
+   so the last one's handler runs first. */
+void __wrap_vgPlain_poll_signals(ThreadId tid)
+{
+    for (ULong before = ~frames_made; before != frames_made;) {
+        before = frames_made;
+        signals_log_frame();
+        __real_vgPlain_poll_signals(tid);
+    }
 }
 
 ThreadId signals_log_end(Bool exited)

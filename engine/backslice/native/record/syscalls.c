@@ -6,11 +6,12 @@
 #include "record/inputs.h"
 #include "record/log.h"
 #include "record/mappings.h"
-#include "record/spawns.h"
 #include "record/suspects.h"
 #include "record/threads.h"
 #include "shared/calls.h"
 #include "stops/watch.h"
+
+enum { LONGEST_STRING = 1 << 20 };
 
 static SizeT string_length(Addr address, SizeT most)
 {
@@ -46,11 +47,36 @@ static void was_written(CorePart part, ThreadId tid, Addr address, SizeT size)
         log_written(tid, address, size);
 }
 
-static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
+void syscalls_may_write(ThreadId tid, Addr address, SizeT size)
 {
     shared_will_use(tid, address, size);
-    if (part == Vg_CoreSysCall && log_is_open())
+    if (log_is_open())
         suspects_add(tid, address, size);
+    RecordedThread *thread = recorded_thread(tid);
+    if (thread->output_count == MAX_OUTPUTS) { /* The last grows to cover all the rest. */
+        Span last = thread->outputs[--thread->output_count];
+        size = max_of(address + size, last.address + last.size) - min_of(address, last.address);
+        address = min_of(address, last.address);
+    }
+    thread->outputs[thread->output_count++] = (Span){address, size};
+}
+
+XArray *syscalls_outputs_of_others(ThreadId tid)
+{
+    XArray *spans = VG_(newXA)(VG_(malloc), "outputs", VG_(free), sizeof(Span));
+    for (ThreadId other = 1; other < VG_N_THREADS; other++)
+        if (other != tid && VG_(is_valid_tid)(other))
+            for (UInt i = 0; i < recorded_thread(other)->output_count; i++)
+                VG_(addToXA)(spans, &recorded_thread(other)->outputs[i]);
+    return spans;
+}
+
+static void will_write(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
+{
+    if (part == Vg_CoreSysCall)
+        syscalls_may_write(tid, address, size);
+    else
+        shared_will_use(tid, address, size);
 }
 
 static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Addr address, SizeT size)
@@ -66,7 +92,28 @@ static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Add
 
 static void will_read_string(CorePart part, ThreadId tid, const HChar *what, Addr address)
 {
-    will_read(part, tid, what, address, string_length(address, 1 << 20) + 1);
+    will_read(part, tid, what, address, string_length(address, LONGEST_STRING) + 1);
+}
+
+void syscalls_reads(ThreadId tid, Addr address, SizeT size)
+{
+    will_read(Vg_CoreSysCall, tid, NULL, address, size);
+}
+
+void syscalls_reads_string(ThreadId tid, Addr address)
+{
+    will_read_string(Vg_CoreSysCall, tid, NULL, address);
+}
+
+void syscalls_wrote(ThreadId tid, Addr address, SizeT size)
+{
+    if (log_is_open())
+        log_written(tid, address, size);
+}
+
+Bool syscalls_is_string(Addr address)
+{
+    return guest_accessible(address + string_length(address, LONGEST_STRING), 1, VKI_PROT_READ);
 }
 
 static Bool is_exec(UInt number) { return number == __NR_execve || number == __NR_execveat; }
@@ -75,7 +122,6 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
 {
     if (!log_is_open())
         return;
-    spawns_begin(tid, number, args);
     RecordedThread *thread = recorded_thread(tid);
     thread->syscall = (Syscall){number, {args[0], args[1], args[2], args[3], args[4], args[5]}};
     thread->disturbed = True;
@@ -98,8 +144,6 @@ static void follow_success(ThreadId tid, const Syscall *call, ULong result)
         recorded_thread_cloned(tid, result);
     else if (call->number == __NR_set_tid_address)
         thread->clear_on_exit = call->arg[0];
-    else if (call->number == __NR_madvise)
-        mappings_advised(call->arg[0], call->arg[1], call->arg[2]);
     else if (call->number == __NR_prctl && call->arg[0] == VKI_PR_SET_NAME)
         log_write(STREAM_NOTES, NOTE_THREAD_NAME, thread->number, &(ThreadStart){VG_(gettid)()},
                   sizeof(ThreadStart), (const void *)call->arg[1], string_length(call->arg[1], 15));
@@ -110,11 +154,11 @@ static void follow_success(ThreadId tid, const Syscall *call, ULong result)
 
 void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes result)
 {
+    RecordedThread *thread = recorded_thread(tid);
+    thread->output_count = 0;
     if (!log_is_open())
         return;
-    RecordedThread *thread = recorded_thread(tid);
     suspects_end(tid, log_written);
-    spawns_end(tid, log_written);
     inputs_end(tid, result);
     SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
     log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);

@@ -5,11 +5,15 @@
 #include "core.h"
 #include "format.h"
 
+enum { MAX_OUTPUTS = 8 };
+
 typedef struct {
     UInt number;
     GuestState replayed; /* the registers that a replay has for it */
     Bool disturbed;      /* the real ones may differ from those */
     Syscall syscall;     /* the latest */
+    Span outputs[MAX_OUTPUTS]; /* what that call may write, until it returns */
+    UInt output_count;
     Addr clear_on_exit;  /* where the kernel writes 0 when it ends */
     Bool gone;           /* the core has dropped it, as the process ends */
     GuestState last;     /* its real registers at that moment */

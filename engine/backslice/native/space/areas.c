@@ -106,7 +106,8 @@ static Bool continues(const Area *lower, const Area *upper)
     const NSegment *a = &lower->segment, *b = &upper->segment;
     return a->kind == b->kind && a->kind != SkShmC && a->smode == b->smode && a->isCH == b->isCH &&
            lower->protection == upper->protection && lower->shared == upper->shared &&
-           lower->guarded == upper->guarded && a->dev == b->dev && a->ino == b->ino &&
+           lower->guarded == upper->guarded && lower->not_inherited == upper->not_inherited &&
+           lower->grows_down == upper->grows_down && a->dev == b->dev && a->ino == b->ino &&
            (!is_file(a) || b->offset - a->offset == (Long)(b->start - a->start));
 }
 

@@ -19,7 +19,9 @@ typedef struct {
     NSegment segment; /* what the core sees. It allows nothing while the area is guarded */
     UInt protection;  /* what the program asked for */
     Bool shared;
-    Bool guarded; /* by MADV_GUARD_INSTALL */
+    Bool guarded;       /* by MADV_GUARD_INSTALL */
+    Bool not_inherited; /* MADV_DONTFORK */
+    Bool grows_down;    /* it asked for MAP_GROWSDOWN */
 } Area;
 
 void areas_init(void);

@@ -26,7 +26,4 @@ extern void ML_(am_inc_refcount)(Int index);
 extern void ML_(am_dec_refcount)(Int index);
 __attribute__((noreturn)) extern void ML_(am_barf)(const HChar *why);
 
-extern SysRes VG_(mk_SysRes_Error)(UWord error);
-extern SysRes VG_(mk_SysRes_Success)(UWord result);
-
 #endif

@@ -308,7 +308,7 @@ Bool VG_(am_relocate_nooverlap_client)(Bool *had_code, Addr source, SizeT old_si
 }
 
 /* The core's self-checks and statistics, which we never turn on, and its own list of guards, which
-   record/calls/memory.c keeps it from using. */
+   overrides/memory.c keeps it from using. */
 Bool VG_(am_do_sync_check)(const HChar *who UNUSED, const HChar *file UNUSED, Int line UNUSED) { return True; }
 Bool VG_(am_is_valid_for_aspacem_minAddr)(Addr start UNUSED, const HChar **why UNUSED) { return True; }
 void ML_(am_do_sanity_check)(void) {}

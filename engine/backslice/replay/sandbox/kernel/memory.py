@@ -16,6 +16,7 @@ from backslice.replay.sandbox.branch_protocol import (
     overlaps,
     page_up,
 )
+from backslice.replay.sandbox.kernel import guards
 from backslice.replay.sandbox.kernel.contents import File, SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
@@ -25,11 +26,11 @@ from backslice.replay.sandbox.past.calls import Call
 from backslice.replay.sandbox.past.open_files import Kind
 from backslice.replay.sandbox.past.tree import DATA, fail
 
-_USABLE = ((0x4000000, 0x58000000), (0x60000000, 0x1000000000))
-"""Valgrind has what lies between and after these, apart from the main stack."""
+_USABLE = ((0x4000000, 0x58000000), (0x60000000, 0x6A0000000000))
+"""The tool has what lies between and after these."""
 
-_HEAP_SIZE = 8 << 20
-"""Valgrind's limit on `brk`. Beyond it malloc turns to `mmap`."""
+_HEAP_SIZES = {1: 8 << 20, 2: 0x1000000000 - 0x60000000}
+"""For each format, the recorder's room for `brk`. Beyond it malloc turns to `mmap`."""
 
 _FIXED, _FIXED_IF_FREE = 0x10, 0x100000
 _MAY_MOVE, _MOVE_TO = 1, 2
@@ -48,8 +49,12 @@ class Memory:
         self._extra = 0
         """Writable bytes that are mapped although the recording did not map them."""
         breaks = [call.result or 0 for call in world.history.calls_named.get("brk", ())[:1]]
+        self._guards = guards.Guards(world)
+        self._heap_size = _HEAP_SIZES[world.history.format]
         self._heap_start = breaks[0] if breaks else 0
         self._break = [self._heap_start, *(call.result or 0 for call in world.past("brk"))][-1]
+        recorded = (call.result or 0 for call in world.history.calls_named.get("brk", ()))
+        self._highest_break = max(recorded, default=0)
 
     def sys_mmap(self, request: Request) -> int:
         wish, size, protection, flags, number, offset = request.args
@@ -99,8 +104,7 @@ class Memory:
         if address % PAGE:
             fail(errno.EINVAL)
         segments, hint = self._machine.segments(), request.same(0, 1, 2)
-        if accessible(segments, address, size, 0) < size:
-            fail(errno.ENOMEM)
+        asked, size = size, accessible(segments, address, size, 0)  # It stops at a hole.
         if protection & WRITE and hint is None:
             parts = overlaps(segments, address, address + size)
             self._grow(sum(part.end - part.start for part in parts if not part.protection & WRITE))
@@ -108,7 +112,10 @@ class Memory:
             self._repeat(request, hint)
         elif size:
             self._protect(request, address, size, protection & _ACCESS)
-        return 0
+            self._guards.protect(address, address + size, protection & _ACCESS)
+            for guard in self._guards.within(address, address + size):
+                self._protect(request, guard.start, guard.end - guard.start, 0)
+        return 0 if size == asked else -errno.ENOMEM
 
     def sys_mremap(self, request: Request) -> int:
         address, old_size, size, flags, wish, _ = request.args
@@ -149,28 +156,56 @@ class Memory:
     def sys_brk(self, request: Request) -> int:
         wanted, old, hint = request.args[0], self._break, request.same(0)
         low, high = sorted((page_up(old), page_up(wanted)))
-        fits = hint.result == wanted if hint else 0 <= wanted - self._heap_start <= _HEAP_SIZE
+        fits = hint.result == wanted if hint else 0 <= wanted - self._heap_start <= self._heap_size
         if not fits or not wanted or not self._heap_start:
             return old
-        if wanted < old:
-            cleared = bytes(min(low, old) - wanted)
-            self._machine.write_memory(request.thread.id, wanted, cleared, C.CAUSE_MAPPING)
-        if low < high:
-            self._map(request, low, high - low, _ACCESS)
+        if self._world.history.format == 1:  # Its heap was executable, and zeroed to shrink.
+            if wanted < old:
+                cleared = bytes(min(low, old) - wanted)
+                self._machine.write_memory(request.thread.id, wanted, cleared, C.CAUSE_MAPPING)
+            if low < high:
+                self._map(request, low, high - low, _ACCESS)
+        elif wanted < old:
+            self._unmap(request, low, high - low)
+        elif low < high:
+            segments = self._machine.segments()
+            if hint:  # A child of `vfork` may have moved the break.
+                low += accessible(segments, low, high - low, 0)
+            if low < high and overlaps(segments, low, high):
+                return old
+            self._grow(max(high - max(low, page_up(self._highest_break)), 0))
+            if low < high:
+                self._map(request, low, high - low, READ | WRITE)
         self._break = wanted
         return wanted
 
     def sys_madvise(self, request: Request) -> int:
         address, size, advice = request.args[0], page_up(request.args[1]), request.args[2]
         hint, segments = request.same(0, 1, 2), self._machine.segments()
-        if hint and accessible(segments, address, size, 0) == size:
-            return self._repeat(request, hint)
-        if address % PAGE:
+        if address % PAGE or (hint and hint.result == -errno.EINVAL):
             fail(errno.EINVAL)
-        for part in overlaps(segments, address, address + size) if advice in _DISCARDING else ():
+        parts = overlaps(segments, address, address + size)
+        is_whole = accessible(segments, address, size, 0) == size
+        if advice == guards.INSTALL:
+            for part in parts:
+                self._guards.install(part)
+            parts = [part._replace(protection=0, is_file=False) for part in parts]
+        elif advice == guards.REMOVE:
+            parts = self._guards.remove(address, address + size)
+        elif advice not in _DISCARDING:
+            parts = []
+        if (
+            hint
+            and is_whole
+            and (
+                advice not in (guards.INSTALL, guards.REMOVE) or any(part.is_file for part in parts)
+            )
+        ):
+            return self._repeat(request, hint)
+        for part in parts:
             if not part.is_file:
                 self._map(request, part.start, part.end - part.start, part.protection)
-        return 0
+        return 0 if is_whole else -errno.ENOMEM
 
     def _is_free(self, address: int, size: int) -> bool:
         usable = any(start <= address and address + size <= end for start, end in _USABLE)
@@ -196,7 +231,7 @@ class Memory:
         for wish in wishes:
             if wish and self._is_free(wish, size):
                 return wish
-        heap = (self._heap_start & -PAGE, page_up(self._heap_start + _HEAP_SIZE))
+        heap = (self._heap_start & -PAGE, page_up(self._heap_start + self._heap_size))
         taken = sorted([heap, *(segment[:2] for segment in self._machine.segments())])
         for address, limit in _USABLE:
             for start, end in taken:
@@ -252,6 +287,7 @@ class Memory:
 
     def _forget(self, request: Request, address: int, size: int) -> None:
         """Before the range is unmapped or replaced."""
+        self._guards.remove(address, address + size)
         for part in overlaps(self._machine.segments(), address, address + size):
             if part.is_file and part.protection & EXECUTE:
                 span = struct.pack("<2Q", part.start, part.end - part.start)

@@ -117,6 +117,8 @@ class Queries:
             if request.name in _WAITS and (request.hint.result or 0) >= 0:
                 self._world.remark(CHILDREN_AS_RECORDED)
                 self._waits.append(request.hint)
+            if request.name in ("setrlimit", "prlimit64"):
+                request.repeat_mappings(request.hint)
             return request.repeat(request.hint, *query.outputs)
         lineage = () if query.changes else self._world.history.lineage()
         others = [c for each in lineage for c in each.calls_named.get(request.name, ()) if fits(c)]

@@ -79,6 +79,7 @@ class Threads:
         if hint.result == 0:
             return self._become_child(request, hint)
         self._world.remark(CHILDREN_AS_RECORDED)
+        request.repeat_mappings(hint)
         return request.repeat_in_place(hint)
 
     sys_vfork = sys_fork

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from backslice.format.layout import C
 from backslice.model import ThreadId, Time
+from backslice.replay.sandbox.branch_protocol import overlaps
 from backslice.replay.sandbox.machine import Machine
 from backslice.replay.sandbox.outcome import Ended, Ending, Limits
 from backslice.replay.sandbox.past.calls import Arguments, Call, Position, Script
@@ -211,6 +212,14 @@ class Request(Arguments):
 
     def log_fact(self, kind: int, detail: int, tail: bytes) -> None:
         self.facts.append(C["FileFact"].pack(kind=kind, detail=detail) + tail)
+
+    def repeat_mappings(self, recorded: Call) -> None:
+        """For a call that maps memory in passing: the stack grows, or a child of `vfork` did it."""
+        for kind, payload in recorded.mappings:
+            address, size = C["Span"].words(payload)
+            if kind == C.EVENT_MAP and overlaps(self._machine.segments(), address, address + size):
+                self.unsupported(f"`{self.name}`, with its memory laid out otherwise")
+            self._machine.emit(kind, self.thread.id, payload)
 
     def unsupported(self, what: str = "") -> NoReturn:
         raise Ended(

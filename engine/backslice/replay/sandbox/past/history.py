@@ -65,6 +65,7 @@ class History:
         self, recording: Recording, parent: "History | None", gaps: Sequence[Gap] = ()
     ) -> None:
         self.is_excerpt = recording.segment.excerpt is not None
+        self.format = recording.format
         self.frontier = recording.frontier
         self.start, self.end = recording.start, self.frontier.clock
         spool = recording.spool(C.STREAM_EVENTS)

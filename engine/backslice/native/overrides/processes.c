@@ -1,0 +1,119 @@
+/* The calls that make and replace processes, set their limits, or write to their memory. */
+#include "overrides/growth.h"
+#include "overrides/overrides.h"
+#include "overrides/vforks.h"
+#include "record/execs.h"
+#include "record/limits.h"
+#include "record/syscalls.h"
+
+enum { BORROWS = VKI_CLONE_VM | VKI_CLONE_VFORK };
+enum { AS_THREAD = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_FILES };
+
+static void clone_task(Call *call)
+{
+    UWord sharing = call->arg[0] & (BORROWS | AS_THREAD);
+    if (sharing == AS_THREAD) {
+        call_core(call);
+    } else if ((sharing & ~BORROWS) || sharing == VKI_CLONE_VM || call->arg[0] & VKI_CLONE_SETTLS) {
+        limit_met(LIMIT_CLONE, call->arg[0]);
+        call_finish(call, -VKI_EINVAL);
+    } else if (sharing == BORROWS) {
+        vforks_clone(call, *(const CallArguments *)(call->arg - 1));
+    } else {
+        vforks_fork(call);
+    }
+}
+
+static void vfork_process(Call *call)
+{
+    vforks_clone(call, (CallArguments){__NR_clone, {BORROWS | VKI_SIGCHLD}});
+}
+
+static void exec_path(Call *call)
+{
+    const UWord *arg = call->arg;
+    call_finish(call, execs_replace(call->tid, (Exec){VKI_AT_FDCWD, arg[0], arg[1], arg[2], 0}));
+}
+
+static void exec_at(Call *call)
+{
+    const UWord *arg = call->arg;
+    call_finish(call, execs_replace(call->tid, (Exec){arg[0], arg[1], arg[2], arg[3], arg[4]}));
+}
+
+/* The core keeps its own descriptors above the program's limit, so that can only be lowered. */
+static Long limit_descriptors(const struct vki_rlimit *wanted, struct vki_rlimit *old)
+{
+    static ULong lowered = ~0ULL;
+    struct vki_rlimit real;
+    *old = (struct vki_rlimit){VG_(fd_soft_limit), min_of(lowered, VG_(fd_hard_limit))};
+    if (!wanted)
+        return 0;
+    if (wanted->rlim_cur > wanted->rlim_max)
+        return -VKI_EINVAL;
+    if (wanted->rlim_max > old->rlim_max) {
+        VG_(getrlimit)(VKI_RLIMIT_NOFILE, &real);
+        if (wanted->rlim_max <= min_of(lowered, real.rlim_max))
+            limit_met(LIMIT_DESCRIPTORS, wanted->rlim_max);
+        return -VKI_EPERM;
+    }
+    VG_(fd_soft_limit) = wanted->rlim_cur;
+    lowered = wanted->rlim_max;
+    return 0;
+}
+
+static void exchange_limit(Call *call, UInt resource, Addr wanted, Addr old)
+{
+    struct vki_rlimit before;
+    if ((wanted && !can_read(wanted, sizeof before)) || (old && !can_write(old, sizeof before))) {
+        call_finish(call, -VKI_EFAULT);
+    } else if (resource == VKI_RLIMIT_NOFILE) {
+        syscalls_reads(call->tid, wanted, sizeof before);
+        call_finish(call, limit_descriptors((const struct vki_rlimit *)wanted, &before));
+        if (old && !call_result(call)) {
+            *(struct vki_rlimit *)old = before;
+            syscalls_wrote(call->tid, old, sizeof before);
+        }
+    } else {
+        call_core(call);
+        if (resource == VKI_RLIMIT_STACK)
+            stack_fill_limit();
+    }
+}
+
+static void get_limit(Call *call) { exchange_limit(call, call->arg[0], 0, call->arg[1]); }
+static void set_limit(Call *call) { exchange_limit(call, call->arg[0], call->arg[1], 0); }
+
+static void limit_process(Call *call)
+{
+    if (!(Int)call->arg[0] || (Int)call->arg[0] == VG_(getpid)())
+        exchange_limit(call, call->arg[1], call->arg[2], call->arg[3]);
+    else
+        call_core(call);
+}
+
+static void wrote_to_process(Call *call)
+{
+    if (host_syscall(__NR_tgkill, VG_(getpid)(), (Int)call->arg[0], 0, 0) < 0) {
+        limit_met(LIMIT_WRITE_TO_PROCESS, (Int)call->arg[0]);
+        return;
+    }
+    const struct vki_iovec *part = (const struct vki_iovec *)call->arg[3];
+    for (SizeT left = call_result(call), size; left; left -= size, part++) {
+        size = min_of(left, part->iov_len);
+        syscalls_wrote(call->tid, (Addr)part->iov_base, size);
+    }
+}
+
+const Override process_overrides[] = {
+    {__NR_clone, clone_task, NULL},
+    {__NR_fork, vforks_fork, NULL},
+    {__NR_vfork, vfork_process, NULL},
+    {__NR_execve, exec_path, NULL},
+    {__NR_execveat, exec_at, NULL},
+    {__NR_getrlimit, get_limit, NULL},
+    {__NR_setrlimit, set_limit, NULL},
+    {__NR_prlimit64, limit_process, NULL},
+    {__NR_process_vm_writev, call_core, wrote_to_process},
+    {0},
+};

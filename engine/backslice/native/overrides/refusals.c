@@ -1,0 +1,44 @@
+/* System calls whose effects cannot be recorded. They fail as on a system that lacks or forbids them,
+   which programs are ready for, and the user is told. */
+#include "overrides/overrides.h"
+#include "record/limits.h"
+
+enum { SYS_SECCOMP = 317, SYS_USERFAULTFD = 323, SYS_IO_URING_SETUP = 425 };
+enum { SET_SECCOMP = 22, SET_SYSCALL_USER_DISPATCH = 59 }; /* options of prctl */
+
+static void refuse(Call *call, enum LimitKind kind, Long error)
+{
+    limit_met(kind, 0);
+    call_finish(call, -error);
+}
+
+/* The kernel fills their buffers at moments of its own. */
+static void refuse_io_uring(Call *call) { refuse(call, LIMIT_IO_URING, VKI_ENOSYS); }
+static void refuse_aio(Call *call) { refuse(call, LIMIT_AIO, VKI_ENOSYS); }
+
+/* A thread would wait for its page while it holds the lock that the serving thread needs. */
+static void refuse_userfaultfd(Call *call) { refuse(call, LIMIT_USERFAULTFD, VKI_ENOSYS); }
+
+/* A tracer would see and change the tool, not the program. */
+static void refuse_ptrace(Call *call) { refuse(call, LIMIT_PTRACE, VKI_EPERM); }
+
+/* A filter would judge the tool's own calls. */
+static void refuse_seccomp(Call *call) { refuse(call, LIMIT_SECCOMP, VKI_ENOSYS); }
+
+static void check_prctl(Call *call)
+{
+    if ((Int)call->arg[0] == SET_SECCOMP || (Int)call->arg[0] == SET_SYSCALL_USER_DISPATCH)
+        refuse(call, LIMIT_SECCOMP, VKI_EINVAL);
+    else
+        call_core(call);
+}
+
+const Override refusal_overrides[] = {
+    {SYS_IO_URING_SETUP, refuse_io_uring, NULL},
+    {__NR_io_setup, refuse_aio, NULL},
+    {SYS_USERFAULTFD, refuse_userfaultfd, NULL},
+    {__NR_ptrace, refuse_ptrace, NULL},
+    {SYS_SECCOMP, refuse_seccomp, NULL},
+    {__NR_prctl, check_prctl, NULL},
+    {0},
+};
