@@ -39,7 +39,7 @@ def _numbers(debugger: Debugger, text: str) -> Completions:
     return Completions.of_last_word(text, [str(node.id) for node in debugger.state(Branches)])
 
 
-_NUMBER = Argument("N", noun="a branch (see `help branch`)", complete=_numbers)
+_NUMBER = Argument("N", noun="a branch", complete=_numbers)
 
 
 class OneBranch(Record):

@@ -88,6 +88,8 @@ def resolve(line: str) -> tuple[Command, str]:
     subcommands = table(found.name)
     if word in subcommands.words() or (word and subcommands.words() and not found.parameters):
         return subcommands.require(word), after
+    if word.isalpha() and subcommands.words() and found.parameters[0].type is int:
+        raise BacksliceError(f"`{found.name}` takes one of: {', '.join(subcommands.words())}.")
     return found, rest
 
 
