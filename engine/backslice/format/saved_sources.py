@@ -196,8 +196,6 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         return
     if dwarf != module.copy:
         index.modules[_key(module)] = _store(store, dwarf)
-    if split := _split_files(dwarf, original, report):
-        index.split[_key(module)] = {name: _store(store, file) for name, file in split.items()}
     built = original.stat().st_mtime_ns if os.access(original, os.F_OK) else None
     known = {source.path for source in index.sources}
     room = LARGEST_TOTAL - sum(source.size for source in index.sources)
@@ -208,20 +206,32 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         newer = built is not None and status.st_mtime_ns > built
         copy = _store(store, file)
         index.sources.append(SavedSource(path, str(file.resolve()), copy, status.st_size, newer))
+    if split := _split_files(dwarf, original, index.moved, report):
+        index.split[_key(module)] = {name: _store(store, file) for name, file in split.items()}
 
 
-def _split_files(dwarf: Path, binary: Path, report: Callable[[Exception], None]) -> dict[str, Path]:
+def _split_files(dwarf: Path, binary: Path, moved: dict[str, str], report: Callable[[Exception], None]) -> dict[str, Path]:
     from backslice.format.debug_info import split_units
 
     if is_readable(package := binary.with_name(binary.name + PACKAGE)):
         return {PACKAGE: package}
     units = split_units(dwarf, report)
     uses = Counter(name for _, name in units)  # A name that two folders use can stand for neither.
-    return {
-        name: file
-        for home, name in units
-        if uses[name] == 1 and (file := _locate(str(Path(home, name)), binary))
-    }
+    found = {}
+    for home, name in units:
+        # After `-fdebug-prefix-map`, or a move, the build folder is not where the unit says.
+        path = Path(home, name)
+        followed = (
+            Path(new, path.relative_to(old))
+            for old, new in moved.items()
+            if path.is_relative_to(old)
+        )
+        guesses = map(str, (path, *followed, name, path.name))
+        if uses[name] == 1 and (
+            file := next(filter(None, (_locate(each, binary) for each in guesses)), None)
+        ):
+            found[name] = file
+    return found
 
 
 def _locate_all(names: Sequence[str], binary: Path, index: _Index) -> dict[str, Path]:

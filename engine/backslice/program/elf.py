@@ -33,7 +33,7 @@ from backslice.model import Module, Range
 
 _SHF_EXECINSTR = 4
 _DT_DEBUG = 21
-_R_X86_64_DTPMOD64, _R_X86_64_TPOFF64 = 16, 18
+_R_X86_64_DTPMOD64, _R_X86_64_TPOFF64, _R_X86_64_IRELATIVE = 16, 18, 37
 
 
 @dataclass(frozen=True)
@@ -168,6 +168,18 @@ def function_symbols(path: Path) -> tuple[FunctionSymbol, ...]:
 def ifunc_resolvers(path: Path) -> dict[str, Range]:
     """The code that picks the implementation of each indirect function."""
     return {each.name: each.span for each in function_symbols(path) if each.is_indirect}
+
+
+@lru_cache(maxsize=256)
+def indirect_slots(path: Path) -> tuple[tuple[int, str], ...]:
+    """The words in which the loader puts the implementations of the file's indirect functions."""
+    with open_elf(path) as elf:
+        slots = [*relocations(elf, ".rela.plt"), *relocations(elf, ".rela.dyn")]
+    by_resolver = {each.addend: each.address for each in slots if each.kind == _R_X86_64_IRELATIVE}
+    resolvers = ifunc_resolvers(path).items() if by_resolver else ()
+    return tuple(
+        (by_resolver[start], name) for name, (start, _) in resolvers if start in by_resolver
+    )
 
 
 @dataclass(frozen=True)

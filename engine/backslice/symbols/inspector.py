@@ -100,7 +100,8 @@ class Inspector:
             raise error(printable_line(str(refusal))) from None
         except Lost as loss:
             raise GdbError(
-                f"gdb {loss} twice on this question. Other questions may still work; "
+                self._folder().missing_split_file(self._machine.modules())
+                or                f"gdb {loss} twice on this question. Other questions may still work; "
                 "otherwise put a newer gdb on PATH."
             ) from None
 

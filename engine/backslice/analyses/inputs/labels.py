@@ -37,6 +37,7 @@ def normalised(labels: int) -> int:
 _STDIO = (
     *("fgetc", "getc", "getchar", "fgets", "fread", "fgetwc", "getwc", "fgetws", "feof", "ferror"),
     *("getline", "getdelim", "ungetc", "fseek", "ftell", "rewind", "fopen", "fclose", "getenv"),
+    "secure_getenv",
     *("scanf", "fscanf", "vfscanf", "sscanf", "vsscanf", "uflow", "underflow"),
 )
 _IOSTREAMS = (
@@ -54,6 +55,9 @@ _READERS = frozenset(_IOSTREAMS) | {
     for suffix in ("", "_unlocked", "_chk", "_unlocked_chk")
 }
 """They only hand bytes over. Through their buffer pointer, each would depend on all before it."""
+
+_LOCALE_LOADERS = frozenset({"setlocale", "newlocale", "__newlocale"})
+"""Through the tables that they choose, each use of `tolower` would depend on `LANG`."""
 
 _CONVERTERS = frozenset(
     f"{prefix}strto{kind}{suffix}"
@@ -92,7 +96,7 @@ def rules(contracts: bytes, *, exact: bool) -> Rules:
         _follow,
         start=label(Role.DERIVED, exact),
         flags=W.WALK_GRAPH,
-        summarised=_READERS,
+        summarised=_READERS | _LOCALE_LOADERS,
         converters=_CONVERTERS,
         contracts=contracts,
     )

@@ -127,10 +127,13 @@ void graph_before(const Instruction *instruction, const ULong *words, UInt code_
         instance->serial = 0;
     if (echo.demand && code_class == CODE_SUMMARISED)
         seek_echo(instruction);
+    fence_before(instruction, words);
     if (effects->transfer != RETURNS || code_class != CODE_LIBRARY)
         return;
     const Contract *contract = contract_returning(words[effects->slot_item]);
-    if (contract)
+    if (contract && contract->is_fence)
+        fence_enter(contract);
+    else if (contract)
         keep_contract(contract, code_class);
 }
 
@@ -145,6 +148,7 @@ void graph_after(const Instruction *instruction, const ULong *words, Demand dema
 {
     const Effects *effects = &instruction->effects;
     Execution *instance = walker.context->instance;
+    fence_after();
     if (call.demand && walker.clock == call.contract.clock)
         leave_contract(instruction);
     if (demand && walker.context->frame->summarised && !walker.context->frame->converting &&

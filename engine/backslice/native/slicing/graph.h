@@ -24,4 +24,9 @@ void graph_note_readers(Addr start, Addr end);
 
 void graph_set_contracts(const Contract *contracts, SizeT size);
 
+/* fences.c: a call whose contract is a fence is walked, but for what it loads beside its strings. */
+void fence_enter(const Contract *contract);
+void fence_before(const Instruction *instruction, const ULong *words);
+void fence_after(void);
+
 #endif

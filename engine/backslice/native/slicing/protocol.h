@@ -309,6 +309,8 @@ typedef struct {
     ULong size;
     ULong step;
     ULong arguments; /* how many */
+    ULong is_fence;  /* it only says where the strings end: see fences.c */
+    ULong second_size; /* of a fence */
 } Contract;
 
 #endif
