@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.analyses.minimize.ddmin import ddmin
+from backslice.analyses.ddmin import ddmin
 from backslice.analyses.minimize.tester import Tester
 
 from benchmarks.harness import Bench, Figure

@@ -2,7 +2,10 @@ import json
 import os
 
 import pytest
+from backslice.analyses.altering.expected_output import as_the_program_writes
+from backslice.analyses.altering.verdicts import Expectation
 from backslice.errors import BacksliceError
+from backslice.replay.sandbox import Ending, Outcome
 
 from tests.support import backslice, compile_program, record
 
@@ -98,3 +101,53 @@ def test_lua_compiles_a_bitwise_or_wrongly(lua, workspace):
     critical = json.loads(backslice("search", recorded.folder, *options, timeout=280).stdout)
     [best] = critical["critical"]
     assert best["file"].endswith("lcode.c")  # The compiler, and not the virtual machine.
+
+
+def test_a_run_that_gives_up_does_not_pass_and_a_budget_is_no_proof(debug):
+    session = debug("batches.c")
+    line, at = session.program.line, session.program.location
+    data = session.run("search").data
+    assert {(line("guard"), 6), (line("batch"), 6)} <= set(found(data))
+    assert not {line("usage"), line("negative")} & {each for each, _ in found(data)}
+    assert (line("batch"), 1) not in found(data)
+    assert at("usage") in data["notes"][0] and at("negative") in data["notes"][0]
+    shown = session.text("search --expect-exit 9 --budget 2")
+    assert "No single switch" not in shown and "budget ran out" in shown
+
+
+@pytest.mark.full
+def test_results_are_grouped_by_line(grades, workspace):
+    (workspace / "right").write_text("3 passed\n")
+    shown = grades.text("search --expect-stdout right")
+    assert shown.count(grades.program.location("boundary")) == 1
+    assert "; also #3, #2" in shown
+
+
+SAVED = [
+    b"one\r\ntwo\r\n",
+    b"one\ntwo",
+    b"\xef\xbb\xbfone\r\ntwo",
+    b"one\rtwo\r",
+    "one\r\ntwo\r\n".encode("utf-16"),
+]
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_expected_output_as_people_save_it(saved):
+    def adapted(written):
+        return as_the_program_writes(
+            Expectation(saved), Outcome(Ending.EXITED, 9, 0, stdout=written)
+        )
+
+    assert adapted(b"one\nsix\n") == (Expectation(b"one\ntwo\n"), "")
+    expectation, _ = adapted(b"")
+    assert b"one\ntwo\n" in (expectation.stdout, *expectation.other_stdouts)
+    expectation, note = adapted(b"one\ntwo\n")
+    assert expectation.stdout == saved and "differs from the recorded one only in" in note
+
+
+@pytest.mark.full
+def test_a_file_saved_on_windows_gives_the_same_results(grades, workspace):
+    (workspace / "right").write_bytes(b"\xef\xbb\xbf3 passed\r\n")
+    data = grades.run("search --expect-stdout right --first 1").data
+    assert found(data) == [(grades.program.line("boundary"), 5)]

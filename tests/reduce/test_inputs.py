@@ -186,3 +186,33 @@ int main(void) {
     printf("%d\n", total); /* @print */
 }
 """
+
+
+STRING_FUNCTIONS = r"""
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int main(int argc, char **argv)
+{
+    setlocale(LC_ALL, "");
+    char copy[64], joined[64] = "";
+    strcpy(copy, argv[1]);
+    strcat(joined, getenv("WANTED"));
+    int sum = copy[1] + strlen(joined) + (strrchr(argv[1], 'b') - argv[1]);
+    sum += strcasecmp(argv[1], "ABC") + !strstr(argv[1], "bc") + strcspn(argv[1], "c");
+    sum += snprintf(copy, sizeof copy, "%s!", argv[1]);
+    return sum == 0; /* @end */
+}
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flags", [[], ["-static"]])
+def test_the_neighbours_of_a_string_are_not_blamed(workspace, flags):
+    program = compile_source(STRING_FUNCTIONS, flags=flags)
+    env = {"BEFORE": "one", "WANTED": "12", "AFTER": "two", "LANG": "C.UTF-8"}
+    with Debugger.open(record(program, "abc", env=env, folder=workspace).folder) as debugger:
+        found = ask(debugger, f"sum --at {program.location('end')}")
+    sources = {each["source"] for each in found if not each["source"].startswith("/")}
+    assert sources == {"argv[1]", "env WANTED"}

@@ -4,8 +4,8 @@ import signal
 import subprocess
 
 import pytest
+from backslice.analyses.ddmin import ddmin
 from backslice.analyses.minimize import tester as testing
-from backslice.analyses.minimize.ddmin import ddmin
 from backslice.commands import execute
 from backslice.errors import BacksliceError
 from backslice.session import Debugger, Listener
@@ -186,3 +186,68 @@ def test_a_failure_that_does_not_repeat_is_said_to(tmp_path):
     done = backslice("minimize", tmp_path / "run", "-o", tmp_path / "small", status=2)
     assert "does not repeat" in done.stderr
     assert not (tmp_path / "small").exists()
+
+
+MANY_ERRORS = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static char text[200];
+static void die(void) { fputs("giving up\n", stderr); HOW; }
+static void complain(const char *what) { fprintf(stderr, "%s\ngiving up\n", what); }
+static int check(void)
+{
+    if (!strchr(text, '(')) { FIRST; }
+    if (strchr(text, '!')) { SECOND; }
+    return 0;
+}
+int main(void)
+{
+    fread(text, 1, sizeof text - 1, stdin);
+    if (check() < 0)
+        return 1;
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "how"),
+    [
+        ("return -1", "return -1", ""),
+        pytest.param("die()", "die()", "exit(1)", marks=pytest.mark.full),
+        pytest.param("die()", "die()", "abort()", marks=pytest.mark.full),
+        pytest.param("exit(1)", "return -1", "", marks=pytest.mark.full),
+    ],
+)
+def test_another_error_with_the_same_status_and_last_line_is_another_failure(
+    tmp_path, first, second, how
+):
+    source = MANY_ERRORS.replace("FIRST", first).replace("SECOND", second).replace("HOW", how)
+    with Debugger.open(record(compile_source(source), stdin=b"f(x) is ! here").folder) as debugger:
+        found, small = minimize(debugger, tmp_path / "small", "--algorithm", "ddmin")
+    assert (small, found["confirmed"]) == (b"(!", True)
+
+
+ONE_EXIT = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+int main(void)
+{
+    char text[200] = "";
+    fread(text, 1, sizeof text - 1, stdin);
+    const char *problem = !strchr(text, '(') ? "no call" : strchr(text, '!') ? "stray mark" : NULL;
+    if (problem) {
+        fprintf(stderr, "%s in '%s'\nparsing failed\n", problem, text);
+        exit(1);
+    }
+}
+"""
+
+
+@pytest.mark.full
+def test_a_message_must_stay_the_same_but_for_what_it_quotes(tmp_path):
+    with Debugger.open(record(compile_source(ONE_EXIT), stdin=b"qz(xk) ! jv").folder) as debugger:
+        found, small = minimize(debugger, tmp_path / "small")
+    assert (small, found["confirmed"]) == (b"(!", True)

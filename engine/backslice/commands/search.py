@@ -71,11 +71,12 @@ _SEARCHING = CommandLine("Searching", needs_cursor=lambda arguments: bool(argume
 def search(debugger: Debugger, arguments: SearchArguments) -> Result[Searched]:
     """Find the single evaluations of conditions whose switching makes a failing run pass.
 
-    Unless more is expected, a run that crashed passes if it exits, and one that exited with an
-    error if it exits with 0. Exits with 1 if nothing is found.
+    Unless more is expected, a run passes if it exits with 0, and has not just given up early.
+    Exits with 1 if nothing is found.
     """
     from backslice.analyses.altering import search as analysis
-    from backslice.analyses.altering.verdicts import Expectation, read_expected
+    from backslice.analyses.altering.expected_output import read_expected
+    from backslice.analyses.altering.verdicts import Expectation
     from backslice.commands.views import search as views
 
     stdout = read_expected(arguments.expect_stdout) if arguments.expect_stdout else None

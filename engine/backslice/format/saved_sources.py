@@ -210,7 +210,9 @@ def _save_module(store: Path, index: _Index, module: Module) -> None:
         index.split[_key(module)] = {name: _store(store, file) for name, file in split.items()}
 
 
-def _split_files(dwarf: Path, binary: Path, moved: dict[str, str], report: Callable[[Exception], None]) -> dict[str, Path]:
+def _split_files(
+    dwarf: Path, binary: Path, moved: dict[str, str], report: Callable[[Exception], None]
+) -> dict[str, Path]:
     from backslice.format.debug_info import split_units
 
     if is_readable(package := binary.with_name(binary.name + PACKAGE)):

@@ -135,7 +135,10 @@ class Flows:
     def _comes_back(self, call: Instruction) -> bool:
         if call.flow_control == FlowControl.INDIRECT_CALL:
             return not (call.is_ip_rel_memory_operand and self._imports_exit(call))
-        target = call.near_branch_target
+        return self.returns(call.near_branch_target)
+
+    def returns(self, target: int) -> bool:
+        """Whether the function at this address may come back to its caller."""
         if target not in self._returns:
             self._returns[target] = self._may_return(target)
         return self._returns[target]

@@ -28,6 +28,7 @@ from backslice.symbols.expressions import checked
 from backslice.symbols.layouts import Layout, Layouts
 from backslice.symbols.machine import program_among
 from backslice.symbols.source_paths import Sources
+from backslice.symbols.sysroot import missing_split_file
 from backslice.terminal import printable_line
 
 if TYPE_CHECKING:
@@ -175,7 +176,8 @@ class Code(Closing):
         sites = self._line_sites(Place(file, line))
         if not sites:
             raise LocationError(
-                printable_line(f"{_name(file)} has no code at or after line {line}.")
+                missing_split_file(self._recording.folder, self._recording.modules())
+                or printable_line(f"{_name(file)} has no code at or after line {line}.")
             )
         return sites
 

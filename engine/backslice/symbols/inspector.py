@@ -13,7 +13,7 @@ from backslice.symbols.launch import NO_PYTHON
 from backslice.symbols.machine import Machine, program_among
 from backslice.symbols.mi import SET_UP, Gdb, Lost, Refused
 from backslice.symbols.stub import Stub
-from backslice.symbols.sysroot import Sysroot
+from backslice.symbols.sysroot import Sysroot, missing_split_file
 from backslice.terminal import printable_line
 
 if TYPE_CHECKING:
@@ -100,8 +100,8 @@ class Inspector:
             raise error(printable_line(str(refusal))) from None
         except Lost as loss:
             raise GdbError(
-                self._folder().missing_split_file(self._machine.modules())
-                or                f"gdb {loss} twice on this question. Other questions may still work; "
+                missing_split_file(self._recording.folder, self._machine.modules())
+                or f"gdb {loss} twice on this question. Other questions may still work; "
                 "otherwise put a newer gdb on PATH."
             ) from None
 

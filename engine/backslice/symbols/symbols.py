@@ -180,6 +180,10 @@ class Symbols(Closing):
         """Where the compiler keeps a variable, as gdb's `info address` says."""
         return str(self._ask_in(frame, "location", name=name)) if name.isidentifier() else ""
 
+    def offset_within(self, name: str, path: list[str | int], frame: Frame | None = None) -> int:
+        """Of the part of a variable that these members and indexes lead to."""
+        return int(self._ask_in(frame, "offset_within", name=name, path=path))
+
     def complete(self, text: str, frame: Frame | None = None) -> list[str]:
         """Each way to finish the name at the end of `text`, as the whole text."""
         if not text.isprintable() or len(text) > MAX_LENGTH or re.search(r"\$_|^\s*/", text):

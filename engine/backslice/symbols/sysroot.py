@@ -1,10 +1,9 @@
 """A private folder through which gdb sees the recording's modules, and nothing of this machine."""
 
-from collections.abc import Iterable
-from backslice.terminal import printable_line
 import os
 import re
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from backslice.format.saved_sources import (
 from backslice.model import Module
 from backslice.program import elf
 from backslice.scratch import ScratchFolder
+from backslice.terminal import printable_line
 
 _SYSTEM_DEBUG_FOLDER = Path("/usr/lib/debug")
 # gdb's commands and XML documents take these as they are, with no quoting.
@@ -63,21 +63,6 @@ class Sysroot:
                 if not os.path.lexists(link):
                     link.parent.mkdir(parents=True, exist_ok=True)
                     link.symlink_to(loader)
-
-    def missing_split_file(self, modules: Iterable[Module]) -> str | None:
-        """Says so if a unit's `.dwo` file was not saved. gdb dies when it needs such a unit."""
-        from backslice.format.debug_info import split_units
-
-        for module in modules:
-            saved = saved_split_files(self._recording_folder, module)
-            for _, name in () if PACKAGE in saved else split_units(module.copy):
-                if name not in saved:
-                    return printable_line(
-                        f"`{Path(module.path).name}` was built with `-gsplit-dwarf`, and `{name}` "
-                        "was not found when the run was recorded. Put it beside the program, or "
-                        "rebuild without that option, and record again."
-                    )
-        return None
 
     def _free_name(self, path: str) -> str:
         name = os.path.normpath("/" + _UNSAFE.sub("_", path).lstrip("/"))
@@ -130,3 +115,19 @@ class Sysroot:
             # Only the names of its functions are wanted. The rest is slow to load, and would put
             # thousands of the library's private variables in scope.
             elf.copy_without(installed, offered, ".debug_")
+
+
+def missing_split_file(recording_folder: Path, modules: Iterable[Module]) -> str | None:
+    """Says so if a unit's `.dwo` file was not saved. gdb dies when it needs such a unit."""
+    from backslice.format.debug_info import split_units
+
+    for module in modules:
+        saved = saved_split_files(recording_folder, module)
+        for _, name in () if PACKAGE in saved else split_units(module.copy, lambda _: None):
+            if name not in saved:
+                return printable_line(
+                    f"`{Path(module.path).name}` was built with `-gsplit-dwarf`, and `{name}` "
+                    "was not found when the run was recorded. Put it beside the program, or "
+                    "rebuild without that option, and record again."
+                )
+    return None

@@ -2,11 +2,11 @@
 
 import difflib
 import re
-import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from backslice import model
 from backslice.replay.sandbox import Outcome
 
 _CONTEXT = 3
@@ -63,12 +63,7 @@ class Comparison:
 
 
 def signal_name(outcome: Outcome) -> str | None:
-    if outcome.signal is None:
-        return None
-    try:
-        return signal.Signals(outcome.signal.number).name
-    except ValueError:
-        return f"SIG{outcome.signal.number}"
+    return model.signal_name(outcome.signal.number) if outcome.signal else None
 
 
 def status(outcome: Outcome) -> str:

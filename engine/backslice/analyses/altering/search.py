@@ -5,14 +5,16 @@ After Zhang, Gupta and Gupta, "Locating Faults Through Automated Predicate Switc
 
 import time
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from backslice.analyses.altering.candidates import Candidate, Candidates
 from backslice.analyses.altering.comparison import status
 from backslice.analyses.altering.edits import redirects
+from backslice.analyses.altering.expected_output import as_the_program_writes
+from backslice.analyses.altering.giving_up import GivingUp
 from backslice.analyses.altering.targets.target import UNOPTIMISED, Target
 from backslice.analyses.altering.verdicts import Expectation, Judge
 from backslice.analyses.slicing.answers import Branch, Criterion
@@ -21,6 +23,7 @@ from backslice.model import Time
 from backslice.replay.sandbox import Alteration, Ending, Limits, Outcome, Trials, outcome_of
 from backslice.session import Debugger
 from backslice.session.hit_history import Instances
+from backslice.symbols.descriptions import Place
 from backslice.terminal import printable_line
 
 DEFAULT_TRIALS = 10_000
@@ -64,6 +67,8 @@ class Answer:
     refused: int
     """How many lines have a condition that ran and cannot be switched."""
     notes: list[str]
+    unjudged: int
+    """How many trials the sandbox could not run to their end."""
 
 
 def search(debugger: Debugger, question: Question) -> Answer:
@@ -73,7 +78,9 @@ def search(debugger: Debugger, question: Question) -> Answer:
     original = outcome_of(debugger.recording)
     if original.ending is Ending.LOST and question.expectation == Expectation():
         raise BacksliceError(f"{original.message} Say what is expected, or record it again.")
-    expectation = question.expectation.or_default_for(original)
+    expectation, note = as_the_program_writes(
+        question.expectation.or_default_for(original), original
+    )
     judge = Judge(expectation, debugger.timeline.driver.check_interrupt)
     if judge.passes(original):
         raise BacksliceError(
@@ -84,7 +91,8 @@ def search(debugger: Debugger, question: Question) -> Answer:
     if instructions is None and original.signal:
         instructions = max(_AFTER_A_CRASH, 4 * (original.end - debugger.recording.start))
     with Trials(debugger.timeline, limits=Limits(instructions)) as trials:
-        return _Search(debugger, question, expectation, judge, trials).run()
+        answer = _Search(debugger, question, expectation, judge, trials).run()
+    return replace(answer, notes=[note, *answer.notes]) if note else answer
 
 
 class _Search:
@@ -103,6 +111,9 @@ class _Search:
         self._trials = trials
         self._candidates = Candidates(debugger)
         self._passed: list[tuple[Candidate, int, Outcome]] = []
+        self._giving_up = GivingUp(debugger)
+        self._gave_up: dict[Place, None] = {}
+        """The lines at which a switch only ended the run early, or with an error."""
         self._tried = 0
         self._endings: Counter[Ending] = Counter()
         self._notes: list[str] = []
@@ -120,6 +131,7 @@ class _Search:
             complete,
             len(self._candidates.refused),
             list(dict.fromkeys([*self._notes, *self._caveats()])),
+            self._endings[Ending.UNSUPPORTED] + self._endings[Ending.LOST],
         )
 
     def _try_all(self) -> bool:
@@ -185,16 +197,27 @@ class _Search:
         self._tried += 1
         self._endings[outcome.ending] += 1
         self._debugger.listener.progress(self._tried, self._question.trials)
-        if any(outcome.fired) and self._judge.passes(outcome):
-            # The same again from this very clock, where the schedule may come out differently.
-            if self._judge.passes(self._trials.run(candidate.clock)):
-                self._notes.append("Switches were left out where a branch passes even without.")
-            else:
-                self._passed.append((candidate, self._tried, outcome))
-                self._notes += (*candidate.target.notes, *outcome.notes)
+        if not any(outcome.fired):
+            return
+        place = Place(candidate.target.file, candidate.target.line)
+        if not self._judge.passes(outcome):
+            if (
+                self._expectation.is_vague
+                and self._debugger.recording.fatal_signal
+                and outcome.exit_code
+            ):
+                self._gave_up[place] = None
+        elif self._expectation.is_vague and self._giving_up.gave_up(candidate, outcome):
+            self._gave_up[place] = None
+        # The same again from this very clock, where the schedule may come out differently.
+        elif self._judge.passes(self._trials.run(candidate.clock)):
+            self._notes.append("Switches were left out where a branch passes even without.")
+        else:
+            self._passed.append((candidate, self._tried, outcome))
+            self._notes += (*candidate.target.notes, *outcome.notes)
 
     def _numbered(self) -> list[Critical]:
-        """A run that gives up with an error does not crash either, but says less."""
+        """Those that exit with 0 come first."""
         clocks: dict[Target, list[Time]] = {}
         for candidate, _, _ in self._passed:
             clocks.setdefault(candidate.target, []).append(candidate.clock)
@@ -207,16 +230,24 @@ class _Search:
         ]
 
     def _caveats(self) -> Iterator[str]:
+        if self._gave_up:
+            yield printable_line(
+                "Switches that make the program give up, early or with an error, do not count: "
+                f"{_listed(self._gave_up)} If that is right, say what passes with --check."
+            )
         if count := len(refused := self._candidates.refused):
-            lines = [place.short for place in refused]
             is_optimised = any(UNOPTIMISED in str(each) for each in refused.values())
             yield printable_line(
                 f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, "
-                f"and were not tried: {', '.join(lines[:_MOST_NAMED])}"
-                f"{', ...' if count > _MOST_NAMED else '.'} "
+                f"and were not tried: {_listed(refused)} "
                 + ("Rebuild with -O0 to try more." if is_optimised else "`switch` says why.")
             )
         if not self._passed and (count := self._endings[Ending.ENDLESS]):
             yield f"{count} trials did not end. If they needed longer, use --max-instructions."
         if count := self._endings[Ending.UNSUPPORTED] + self._endings[Ending.LOST]:
             yield f"{count} of the trials could not be run to their end in the sandbox."
+
+
+def _listed(places: Collection[Place]) -> str:
+    named = ", ".join(place.short for place in islice(places, _MOST_NAMED))
+    return named + (", ..." if len(places) > _MOST_NAMED else ".")

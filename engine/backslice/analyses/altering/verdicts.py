@@ -15,7 +15,6 @@ from backslice.errors import BacksliceError
 from backslice.replay.sandbox import Outcome
 from backslice.scratch import ScratchFolder
 
-MAX_EXPECTED_BYTES = 256 << 20
 CHECK_SECONDS = 60
 _POLL_SECONDS = 0.05
 _NOT_RUNNABLE = (126, 127)
@@ -29,27 +28,23 @@ class Expectation:
     exit_code: int | None = None
     check: str | None = None
     """A shell command that exits with 0 for a run that passes."""
+    other_stdouts: tuple[bytes, ...] = ()
+    """Forms of `stdout` that count as well."""
+
+    @property
+    def is_vague(self) -> bool:
+        """It only asks for success, which a program may also report when it has done nothing."""
+        return self == Expectation(exit_code=0)
 
     def or_default_for(self, original: Outcome) -> "Expectation":
-        if self != Expectation() or original.signal:
+        if self != Expectation():
             return self
-        if original.exit_code:
+        if original.signal or original.exit_code:
             return Expectation(exit_code=0)
         raise BacksliceError(
             f"The run {status(original)}, so there is no failure to go by. Say what should have "
             "happened with --expect-stdout FILE, --expect-exit N or --check COMMAND."
         )
-
-
-def read_expected(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_EXPECTED_BYTES + 1)
-    except OSError as error:
-        raise BacksliceError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_EXPECTED_BYTES:
-        raise BacksliceError(f"{path} is over {MAX_EXPECTED_BYTES >> 20} MiB. Use --check instead.")
-    return data
 
 
 class Judge:
@@ -62,7 +57,10 @@ class Judge:
         expected = self._expected
         if outcome.exit_code is None or expected.exit_code not in (None, outcome.exit_code):
             return False
-        if expected.stdout not in (None, outcome.stdout):
+        if (
+            expected.stdout not in (None, outcome.stdout)
+            and outcome.stdout not in expected.other_stdouts
+        ):
             return False
         if expected.check is None:
             return True

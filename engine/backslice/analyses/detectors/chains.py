@@ -7,7 +7,7 @@ from msgspec import structs
 
 from backslice.analyses.detectors.hit_records import Hit, Occasion, Report
 from backslice.analyses.detectors.operands import memory_operands
-from backslice.analyses.detectors.origins import cut_at_origins
+from backslice.analyses.detectors.origins import cut_at_origins, through_undefined_operands
 from backslice.analyses.detectors.pass_protocol import D
 from backslice.analyses.detectors.reports import Reporter
 from backslice.analyses.slicing.answers import Chain, Criterion, Storage
@@ -39,7 +39,8 @@ class Explainer:
                 for report in reports
                 if report.hit and (chain := self._undefined_value(report.hit))
             }
-            origins = cut_at_origins(self._debugger, self._rules, list(unset.values()))
+            whole = through_undefined_operands(self._debugger, self._rules, list(unset.values()))
+            origins = cut_at_origins(self._debugger, self._rules, whole)
             known = {
                 hit: self._with_origin(chain, allocated)
                 for hit, (chain, allocated) in zip(unset, origins, strict=True)
@@ -97,7 +98,7 @@ class Explainer:
         return self._follow(Criterion(clock, thread, (Storage.register(name),)), title)
 
     def _follow(self, criterion: Criterion, title: str) -> stored.Chain:
-        chain = self._slicer.chain(criterion, through_arithmetic=True)
+        chain = self._slicer.chain(criterion, through_arithmetic=True, through_formulas=True)
         return stored_chain(chain, self._debugger.symbols.sources, title)
 
     def _pointer(self, hit: Hit) -> stored.Chain | None:
@@ -107,7 +108,7 @@ class Explainer:
     def _undefined_value(self, hit: Hit) -> Chain | None:
         is_wanted = any(locator.subject is Subject.VALUE for locator in hit.clause.locators)
         criterion = self._criterion(hit) if is_wanted and hit.clause.point == "use" else None
-        return self._slicer.chain(criterion) if criterion else None
+        return self._slicer.chain(criterion, through_formulas=True) if criterion else None
 
     def _with_origin(self, chain: Chain, allocated: Occasion | None) -> stored.Chain:
         shown = stored_chain(chain, self._debugger.symbols.sources, "How the value got here")

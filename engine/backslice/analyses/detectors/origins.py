@@ -5,15 +5,18 @@ stack, or an earlier owner of the block. That write has nothing to do with the b
 tells the two apart, since each true hop leaves undefined bits behind.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Occasion
 from backslice.analyses.slicing.answers import Chain, End, Hop, Storage
+from backslice.analyses.slicing.chains import joined
+from backslice.analyses.slicing.slicer import Slicer
 from backslice.model import Time
 from backslice.rules.model import RuleSet
 from backslice.session import Debugger
 
+_MOST_PASSES = 3
 _State = tuple[bool, Occasion | None]
 
 
@@ -28,7 +31,38 @@ def cut_at_origins(
         for storage in (hop.storage, source)
         if storage and not storage.in_register
     }
+    answers = _look_at(debugger, rules, questions)
+    return [_cut(chain, answers) for chain in chains]
+
+
+def through_undefined_operands(
+    debugger: Debugger, rules: RuleSet, chains: Sequence[Chain]
+) -> list[Chain]:
+    """Where a chain ends because several values meet, it goes on with an uninitialised one."""
+    slicer, longer = debugger.state(Slicer.of), list(chains)
+    pending: Iterable[int] = range(len(longer))
+    for _ in range(_MOST_PASSES):
+        asked = [
+            (index, operand)
+            for index in pending
+            for operand in longer[index].operands
+            if not operand.storage[0].in_register
+        ]
+        answers = _look_at(debugger, rules, {(each.clock, each.storage[0]) for _, each in asked})
+        undefined = {i: each for i, each in asked if not answers[each.clock, each.storage[0]][0]}
+        for index, operand in undefined.items():
+            longer[index] = joined(longer[index], slicer.chain(operand, through_formulas=True))
+        pending = undefined
+    return longer
+
+
+def _look_at(
+    debugger: Debugger, rules: RuleSet, questions: set[tuple[Time, Storage]]
+) -> dict[tuple[Time, Storage | None], _State]:
+    """Whether each piece of memory is initialised at its clock, and which block it is in."""
     answers: dict[tuple[Time, Storage | None], _State] = {}
+    if not questions:
+        return answers
     timeline = debugger.timeline
     with Detection(debugger.recording, _only_uses(rules)) as detection:
         for clock, storage in sorted(questions, key=lambda question: question[0]):
@@ -36,7 +70,7 @@ def cut_at_origins(
                 clock, progress=timeline.progress, check_interrupt=timeline.driver.check_interrupt
             )
             answers[clock, storage] = detection.look_at(storage.start, storage.size)
-    return [_cut(chain, answers) for chain in chains]
+    return answers
 
 
 def _only_uses(rules: RuleSet) -> RuleSet:

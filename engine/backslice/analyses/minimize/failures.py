@@ -3,7 +3,6 @@
 Every such run is a branch in the sandbox, so none can touch the user's files or sockets.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
@@ -16,17 +15,15 @@ from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Report
 from backslice.analyses.detectors.reports import summarize
 from backslice.analyses.detectors.session import Detectors
-from backslice.analyses.shrinking.failure import Caller, is_same_failure, original_outcome
+from backslice.analyses.same_failure import SameFailure, Trial
 from backslice.analyses.slicing.answers import Criterion
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.slicing.wording import subject
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Progress, Time
-from backslice.program.ranges import covers
-from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create_branch, outcome_of
+from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create_branch
 from backslice.replay.sandbox.past.history import history_of
-from backslice.replay.timeline.replay import Replay
 from backslice.rules.model import RuleSet
 from backslice.scratch import ScratchFolder
 from backslice.session import Debugger
@@ -47,13 +44,15 @@ class Failure(Protocol):
         """Judges a whole recording, with no short cut."""
 
 
-def find_failure(debugger: Debugger, rule: str | None, check: str | None) -> Failure:
+def find_failure(
+    debugger: Debugger, original: bytes, rule: str | None, check: str | None
+) -> Failure:
     """By default a fatal signal, or else a detector's first hit, or else an exit status."""
     if check is not None:
         return _Checked(debugger, check)
     recording = debugger.recording
     if recording.fatal_signal and rule is None:
-        return _Crash(debugger)
+        return _Ended(debugger, original)
     rules = debugger.state(Detectors).rules
     chosen = rules.select([rule] if rule else [])
     reports = _summarize(debugger, _detect(debugger, recording, chosen, debugger.timeline.progress))
@@ -64,7 +63,7 @@ def find_failure(debugger: Debugger, rule: str | None, check: str | None) -> Fai
     if rule:
         raise BacksliceError(f"The run does not break the rule `{rule}`: nothing to minimise.")
     if recording.exit_code:
-        return _ExitStatus(debugger)
+        return _Ended(debugger, original)
     ending = "it exited with status 0" if recording.exit_code == 0 else "it has not ended"
     raise BacksliceError(
         f"The run did not fail: {ending}, and the detectors find nothing. If its output is wrong, "
@@ -84,88 +83,39 @@ def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) 
         yield branch
 
 
-class _Crash:
-    """The same signal at the same line of the user's code or, without one, the same instruction."""
+class _Ended:
+    """A fatal signal or an exit status."""
 
-    def __init__(self, debugger: Debugger) -> None:
+    def __init__(self, debugger: Debugger, original: bytes) -> None:
         self._debugger = debugger
-        self._criterion = debugger.state(Slicer.of).crash()
-        self._original = original_outcome(debugger.timeline)
-        self.description = subject(self._criterion)
-        caller = Caller.at(debugger, self._criterion.clock, self._criterion.thread)
-        self._caller = caller if caller and caller.place == self._criterion.place else None
-
-    def criterion(self) -> Criterion:
-        return self._criterion
-
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
-        def run(given: Substitute) -> tuple[Outcome, bool]:
-            same_caller = False
-
-            def look(outcome: Outcome, replay: Replay) -> None:
-                nonlocal same_caller
-                if self._caller and outcome.signal and outcome.pc == self._original.pc:
-                    same_caller = self._caller.is_under(outcome, replay)
-
-            return trials.run(None, [given], at_end=look), same_caller
-
-        runs = zip(inputs, list(pool.map(run, inputs)), strict=True)
-        return [self._judge(given, outcome, same_caller) for given, (outcome, same_caller) in runs]
-
-    def _judge(self, given: Substitute, outcome: Outcome, same_caller: bool) -> bool:
-        if not self._has_the_signal(outcome) or outcome.pc is None:
-            return False
-        if self._criterion.place is None:
-            return is_same_failure(self._original, outcome)
-        code = self._debugger.symbols.code
-        if covers(code.project_ranges(), outcome.pc):
-            places = [scope.place for scope in code.scopes_at(outcome.pc)]
-            return self._criterion.place in places
-        if same_caller:
-            return True
-        with whole_run(self._debugger, given) as branch:
-            return self.is_in(branch, given)
-
-    def _has_the_signal(self, outcome: Outcome) -> bool:
-        original, other = self._original.signal, outcome.signal
-        return original is not None and other is not None and other.number == original.number
-
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
-        if self._criterion.place is None:
-            return is_same_failure(self._original, branch.outcome)
-        if not self._has_the_signal(branch.outcome):
-            return False
-        with Debugger.open(branch.recording.folder) as other:
-            return other.state(Slicer.of).crash().place == self._criterion.place
-
-
-class _ByOutcome(ABC):
-    """A failure that shows in how a run ends and in what it writes."""
-
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
-        return list(pool.map(lambda given: self._shows(trials.run(None, [given]), given), inputs))
-
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
-        return self._shows(branch.outcome, given)
-
-    @abstractmethod
-    def _shows(self, outcome: Outcome, given: Substitute) -> bool: ...
-
-
-class _ExitStatus(_ByOutcome):
-    def __init__(self, debugger: Debugger) -> None:
-        self._debugger = debugger
-        self._original = outcome_of(debugger.recording)
-        self.description = f"exit status {self._original.exit_code}"
+        self._original = original
+        self._same = SameFailure(debugger)
+        code = self._same.original.exit_code
+        self.description = f"exit status {code}" if code else subject(self.criterion())
 
     def criterion(self) -> Criterion:
         return symptom(self._debugger, Expectation(exit_code=0))
 
-    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
-        return is_same_failure(self._original, outcome)
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        start = history_of(self._debugger.recording).before_use(inputs[0].path)
+        witnesses = self._same.witnesses(start)
+        runs = list(
+            pool.map(lambda given: self._same.run(trials, start, [given, *witnesses]), inputs)
+        )
+        return [self._judge(given, run) for given, run in zip(inputs, runs, strict=True)]
+
+    def _judge(self, given: Substitute, trial: Trial) -> bool:
+        verdict = self._same.judge(trial, (self._original, given.data))
+        if verdict is not None:
+            return verdict
+        with whole_run(self._debugger, given) as branch:
+            return self.is_in(branch, given)
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._same.is_in(branch, (self._original, given.data))
 
 
-class _Checked(_ByOutcome):
+class _Checked:
     description = "the failure that the check command looks for"
 
     def __init__(self, debugger: Debugger, command: str) -> None:
@@ -175,6 +125,12 @@ class _Checked(_ByOutcome):
 
     def criterion(self) -> Criterion:
         return symptom(self._debugger, Expectation())
+
+    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+        return list(pool.map(lambda given: self._shows(trials.run(None, [given]), given), inputs))
+
+    def is_in(self, branch: Branch, given: Substitute) -> bool:
+        return self._shows(branch.outcome, given)
 
     def _shows(self, outcome: Outcome, given: Substitute) -> bool:
         if not outcome.finished:

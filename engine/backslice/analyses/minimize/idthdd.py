@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, compress, pairwise
 from operator import or_
 
+from backslice.analyses.ddmin import chunks
 from backslice.analyses.inputs.labels import Role, label
 from backslice.analyses.inputs.relevance import Stretch
-from backslice.analyses.minimize.ddmin import chunks
 from backslice.analyses.minimize.tester import Tester
 from backslice.analyses.minimize.tree import Part
 from backslice.model import Range

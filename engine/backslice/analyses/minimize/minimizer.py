@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from backslice.analyses.ddmin import ddmin
 from backslice.analyses.inputs.analysis import Analysis
 from backslice.analyses.inputs.input_reads import STDIN, Catalog
 from backslice.analyses.minimize import idthdd
-from backslice.analyses.minimize.ddmin import ddmin
 from backslice.analyses.minimize.failures import find_failure, whole_run
 from backslice.analyses.minimize.files import check_output, choose_input, contents, write_output
 from backslice.analyses.minimize.tester import Tester
@@ -65,7 +65,7 @@ class Minimizer:
         check_output(request.output, self._catalog.inputs, debugger.recording, force=request.force)
         self._data = contents(self._input, self._notes)
         self._original = self._data[self._input.first :]
-        self._failure = find_failure(debugger, request.rule, request.check)
+        self._failure = find_failure(debugger, self._data, request.rule, request.check)
 
     def run(self) -> Minimized:
         """The output always holds the best so far, however this ends."""

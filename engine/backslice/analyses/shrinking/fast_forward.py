@@ -12,22 +12,17 @@ from pathlib import Path
 
 from backslice.analyses.altering.symptoms import symptom
 from backslice.analyses.altering.verdicts import Expectation
+from backslice.analyses.ddmin import complements, ddmin
+from backslice.analyses.same_failure import SameFailure, has_failed
 from backslice.analyses.shrinking.call_index import CallIndex
 from backslice.analyses.shrinking.event_graph import Log, meta_slice
-from backslice.analyses.shrinking.failure import (
-    Caller,
-    has_failed,
-    is_same_failure,
-    original_outcome,
-)
 from backslice.analyses.slicing.rules import CodeClass, Rules, Step
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.errors import BacksliceError, Cancelled, RecordingError
 from backslice.model import Range, Time
-from backslice.replay.sandbox import Outcome, Trials, create_branch
+from backslice.replay.sandbox import Trials, create_branch, outcome_of
 from backslice.replay.sandbox.past.history import History, history_of
 from backslice.replay.timeline.driver import LEG
-from backslice.replay.timeline.replay import Replay
 from backslice.session import Debugger
 
 _CHEAP_SHARE = 1 / 64
@@ -59,13 +54,12 @@ class Reduction:
 
 def fast_forward(debugger: Debugger, folder: Path) -> Reduction:
     timeline, recording = debugger.timeline, debugger.recording
-    failure = original_outcome(timeline)
-    if not has_failed(failure):
+    if not has_failed(outcome_of(recording)):
         raise BacksliceError(
             "This run did not fail, so there is nothing to fast-forward to: it needs a fatal "
             "signal or an exit status other than 0."
         )
-    with closing(_Search(debugger, failure)) as search:
+    with closing(_Search(debugger)) as search:
         search.run()
         if search.best is None:
             raise BacksliceError(search.why_not())
@@ -95,14 +89,11 @@ def _follow(code: CodeClass, step: Step, depth: int) -> int:
 
 
 class _Search:
-    def __init__(self, debugger: Debugger, failure: Outcome) -> None:
+    def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger
         self._timeline = debugger.timeline
         self._trials: Trials | None = None
-        self._failure = failure
-        signal = failure.signal
-        last = signal.clock if signal else Time(failure.end - 1)
-        self._caller = Caller.at(debugger, last, signal.thread if signal else None)
+        self._same = SameFailure(debugger)
         self._calls = CallIndex(self._timeline)
         self.log = Log(self._calls.contexts)
         self._inputs = [event for event in self._calls.reads if self.log.repeats(event) > 1]
@@ -123,8 +114,8 @@ class _Search:
 
     def run(self) -> None:
         try:
-            if any(self._holds(guess) for guess in self._guesses()):
-                self._shrink()
+            if any(self._holds(guess) for guess in self._guesses()) and self.best:
+                ddmin(list(self.best[:-1]), self, try_parts=False)
         except Cancelled:
             if self.best is None:
                 raise
@@ -164,7 +155,7 @@ class _Search:
             near = _widen([0, *sorted(centres), len(inputs) - 1], reach, len(inputs))
             yield [inputs[index] for index in near]
             reach = max(4 * reach, 1)
-        yield from _without_parts(inputs, 4)
+        yield from (each + inputs[-1:] for each in complements(inputs[:-1], 4))
 
     def _relevant_inputs(self) -> set[int]:
         """The inputs before each instruction of an approximate slice of the failure."""
@@ -176,16 +167,10 @@ class _Search:
             raise Cancelled
         return {self._calls.latest_by(each.clock) for each in walked.inputs}
 
-    def _shrink(self) -> None:
-        parts = 2
-        while self.best is not None and len(self.best) > 1:
-            before = self.best
-            if any(self._holds(guess) for guess in _without_parts(before, parts)):
-                parts = max(parts - 1, 2)
-            elif parts >= len(before):
-                return
-            else:
-                parts = min(2 * parts, len(before))
+    def first_failing(self, candidates: Iterable[list[int]]) -> int | None:
+        """Of lists of inputs without the last, which always stays since the run ends with it."""
+        holding = (n for n, each in enumerate(candidates) if self._holds(each + self._inputs[-1:]))
+        return next(holding, None)
 
     def _removable(self, inputs: Iterable[int]) -> list[Range]:
         marked = meta_slice(inputs, self._calls.dependences)
@@ -201,7 +186,7 @@ class _Search:
         if dropped < self._most_dropped:
             return False
         if removable not in self._verdicts:
-            length = self._failure.end - self._timeline.recording.start
+            length = self._timeline.recording.end - self._timeline.recording.start
             if self.tried >= _MOST_TRIALS or self._spent > _MOST_REPLAYS * max(length, LEG):
                 return False
             self._timeline.driver.report_progress(self.tried, 0)
@@ -218,17 +203,10 @@ class _Search:
         return self._fails(clock, history)
 
     def _fails(self, clock: Time, history: History) -> bool:
-        same_caller = self._caller is None
-
-        def look(outcome: Outcome, replay: Replay) -> None:
-            nonlocal same_caller
-            if self._caller and is_same_failure(self._failure, outcome):
-                same_caller = self._caller.is_under(outcome, replay)
-
         self._trials = self._trials or Trials(self._timeline, history=history)
-        outcome = self._trials.run(clock, history=history, at_end=look)
-        self._spent += outcome.end - clock
-        return same_caller and is_same_failure(self._failure, outcome)
+        trial = self._same.run(self._trials, clock, self._same.witnesses(clock), history)
+        self._spent += trial.outcome.end - clock
+        return bool(self._same.judge(trial))
 
 
 def _widen(centres: list[int], reach: int, count: int) -> list[int]:
@@ -237,12 +215,3 @@ def _widen(centres: list[int], reach: int, count: int) -> list[int]:
         first = max(centre - reach, near[-1] + 1 if near else 0)
         near += range(first, min(centre + reach + 1, count))
     return near
-
-
-def _without_parts(inputs: Sequence[int], parts: int) -> Iterator[Sequence[int]]:
-    """The last input always stays, since the run ends with it."""
-    rest = len(inputs) - 1
-    for part in range(parts):
-        first, end = rest * part // parts, rest * (part + 1) // parts
-        if first < end:
-            yield [*inputs[:first], *inputs[end:]]

@@ -93,12 +93,12 @@ def _pieces(text: str, size: int) -> Iterator[tuple[Range, str]]:
 
 def _bytes_of(symbols: Symbols, name: str, part: str, frame: Frame) -> Range | None:
     """Where a member or an element lies within its variable."""
-    if part.startswith(name) and part != name:
+    steps = part.removeprefix(name).replace(" ", "")
+    if re.fullmatch(r"(\.\w+|\[\d+\])+", steps):
+        path = [int(each) if each.isdigit() else each for each in re.findall(r"\w+", steps)]
         with suppress(EvaluationError):
-            member = f"(*(__typeof__({name}) *)0){part.removeprefix(name)}"
-            start = symbols.evaluate(f"(unsigned long)&{member}", frame).number
-            if start is not None:
-                return Range(start, start + symbols.evaluate(part, frame).size)
+            start = symbols.offset_within(name, path, frame)
+            return Range(start, start + symbols.evaluate(part, frame).size)
     return None
 
 

@@ -43,7 +43,6 @@ from backslice.symbols.symbols import Symbols
 if TYPE_CHECKING:
     from backslice.session import Debugger
 
-_MOST_OPERANDS = 4
 
 Partial = Callable[[Callable[[], Slice]], None]
 """Told after each interval. Calling its argument gives the slice so far, which takes some work."""
@@ -272,16 +271,6 @@ class Slicer(Feature):
         with excursion(self._timeline), suppress(Cancelled):
             chain = hop_names.with_names(self._timeline, self._namer, criterion, chain)
         return chain
-
-    def continuations(self, chain: Chain, regions: Sequence[Range] = ()) -> list[Chain]:
-        """For a chain that ends where several values meet, how it would go on with each."""
-        if len(chain.operands) > _MOST_OPERANDS:
-            return []
-        rests = (
-            self.chain(each, through_formulas=True, named=False, regions=regions)
-            for each in chain.operands
-        )
-        return [chains.joined(chain, rest) for rest in rests]
 
     def _culprit(self, crash: Criterion) -> tuple[Criterion, bool, str]:
         """The one operand to blame, whether it is a pointer, and a note on the choice."""

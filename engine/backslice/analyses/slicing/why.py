@@ -15,6 +15,7 @@ from backslice.session.cursor import excursion, seek
 from backslice.symbols.descriptions import Place
 
 _MOST_SUMS = 8
+_MOST_OPERANDS = 4
 _NEAR = 2_000_000
 """How many instructions back an operand is followed, to see whether it is uninitialised."""
 
@@ -69,8 +70,13 @@ def _base_of_sum(debugger: Debugger, chain: Chain) -> Criterion | None:
 def _with_uninitialised_operand(debugger: Debugger, chain: Chain) -> Chain:
     clock = chain.operands[0].clock
     near = Range(max(clock - _NEAR, debugger.recording.start), clock + 1)
-    for longer in debugger.state(Slicer.of).continuations(chain, [near]):
-        longer = cut_at_uninitialised(debugger.timeline, debugger.symbols, longer)
+    for operand in chain.operands[:_MOST_OPERANDS]:
+        rest = debugger.state(Slicer.of).chain(
+            operand, through_formulas=True, named=False, regions=[near]
+        )
+        longer = cut_at_uninitialised(
+            debugger.timeline, debugger.symbols, chains.joined(chain, rest)
+        )
         if _is_uninitialised_local(debugger, longer):
             return longer
     return chain

@@ -52,6 +52,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "assign": variables.assign,
     "is_variable": variables.is_variable,
     "location": variables.location,
+    "offset_within": variables.offset_within,
     "complete": variables.complete,
     "disassemble": disassembly.disassemble,
     "addresses_taken": disassembly.addresses_taken,

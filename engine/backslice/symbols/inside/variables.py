@@ -254,6 +254,15 @@ def location(level: int, name: str) -> str:
     return execute(f"info address {name}")
 
 
+def offset_within(level: int, name: str, path: list[str | int]) -> int:
+    """Where a member or an element lies in a variable, which need not be in memory."""
+    frames.select(level)
+    part = gdb.Value(0).cast(gdb.parse_and_eval(name).type.pointer()).dereference()
+    for step in path:
+        part = part[step]
+    return int(part.address or 0)
+
+
 def assign(level: int, target: str, source: str) -> None:
     frames.select(level)
     if gdb.parse_and_eval(with_errno(target)).is_optimized_out:

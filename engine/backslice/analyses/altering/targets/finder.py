@@ -160,7 +160,10 @@ class Targets(Feature):
             raise Refusal(f"{refused}: {reason}. {_REMEDIES[subject.verb]}") from None
         function = max(listings, key=lambda each: bool(each.within(*subject.extents))).function
         notes = tuple(self._doubts(subject.file))
-        return Target(subject.verb, subject.file, *start, function.name, text, plan, notes)
+        is_detour = syntax.is_detour(subject.node)
+        return Target(
+            subject.verb, subject.file, *start, function.name, text, plan, notes, is_detour
+        )
 
     def _is_near_optimised_code(self, place: Place) -> bool:
         program = next(each for each in self._recording.modules() if each.is_program)

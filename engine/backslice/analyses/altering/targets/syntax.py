@@ -1,5 +1,6 @@
 """A source file's syntax tree, in the lines and columns of the debug information."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +16,7 @@ LOOPS = ("while_statement", "for_statement", "do_statement", "for_range_loop")
 FUNCTIONS = ("function_definition", "lambda_expression")
 _LOGICAL = ("&&", "||", "and", "or")
 _COMPARISONS = ("<", ">", "<=", ">=", "==", "!=", "not_eq")
+_LEAVES = re.compile(rb"(return|goto|break|throw|(std::)?\w*(exit|Exit|usage|die|fatal)\w*)\b")
 _LONGEST_QUOTE = 80
 
 
@@ -93,6 +95,19 @@ def enclosing_function(node: Node) -> Node | None:
 
 def is_statement(node: Node) -> bool:
     return node.type.endswith("_statement") or node.type in ("declaration", "for_range_loop")
+
+
+def is_detour(condition: Node) -> bool:
+    """Whether it is that of an `if` whose arms do not end by leaving."""
+    statement = next(filter(is_statement, (condition, *ancestors(condition))), None)
+    if statement is None or statement.type != "if_statement":
+        return False
+    for arm in filter(None, (field(statement, "consequence"), field(statement, "alternative"))):
+        while arm.type in ("compound_statement", "else_clause") and parts(arm):
+            arm = parts(arm)[-1]
+        if _LEAVES.match(arm.text or b""):
+            return False
+    return True
 
 
 def operator(node: Node) -> str:

@@ -39,3 +39,5 @@ class Target:
     text: str
     plan: Plan
     notes: tuple[str, ...] = ()
+    is_detour: bool = False
+    """It is the condition of an `if`, after which the function goes on either way."""
