@@ -1,4 +1,4 @@
-"""Editors for the tests, from conda-forge, whose builds are newer than Debian's."""
+"""Programs for the tests from conda-forge, whose builds differ from Debian's or are newer."""
 
 import shutil
 import subprocess
