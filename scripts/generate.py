@@ -24,7 +24,8 @@ A usage that begins with `backslice` is for the command line. It also takes `--p
 takes `REC`, and `--json` if it has a result. Any other is for the consoles, and is also the DAP
 request `backslice/NAME`. `--name VALUE` and `--name=VALUE` are the same.
 
-"JSON" lists the keys of a result. `backslice schema` prints the full schemas."""
+"JSON" lists the keys of a result. `backslice schema` prints the full schemas. An option is explained
+once in each section, and a key where the page first has it."""
 
 Shape = types.StructType | types.DataclassType
 
@@ -46,9 +47,10 @@ def _index(commands: list[Command]) -> str:
 def _reference(commands: list[Command]) -> Iterator[str]:
     yield from (f"<!-- {_NOTICE} -->", _INTRODUCTION)
     in_console = {each.name for each in commands if each.in_console}
-    described: set[type] = set()
+    described: set[object] = set()
     for group, members in groupby(commands, key=lambda each: each.group):
         yield f"## {group.value}"
+        explained: list[str] = []
         for each in members:
             shares_name = not each.in_console and each.name in in_console
             yield f"### {'backslice ' * shares_name}{each.name}"
@@ -59,21 +61,23 @@ def _reference(commands: list[Command]) -> Iterator[str]:
                 aliases
             )
             yield each.help
-            if rows := [
-                f"- `{label(p)}`: {description(p)}" for p in each.parameters if description(p)
-            ]:
+            rows = [f"- `{label(p)}`: {description(p)}" for p in each.parameters if description(p)]
+            if rows := [row for row in rows if row not in explained]:
+                explained += rows
                 yield "\n".join(rows)
             if each.results != (Nothing,):
                 shapes = types.multi_type_info(each.results)
                 yield f"JSON: {'; or '.join(_keys(shape, described) for shape in shapes)}."
 
 
-def _keys(kind: types.Type, described: set[type]) -> str:
+def _keys(kind: types.Type, described: set[object]) -> str:
     """A nested record's keys are spelled out where the page first has it."""
     shape = next(_shapes_in(kind))
     keys = []
     for field in shape.fields:
-        notes = [_field_notes(shape.cls).get(field.name, "").removesuffix(".")]
+        meaning = _field_notes(shape.cls).get(field.name, "").removesuffix(".")
+        notes = [] if (field.name, meaning) in described else [meaning]
+        described.add((field.name, meaning))
         for inner in _shapes_in(field.type):
             if inner.cls not in described:
                 described.add(inner.cls)
