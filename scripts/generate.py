@@ -24,8 +24,8 @@ A usage that begins with `backslice` is for the command line. It also takes `--p
 takes `REC`, and `--json` if it has a result. Any other is for the consoles, and is also the DAP
 request `backslice/NAME`. `--name VALUE` and `--name=VALUE` are the same.
 
-"JSON" lists the keys of a result. `backslice schema` prints the full schemas. An option is explained
-once in each section, and a key where the page first has it."""
+"JSON" lists the keys of a result. `backslice schema` prints the full schemas. An option is
+explained once in each section, and a key where the page first has it."""
 
 Shape = types.StructType | types.DataclassType
 
