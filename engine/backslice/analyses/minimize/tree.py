@@ -1,7 +1,8 @@
 """The input decomposition tree: a spanning tree of the dependences, with input at its leaves.
 
 A byte hangs from the instruction that last used it, and an instruction from the branch or call
-that let it run. For a parser, that comes close to the syntax tree.
+that let it run. For a parser, that comes close to the syntax tree. Wang's thesis spans the
+dependences breadth first, which does not give a parser's own nesting.
 """
 
 from collections import defaultdict

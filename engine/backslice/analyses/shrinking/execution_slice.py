@@ -1,4 +1,8 @@
-"""The stretches of a run that a slice needs, for a recording that skips all else."""
+"""The stretches of a run that a slice needs, for a recording that skips all else.
+
+That recording renumbers the clock over the skipped code instead of jumping it, so that every clock
+is a state and all motion works unchanged.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,3 +1,5 @@
+/* A held thread passes up its turns in Valgrind's fair queue. Ijk_Yield would not do, since the
+   thread runs on for 300 blocks after it. */
 #include "chaos/holds.h"
 
 #include "chaos/exchange.h"
