@@ -13,13 +13,17 @@ MARKS |= {400 * PAGE: b"B", 500 * PAGE: b"C"}
 OUTPUT = b"A straddle given to the kernel. ABB\n"
 
 
-@pytest.fixture(scope="module", params=["private", pytest.param("shared", marks=pytest.mark.full)])
-def run(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("large")
+def write_large_file(path):
     contents = bytearray(random.Random(1).randbytes(SIZE))
     for offset, text in MARKS.items():
         contents[offset : offset + len(text)] = text
-    (folder / "large").write_bytes(contents)
+    path.write_bytes(contents)
+
+
+@pytest.fixture(scope="module", params=["private", pytest.param("shared", marks=pytest.mark.full)])
+def run(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    write_large_file(folder / "large")
     run = record(compile_program("shared/large_file.c"), request.param, folder=folder)
     (folder / "large").rename(folder / "elsewhere")
     return run
@@ -32,8 +36,8 @@ def test_the_recording_is_small_and_exact(run):
 
 
 def test_a_touched_page_comes_from_the_file(run):
-    shown = ask(run.folder, run.program, "print", "print bytes[index]", "why found")
-    assert "bytes[index] = 65 'A'" in shown
+    shown = ask(run.folder, run.program, "print", "print bytes[place]", "why found")
+    assert "bytes[place] = 65 'A'" in shown
     assert "from a mapped file" in shown
 
 
@@ -54,7 +58,7 @@ def test_other_pages_are_not_recorded(run):
 @pytest.mark.full
 def test_gdb_cannot_read_other_pages(run):
     commands = [f"break {run.program.location('print')}", "continue"]
-    commands += ["print bytes[index]", "print bytes[500 * 4096]"]
+    commands += ["print bytes[place]", "print bytes[500 * 4096]"]
     words = [word for command in commands for word in ("-ex", command)]
     done = backslice("gdb", run.folder, "-batch", *words, status=None)
     assert "= 65 'A'" in done.stdout

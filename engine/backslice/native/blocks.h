@@ -7,6 +7,8 @@
 
 #include "core.h"
 
+enum { MOST_BLOCK_BYTES = 1600 };
+
 typedef enum { ENDS_PLAIN, ENDS_IN_CALL, ENDS_IN_RETURN } BlockEnd;
 
 typedef struct Block {

@@ -22,6 +22,9 @@ enum Limits { MAX_EVENT_BYTES = 65536, MAX_PAYLOAD = 65600, MAX_ARGUMENT_BYTES =
    ahead to vouch for a state, and how much of the run is lost when the recorder is killed. */
 enum { CHECK_INTERVAL = 1000000 };
 
+/* A larger mapping of a data file or of shared memory starts as EVENT_UNRECORDED. */
+enum Mappings { LARGEST_STORED_WHOLE = 4194304 };
+
 enum EventKind {
     EVENT_CHECK = 1,        /* Check */
     EVENT_THREAD_START = 2, /* ThreadStart; also a note */

@@ -11,6 +11,7 @@
 #include "replay/reader.h"
 #include "replay/requests.h"
 #include "replay/threads.h"
+#include "replay/unrecorded.h"
 
 Bool branch_begun;
 
@@ -79,6 +80,12 @@ static void note_fault(UInt signal, Int code, Addr address)
 
 static Bool can_run(Addr pc)
 {
+    /* VEX reads the whole block before any of it runs. */
+    Span missing = unrecorded_within(pc, guest_accessible(pc, MOST_BLOCK_BYTES, VKI_PROT_EXEC));
+    if (missing.size) {
+        note_fault(VKI_SIGSEGV, VKI_SEGV_ACCERR, missing.address);
+        return False;
+    }
     if ((pc < TOOL_START || pc >= TOOL_END) && guest_accessible(pc, 1, VKI_PROT_EXEC))
         return True;
     Bool mapped = VG_(am_find_nsegment)(pc) != NULL; /* as the core judges it in a recording */
@@ -191,6 +198,8 @@ static Bool answer_in_replay(const Header *header, const void *payload, Int fd)
         buffer_grow(&reply, sizeof stop);
         last_check = clock_now;
         branch_begun = True;
+        if (!unrecorded_start_faulting())
+            stop.reason = BRANCH_REFUSED;
         control_resume();
         break;
     case BRANCH_USE_LOG:

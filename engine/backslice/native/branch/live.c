@@ -8,6 +8,7 @@
 #include "replay/events.h"
 #include "replay/memory.h"
 #include "replay/reader.h"
+#include "shared/shared.h"
 
 static Bool changed;
 
@@ -46,6 +47,7 @@ static Bool apply_and_log(const Event *event)
         const Protection *change = payload;
         if (!memory_protect(change->address, change->size, change->protection))
             return False;
+        shared_reprotected(change);
     }
     log_change(event->kind, payload, event->size);
     return True;

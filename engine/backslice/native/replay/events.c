@@ -144,7 +144,7 @@ static UInt apply(const Event *event)
         if (guest_accessible(span->address, span->size, VKI_PROT_NONE) < span->size)
             return STOP_DAMAGED;
         unrecorded_set(span->address, span->size, True);
-        return APPLIED;
+        return unrecorded_protect(span->address, span->size) ? APPLIED : STOP_CANNOT_MAP;
     case EVENT_PROTECT:
         return memory_protect(span->address, span->size, ((const Protection *)payload)->protection)
                    ? APPLIED

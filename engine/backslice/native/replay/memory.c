@@ -70,7 +70,7 @@ Bool memory_protect(Addr address, SizeT size, UInt protection)
         return False;
     if (VG_(am_notify_mprotect)(address, size, protection))
         blocks_discard(address, size);
-    return True;
+    return unrecorded_protect(address, size);
 }
 
 Bool memory_move(const Move *move)
@@ -79,7 +79,7 @@ Bool memory_move(const Move *move)
     if (!memory_map(&target) || !memory_protect(move->source, move->size, VKI_PROT_READ))
         return False;
     for (SizeT done = 0; done < move->size; done += VKI_PAGE_SIZE)
-        if (!page_is_zero((const void *)(move->source + done)))
+        if (guest_known(move->source + done, 1) && !page_is_zero((const void *)(move->source + done)))
             copy_bytes((void *)(move->target + done), (void *)(move->source + done), VKI_PAGE_SIZE);
     unrecorded_move(move);
     return memory_protect(move->target, move->size, move->protection);
@@ -87,7 +87,7 @@ Bool memory_move(const Move *move)
 
 Bool memory_write(Addr address, const void *bytes, SizeT size)
 {
-    if (guest_accessible(address, size, VKI_PROT_WRITE) < size)
+    if (guest_accessible(address, size, VKI_PROT_WRITE) < size || unrecorded_within(address, size).size)
         return False;
     copy_bytes((void *)address, bytes, size);
     return True;
@@ -100,13 +100,12 @@ Bool memory_force(Addr address, const void *bytes, SizeT size)
         return False;
     Addr page = VG_PGROUNDDN(address);
     UInt protection = segment_protection(VG_(am_find_nsegment)(page));
-    if (!(protection & VKI_PROT_WRITE) &&
-        host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, READ_WRITE, 0) < 0)
+    Bool is_closed = !(protection & VKI_PROT_WRITE) || unrecorded_within(page, VKI_PAGE_SIZE).size;
+    if (is_closed && host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, READ_WRITE, 0) < 0)
         return False;
     copy_bytes((void *)address, bytes, size);
     unrecorded_set(page, VKI_PAGE_SIZE, False);
     if (protection & VKI_PROT_EXEC)
         blocks_discard(address, size);
-    return protection & VKI_PROT_WRITE ||
-           host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, on_host(protection), 0) == 0;
+    return !is_closed || host_syscall(__NR_mprotect, page, VKI_PAGE_SIZE, on_host(protection), 0) == 0;
 }

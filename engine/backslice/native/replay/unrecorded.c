@@ -3,6 +3,7 @@
 #include "pub_tool_oset.h"
 
 static OSet *spans; /* of Span, disjoint */
+static Bool faulting;
 
 /* Finds any span that holds the address, or else the place of the next. */
 static Word compare(const void *key, const void *element)
@@ -59,4 +60,21 @@ void unrecorded_move(const Move *move)
     for (Span part = unrecorded_within(move->source, move->size); part.size;
          part = unrecorded_within(part.address + part.size, end - part.address - part.size))
         unrecorded_set(part.address - move->source + move->target, part.size, True);
+}
+
+Bool unrecorded_protect(Addr address, SizeT size)
+{
+    Addr end = address + size;
+    for (Span part; faulting && (part = unrecorded_within(address, end - address)).size;) {
+        if (host_syscall(__NR_mprotect, part.address, part.size, VKI_PROT_NONE, 0) < 0)
+            return False;
+        address = part.address + part.size;
+    }
+    return True;
+}
+
+Bool unrecorded_start_faulting(void)
+{
+    faulting = True;
+    return unrecorded_protect(0, ~0UL);
 }

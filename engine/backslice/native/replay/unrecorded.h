@@ -12,4 +12,10 @@ void unrecorded_move(const Move *move);
 /* The first unrecorded part of the range. If there is none, it is empty and at the range's end. */
 Span unrecorded_within(Addr address, SizeT size);
 
+/* For a branch, which may touch any page: from now on an access to an unrecorded one faults. */
+Bool unrecorded_start_faulting(void);
+
+/* Call after the range's protection has been set on the host. Both return whether they could. */
+Bool unrecorded_protect(Addr address, SizeT size);
+
 #endif

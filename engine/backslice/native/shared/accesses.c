@@ -11,8 +11,7 @@
 
 enum {
     LARGEST_ACCESS = 1024,
-    LONGEST_BLOCK = 100 * 16, /* bytes */
-    ACCESS_AGAIN = 16,        /* with AccessBits: this instruction has read the bytes before */
+    ACCESS_AGAIN = 16, /* with AccessBits: this instruction has read the bytes before */
 };
 
 static UChar copy[LARGEST_ACCESS] __attribute__((aligned(64)));
@@ -170,7 +169,7 @@ Bool accesses_add_statement(Builder *builder, const IRStmt *statement)
 /* Returns whether the translation is out of date, and if so asks the scheduler to discard it. */
 static ULong check_code(GuestState *state, Addr start, ULong size, ULong translated, ULong clock)
 {
-    static UChar code[LONGEST_BLOCK];
+    static UChar code[MOST_BLOCK_BYTES];
     guards_pass(start, size, clock);
     copy_bytes(code, (const void *)start, size);
     note_load(clock, start, code, size);
@@ -183,7 +182,7 @@ static ULong check_code(GuestState *state, Addr start, ULong size, ULong transla
 
 static void add_code_check(Builder *builder, Addr start, SizeT size)
 {
-    static UChar code[LONGEST_BLOCK];
+    static UChar code[MOST_BLOCK_BYTES];
     copy_bytes(code, (const void *)start, size);
     /* VEX has read the real bytes. Only if the mirror agrees did they not change meanwhile. */
     ULong translated = digest_of(code, size);

@@ -31,12 +31,21 @@ static Caller *caller(ThreadId tid)
     return &callers[tid];
 }
 
-void shared_will_use(ThreadId tid, Addr address, SizeT size)
+static void open_for_call(ThreadId tid, Addr address, SizeT size)
 {
     if (!region_within(address, address + min_of(size, ~address)).kind)
         return;
     guards_open(address, size);
     caller(tid)->uses_region = True;
+}
+
+/* A private page is logged before the kernel can write to it, while it still is the file's. */
+void shared_will_use(ThreadId tid, Addr address, SizeT size)
+{
+    open_for_call(tid, address, size);
+    FOR_REGIONS(part, address, address + min_of(size, ~address))
+        if (part.kind == REGION_PRIVATE_FILE)
+            mirror_update(part.start, part.end - part.start);
 }
 
 static Addr end_of_range(const Syscall *call) { return call->arg[0] + VG_PGROUNDUP(call->arg[1]); }
@@ -53,18 +62,18 @@ void shared_before_syscall(ThreadId tid, const Syscall *call)
         break;
     case __NR_madvise:
         if (call->arg[2] == ADVICE_POPULATE_READ || call->arg[2] == ADVICE_POPULATE_WRITE)
-            shared_will_use(tid, call->arg[0], call->arg[1]);
+            open_for_call(tid, call->arg[0], call->arg[1]);
         break;
     case __NR_mlock:
     case SYS_MLOCK2:
-        shared_will_use(tid, call->arg[0], call->arg[1]);
+        open_for_call(tid, call->arg[0], call->arg[1]);
         break;
     case __NR_mmap: case __NR_munmap: case __NR_mprotect: case __NR_msync:
         break;
     default: /* The core does not know all that a call uses. */
         for (Int i = 0; i < 6 && regions_exist(); i++)
             if (region_kind(call->arg[i]))
-                shared_will_use(tid, call->arg[i], VKI_PAGE_SIZE);
+                open_for_call(tid, call->arg[i], VKI_PAGE_SIZE);
     }
 }
 

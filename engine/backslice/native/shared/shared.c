@@ -9,8 +9,6 @@
 #include "shared/regions.h"
 #include "stops/watch.h"
 
-enum { LARGEST_STORED_WHOLE = 4 << 20 };
-
 static Bool is_open_for_writing(Int fd)
 {
     return (host_syscall(__NR_fcntl, fd, VKI_F_GETFL, 0, 0) & VKI_O_ACCMODE) != VKI_O_RDONLY;

@@ -1,12 +1,12 @@
 """The process that runs a branch, and the log that is written as it goes."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from backslice.format.events import Event
 from backslice.format.layout import C
-from backslice.model import Registers, ThreadId, Time
+from backslice.model import Range, Registers, ThreadId, Time
 from backslice.replay.sandbox import branch_protocol
 from backslice.replay.sandbox.branch_protocol import B, Segment
 from backslice.replay.sandbox.log import BranchLog
@@ -42,6 +42,8 @@ class Machine:
         self.log = log
         self.clock = replay.clock
         self.thread = replay.thread
+        self.supply: Callable[[int, int], bool] | None = None
+        """Fills the unrecorded pages at an address and size. None while there can be none."""
         self._waiting: list[bytes] = []
         self._segments: list[Segment] | None = None
 
@@ -76,6 +78,8 @@ class Machine:
             self.emit(C.EVENT_REGISTERS, thread, branch_protocol.encode_registers(words))
 
     def write_memory(self, thread: ThreadId, address: int, data: bytes, cause: int) -> None:
+        if self.supply:
+            self.supply(address, len(data))
         for payload in branch_protocol.encode_writes(address, data, cause):
             self.emit(C.EVENT_MEMORY, thread, payload)
 
@@ -101,8 +105,21 @@ class Machine:
 
     def read_memory(self, address: int, size: int) -> bytes:
         """The readable prefix."""
+        if self.supply:
+            self.supply(address, size)
         self.flush()
         return self.replay.read_memory(address, size)
+
+    def first_unrecorded(self, span: Range) -> Range | None:
+        self.flush()
+        return self.replay.first_unrecorded(span)
+
+    def recorded_parts(self, start: int, end: int) -> Iterator[Range]:
+        while start < end:
+            gap = (self.supply and self.first_unrecorded(Range(start, end))) or Range(end, end)
+            if start < gap.start:
+                yield Range(start, gap.start)
+            start = gap.end
 
     def registers(self, thread: ThreadId) -> Registers:
         self.flush()

@@ -74,8 +74,10 @@ class File:
         for address, start, size, _ in self.maps:
             part = data[max(start - offset, 0) : max(start + size - offset, 0)]
             target = address + max(offset - start, 0)
-            for kind, payload in forced_write(machine.segments(), target, part, C.CAUSE_MAPPING):
-                machine.emit(kind, machine.thread, payload)
+            for low, high in machine.recorded_parts(target, target + len(part)):
+                seen = part[low - target : high - target]
+                for kind, payload in forced_write(machine.segments(), low, seen, C.CAUSE_MAPPING):
+                    machine.emit(kind, machine.thread, payload)
 
     def truncate(self, size: int) -> None:
         self._follow_other_processes()
@@ -90,9 +92,11 @@ class File:
         self._is_substituted = True
 
     def collect_mapped_writes(self) -> None:
-        for address, offset, size, protection in self.maps:
-            if protection & WRITE:
-                now = self._world.machine.read_memory(address, min(size, max(self.end - offset, 0)))
+        machine = self._world.machine
+        for address, start, size, protection in self.maps:
+            end = address + min(size, self.end - start) if protection & WRITE else address
+            for low, high in machine.recorded_parts(address, end):
+                offset, now = start + low - address, machine.read_memory(low, high - low)
                 with suppress(Unknown):
                     now = b"" if now == self._read(offset, len(now)) else now
                 if now:

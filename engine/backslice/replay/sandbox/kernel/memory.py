@@ -20,10 +20,12 @@ from backslice.replay.sandbox.kernel import guards
 from backslice.replay.sandbox.kernel.contents import File, SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
+from backslice.replay.sandbox.kernel.outside import Pages
 from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.calls import Call
 from backslice.replay.sandbox.past.open_files import Kind
+from backslice.replay.sandbox.past.outside import leaves_unrecorded
 from backslice.replay.sandbox.past.tree import DATA, fail
 
 _USABLE = ((0x4000000, 0x58000000), (0x60000000, 0x6A0000000000))
@@ -41,11 +43,14 @@ _COPY_SIZE = 1 << 20
 
 
 class Memory:
-    def __init__(self, world: World, files: FileSystem, descriptors: Descriptors) -> None:
+    def __init__(
+        self, world: World, files: FileSystem, descriptors: Descriptors, pages: Pages
+    ) -> None:
         self._world = world
         self._machine = world.machine
         self._files = files
         self._descriptors = descriptors
+        self._pages = pages
         self._extra = 0
         """Writable bytes that are mapped although the recording did not map them."""
         breaks = [call.result or 0 for call in world.history.calls_named.get("brk", ())[:1]]
@@ -86,6 +91,7 @@ class Memory:
         if hint is None and (protection & WRITE or file):
             self._grow(size)
         self._forget(request, address, size)
+        self._pages.mapped(request, address, size, file.source if file else None)
         if file:
             self._map_file(request, file, SharedMap(address, offset, size, protection))
         else:
@@ -142,14 +148,17 @@ class Memory:
             fail(errno.ENOMEM)
         if hint is None:
             self._grow(size - old_size + old_size * (target != address))
+        self._pages.moved(address, target, size)
         if target != address:
             move = struct.pack("<4Q", address, target, min(old_size, size), protection)
             self._machine.emit(C.EVENT_MOVE, request.thread.id, move)
             self._unmap(request, address, old_size)
         if size > old_size:
             self._map(request, target + old_size, size - old_size, READ | WRITE)
-            if hint and hint.result == target:  # more of a file
+            if hint and hint.result == target and not leaves_unrecorded(hint):  # more of a file
                 self._write_as_recorded(request, hint)
+            elif self._pages.is_file(target):
+                self._pages.leave_unrecorded(request, target + old_size, size - old_size)
             self._protect(request, target + old_size, size - old_size, protection)
         return target
 
@@ -205,6 +214,8 @@ class Memory:
         for part in parts:
             if not part.is_file:
                 self._map(request, part.start, part.end - part.start, part.protection)
+                if self._pages.is_file(part.start):
+                    self._pages.leave_unrecorded(request, part.start, part.end - part.start)
         return 0 if is_whole else -errno.ENOMEM
 
     def _is_free(self, address: int, size: int) -> bool:
@@ -269,7 +280,10 @@ class Memory:
                 machine.note(C.EVENT_MAP, thread, mapping)
             return
         self._map(request, address, size, READ | WRITE)
-        for done in range(0, size, _COPY_SIZE):
+        is_large = size > C.LARGEST_STORED_WHOLE and (is_shared or not protection & EXECUTE)
+        if is_large:
+            self._pages.leave_unrecorded(request, address, size)
+        for done in range(0, 0 if is_large else size, _COPY_SIZE):
             data = file.read(offset + done, min(size - done, _COPY_SIZE))
             machine.write_memory(thread, address + done, data, C.CAUSE_MAPPING)
             machine.flush()
@@ -313,7 +327,7 @@ class Memory:
                 self._machine.write_memory(request.thread.id, part.address, data, C.CAUSE_MAPPING)
 
     def _repeat(self, request: Request, recorded: Call) -> int:
-        for kinds in (C.EVENT_MAP,), (C.EVENT_PROTECT,):
+        for kinds in (C.EVENT_MAP, C.EVENT_UNRECORDED), (C.EVENT_PROTECT,):
             for kind, payload in recorded.mappings:
                 if kind in kinds:
                     self._machine.emit(kind, request.thread.id, payload)

@@ -12,9 +12,10 @@ from backslice.model import REGISTER_NAMES, Progress, Registers, ThreadId
 from backslice.record.channel import ToolGone
 from backslice.replay.sandbox.alterations import Alteration, Substitute
 from backslice.replay.sandbox.applying import Alterer
-from backslice.replay.sandbox.branch_protocol import B
+from backslice.replay.sandbox.branch_protocol import READ, B, accessible
 from backslice.replay.sandbox.kernel.dispositions import IGNORE
 from backslice.replay.sandbox.kernel.filesystem import WrittenFiles
+from backslice.replay.sandbox.kernel.outside import SharedChanges
 from backslice.replay.sandbox.kernel.schedule import Permit, Schedule, align
 from backslice.replay.sandbox.kernel.signals import FROM_KERNEL, Recall
 from backslice.replay.sandbox.kernel.system_calls import Kernel
@@ -62,6 +63,7 @@ class Sandbox:
                 self._adopt(script)
         self._kernel = Kernel(world, recall)
         self._schedule = Schedule(world, self._is_ready)
+        self._shared = SharedChanges(world)
         self._alterer = Alterer(machine, history, world.start)
         self._alterer.inherit()
         self._next_surprise: dict[Thread, int] = {}
@@ -245,23 +247,34 @@ class Sandbox:
             signals.deliver(thread, pending)
             return True
         before, now = machine.clock, self._kernel.clocks.now()
-        exact = [each for each in (permit.exactly, signals.distance_to_next(thread)) if each]
+        self._shared.apply_due(thread)
+        coming = signals.distance_to_next(thread), self._shared.distance_to_next(thread)
+        exact = [each for each in (permit.exactly, *coming) if each]
         timers = (max(each - now, 1) for each in signals.timers.deadlines().values())
         rough = min([permit.roughly or most, most, *timers])
         stop = machine.run(before + min(exact) if exact else NEVER, before + rough)
         thread.distance += stop.clock - before
         self._instances, self._pc = stop.instances, stop.words[C.REG_RIP]
         if stop.reason == B.BRANCH_SYSCALL:
+            self._shared.apply_due(thread)
             self._system_call(thread, stop)
         elif stop.reason == B.BRANCH_UNPREDICTABLE:
             self._log_surprise(thread, stop)
-        elif stop.reason == B.BRANCH_FAULT:
+        elif stop.reason == B.BRANCH_FAULT and not self._is_first_touch(stop):
             self._stops += 1
             self._kernel.fault(thread, stop.detail, signed(stop.code), stop.address, self._pc)
         elif stop.reason == B.BRANCH_TRAP:
             self._stops += 1
             signals.fault(thread, signal.SIGTRAP, FROM_KERNEL, 0, self._pc)
         return stop.reason != B.BRANCH_HALTED
+
+    def _is_first_touch(self, stop: Stop) -> bool:
+        """If so, the page is there now, and the instruction can run again."""
+        supply = self._machine.supply
+        is_open = accessible(self._machine.segments(), stop.address, 1, READ) if supply else 0
+        return bool(
+            stop.detail == signal.SIGSEGV and is_open and supply and supply(stop.address, 1)
+        )
 
     def _system_call(self, thread: Thread, stop: Stop) -> None:
         self._stops += 1

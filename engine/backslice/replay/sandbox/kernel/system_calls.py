@@ -20,6 +20,7 @@ from backslice.replay.sandbox.kernel.file_end import BAD_ADDRESS, FileEnd, overr
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
 from backslice.replay.sandbox.kernel.locks import Locks
 from backslice.replay.sandbox.kernel.memory import Memory
+from backslice.replay.sandbox.kernel.outside import Pages
 from backslice.replay.sandbox.kernel.polling import Polling
 from backslice.replay.sandbox.kernel.queries import Queries
 from backslice.replay.sandbox.kernel.signals import WITH_A_MASK, Pending, Recall, Signals
@@ -75,6 +76,7 @@ class Kernel:
         self.clocks = Clocks(world)
         self.signals = Signals(world, self.clocks, recall)
         self.timers = self.signals.timers
+        self.pages = Pages(world, lambda: self.files)
         mapping = overrun_mapping(world.history)
         self._file_end = FileEnd(world, self.files, mapping) if mapping else None
         for thread in world.threads.values():
@@ -103,7 +105,7 @@ class Kernel:
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(self._world, self.files, self.descriptors)
+        return Memory(self._world, self.files, self.descriptors, self.pages)
 
     @cached_property
     def file_calls(self) -> FileCalls:

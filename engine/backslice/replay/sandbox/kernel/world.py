@@ -1,6 +1,7 @@
 """What all parts of the sandbox share: the threads, their system calls, and the limits."""
 
 import errno
+import mmap
 import os
 import struct
 from collections.abc import Callable
@@ -177,7 +178,9 @@ class Request(Arguments):
             self._machine.record(C.EVENT_READ, self.thread.id, span + data)
 
     def string(self, address: int) -> str:
-        data = self._machine.read_memory(address, _PATH_MAX)
+        data = self._machine.read_memory(address, mmap.PAGESIZE - address % mmap.PAGESIZE)
+        if b"\0" not in data:  # Only then is the next page touched.
+            data = self._machine.read_memory(address, _PATH_MAX)
         text, end, _ = data.partition(b"\0")
         if not end:
             fail(errno.ENAMETOOLONG if len(data) == _PATH_MAX else errno.EFAULT)

@@ -229,6 +229,11 @@ class Script:
         index = bisect_right(self.runs, call.executed, key=lambda run: run[1])
         return max(self.runs[index - 1][0] if index else call.entered, call.done or call.entered)
 
+    def before_last_call(self) -> Position:
+        """Where its `syscall` instruction has run, but the kernel has done nothing yet."""
+        start = self.calls[-2].executed if len(self.calls) > 1 else 0
+        return Position(len(self.calls) - 1, self.calls[-1].executed - start)
+
     def position(self) -> Position:
         last = self.calls[-1].executed if self.calls else 0
         return Position(len(self.calls), self.executed - last)

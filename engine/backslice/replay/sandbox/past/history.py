@@ -30,12 +30,13 @@ from backslice.replay.sandbox.past.calls import (
     Written,
 )
 from backslice.replay.sandbox.past.ledger import Ledger
+from backslice.replay.sandbox.past.outside import Outside
 from backslice.replay.timeline.syscall_names import syscall_name
 
 _HEADER = struct.Struct("<QII")
 _PAIR = struct.Struct("<2Q")
 _FLAGS_BIT = 1 << C.REG_EFLAGS
-_MAPPING_EVENTS = (C.EVENT_MAP, C.EVENT_UNMAP, C.EVENT_PROTECT, C.EVENT_MOVE)
+_MAPPING_EVENTS = (C.EVENT_MAP, C.EVENT_UNMAP, C.EVENT_PROTECT, C.EVENT_MOVE, C.EVENT_UNRECORDED)
 
 _histories: "WeakKeyDictionary[Recording, History]" = WeakKeyDictionary()
 _parents: "WeakKeyDictionary[Recording, History]" = WeakKeyDictionary()
@@ -88,6 +89,7 @@ class History:
         self.format = recording.format
         tree = parent.ledger.tree if parent else None
         self.ledger: Ledger = Ledger(recording.cwd, self.data, tree, self.branch_point)
+        self.outside = Outside(self.data)
         self._clocks, self._offsets = array("Q"), array("Q")
         try:
             _Reader(self).read(gaps)
@@ -210,6 +212,8 @@ class _Reader:
 
     def _advance(self, clock: Time) -> None:
         if self._running:
+            if self._history.outside.has_unseen:
+                self._history.outside.show_to(self._running, self._running.position())
             self._running.executed += clock - self._clock
             self._open.pop(self._running.thread, None)
         self._clock = clock
@@ -222,6 +226,7 @@ class _Reader:
     def _settle(self) -> None:
         if self._returned:
             self._history.ledger.observe(self._returned)
+            self._history.outside.observe(self._returned)
             self._returned = None
 
     def _memory(self, thread: ThreadId, offset: int, size: int) -> None:
@@ -229,8 +234,14 @@ class _Reader:
         written = Written(address, offset + _PAIR.size, size - _PAIR.size)
         if cause == C.CAUSE_SIGNAL:
             self._history.scripts[thread].deliveries[-1].frame.append(written)
-        elif cause in (C.CAUSE_SHARED, C.CAUSE_FIRST_TOUCH):
-            return
+        elif cause == C.CAUSE_FIRST_TOUCH:
+            self._settle()
+            self._history.outside.touched(self._clock, written)
+        elif cause == C.CAUSE_SHARED:
+            self._history.outside.changed(self._clock, written)
+            call, script = self._open.get(thread), self._history.scripts[thread]
+            if call and call.result is None and call.entered == self._clock:
+                self._history.outside.show_to(script, script.before_last_call())
         elif cause != C.CAUSE_ALTERATION and (call := self._open.get(thread)):
             call.writes.append(written)
 

@@ -26,6 +26,7 @@ from backslice.replay.sandbox.past.open_files import (
     Status,
     kind_of,
 )
+from backslice.replay.sandbox.past.outside import leaves_unrecorded
 from backslice.replay.sandbox.past.paths import FORMS, absolute, path_call
 from backslice.replay.sandbox.past.recorded_tree import RecordedTree
 from backslice.replay.sandbox.past.tree import DATA, UMASK, directory_entries
@@ -356,7 +357,8 @@ class Ledger:
             return
         if call.args[3] & mmap.MAP_SHARED:
             self.shared_maps.append(call)
-        if not any(struct.unpack_from("<24xQ", each)[0] for _, each in call.mappings[:1]):
+        is_stored = any(struct.unpack_from("<24xQ", each)[0] for _, each in call.mappings[:1])
+        if not is_stored and not leaves_unrecorded(call):
             reached = offset  # The log leaves out the pages that are all zeros.
             for part in call.writes:
                 start = offset + part.address - address
