@@ -75,3 +75,20 @@ def test_a_value_that_may_have_changed_is_marked_and_its_change_can_be_watched()
     assert "*cell + 1 = 12 (last seen in shared memory)" in shown
     assert ":  11 (last seen in shared memory)" in shown
     assert "a write to shared memory from outside" in shown
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "faults",
+        "calls",
+        "owner_killed",
+        "threads_and_signals",
+        pytest.param("scattered", marks=full),
+    ],
+)
+def test_a_program_behaves_as_it_does_natively(tmp_path, case):
+    program = compile_program("shared/edges.c")
+    run = record(program, case)
+    assert run.stdout == program.run(case, cwd=tmp_path).stdout != b""
+    backslice("verify", run.folder)

@@ -83,6 +83,9 @@ static UInt change_registers(GuestState *state, const RegisterChange *change, Si
 static UInt write_memory(UInt thread, const MemoryWrite *write, SizeT size)
 {
     Bool from_outside = write->cause == CAUSE_SHARED || write->cause == CAUSE_FIRST_TOUCH;
+    static const UChar zeros[VKI_PAGE_SIZE];
+    if (write->cause == CAUSE_FIRST_TOUCH && size < sizeof zeros)
+        memory_force(write->address, zeros, sizeof zeros);
     if (!(from_outside ? memory_force : memory_write)(write->address, write + 1, size))
         return STOP_DIVERGED;
     if (write->cause == CAUSE_SYSCALL || write->cause == CAUSE_SIGNAL || write->cause == CAUSE_SHARED)

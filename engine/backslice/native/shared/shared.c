@@ -44,15 +44,16 @@ static RegionKind kind_of(const Syscall *call, const Mapping *mapping)
     const NSegment *segment = VG_(am_find_nsegment)(mapping->address);
     if (segment->kind == SkShmC)
         return REGION_SHARED_MEMORY;
-    if (call->number == __NR_mremap && region_kind(mapping->address - 1))
-        return region_kind(mapping->address - 1);
+    /* It has made a mapping longer, or, with no old size, a second one. */
+    Addr original = call->arg[1] ? mapping->address - 1 : call->arg[0];
+    if (call->number == __NR_mremap && region_kind(original))
+        return region_kind(original);
     Bool by_mmap = call->number == __NR_mmap, shared = by_mmap && call->arg[3] & VKI_MAP_SHARED;
     if (segment->kind != SkFileC)
         return shared ? REGION_SHARED_MEMORY : REGION_NONE;
-    if (shared && (is_open_for_writing(call->arg[4]) || !is_installed(segment)))
-        return REGION_SHARED_FILE;
-    /* A private mapping shows the file's changes, in the pages that it has not written. */
-    if (is_shared_elsewhere(segment))
+    /* A private mapping also shows the file's changes, in the pages that it has not written. */
+    if ((shared && !is_installed(segment)) || (by_mmap && is_open_for_writing(call->arg[4])) ||
+        is_shared_elsewhere(segment))
         return REGION_SHARED_FILE;
     Bool is_code = mapping->protection & VKI_PROT_EXEC;
     return mapping->size > LARGEST_STORED_WHOLE && !is_code ? REGION_PRIVATE_FILE : REGION_NONE;
