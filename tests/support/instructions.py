@@ -35,6 +35,7 @@ _LEFT_OUT = _named(
 )
 _BIT_TESTS = _named(Mnemonic, "BT BTS BTR BTC")
 _MAY_KEEP_FLAGS = _named(Mnemonic, "SHL SAL SHR SAR ROL ROR RCL RCR SHLD SHRD")
+_SWAPS = _named(Mnemonic, "CMPXCHG CMPXCHG8B CMPXCHG16B")
 _SAVES_POINTERS = _named(Mnemonic, "FNSTENV FNSAVE")
 _FLAG_BITS = {
     RflagsBits.CF: 1,
@@ -85,6 +86,7 @@ def _is_wanted(instruction):
         instruction.flow_control == iced.FlowControl.NEXT
         and set(instruction.cpuid_features()) <= _FEATURES
         and instruction.mnemonic not in _LEFT_OUT
+        and instruction.code != iced.Code.BSWAP_R16  # The manual gives it no result.
         and not (instruction.is_privileged or instruction.is_stack_instruction)
         and not any(
             instruction.op_kind(n) == OpKind.REGISTER
@@ -134,20 +136,22 @@ def _vary(form, rng):
         if rng.random() < 0.8:
             modrm = modrm & 0xC7 | rng.randrange(8) << 3
         if form.modrm < 0xC0:
-            modrm |= rng.randrange(3) << 6
+            is_relative = rng.random() < 0.25
+            modrm = modrm & 0x38 | 5 if is_relative else modrm | rng.randrange(3) << 6
         if form.is_vex and rng.random() < 0.9:
             prefix = bytes([prefix[0], prefix[1] & 7 | rng.randrange(16) << 3])
         tail = rng.randbytes(12) if rng.random() < 0.5 else bytes(rng.choices(range(33), k=12))
         rest = form.opcode + bytes([modrm]) + tail
-        data = _bytes(prefix, form.is_vex, form.is_wide, rng.choice((0, rng.randrange(8))), rest)
+        data = b"\x67" * (form.modrm < 0xC0 and rng.random() < 0.05)
+        data += _bytes(prefix, form.is_vex, form.is_wide, rng.choice((0, rng.randrange(8))), rest)
         found = _decode(data)
         used = [
             iced.RegisterExt.full_register(r.register) for r in _INFO.info(found).used_registers()
         ]
         addressing = [found.memory_base, found.memory_index]
         if found.mnemonic in _BIT_TESTS and found.op1_kind == OpKind.REGISTER:
-            addressing.append(iced.RegisterExt.full_register(found.op1_register))
-        addressing = [each for each in addressing if each]
+            addressing.append(found.op1_register)
+        addressing = [iced.RegisterExt.full_register(each) for each in addressing if each]
         if (
             found.code == form.code
             and Register.RSP not in used
@@ -159,6 +163,11 @@ def _vary(form, rng):
 def _set(register, value):
     number = iced.RegisterExt.number(iced.RegisterExt.full_register(register))
     return bytes([0x48 | number >> 3, 0xB8 | number & 7]) + struct.pack("<Q", value % 2**64)
+
+
+def _store(register, address):
+    number = iced.RegisterExt.number(register)
+    return bytes([0x48, 0x89, number << 3 | 4, 0x25]) + struct.pack("<I", address)
 
 
 def _store_zero(address):
@@ -177,6 +186,7 @@ def _aimed(data, address, rng):
     found = decoder.decode()
     offsets = decoder.get_constant_offsets(found)
     before, after, displacement = b"", b"", None
+    saves_pointers = found.mnemonic in _SAVES_POINTERS
     if found.is_string_instruction:
         before += _set(Register.RCX, rng.randrange(5))
     in_memory = found.op_count and found.op0_kind == OpKind.MEMORY
@@ -184,6 +194,8 @@ def _aimed(data, address, rng):
         before += _set(found.op1_register, rng.randrange(-500, 500))
     for access in _INFO.info(found).used_memory():
         target = _TARGET + 32 * (found.is_string_instruction and access.base == Register.RDI)
+        target += rng.choice((4, 8)) if rng.random() < 0.1 and not saves_pointers else 0
+        place = target
         if access.index == Register.AL:
             before += b"\xb0\x07"
         elif iced.RegisterExt.is_vector_register(access.index):
@@ -196,12 +208,15 @@ def _aimed(data, address, rng):
             before += _set(access.base, target - access.displacement)
         else:
             displacement = target
+        if found.mnemonic in _SWAPS and rng.random() < 0.5:
+            half = 4 if found.mnemonic == Mnemonic.CMPXCHG8B else 8
+            before += _store(Register.RAX, place) + _store(Register.RDX, place + half)
     if displacement is not None:
         if found.is_ip_rel_memory_operand:
             displacement -= address + len(before) + len(data)
         start, size = offsets.displacement_offset, offsets.displacement_size
         data[start : start + size] = displacement.to_bytes(size, "little", signed=True)
-    if found.mnemonic in _SAVES_POINTERS:
+    if saves_pointers:
         is_short = iced.MemorySizeExt.size(found.memory_size) in (14, 94)
         after = b"".join(_store_zero(_TARGET + at) for at in ((6,) if is_short else (12, 18)))
     return before + data + after

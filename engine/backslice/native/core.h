@@ -129,6 +129,7 @@ typedef Decoded Decode(IRSB *out, const UChar *code, Long offset, Addr pc, VexAr
                        const VexArchInfo *info, const VexAbiInfo *abi, VexEndness order,
                        Bool complains);
 Decode __wrap_disInstr_AMD64, __real_disInstr_AMD64;
+extern ULong amd64g_calculate_rflags_all(ULong op, ULong left, ULong right, ULong old);
 extern ULong amd64g_calculate_condition(ULong condition, ULong op, ULong left, ULong right, ULong old);
 
 /* A system call of the tool's own, unseen by the core. Returns -errno on failure. */

@@ -1,5 +1,5 @@
 /* VEX computes MMX's results well, but not what they do to the x87 registers that hold them. */
-#include "float/translate.h"
+#include "float/instructions.h"
 #include "float/unit.h"
 #include "ir.h"
 

@@ -12,7 +12,7 @@ typedef struct {
 
 FloatLanes float_lanes(IROp op);
 
-/* One that runs a real instruction (translate.h). */
+/* One that runs a real instruction (instructions.h). */
 Bool float_is_helper(const IRCallee *callee);
 
 /* Whether the helper gives flags or modes, which come from no one instruction. */

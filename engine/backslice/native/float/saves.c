@@ -1,5 +1,5 @@
 /* Instructions that save and restore MXCSR, alone or with all the other state. */
-#include "float/translate.h"
+#include "float/instructions.h"
 #include "float/unit.h"
 #include "ir.h"
 
@@ -11,12 +11,11 @@ static ULong load_mxcsr(const UInt *source)
     return 0;
 }
 
-Bool mxcsr_translate(IRSB *out, Encoding *e)
+Bool mxcsr_translate(IRSB *out, const Encoding *e)
 {
     enum { LOAD = 2, STORE = 3 };
-    if (e->map != MAP_0F || e->opcode != 0xae || e->prefix || e->is_256 || e->second_source)
+    if (e->map != MAP_0F || e->opcode != 0xae || e->selector || e->is_256 || e->second_source)
         return False;
-    encoding_read_operands(e, False);
     if (!e->in_memory || (e->reg % 8 != LOAD && e->reg % 8 != STORE))
         return False;
     IRExpr *address = encoding_address(out, e), **args = mkIRExprVec_1(address);

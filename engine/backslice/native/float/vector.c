@@ -1,8 +1,8 @@
 /* Runs an SSE or AVX instruction one lane at a time, each by a call with just that lane's operands.
    Slices and detectors then see what depends on what. The thunk's other lanes hold zeros, which
    raise no flags. */
-#include "float/thunks.h"
-#include "float/translate.h"
+#include "mends/thunks.h"
+#include "float/instructions.h"
 #include "float/vector_forms.h"
 #include "guest.h"
 #include "ir.h"
@@ -16,15 +16,15 @@ static void add_instruction(Thunk *thunk, const Encoding *e, const VectorForm *f
 {
     static const UChar prefixes[] = {0, 0x66, 0xf3, 0xf2};
     if (e->is_avx) {
-        THUNK_ADD(thunk, 0xc4, 0xe0 | e->map, e->is_wide << 7 | (~SECOND_SOURCE & 0xf) << 3 | form->prefix);
+        THUNK_ADD(thunk, 0xc4, 0xe0 | e->map, e->is_wide << 7 | (~SECOND_SOURCE & 0xf) << 3 | form->selector);
     } else {
-        thunk_add(thunk, &prefixes[form->prefix], form->prefix != PREFIX_NONE);
+        thunk_add(thunk, &prefixes[form->selector], form->selector != SELECT_NONE);
         THUNK_ADD(thunk, e->is_wide ? 0x48 : 0x40, 0x0f);
         thunk_add(thunk, "\x3a", e->map == MAP_0F3A);
     }
     THUNK_ADD(thunk, lane % 2 ? form->odd_opcode : form->even_opcode,
               0xc0 | (form->is_store ? LAST_SOURCE << 3 | DESTINATION : DESTINATION << 3 | LAST_SOURCE));
-    thunk_add(thunk, &e->immediate, form->has_immediate);
+    thunk_add(thunk, &e->immediate, e->raw.length - e->raw.immediate_at);
 }
 
 static Bool takes_whole_vectors(const VectorForm *form) { return form->sources >= FROM_NEIGHBOURS; }
@@ -59,22 +59,11 @@ typedef struct {
     IRExpr *loaded; /* or this, from memory */
 } Operand;
 
-static Int vector_offset(UInt number) { return GUEST_OFFSET(guest_YMM0) + 32 * number; }
 static Operand in_vector(UInt number) { return (Operand){vector_offset(number), NULL}; }
 
 static IRType type_of_size(UInt size)
 {
     return size == 32 ? Ity_V256 : size == 16 ? Ity_V128 : integerIRTypeOfSize(size);
-}
-
-static IRExpr *widened(IRExpr *value, UInt size)
-{
-    return size == 8 ? value : IRExpr_Unop(size == 4 ? Iop_32Uto64 : Iop_16Uto64, value);
-}
-
-static IRExpr *narrowed(IRExpr *word, UInt size)
-{
-    return size == 8 ? word : IRExpr_Unop(size == 4 ? Iop_64to32 : Iop_64to16, word);
 }
 
 /* As a word, with zeros above it. */
@@ -83,7 +72,7 @@ static IRExpr *lane_of(const IRSB *code, Operand operand, UInt lane, UInt size)
     static const IROp quarters[] = {Iop_V256to64_0, Iop_V256to64_1, Iop_V256to64_2, Iop_V256to64_3};
     UInt at = lane * size;
     if (!operand.loaded)
-        return widened(IRExpr_Get(operand.offset + at, type_of_size(size)), size);
+        return word_from(IRExpr_Get(operand.offset + at, type_of_size(size)), size);
     IRExpr *part = operand.loaded;
     IRType type = typeOfIRExpr(code->tyenv, part);
     if (type == Ity_V256)
@@ -94,7 +83,7 @@ static IRExpr *lane_of(const IRSB *code, Operand operand, UInt lane, UInt size)
         part = IRExpr_Unop(at & 4 ? Iop_64HIto32 : Iop_64to32, part);
     if (size == 2)
         part = IRExpr_Unop(at & 2 ? Iop_32HIto16 : Iop_32to16, part);
-    return widened(part, size);
+    return word_from(part, size);
 }
 
 static Operand last_source(IRSB *out, const Encoding *e, const VectorForm *form)
@@ -102,16 +91,11 @@ static Operand last_source(IRSB *out, const Encoding *e, const VectorForm *form)
     if (form->is_store)
         return in_vector(e->reg);
     if (!e->in_memory)
-        return form->source_file == IN_GENERAL ? (Operand){encoding_register_offset(e->rm), NULL}
+        return form->source_file == IN_GENERAL ? (Operand){general_offset(e->rm), NULL}
                : form->source_file == IN_MMX   ? (Operand){GUEST_OFFSET(guest_FPREG) + e->rm % 8 * 8, NULL}
                                                : in_vector(e->rm);
     UInt size = form->lanes * form->source_size;
     IRExpr *address = encoding_address(out, e);
-    if (size == 16 && !e->is_avx) {
-        IRExpr *misaligned = IRExpr_Binop(Iop_CmpNE64, IRExpr_Binop(Iop_And64, address, ir_constant(15)),
-                                          ir_constant(0));
-        addStmtToIRSB(out, IRStmt_Exit(misaligned, Ijk_SigSEGV, IRConst_U64(e->pc), GUEST_OFFSET(guest_RIP)));
-    }
     return (Operand){0, ir_load(out, type_of_size(size), address)};
 }
 
@@ -188,7 +172,7 @@ static void put_vector(IRSB *out, const Encoding *e, const VectorForm *form, IRE
         ir_put(out, offset + 16, IRExpr_Const(IRConst_V128(0)));
 }
 
-Bool vector_translate(IRSB *out, Encoding *e)
+Bool vector_translate(IRSB *out, const Encoding *e)
 {
     VectorForm form;
     if (!vector_form(e, &form))
@@ -203,14 +187,14 @@ Bool vector_translate(IRSB *out, Encoding *e)
                            ? ir_constant(0)
                            : mkIRExprCCall(Ity_I64, 0, "float_lane", thunk_for(e, &form, lane),
                                            arguments(out, e, &form, last, lane));
-        lanes[lane] = narrowed(ir_bind(out, word), form.result_size);
+        lanes[lane] = word_cut_to(ir_bind(out, word), form.result_size);
     }
     IRExpr *value = joined(lanes, form.lanes, form.result_size);
 
     if (form.result_file == IN_FLAGS)
         float_put_comparison(out, value);
     else if (form.result_file == IN_GENERAL)
-        ir_put(out, encoding_register_offset(e->reg), widened(value, form.result_size));
+        ir_put(out, general_offset(e->reg), word_from(value, form.result_size));
     else if (form.result_file == IN_MMX)
         mmx_put(out, e->reg % 8, value);
     else if (form.is_store && e->in_memory)

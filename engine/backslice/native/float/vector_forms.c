@@ -10,9 +10,9 @@ static Bool shape(VectorForm *form, LaneSources sources, UInt source_size, UInt 
     return True;
 }
 
-static void computed_by(VectorForm *form, Prefix prefix, UChar even_opcode, UChar odd_opcode)
+static void computed_by(VectorForm *form, Selector selector, UChar even_opcode, UChar odd_opcode)
 {
-    form->prefix = prefix;
+    form->selector = selector;
     form->even_opcode = even_opcode;
     form->odd_opcode = odd_opcode;
 }
@@ -20,23 +20,23 @@ static void computed_by(VectorForm *form, Prefix prefix, UChar even_opcode, UCha
 /* Conversions between MMX and SSE registers have twins within SSE. */
 static Bool with_mmx(const Encoding *e, VectorForm *form)
 {
-    Bool doubles = e->prefix == PREFIX_66, truncates = e->opcode == 0x2c;
+    Bool doubles = e->selector == SELECT_66, truncates = e->opcode == 0x2c;
     UChar twin = doubles ? 0xe6 : 0x5b;
     form->lanes = 2;
     if (e->opcode == 0x2a) {
         form->source_file = IN_MMX;
-        computed_by(form, doubles ? PREFIX_F3 : PREFIX_NONE, twin, twin);
+        computed_by(form, doubles ? SELECT_F3 : SELECT_NONE, twin, twin);
         return !e->is_avx && shape(form, FROM_ONE, 4, doubles ? 8 : 4, False);
     }
     form->result_file = IN_MMX;
-    computed_by(form, doubles == truncates ? PREFIX_66 : doubles ? PREFIX_F2 : PREFIX_F3, twin, twin);
+    computed_by(form, doubles == truncates ? SELECT_66 : doubles ? SELECT_F2 : SELECT_F3, twin, twin);
     return !e->is_avx && shape(form, FROM_ONE, doubles ? 8 : 4, 4, False);
 }
 
 static Bool in_first_map(const Encoding *e, VectorForm *form)
 {
-    Bool is_scalar = e->prefix >= PREFIX_F3, is_66 = e->prefix == PREFIX_66;
-    UInt size = is_66 || e->prefix == PREFIX_F2 ? 8 : 4, integer_size = e->is_wide ? 8 : 4;
+    Bool is_scalar = e->selector >= SELECT_F3, is_66 = e->selector == SELECT_66;
+    UInt size = is_66 || e->selector == SELECT_F2 ? 8 : 4, integer_size = e->is_wide ? 8 : 4;
     switch (e->opcode) {
     case 0x2a: /* cvtsi2sd and its kin */
         form->source_file = is_scalar ? IN_GENERAL : IN_VECTOR;
@@ -52,17 +52,16 @@ static Bool in_first_map(const Encoding *e, VectorForm *form)
     case 0x5a: /* between floats and doubles */
         return shape(form, FROM_ONE, size, size == 8 ? 4 : 8, is_scalar);
     case 0x5b: /* between floats and integers */
-        return e->prefix != PREFIX_F2 && shape(form, FROM_ONE, 4, 4, False);
+        return e->selector != SELECT_F2 && shape(form, FROM_ONE, 4, 4, False);
     case 0xe6: /* between doubles and integers */
-        return e->prefix && shape(form, FROM_ONE, size, size == 8 ? 4 : 8, False);
+        return e->selector && shape(form, FROM_ONE, size, size == 8 ? 4 : 8, False);
     case 0x7c:
     case 0x7d:
         return size == 8 && shape(form, FROM_NEIGHBOURS, is_66 ? 8 : 4, is_66 ? 8 : 4, False);
     case 0xd0: /* addsub */
-        computed_by(form, is_66 ? PREFIX_66 : PREFIX_NONE, 0x5c, 0x58);
+        computed_by(form, is_66 ? SELECT_66 : SELECT_NONE, 0x5c, 0x58);
         return size == 8 && shape(form, FROM_TWO, is_66 ? 8 : 4, is_66 ? 8 : 4, False);
     case 0xc2: /* comparisons */
-        form->has_immediate = True;
         return shape(form, FROM_TWO, size, size, is_scalar);
     default:
         return False;
@@ -79,16 +78,15 @@ static Bool in_second_map(const Encoding *e, VectorForm *form)
         return False;
     /* Fused multiply-add. */
     if (kind == ADD_SUBTRACT)
-        computed_by(form, PREFIX_66, order | SUBTRACT, order | ADD);
+        computed_by(form, SELECT_66, order | SUBTRACT, order | ADD);
     if (kind == SUBTRACT_ADD)
-        computed_by(form, PREFIX_66, order | ADD, order | SUBTRACT);
+        computed_by(form, SELECT_66, order | ADD, order | SUBTRACT);
     return shape(form, FROM_THREE, size, size, kind > ADD && kind % 2);
 }
 
 static Bool in_third_map(const Encoding *e, VectorForm *form)
 {
     UInt size = e->opcode & 1 ? 8 : 4;
-    form->has_immediate = True;
     switch (e->opcode) {
     case 0x08 ... 0x0b: /* rounding */
         return shape(form, FROM_ONE, size, size, e->opcode >= 0x0a);
@@ -112,11 +110,11 @@ static Bool is_plain_comparison(const Encoding *e)
     return e->map == MAP_0F && e->opcode == 0xc2 && e->immediate < 16 && plain >> e->immediate & 1;
 }
 
-Bool vector_form(Encoding *e, VectorForm *form)
+Bool vector_form(const Encoding *e, VectorForm *form)
 {
-    *form = (VectorForm){.prefix = e->prefix, .even_opcode = e->opcode, .odd_opcode = e->opcode};
+    *form = (VectorForm){.selector = e->selector, .even_opcode = e->opcode, .odd_opcode = e->opcode};
     Bool found = e->map == MAP_0F         ? in_first_map(e, form)
-                 : e->prefix != PREFIX_66 ? False
+                 : e->selector != SELECT_66 ? False
                  : e->map == MAP_0F38     ? e->is_avx && in_second_map(e, form)
                                           : e->map == MAP_0F3A && in_third_map(e, form);
     Bool has_second_source =
@@ -125,6 +123,5 @@ Bool vector_form(Encoding *e, VectorForm *form)
         return False;
     if (!form->lanes)
         form->lanes = form->is_scalar ? 1 : (16 << e->is_256) / max_of(form->source_size, form->result_size);
-    encoding_read_operands(e, form->has_immediate);
     return !is_plain_comparison(e);
 }

@@ -2,7 +2,7 @@
 #ifndef BACKSLICE_FLOAT_VECTOR_FORMS_H
 #define BACKSLICE_FLOAT_VECTOR_FORMS_H
 
-#include "float/encoding.h"
+#include "mends/encoding.h"
 
 /* What a lane of the result is made from. */
 typedef enum {
@@ -22,13 +22,12 @@ typedef struct {
     Bool is_scalar;
     OperandFile source_file, result_file;
     Bool is_store; /* the operands are the other way round */
-    Bool has_immediate;
     /* The instruction that computes a lane in the lowest place. */
-    Prefix prefix;
+    Selector selector;
     UChar even_opcode, odd_opcode;
 } VectorForm;
 
-/* Returns whether it is one of them. If so, the encoding's operands have been read. */
-Bool vector_form(Encoding *encoding, VectorForm *form);
+/* Returns whether it is one of them. */
+Bool vector_form(const Encoding *encoding, VectorForm *form);
 
 #endif

@@ -1,6 +1,6 @@
 /* Each x87 instruction runs as itself, on the processor's own registers (unit.h). */
-#include "float/thunks.h"
-#include "float/translate.h"
+#include "mends/thunks.h"
+#include "float/instructions.h"
 #include "float/unit.h"
 #include "float/x87_forms.h"
 #include "ir.h"
@@ -9,7 +9,7 @@ enum { FWAIT = 0x9b, FIRST_OPCODE = 0xd8, ENVIRONMENT_SIZE = 28, SHORT_ENVIRONME
 
 static Bool has_short_environment(const Encoding *e, const X87Form *form)
 {
-    return form->size >= ENVIRONMENT_SIZE && e->has_short_operand && !e->is_wide;
+    return form->size >= ENVIRONMENT_SIZE && encoding_operand_size(e, False) == 2;
 }
 
 static UInt memory_size(const Encoding *e, const X87Form *form)
@@ -47,12 +47,7 @@ static Bool is_negated(const Encoding *e) { return e->opcode & 1; }
 static IRExpr *condition_of_move(IRSB *out, const Encoding *e)
 {
     static const UChar below_equal_either_unordered[] = {2, 4, 6, 10};
-    IRExpr **args = mkIRExprVec_5(
-        ir_constant(below_equal_either_unordered[e->reg & 3] + is_negated(e)),
-        IRExpr_Get(GUEST_OFFSET(guest_CC_OP), Ity_I64), IRExpr_Get(GUEST_OFFSET(guest_CC_DEP1), Ity_I64),
-        IRExpr_Get(GUEST_OFFSET(guest_CC_DEP2), Ity_I64), IRExpr_Get(GUEST_OFFSET(guest_CC_NDEP), Ity_I64));
-    return ir_bind(out, IRExpr_Unop(Iop_64to1, mkIRExprCCall(Ity_I64, 0, "amd64g_calculate_condition",
-                                                             amd64g_calculate_condition, args)));
+    return get_condition(out, below_equal_either_unordered[e->reg & 3] + is_negated(e));
 }
 
 static void put_integer_results(IRSB *out, const X87Form *form, IRExpr *result)
@@ -140,15 +135,13 @@ static void describe(IRSB *out, const Encoding *e, const X87Form *form)
                IRExpr_Binop(Iop_Add32, top(), IRExpr_Const(IRConst_U32(form->pops & 7))));
 }
 
-Bool x87_translate(IRSB *out, Encoding *e)
+Bool x87_translate(IRSB *out, const Encoding *e)
 {
     X87Form form = {.action = X87_COMPUTES};
-    if (e->is_avx || (e->opcode != FWAIT && (e->opcode & ~7) != FIRST_OPCODE))
+    if (e->map != MAP_PRIMARY || (e->opcode != FWAIT && (e->opcode & ~7) != FIRST_OPCODE))
         return False;
-    if (e->opcode != FWAIT) {
-        encoding_read_operands(e, False);
+    if (e->opcode != FWAIT)
         form = x87_form(e->opcode, e->modrm);
-    }
     if (form.action == X87_INVALID)
         return False;
     (float_shows_dependences ? describe : run)(out, e, &form);

@@ -1,6 +1,6 @@
 #include "slicing/decoding.h"
 
-#include "float/translate.h"
+#include "float/instructions.h"
 #include "guest.h"
 
 static UInt no_self_check(void *opaque UNUSED, VexRegisterUpdates *updates UNUSED,

@@ -1,6 +1,6 @@
 /* Tiny functions, made at run time, that each run one real instruction for VEX's code. */
-#ifndef BACKSLICE_FLOAT_THUNKS_H
-#define BACKSLICE_FLOAT_THUNKS_H
+#ifndef BACKSLICE_MENDS_THUNKS_H
+#define BACKSLICE_MENDS_THUNKS_H
 
 #include "core.h"
 

@@ -1,18 +1,18 @@
 /* Floating-point instructions whose model in VEX is not the processor's. We translate those in its
    place, into calls that run the real instruction. The name of each such call starts with `float_`. */
-#ifndef BACKSLICE_FLOAT_TRANSLATE_H
-#define BACKSLICE_FLOAT_TRANSLATE_H
+#ifndef BACKSLICE_FLOAT_INSTRUCTIONS_H
+#define BACKSLICE_FLOAT_INSTRUCTIONS_H
 
-#include "float/encoding.h"
+#include "mends/encoding.h"
 
 /* Set by the slicer, which reads translations and never runs them. x87 instructions then show
    which registers they use, with one word of guest_FPREG standing for all 80 bits. */
 extern Bool float_shows_dependences;
 
-/* The parts of translate.c. Each returns whether the instruction is one of its own. */
-Bool x87_translate(IRSB *out, Encoding *encoding);
-Bool vector_translate(IRSB *out, Encoding *encoding);
-Bool mxcsr_translate(IRSB *out, Encoding *encoding);
+/* For mends/translate.c. Each returns whether the instruction is one of its own. */
+Bool x87_translate(IRSB *out, const Encoding *encoding);
+Bool vector_translate(IRSB *out, const Encoding *encoding);
+Bool mxcsr_translate(IRSB *out, const Encoding *encoding);
 
 /* These mend what VEX has made of an instruction, from statement `first` on. The first is for
    fxsave, xsave and their opposites, and returns whether MXCSR may change. */

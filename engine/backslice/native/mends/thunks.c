@@ -1,4 +1,4 @@
-#include "float/thunks.h"
+#include "mends/thunks.h"
 
 #include "pub_tool_deduppoolalloc.h"
 
