@@ -15,7 +15,6 @@ static const Int general_offsets[REG_RIP + 1] = {
 };
 
 enum {
-    EFLAGS_ALWAYS_SET = 0x202,
     MXCSR_ROUNDING_SHIFT = 13,
     FCTRL_ROUNDING_SHIFT = 10,
     FSTAT_CONDITIONS = 0x4700,

@@ -10,6 +10,8 @@
 /* Our number for the thread that runs, which Valgrind's ThreadId is not: that one is reused. */
 extern UInt guest_thread;
 
+enum { EFLAGS_ALWAYS_SET = 0x202 };
+
 void guest_load(ThreadId tid, GuestState *state);
 void guest_store(ThreadId tid, const GuestState *state);
 

@@ -62,6 +62,29 @@ static void shift(IRSB *out, const Encoding *e)
     put_flags(out, IRExpr_Binop(Iop_And64, flags, ir_constant(ARITHMETIC_FLAGS)));
 }
 
+/* bt, bts, btr and btc on a register, for which VEX would overwrite memory below the stack pointer. */
+static Bool is_bit_test(const Encoding *e)
+{
+    return e->map == MAP_0F && (e->opcode & 0xe7) == 0xa3 && !e->in_memory && e->selector < SELECT_F3;
+}
+
+static void test_bit(IRSB *out, const Encoding *e)
+{
+    enum { TEST = 0xa3, SET = 0xab, RESET = 0xb3 };
+    UInt size = encoding_operand_size(e, False);
+    IRExpr *word = ir_bind(out, word_from(IRExpr_Get(general_offset(e->rm), integerIRTypeOfSize(size)), size));
+    IRExpr *place = ir_binary(out, Iop_And8, IRExpr_Get(general_offset(e->reg), Ity_I8),
+                              IRExpr_Const(IRConst_U8(8 * size - 1)));
+    IRExpr *carry = IRExpr_Binop(Iop_And64, IRExpr_Binop(Iop_Shr64, word, place), ir_constant(1));
+    put_flags(out, IRExpr_Binop(Iop_Or64, carry, IRExpr_Binop(Iop_And64, get_flags(), ir_constant(~1ULL))));
+    if (e->opcode == TEST)
+        return;
+    IRExpr *bit = IRExpr_Binop(Iop_Shl64, ir_constant(1), place);
+    IRExpr *changed = e->opcode == RESET ? IRExpr_Binop(Iop_And64, word, IRExpr_Unop(Iop_Not64, bit))
+                                         : IRExpr_Binop(e->opcode == SET ? Iop_Or64 : Iop_Xor64, word, bit);
+    put_general(out, general_offset(e->rm), word_cut_to(changed, size), size);
+}
+
 /* rorx, for which VEX miscounts an address that is relative to the instruction, and gives up. */
 static Bool rotate_from_memory(IRSB *out, const Encoding *e)
 {
@@ -83,6 +106,8 @@ Bool integer_translate(IRSB *out, const Encoding *e)
         return rotate_from_memory(out, e);
     if (is_odd_shift(e)) {
         shift(out, e);
+    } else if (is_bit_test(e)) {
+        test_bit(out, e);
     } else if (e->map == MAP_PRIMARY && e->opcode == LEA && e->in_memory && encoding_operand_size(e, False) == 2) {
         ir_put(out, general_offset(e->reg), word_cut_to(encoding_offset(e), 2));
     } else if (e->map == MAP_PRIMARY && e->opcode == XLAT && !e->raw.prefixes) {
@@ -132,5 +157,15 @@ void kept_flags_mend(IRSB *code, Int first)
             may_keep_flags = put->Ist.Put.data->tag == Iex_ITE;
         if (may_keep_flags && put->Ist.Put.offset == GUEST_OFFSET(guest_CC_NDEP) && put->Ist.Put.data->tag == Iex_Const)
             code->stmts[i] = IRStmt_NoOp();
+    }
+}
+
+void pushed_flags_mend(IRSB *code, Int first, const Encoding *e)
+{
+    enum { PUSHF = 0x9c };
+    for (Int i = first; e->map == MAP_PRIMARY && e->opcode == PUSHF && i < code->stmts_used; i++) {
+        IRStmt *store = code->stmts[i];
+        if (store->tag == Ist_Store)
+            store->Ist.Store.data = IRExpr_Binop(Iop_Or64, store->Ist.Store.data, ir_constant(EFLAGS_ALWAYS_SET));
     }
 }

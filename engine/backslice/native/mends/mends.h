@@ -19,6 +19,7 @@ UInt alias_of(const Encoding *encoding, UChar alias[2 * LONGEST_INSTRUCTION]);
 /* These mend what VEX has made of the instruction, from statement `first` on. */
 void upper_halves_mend(IRSB *code, Int first, const Encoding *encoding);
 void kept_flags_mend(IRSB *code, Int first);
+void pushed_flags_mend(IRSB *code, Int first, const Encoding *encoding);
 void faults_mend(IRSB *code, Int first, const Encoding *encoding);
 
 /* Adds the statement, and moves it to this place. */

@@ -66,6 +66,7 @@ Decoded __wrap_disInstr_AMD64(IRSB *out, const UChar *code, Long offset, Addr pc
         mmx_mend(out, first);
         upper_halves_mend(out, first, &e);
         kept_flags_mend(out, first);
+        pushed_flags_mend(out, first, &e);
         if (saves_mend(out, first))
             decoded = ending_block(decoded);
     }

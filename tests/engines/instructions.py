@@ -1,4 +1,4 @@
-"""Seeded pieces of machine code, for `programs/floats/instructions.c` to run.
+"""Seeded pieces of machine code, for `programs/engines/instructions.c` to run.
 
 Instructions come from trying every opcode on iced-x86, so none is missed for want of a list.
 """
@@ -23,12 +23,14 @@ def _named(kind, names):
 
 
 # What Valgrind's `cpuid` offers on a processor with AVX2.
-_FEATURES = _named(
+_INTEGER = _named(
     CpuidFeature,
     "INTEL8086 INTEL186 INTEL286 INTEL386 INTEL486 X64 CMOV CX8 CMPXCHG16B MULTIBYTENOP "
-    "FPU FPU287 FPU387 MMX SSE SSE2 SSE3 SSSE3 SSE4_1 SSE4_2 POPCNT LZCNT MOVBE AES PCLMULQDQ "
-    "AVX AVX2 FMA F16C BMI1 BMI2",
+    "POPCNT LZCNT MOVBE BMI1 BMI2",
 )
+_X87 = _named(CpuidFeature, "FPU FPU287 FPU387 MMX CMOV")
+_VECTOR = _named(CpuidFeature, "SSE SSE2 SSE3 SSSE3 SSE4_1 SSE4_2 AES PCLMULQDQ AVX AVX2 FMA F16C")
+_FEATURES = _INTEGER | _X87 | _VECTOR
 # These ask about the system, or about the segments that Linux set up.
 _LEFT_OUT = _named(
     Mnemonic, "CPUID SGDT SIDT SLDT SMSW STR LAR LSL VERR VERW LFS LGS LSS RESERVEDNOP"
@@ -261,3 +263,21 @@ def differences(pieces, expected, actual):
         for number, (piece, one, other) in enumerate(lines)
         if one != other
     ]
+
+
+def _is_within(form, features):
+    instruction = iced.Instruction()
+    instruction.code = form.code
+    return set(instruction.cpuid_features()) <= features
+
+
+def sequences(count, seed):
+    """Short lists of forms, mostly of one family, so that each uses what the one before left."""
+    # With several exceptions unmasked, the kind that a packed instruction reports may differ.
+    forms = [f for f in all_forms() if f.mnemonic not in (Mnemonic.LDMXCSR, Mnemonic.VLDMXCSR)]
+    integer = [form for form in forms if _is_within(form, _INTEGER)]
+    x87 = [form for form in forms if _is_within(form, _X87)]
+    vector = [form for form in forms if _is_within(form, _VECTOR)]
+    rng = random.Random(seed)
+    families = rng.choices([integer, integer, x87, vector, forms], k=count)
+    return [rng.choices(family, k=rng.randrange(2, 7)) for family in families]

@@ -1,6 +1,6 @@
 /* Runs pieces of machine code from seeded states, and prints what each left behind.
 
-   Usage: instructions FILE ROUNDS [PIECE]. FILE comes from tests/support/instructions.py. A line has
+   Usage: instructions FILE ROUNDS [PIECE]. FILE comes from tests/engines/instructions.py. A line has
    a hash of each part of the state over all rounds. With PIECE, it prints that one's states whole. */
 #include <fcntl.h>
 #include <setjmp.h>
