@@ -18,6 +18,7 @@ from tests.support.cache import digest, filled_once
 from tests.support.programs import Program
 
 _CACHE = platformdirs.user_cache_path("backslice-tests") / "debian"
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,19 @@ def source_tree(package):
     return filled_once(_CACHE / f"{package}-source", fetch) / "tree"
 
 
+def newest_glibc():
+    """The folder with the C library and the loader of Debian's testing suite."""
+
+    def lines():
+        return f"deb [signed-by={_KEYRING}] http://deb.debian.org/debian testing main\n"
+
+    def fetch(folder):
+        _run(["apt-get", *_apt_options("apt-testing", lines), "download", "libc6/testing"], folder)
+        _run(["dpkg-deb", "-x", *folder.glob("*.deb"), "tree"], folder)
+
+    return filled_once(_CACHE / "newest-glibc", fetch) / "tree/usr/lib/x86_64-linux-gnu"
+
+
 def _build(package, recipe, optimize, folder):
     shutil.copytree(source_tree(package), folder, dirs_exist_ok=True, symlinks=True)
     for name, text in recipe.extra_files.items():
@@ -107,7 +121,7 @@ def _build(package, recipe, optimize, folder):
     _run([*compiler, *objects, *recipe.libraries, "-o", Path(recipe.main).stem], folder)
 
 
-def _apt_options():
+def _apt_options(name="apt", lines=None):
     def options(folder):
         settings = {
             "Dir::Etc::SourceList": folder / "sources.list",
@@ -120,10 +134,10 @@ def _apt_options():
     def update(folder):
         for name in ("parts", "lists/partial", "cache/archives/partial"):
             (folder / name).mkdir(parents=True)
-        (folder / "sources.list").write_text(_source_lines())
+        (folder / "sources.list").write_text((lines or _source_lines)())
         _run(["apt-get", *options(folder), "update", "--error-on=any"], folder)
 
-    return options(filled_once(_CACHE / "apt", update))
+    return options(filled_once(_CACHE / name, update))
 
 
 def _source_lines():
