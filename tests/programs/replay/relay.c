@@ -23,6 +23,9 @@ int main(void)
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
     struct iovec part = {for_sendmsg, sizeof for_sendmsg};
     CHECK(sendmsg(pair[0], &(struct msghdr){.msg_iov = &part, .msg_iovlen = 1}, 0) > 0);
+    struct sockaddr_storage name; /* The kernel changes this length, which is no damage. */
+    socklen_t length = sizeof name;
+    CHECK(getsockname(pair[0], (struct sockaddr *)&name, &length) == 0 && length < sizeof name);
     CHECK(access(for_access, F_OK) < 0);
     CHECK(setxattr("absent", "user.text", for_setxattr, sizeof for_setxattr, 0) < 0);
 }

@@ -83,6 +83,11 @@ static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Add
 {
     if (part != Vg_CoreSysCall || !log_is_open() || !address || !size)
         return;
+    /* After a call such as `accept` the core reads the length again, which the kernel has changed. */
+    if (size == sizeof(UInt) && address == recorded_thread(tid)->latest_length)
+        return;
+    if (size == sizeof(UInt))
+        recorded_thread(tid)->latest_length = address;
     Span span = {address, min_of(size, ~address)};
     shared_will_use(tid, address, size);
     inputs_log(tid, address, span.size);
@@ -125,6 +130,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
     RecordedThread *thread = recorded_thread(tid);
     thread->syscall = (Syscall){number, {args[0], args[1], args[2], args[3], args[4], args[5]}};
     thread->disturbed = True;
+    thread->latest_length = 0;
     log_event(EVENT_SYSCALL, thread->number, &thread->syscall, sizeof thread->syscall);
     if (is_exec(number)) {
         Addr path = args[number == __NR_execveat];

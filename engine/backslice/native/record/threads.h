@@ -14,6 +14,7 @@ typedef struct {
     Syscall syscall;     /* the latest */
     Span outputs[MAX_OUTPUTS]; /* what that call may write, until it returns */
     UInt output_count;
+    Addr latest_length; /* the last four bytes that it read */
     Addr clear_on_exit;  /* where the kernel writes 0 when it ends */
     Bool gone;           /* the core has dropped it, as the process ends */
     GuestState last;     /* its real registers at that moment */

@@ -4,6 +4,7 @@
 #include "control.h"
 #include "digest.h"
 #include "guest.h"
+#include "mode.h"
 #include "replay/memory.h"
 #include "replay/passes.h"
 #include "replay/reader.h"
@@ -15,6 +16,7 @@
 enum { APPLIED = 0 };
 
 static Syscall latest_call;
+static UInt latest_caller;
 static ULong latest_call_clock = NEVER;
 
 const Syscall *events_current_call(void)
@@ -57,9 +59,21 @@ static UInt check_digest(const Digest *expected)
     return same ? APPLIED : STOP_OTHER_INPUT;
 }
 
+/* Format 1 also logged the length that these calls return, as if it had been given to them. */
+static Bool may_follow_the_call(UInt thread, const Span *span)
+{
+    if (recording_format != 1 || span->size != sizeof(UInt))
+        return False;
+    const Syscall *call = events_current_call();
+    return !call || thread != latest_caller || call->number == __NR_accept ||
+           call->number == __NR_accept4 || call->number == __NR_recvfrom ||
+           call->number == __NR_getsockname || call->number == __NR_getpeername ||
+           call->number == __NR_getsockopt;
+}
+
 static UInt read_memory(UInt thread, const Span *span, SizeT logged)
 {
-    if (control_run.flags & RUN_CHECK_INPUTS &&
+    if (control_run.flags & RUN_CHECK_INPUTS && !may_follow_the_call(thread, span) &&
         !(is_readable(span->address, logged) &&
           VG_(memcmp)((const void *)span->address, span + 1, logged) == 0))
         return STOP_OTHER_INPUT;
@@ -115,6 +129,7 @@ static UInt apply_to_thread(const Event *event, GuestState *state)
         return APPLIED;
     case EVENT_SYSCALL:
         note_call(*(const Syscall *)payload);
+        latest_caller = event->thread;
         control_report.last_syscall = 1 + ((const Syscall *)payload)->number;
         if (((const Syscall *)payload)->number == __NR_rt_sigreturn)
             step_signal_returning(event->thread, state->guest_RSP);
@@ -167,6 +182,7 @@ static UInt apply(const Event *event)
             reader_advance(((const Snapshot *)payload)->size);
         return APPLIED;
     case EVENT_RESULT: /* other threads may have made calls since this one began */
+        latest_caller = 0;
         note_call((Syscall){.number = ((const SyscallResult *)payload)->number});
         return APPLIED;
     case EVENT_ALTERATION:
