@@ -1,5 +1,6 @@
 """The code cache runs a program as the processor does, and VEX replays it to the same state."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from backslice.replay.timeline.verify import verify
 
 from tests.engines.comparing import compare_engines
 from tests.replay import test_exact_replay as replayed
-from tests.support import compile_program, debian, record
+from tests.support import backslice, compile_program, debian, record
 from tests.support.cache import ROOT
 
 full = pytest.mark.full
@@ -44,6 +45,15 @@ def test_awkward_code(kind, tmp_path):
 def test_the_cache_replays_what_vex_recorded(kind, tmp_path, monkeypatch):
     monkeypatch.setenv(ENGINE_VARIABLE, "vex")
     compare_engines(record(awkward(), kind, folder=tmp_path).folder)
+
+
+def test_a_wild_write_into_the_recorder_is_reported_at_its_instruction():
+    run = record(awkward(), "wild-write")
+    message = backslice("verify", run.folder, status=1).stderr
+    assert "wild pointer 0x59595958" in message
+    go_there = re.search(r"`(goto \d+)`", message)[1]
+    shown = backslice("debug", run.folder, "-c", go_there, "-c", "backtrace").stdout
+    assert run.program.location("wild") in shown
 
 
 @full

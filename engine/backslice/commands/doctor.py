@@ -93,7 +93,8 @@ def _replay() -> str:
                 recorder.problem or f"{program} fails when recorded: try `valgrind {program}`."
             )
         verify(recording)
-        return f"recorded {program}, and replayed its {recording.end:,} instructions exactly"
+        done = f"recorded {program}, and replayed its {recording.end:,} instructions exactly"
+        return ". ".join([done, *recording.warnings])
 
 
 def _gdb() -> str:

@@ -48,15 +48,15 @@ class Layout:
 
 
 class Headers:
-    """What some C headers declare. Enumerators must have explicit decimal values."""
+    """What some C headers declare. Enumerators must have numbers as their values."""
 
     def __init__(self, *names: str) -> None:
         text = "".join((_NATIVE / name).read_text() for name in names)
         text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
         self._constants = {
-            name: int(value)
+            name: int(value, 0)
             for body in _ENUM.findall(text)
-            for name, value in re.findall(r"(\w+) = (\d+)\b", body)
+            for name, value in re.findall(r"(\w+) = (\d+|0x[\da-f]+)\b", body)
         }
         self._structs = {name: Layout(body) for body, name in _STRUCT.findall(text)}
 

@@ -104,6 +104,10 @@ typedef struct {
     ULong high_mask;
 } RegisterChange;
 
+/* The tool's image lies in this range, so a recording never has memory there. The recorder has the
+   first half, and a replay the second. */
+enum ToolImage { TOOL_START = 0x58000000, REPLAYER_START = 0x5c000000, TOOL_END = 0x60000000 };
+
 enum WriteCause {
     CAUSE_MAPPING = 0, /* the contents of the initial memory, or of a mapping */
     CAUSE_SYSCALL = 1,
@@ -241,7 +245,8 @@ enum LimitKind {
     LIMIT_DESCRIPTORS = 10, /* how many */
     LIMIT_VFORK_MAPPING = 11,
     LIMIT_WRITE_TO_PROCESS = 12, /* its id */
-    LIMIT_KINDS = 13
+    LIMIT_NO_AVX = 13,
+    LIMIT_KINDS = 14
 };
 
 typedef struct {

@@ -40,7 +40,4 @@ UInt segment_protection(const NSegment *segment);
 /* Where each of the program's segments starts. Valid until the next call. */
 const Addr *guest_segments(Int *count);
 
-/* The tool may grow to fill this range, so a recording never has memory there. */
-enum { TOOL_START = 0x58000000, TOOL_END = 0x60000000 };
-
 #endif

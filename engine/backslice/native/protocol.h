@@ -115,6 +115,7 @@ typedef struct {
     ULong thread;
     ULong checked;       /* the clock of the last register check that held */
     ULong last_syscall;  /* 1 + its number, or 0 */
+    ULong wild_address;  /* of the recorder's own memory, if the run went on by touching that */
     ULong outside;       /* backward: 1 + the goal's clock, or 0 if it is earlier */
     ULong inside;        /* backward: 1 + the clock of the frame's next instruction, or 0 */
     ULong frame_base;    /* backward: for the run over the interval before this one */

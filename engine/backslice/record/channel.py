@@ -19,7 +19,7 @@ ENGINE_VARIABLE = "BACKSLICE_ENGINE"
 
 def tool_argv(tool: Tool, mode: str, recording_format: int) -> list[str]:
     return [
-        str(tool.executable),
+        str(tool.replayer if mode == "replay" and recording_format >= 2 else tool.executable),
         f"--tool={TOOL_NAME}",
         f"--mode={mode}",
         f"--format={recording_format}",

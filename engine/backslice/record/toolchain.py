@@ -9,10 +9,11 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from backslice.errors import SetupError
+from backslice.format.layout import C
 from backslice.record.valgrind import PLATFORM, PRELOAD, Valgrind, find_valgrind
 from backslice.scratch import ScratchFolder
 from backslice.workspace import cache_folder
@@ -22,6 +23,7 @@ TOOL_NAME = "backslice"
 """What to pass as `--tool=`."""
 
 _EXECUTABLE = f"{TOOL_NAME}-{PLATFORM}"
+_REPLAYER = f"{TOOL_NAME}-replay-{PLATFORM}"
 _STUB_SOURCE = "stub/stub.c"
 _COMMON_FLAGS = ("-O2", "-g", "-Wall", "-Wextra", "-fno-stack-protector", "-fno-pie", "-I.")
 _TOOL_FLAGS = (
@@ -38,6 +40,9 @@ _STUB_FLAGS = (*_COMMON_FLAGS, "-static", "-nostdlib", "-no-pie")
 @dataclass(frozen=True)
 class Tool:
     executable: Path
+    replayer: Path
+    """The same, at other addresses. So if the program touched the recorder's memory, where a
+    native run would have crashed, its replay faults there."""
     stub: Path
     """Valgrind's client in a replay."""
     environment: dict[str, str]
@@ -63,6 +68,7 @@ def build_tool(native: Path = NATIVE) -> Tool:
     library = valgrind.runtime if re.search(r"[\s:]", str(folder)) else folder
     return Tool(
         executable=folder / _EXECUTABLE,
+        replayer=folder / _REPLAYER,
         stub=folder / "stub",
         environment={"VALGRIND_LAUNCHER": str(valgrind.launcher), "VALGRIND_LIB": str(library)},
         valgrind_version=valgrind.version,
@@ -140,7 +146,8 @@ class _Build:
         units = [n for n in self.sources if n.endswith(".c") and not n.startswith("stub/")]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(self._compile, units))
-        self._link(objects, result / _EXECUTABLE)
+            outputs, addresses = (_EXECUTABLE, _REPLAYER), (C.TOOL_START, C.REPLAYER_START)
+            list(pool.map(partial(self._link, objects), map(result.joinpath, outputs), addresses))
         for name in (PRELOAD, "default.supp"):
             (result / name).symlink_to(self.valgrind.runtime / name)
         return result
@@ -187,12 +194,12 @@ class _Build:
                 found += [p for p in dict.fromkeys(paths) if p in self.sources and p not in found]
         return found[1:]
 
-    def _link(self, objects: Iterable[Path], output: Path) -> None:
+    def _link(self, objects: Iterable[Path], output: Path, address: int) -> None:
         text = b"\n".join(self.sources.values())
         wrapped = sorted(set(re.findall(rb"\b__wrap_(\w+)\s*\(", text)))
         self._run(
             *_LINK_FLAGS,
-            f"-Wl,-Ttext-segment={self.valgrind.load_address}",
+            f"-Wl,-Ttext-segment={address:#x}",
             *(f"-Wl,--wrap={name.decode()}" for name in wrapped),
             *objects,
             *("-Wl,--start-group", *map(str, self.valgrind.libraries), "-lgcc", "-Wl,--end-group"),

@@ -14,7 +14,6 @@ PRELOAD = f"vgpreload_core-{PLATFORM}.so"
 OLDEST_VERSION = (3, 18)
 
 _LIBRARY_FOLDERS = ("lib/x86_64-linux-gnu", "lib64", "lib")
-_USUAL_LOAD_ADDRESS = "0x58000000"
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,6 @@ class Valgrind:
     """The static libraries of the core, in link order."""
     runtime: Path
     """The folder with the core's preload library and default suppressions."""
-    load_address: str
 
 
 def find_valgrind() -> Valgrind:
@@ -59,7 +57,6 @@ def find_valgrind() -> Valgrind:
         headers=headers,
         libraries=tuple(library for library in libraries if library.exists()),
         runtime=_folder_with(PRELOAD, own_folders, command),
-        load_address=settings.get("valt_load_address", _USUAL_LOAD_ADDRESS),
     )
 
 

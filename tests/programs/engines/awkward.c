@@ -205,6 +205,14 @@ static void undefined_flags(void)
     say("%lx", total);
 }
 
+/* Natively nothing is there. In a recording it is an unused part of the code cache. */
+static void wild_write(void)
+{
+    say("before");
+    *(volatile long *)0x59595958 = 1; /* @wild */
+    say("after");
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -212,7 +220,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } kinds[] = {{"far", far},         {"patched", patched},     {"plenty", plenty},
                  {"repeats", repeats}, {"transfers", transfers}, {"faults", faults},
-                 {"undefined-flags", undefined_flags}};
+                 {"undefined-flags", undefined_flags}, {"wild-write", wild_write}};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (!strcmp(argv[1], kinds[i].name))
             kinds[i].run();

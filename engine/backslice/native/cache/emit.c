@@ -1,7 +1,7 @@
 #include "cache/emit.h"
 
-/* Room for about 400,000 blocks, which is more than a run of Node.js needs. */
-enum { MAIN_SIZE = 24 << 20, CALL_SIZE = 2 << 20, EXIT_SIZE = 14 << 20 };
+/* Room for about 300,000 blocks. The whole image must fit between TOOL_START and REPLAYER_START. */
+enum { MAIN_SIZE = 20 << 20, CALL_SIZE = 2 << 20, EXIT_SIZE = 12 << 20 };
 
 static struct {
     UChar main[MAIN_SIZE], calls[CALL_SIZE], exits[EXIT_SIZE];
@@ -13,10 +13,11 @@ Zone exit_zone = {memory.exits, memory.exits, memory.exits + EXIT_SIZE};
 
 static Zone *const zones[] = {&main_zone, &call_zone, &exit_zone, NULL};
 
-Bool zones_open(void)
+void zones_open(void)
 {
     UInt protection = VKI_PROT_READ | VKI_PROT_WRITE | VKI_PROT_EXEC;
-    return host_syscall(__NR_mprotect, (Addr)&memory, sizeof memory, protection, 0) == 0;
+    if (host_syscall(__NR_mprotect, (Addr)&memory, sizeof memory, protection, 0) < 0)
+        VG_(tool_panic)("this system forbids memory that is both writable and executable");
 }
 
 void zones_empty(void)

@@ -21,8 +21,7 @@ enum Register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, REGISTER_COUNT = 16 };
 
 enum { JUMP_SIZE = 5 };
 
-/* Returns False if the host allows no memory that is both writable and executable. */
-Bool zones_open(void);
+void zones_open(void);
 void zones_empty(void);
 Bool zones_have_room(SizeT size);
 

@@ -33,9 +33,11 @@ static void thread_started(ThreadId tid)
 
 void engine_enable_cache(void)
 {
-    has_cache = processor_is_capable() && cache_open();
-    if (has_cache)
-        VG_(track_pre_thread_first_insn)(thread_started);
+    has_cache = processor_is_capable();
+    if (!has_cache)
+        return;
+    cache_open();
+    VG_(track_pre_thread_first_insn)(thread_started);
 }
 
 static Bool cache_is_in_charge(void)

@@ -17,14 +17,12 @@ enum { MOST_BYTES_EACH = 256, MOST_EXITS_EACH = 6 };
 
 static enum { CLOSED, STALE, READY } state;
 
-Bool cache_open(void)
+void cache_open(void)
 {
-    if (!zones_open())
-        return False;
+    zones_open();
     exits_open();
     fragments_open();
     state = STALE;
-    return True;
 }
 
 Bool cache_make_room(void)

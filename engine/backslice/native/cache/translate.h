@@ -4,8 +4,7 @@
 
 #include "cache/fragments.h"
 
-/* Returns False if the host forbids a cache. */
-Bool cache_open(void);
+void cache_open(void);
 
 /* Call before translating. Returns whether it had to empty the cache, with all of its exits. */
 Bool cache_make_room(void);

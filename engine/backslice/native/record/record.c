@@ -1,5 +1,6 @@
 /* Recording: runs the real program, and logs all that its own instructions did not do. */
 #include "branch/live.h"
+#include "cache/processor.h"
 #include "clock.h"
 #include "control.h"
 #include "guest.h"
@@ -15,6 +16,7 @@
 #include "record/file_facts.h"
 #include "record/files.h"
 #include "record/forks.h"
+#include "record/limits.h"
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/signals.h"
@@ -42,6 +44,8 @@ static void log_initial_state(ThreadId tid)
     stack_fill_limit();
     descriptors_log_inherited();
     environment_log_auxv();
+    if (!processor_is_capable())
+        limit_met(LIMIT_NO_AVX, 0);
     recorded_thread(tid)->disturbed = started = True;
 }
 

@@ -12,6 +12,7 @@
 #include "replay/requests.h"
 #include "replay/threads.h"
 #include "replay/visited.h"
+#include "space/areas.h"
 #include "stops/probes.h"
 #include "stops/step.h"
 
@@ -105,6 +106,10 @@ static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated
         return;
     }
     guest_load(tid, running_state());
+    Addr address = (Addr)info->_sifields._sigfault._addr;
+    Bool is_tools = (address >= TOOL_START && address < TOOL_END) ||
+                    (address >= TOOL_SPACE && address < TOOL_SPACE_END);
+    control_report.wild_address = info->si_signo == VKI_SIGSEGV && is_tools ? address : 0;
     for (;;) {
         control_report.reason = STOP_DIVERGED;
         control_stop(running_state(), requests_answer);

@@ -7,9 +7,9 @@
    of its own at the start of the tool's space. */
 enum { ARRAY_ROOM = 1 << 30, GROWTH = 4096, SIZE_CLASSES = 64 };
 
-static Area *const pool = (Area *)TOOL_SPACE;
+static Area *pool;
 /* Indexes of `pool`: `count` areas by address, and then the unused ones. */
-static UInt *const order = (UInt *)(TOOL_SPACE + ARRAY_ROOM);
+static UInt *order;
 static UInt count, capacity;
 
 /* For each power of two: the program's space has no room of that size below this address. */
@@ -185,11 +185,13 @@ Addr areas_room_for_program(SizeT size)
     return first_room(from, TOOL_SPACE, size);
 }
 
-Addr areas_room_for_tool(SizeT size) { return first_room(TOOL_SPACE, TOOL_SPACE_END, size); }
+Addr areas_room_for_tool(SizeT size) { return first_room((Addr)pool, TOOL_SPACE_END, size); }
 
 void areas_init(void)
 {
+    pool = (Area *)(is_replayer() ? (TOOL_SPACE + TOOL_SPACE_END) / 2 : TOOL_SPACE);
+    order = (UInt *)((Addr)pool + ARRAY_ROOM);
     *insert(0) = area_of(SkFree, 0, KERNEL_SPACE, VKI_PROT_NONE);
     *insert(1) = area_of(SkResvn, KERNEL_SPACE, -KERNEL_SPACE, VKI_PROT_NONE);
-    areas_put(area_of(SkAnonV, TOOL_SPACE, 2ULL * ARRAY_ROOM, VKI_PROT_NONE));
+    areas_put(area_of(SkAnonV, (Addr)pool, 2ULL * ARRAY_ROOM, VKI_PROT_NONE));
 }

@@ -4,6 +4,7 @@
 #define BACKSLICE_SPACE_AREAS_H
 
 #include "core.h"
+#include "format.h"
 
 /* The program's mappings go to the first room from PROGRAM_SPACE on. The memory of the tool and of
    the core is far from there, so that no recording needs it, however large the program grows. */
@@ -12,6 +13,9 @@
 #define TOOL_SPACE 0x6a0000000000ULL
 #define TOOL_SPACE_END 0x6b0000000000ULL
 #define KERNEL_SPACE 0x7ffffffff000ULL
+
+/* A replay shares no address with the recorder: see Tool in record/toolchain.py. */
+static inline Bool is_replayer(void) { return (Addr)VG_(printf) >= REPLAYER_START; }
 
 enum { PROGRAM_KINDS = SkAnonC | SkFileC | SkShmC, TOOL_KINDS = SkAnonV | SkFileV };
 

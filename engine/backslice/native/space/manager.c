@@ -29,9 +29,12 @@ Addr VG_(am_startup)(Addr first_stack)
     enum { FIRST_STACK_ROOM = 1 << 23 };
     ML_(am_segnames_init)();
     areas_init();
+    Addr image = is_replayer() ? REPLAYER_START : TOOL_START;
+    if ((Addr)_end - image > REPLAYER_START - TOOL_START)
+        ML_(am_barf)("the tool is too large for its place");
     areas_put(area_of(SkAnonV, TOOL_START, TOOL_END - TOOL_START, VKI_PROT_NONE));
-    areas_put(area_of(SkAnonV, TOOL_START, (Addr)_end - TOOL_START, VKI_PROT_READ | VKI_PROT_WRITE));
-    areas_put(area_of(SkFileV, TOOL_START, (Addr)_etext - TOOL_START, VKI_PROT_READ | VKI_PROT_EXEC));
+    areas_put(area_of(SkAnonV, image, (Addr)_end - image, VKI_PROT_READ | VKI_PROT_WRITE));
+    areas_put(area_of(SkFileV, image, (Addr)_etext - image, VKI_PROT_READ | VKI_PROT_EXEC));
     Addr bottom = VG_PGROUNDDN(first_stack) - FIRST_STACK_ROOM;
     areas_put(area_of(SkAnonV, bottom, KERNEL_SPACE - bottom, VKI_PROT_READ | VKI_PROT_WRITE));
     note_vdso((const UWord *)first_stack);

@@ -48,6 +48,7 @@ class Report:
     thread: ThreadId
     checked: Time
     last_syscall: int | None
+    wild_address: int
     outside: Time | None
     inside: Time | None
     frame_base: int
@@ -115,6 +116,7 @@ def decode_report(data: bytes, probes: Sequence[Probe]) -> Report:
         thread=ThreadId(fields["thread"]),
         checked=Time(fields["checked"]),
         last_syscall=fields["last_syscall"] - 1 if fields["last_syscall"] else None,
+        wild_address=fields["wild_address"],
         outside=Time(fields["outside"] - 1) if fields["outside"] else None,
         inside=Time(fields["inside"] - 1) if fields["inside"] else None,
         frame_base=fields["frame_base"],

@@ -260,6 +260,12 @@ def _failure(recording: Recording, report: Report) -> BacksliceError:
     if report.reason == C.STOP_OTHER_INPUT:
         return other_input(recording, report.clock, call)
     cause = _likely_cause(recording)
+    if report.wild_address:
+        cause = (
+            f"The program then used the wild pointer {report.wild_address:#x}, which reached the "
+            "recorder's own memory. A native run would crash there, so the rest of this one cannot "
+            f"be trusted. To see the access, open the recording and `goto {report.clock}`."
+        )
     if report.reason == C.STOP_CANNOT_MAP:
         cause = "The program's memory could not be mapped: raise `ulimit -v`, or free some memory."
     return _divergence(report.clock, call, f"It is exact up to clock {report.checked}. {cause}")
