@@ -9,7 +9,7 @@ from typing import Any
 
 from backslice.format.elf import open_elf, relocations, symbols
 from backslice.model import Range
-from backslice.program.elf import function_symbols, outline, section_span
+from backslice.program.elf import elf_facts, function_symbols, section_span
 
 _SORTED_TABLE = b"\x01\x1b\x03\x3b"
 """The one encoding of `.eh_frame_hdr` that linkers write."""
@@ -42,7 +42,7 @@ def read_binary(path: Path) -> Binary:
         dynamic = symbols(elf, ".dynsym")
         slots = [*relocations(elf, ".rela.plt"), *relocations(elf, ".rela.dyn")]
         edges = {*functions.values(), *_unwound_functions(elf.get_section_by_name(".eh_frame_hdr"))}
-        edges.update(edge for span in outline(path).code for edge in span)
+        edges.update(edge for span in elf_facts(path).code for edge in span)
         stubs = (each for each in elf.iter_sections() if each.name.startswith((".plt", ".iplt")))
         return Binary(
             path=path,

@@ -9,12 +9,12 @@ from typing import Any
 from backslice.format.elf import open_elf, read_dwarf
 from backslice.format.saved_sources import saved_debug_file
 from backslice.model import Module, Range
-from backslice.program.elf import outline
+from backslice.program.elf import elf_facts
 from backslice.program.ranges import holds, merged
 
 
 def dwarf_file(recording_folder: Path, module: Module) -> Path | None:
-    if outline(module.copy).has_dwarf:
+    if elf_facts(module.copy).has_dwarf:
         return module.copy
     return saved_debug_file(recording_folder, module)
 
@@ -34,7 +34,7 @@ def unit_ranges(path: Path) -> tuple[tuple[Range, int], ...]:
             if unit.cu_offset not in indexed:  # clang writes no index
                 found += [(span, unit.cu_offset) for span in _ranges_of_unit(dwarf, unit)]
     # The linker moves the ranges of code that it discarded to address 0 or 1.
-    code = outline(path).code
+    code = elf_facts(path).code
     return tuple(entry for entry in found if any(holds(span, entry[0].start) for span in code))
 
 

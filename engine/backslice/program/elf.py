@@ -37,7 +37,7 @@ _R_X86_64_DTPMOD64, _R_X86_64_TPOFF64, _R_X86_64_IRELATIVE = 16, 18, 37
 
 
 @dataclass(frozen=True)
-class Outline:
+class ElfFacts:
     build_id: str | None
     debug_link: str | None
     interpreter: str | None
@@ -53,7 +53,7 @@ class Outline:
 
 
 @lru_cache(maxsize=1024)
-def outline(path: Path) -> Outline:
+def elf_facts(path: Path) -> ElfFacts:
     with open_elf(path) as elf, path.open("rb") as file:
         segments = {each.kind: each for each in read_segments(file)}
         interpreter, dynamic, tls = map(segments.get, (PT_INTERP, PT_DYNAMIC, PT_TLS))
@@ -61,7 +61,7 @@ def outline(path: Path) -> Outline:
         def contents(segment: Segment | None) -> bytes:
             return os.pread(file.fileno(), segment.file_size, segment.offset) if segment else b""
 
-        return Outline(
+        return ElfFacts(
             build_id=build_id(elf) or None,
             debug_link=c_string(section_data(elf, ".gnu_debuglink")) or None,
             interpreter=c_string(contents(interpreter)) or None,

@@ -17,7 +17,7 @@ class BranchState:
         self.run = run
         self.executions = Executions(timeline, code)
         self.stop_sources: list[StopSource] = []
-        self.states = States()
+        self.states = FeatureStates()
 
 
 class Feature:
@@ -33,7 +33,7 @@ class Feature:
         """Its branch, or the session, has ended."""
 
 
-class States:
+class FeatureStates:
     """The features' own objects, by the function that made each."""
 
     def __init__(self) -> None:

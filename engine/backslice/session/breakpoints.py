@@ -11,8 +11,8 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.session import watches
 from backslice.session.call_conditions import is_call_condition, parse_call_condition
 from backslice.session.calls import CallTrap
+from backslice.session.hit_counter import HitCounter
 from backslice.session.stop_records import AtFunction, Breakpoint, Watched, Where
-from backslice.session.tally import Tally
 from backslice.session.traps import CodeTrap, Trap
 from backslice.symbols.descriptions import Frame
 from backslice.symbols.errors import EvaluationError
@@ -32,7 +32,7 @@ class Breakpoints:
         self._selected_frame = selected_frame
         self._changed = changed
         self._traps: dict[int, Trap] = {}
-        self._tallies: dict[int, Tally] = {}
+        self._tallies: dict[int, HitCounter] = {}
         self._last_id = 0
         self._modules_seen = len(timeline.recording.modules())
 
@@ -93,7 +93,7 @@ class Breakpoints:
         trap = self._traps[self[id].id]
         return trap.calls_passed() if isinstance(trap, CallTrap) else self._tallies[id].passed()
 
-    def armed(self) -> list[tuple[Trap, Tally]]:
+    def armed(self) -> list[tuple[Trap, HitCounter]]:
         """For motions: the enabled breakpoints, resolved in every library loaded so far."""
         if (count := len(self._timeline.recording.modules())) != self._modules_seen:
             for trap in list(self._traps.values()):
@@ -169,6 +169,6 @@ class Breakpoints:
 
     def _keep(self, trap: Trap) -> Breakpoint:
         id = trap.breakpoint.id
-        self._traps[id], self._tallies[id] = trap, Tally(self._timeline, trap)
+        self._traps[id], self._tallies[id] = trap, HitCounter(self._timeline, trap)
         self._last_id = max(self._last_id, id)
         return trap.breakpoint

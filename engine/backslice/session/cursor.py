@@ -1,4 +1,4 @@
-"""Small things to do with the cursor and the stack."""
+"""Moves the cursor and puts it back, and walks the stack there."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -15,11 +15,11 @@ from backslice.record.recorder import Launch, Recorder
 from backslice.record.spawn import Spawn
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.branch_state import BranchState, Feature, States
+from backslice.session.branch_state import BranchState, Feature, FeatureStates
 from backslice.session.breakpoints import Breakpoints
 from backslice.session.locations import Location, parse_location
 from backslice.session.motions import Motions
-from backslice.session.selection import Rest, Selection
+from backslice.session.selection import RestingPlace, Selection
 from backslice.session.stop_records import Cause, Direction, Listener, Stopped
 from backslice.session.stops import describe_pause, describe_start
 from backslice.symbols.symbols import Symbols
@@ -47,7 +47,7 @@ class Debugger(Selection):
         recording = timeline.recording
         run = Run(recording.id, str(recording.folder), recording.process)
         self.original = BranchState(timeline, self.symbols.code, run)
-        self._shared = States()
+        self._shared = FeatureStates()
         self._is_moving = False
         resources.callback(self.original.states.close)
         resources.callback(self._shared.close)
@@ -58,7 +58,7 @@ class Debugger(Selection):
             lambda breakpoint: self.listener.breakpoint_changed(breakpoint),
         )
         self._follow(self.original)
-        self._select(Rest(describe_start(timeline)))
+        self._select(RestingPlace(describe_start(timeline)))
         self._recorder = recorder
         self._told: set[str] = set()
         self.listener = listener or Listener()
@@ -132,7 +132,9 @@ class Debugger(Selection):
         self.breakpoints.follow(branch_state.timeline)
         for feature in [*left.states.made.values(), *self._shared.made.values()]:
             feature.branch_changed()
-        return self._settle(Rest(Stopped(Cause.GOTO, self.clock, self.timeline.current_thread)))
+        return self._settle(
+            RestingPlace(Stopped(Cause.GOTO, self.clock, self.timeline.current_thread))
+        )
 
     def _follow(self, branch_state: BranchState) -> None:
         self.branch_state, self.run = branch_state, branch_state.run
@@ -231,24 +233,24 @@ class Debugger(Selection):
         hidden = self.hidden_frames(self.thread)
         return self._move(lambda: self._motions.step_line(direction, into, hidden))
 
-    def _move(self, motion: Callable[[], Rest]) -> Stopped:
+    def _move(self, motion: Callable[[], RestingPlace]) -> Stopped:
         origin, hidden = self.clock, self._hidden
         self._hidden, self._is_moving = 0, True
         try:
             rest = motion()
         except Cancelled:
-            rest = Rest(describe_pause(self.timeline))
+            rest = RestingPlace(describe_pause(self.timeline))
         except BacksliceError:
             if self.clock == origin:
                 self._hidden = hidden
             else:
-                self._settle(Rest(describe_pause(self.timeline)))
+                self._settle(RestingPlace(describe_pause(self.timeline)))
             raise
         finally:
             self._is_moving = False
         return self._settle(rest)
 
-    def _settle(self, rest: Rest) -> Stopped:
+    def _settle(self, rest: RestingPlace) -> Stopped:
         self._select(rest)
         self._tell_problems()
         return self.stopped

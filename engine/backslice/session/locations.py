@@ -1,4 +1,4 @@
-"""`LOC`: `FILE:LINE[:COLUMN][#N]`."""
+"""Parses the way that a user names a moment: `FILE:LINE[:COLUMN][#N]`."""
 
 import re
 from dataclasses import dataclass

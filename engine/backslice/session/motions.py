@@ -14,7 +14,7 @@ from backslice.session.breakpoints import Breakpoints
 from backslice.session.cursor import callee_base, read_word, seek
 from backslice.session.executions import Execution
 from backslice.session.locations import Location
-from backslice.session.selection import Rest, Selection
+from backslice.session.selection import RestingPlace, Selection
 from backslice.session.stepping import BackwardStep, ForwardStep, Landing, PositionFinder
 from backslice.session.stop_records import Cause, Direction, Site, Stopped
 from backslice.session.stops import describe_end, describe_hits, describe_pause, describe_start
@@ -36,32 +36,32 @@ class Motions:
 
     # These heed breakpoints.
 
-    def resume(self, direction: Direction) -> Rest:
+    def resume(self, direction: Direction) -> RestingPlace:
         return self._land(Landing(self.travel.go(direction)))
 
-    def run_to_main(self) -> Rest:
+    def run_to_main(self) -> RestingPlace:
         if goals := self.positions.main_probes():
             arrival = self.travel.go(Direction.FORWARD, goals=goals)
             if not arrival.at_goal:
                 return self._land(Landing(arrival))
         thread = self._timeline.current_thread
         stopped = Stopped(Cause.ENTRY, self._timeline.clock, thread)
-        return Rest(stopped, self.positions.entering(thread))
+        return RestingPlace(stopped, self.positions.entering(thread))
 
-    def step_line(self, direction: Direction, into: bool, hidden: int) -> Rest:
+    def step_line(self, direction: Direction, into: bool, hidden: int) -> RestingPlace:
         kind = ForwardStep if direction is Direction.FORWARD else BackwardStep
         return self._land(
             kind(self.positions, self._selection.thread, into, hidden).run(self.travel)
         )
 
-    def step_instruction(self, direction: Direction, into: bool) -> Rest:
+    def step_instruction(self, direction: Direction, into: bool) -> RestingPlace:
         thread = self._selection.thread
         arrival = self.travel.go(direction, Step(thread, any_instruction=into))
         return self._land(
             Landing(arrival, self.positions.entering(thread) if arrival.at_goal else 0)
         )
 
-    def step_out(self, direction: Direction, frame: Frame) -> Rest:
+    def step_out(self, direction: Direction, frame: Frame) -> RestingPlace:
         assert frame.cfa is not None
         is_inlined = frame.kind is FrameKind.INLINED
         step = (
@@ -76,23 +76,25 @@ class Motions:
         if not is_inlined and self._timeline.registers(step.thread).pc == return_address:
             value = self._symbols.return_value(Address(frame.pc - (frame.level > 0)), step.thread)
         stopped, hidden = self._land(Landing(arrival, self.positions.entering(step.thread)))
-        return Rest(replace(stopped, returned=value.text if value else None), hidden)
+        return RestingPlace(replace(stopped, returned=value.text if value else None), hidden)
 
     # These pass over breakpoints.
 
-    def goto(self, clock: Time, thread: ThreadId | None, hidden: int) -> Rest:
+    def goto(self, clock: Time, thread: ThreadId | None, hidden: int) -> RestingPlace:
         self._jump(clock)
-        return Rest(Stopped(Cause.GOTO, clock, thread or self._timeline.current_thread), hidden)
+        return RestingPlace(
+            Stopped(Cause.GOTO, clock, thread or self._timeline.current_thread), hidden
+        )
 
-    def goto_start(self) -> Rest:
+    def goto_start(self) -> RestingPlace:
         self._jump(self._timeline.recording.start)
-        return Rest(describe_start(self._timeline))
+        return RestingPlace(describe_start(self._timeline))
 
-    def goto_end(self) -> Rest:
+    def goto_end(self) -> RestingPlace:
         self._jump(self._timeline.recording.end)
-        return Rest(describe_end(self._timeline))
+        return RestingPlace(describe_end(self._timeline))
 
-    def goto_execution(self, location: Location, execution: Execution) -> Rest:
+    def goto_execution(self, location: Location, execution: Execution) -> RestingPlace:
         place, thread, hidden = execution.place, execution.thread, 0
         self._jump(execution.clock)
         if point := self.positions.position(thread).point:
@@ -104,7 +106,7 @@ class Motions:
                 self._timeline.forward([CodeProbe(function.body, thread=thread)], finish)
             hidden = self._frames_above(thread, Site(point.pc, place.file, place.line, ""))
         reached = replace(location, file=Path(place.file).name, instance=execution.number)
-        return Rest(Stopped(Cause.GOTO, self._timeline.clock, thread, str(reached)), hidden)
+        return RestingPlace(Stopped(Cause.GOTO, self._timeline.clock, thread, str(reached)), hidden)
 
     def _out_of_inlined(self, frame: Frame) -> Step:
         assert frame.cfa is not None
@@ -123,25 +125,25 @@ class Motions:
         for output in self._timeline.recording.output(origin, clock) if clock > origin else ():
             self.travel.listener.output(output)
 
-    def _land(self, landing: Landing) -> Rest:
+    def _land(self, landing: Landing) -> RestingPlace:
         arrival, hidden = landing
         if arrival.sprung or arrival.marks:
             return self._land_on_hits(arrival)
         stop, description = arrival.stop, ""
         match stop.reason:
             case Reason.START:
-                return Rest(describe_start(self._timeline), hidden)
+                return RestingPlace(describe_start(self._timeline), hidden)
             case Reason.END:
-                return Rest(describe_end(self._timeline), hidden)
+                return RestingPlace(describe_end(self._timeline), hidden)
             case Reason.INTERRUPTED:
-                return Rest(describe_pause(self._timeline))
+                return RestingPlace(describe_pause(self._timeline))
             case Reason.THREAD_EDGE:
                 origin = self._selection
                 edge = "begins here" if stop.clock <= origin.stopped.clock else "has ended"
                 description = f"Thread {origin.thread} {edge}."
-        return Rest(Stopped(Cause.STEP, stop.clock, stop.thread, description), hidden)
+        return RestingPlace(Stopped(Cause.STEP, stop.clock, stop.thread, description), hidden)
 
-    def _land_on_hits(self, arrival: Arrival) -> Rest:
+    def _land_on_hits(self, arrival: Arrival) -> RestingPlace:
         stopped, hidden = describe_hits(arrival), 0
         for trap, hit in arrival.sprung:
             if isinstance(trap, CodeTrap) and hit.thread == stopped.thread:
@@ -150,7 +152,7 @@ class Motions:
                     site = trap.site_of(hit)
                     hidden = self._frames_above(hit.thread, site) if site else 0
             self._breakpoints.use_up(trap.breakpoint)
-        return Rest(stopped, hidden)
+        return RestingPlace(stopped, hidden)
 
     def _frames_above(self, thread: ThreadId, site: Site) -> int:
         """How many of the inlined frames that begin here to hide, so that the site's is on top."""

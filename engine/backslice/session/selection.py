@@ -11,7 +11,7 @@ from backslice.symbols.descriptions import Frame
 from backslice.symbols.symbols import Symbols
 
 
-class Rest(NamedTuple):
+class RestingPlace(NamedTuple):
     """Where a motion came to rest."""
 
     stopped: Stopped
@@ -51,9 +51,9 @@ class Selection:
             raise BacksliceError(f"There is no frame {level}. `backtrace` lists them.")
         self.frame_level = level
 
-    def _select(self, rest: Rest) -> None:
+    def _select(self, rest: RestingPlace) -> None:
         if not self._is_alive(rest.stopped.thread):
-            rest = Rest(replace(rest.stopped, thread=self.timeline.current_thread))
+            rest = RestingPlace(replace(rest.stopped, thread=self.timeline.current_thread))
         self.stopped, self._hidden = rest
         self.thread, self.frame_level = self.stopped.thread, 0
 

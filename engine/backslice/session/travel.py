@@ -16,9 +16,9 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.session.breakpoints import Breakpoints
 from backslice.session.calls import CallTrap
 from backslice.session.cursor import callee_base, excursion, force_seek, seek, walk_stack
+from backslice.session.hit_counter import HitCounter
 from backslice.session.stop_records import Change, Direction, Listener
 from backslice.session.stop_sources import Mark, StopSource
-from backslice.session.tally import Tally
 from backslice.session.traps import CodeTrap, Trap
 from backslice.session.watches import WatchTrap
 from backslice.symbols.symbols import Symbols
@@ -32,6 +32,8 @@ _LIVE_LEG_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Arrival:
+    """Where a motion stopped, and the breakpoints that were hit there."""
+
     stop: Stop
     sprung: tuple[tuple[Trap, Hit], ...] = ()
     marks: tuple[Mark, ...] = ()
@@ -50,10 +52,10 @@ class _Leg:
     told: Time
     """The listener has heard of everything up to here."""
     probed: list[Trap] = field(default_factory=list)
-    counted_live: list[tuple[Trap, Tally]] = field(default_factory=list)
+    counted_live: list[tuple[Trap, HitCounter]] = field(default_factory=list)
     logging: list[CodeTrap] = field(default_factory=list)
     """These need no stop: a scan of the leg finds their hits afterwards."""
-    due: list[tuple[Time, Trap, Tally, Time]] = field(default_factory=list)
+    due: list[tuple[Time, Trap, HitCounter, Time]] = field(default_factory=list)
     """Where to stop for a counted hit, and the clock of that hit."""
     marks: list[Mark] = field(default_factory=list)
     calls: list[tuple[CallTrap, Hit]] = field(default_factory=list)
@@ -64,6 +66,8 @@ class _Leg:
 
 
 class Travel:
+    """Carries out one motion in legs, between which the breakpoints' hits are judged."""
+
     def __init__(
         self,
         timeline: Timeline,
@@ -85,7 +89,7 @@ class Travel:
         goals: Sequence[Probe] = (),
     ) -> Arrival:
         """A hit of one of `goals` ends the journey as the step's own goal does."""
-        errand = None if step is None else _Errand(self._timeline, self._symbols, step)
+        errand = None if step is None else _StepGoal(self._timeline, self._symbols, step)
         while True:
             leg = self._plan(direction)
             stop = self._move(direction, leg, step, until, goals)
@@ -253,7 +257,7 @@ def _accepted_hit(trap: Trap, stop: Stop) -> Hit | None:
     return hits[0] if hits and trap.accepts(hits[0]) else None
 
 
-class _Errand:
+class _StepGoal:
     """A step's goal, which is relative to its frame, restated after each detour."""
 
     def __init__(self, timeline: Timeline, symbols: Symbols, step: Step) -> None:

@@ -223,7 +223,7 @@ class Code(Closing):
             start, end = (edge + module.bias for edge in resolver)
             for variant in layout.ask("addresses_taken", start=start, end=end):
                 if any(
-                    holds(span, variant - module.bias) for span in elf.outline(module.copy).code
+                    holds(span, variant - module.bias) for span in elf.elf_facts(module.copy).code
                 ):
                     function = self.function_at(variant, module)
                     body = function.body if function else variant

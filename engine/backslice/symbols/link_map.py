@@ -43,7 +43,7 @@ class LinkMap:
             data = _ENTRY.pack(
                 module.bias % (1 << 64),
                 entries[index] + _ENTRY.size,
-                module.bias + elf.outline(module.copy).dynamic,
+                module.bias + elf.elf_facts(module.copy).dynamic,
                 entries[index + 1],
                 entries[index - 1],
             )
@@ -56,7 +56,7 @@ class LinkMap:
     @staticmethod
     def redirect(program: Module, address: int, data: bytes) -> bytes:
         """`data`, read from `address`, with the program's pointer to the list made ours."""
-        slot = elf.outline(program.copy).debug_slot
+        slot = elf.elf_facts(program.copy).debug_slot
         offset = program.bias + slot - address
         if not slot or not 0 <= offset <= len(data) - 8:
             return data

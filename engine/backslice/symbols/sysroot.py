@@ -53,7 +53,7 @@ class Sysroot:
 
     def offer_loader(self, program: Module, modules: list[Module]) -> None:
         """gdb looks for the loader under the name that the program has for it."""
-        wanted = elf.outline(program.copy).interpreter
+        wanted = elf.elf_facts(program.copy).interpreter
         if wanted is None:
             return
         link = self.root / os.path.normpath(f"/{wanted.lstrip('/')}")[1:]
@@ -73,7 +73,7 @@ class Sysroot:
 
     def _place(self, copy: Path, link: Path) -> None:
         link.parent.mkdir(parents=True, exist_ok=True)
-        if link.name.startswith(("ld-", "ld.so")) and elf.outline(copy).has_probes:
+        if link.name.startswith(("ld-", "ld.so")) and elf.elf_facts(copy).has_probes:
             # With the loader's probes, gdb would keep a library list of its own that only follows
             # forward execution.
             elf.copy_without(copy, link, ".note.stapsdt")
@@ -97,7 +97,7 @@ class Sysroot:
             elf.copy_with_strings(module.copy, link, renamed)
 
     def _offer_debug_file(self, module: Module, link: Path) -> None:
-        facts = elf.outline(module.copy)
+        facts = elf.elf_facts(module.copy)
         saved = saved_debug_file(self._recording_folder, module)
         if not facts.build_id:
             beside = link.with_name(Path(facts.debug_link or link.name).name or link.name)

@@ -18,7 +18,7 @@ def tls_block(machine: Machine, thread: ThreadId, module: Module) -> int | None:
     if not thread_pointer:
         return None
     if module.is_program:
-        return thread_pointer - elf.outline(module.copy).tls_size
+        return thread_pointer - elf.elf_facts(module.copy).tls_size
     slot = elf.tls_slot(module.copy)
     content = word(module.bias + slot.address) if slot else 0
     if slot is None or content == 0:

@@ -7,7 +7,7 @@ import msgspec
 
 from backslice.analyses.altering.branches import Branches, Node
 from backslice.analyses.altering.edits import Edit, Span, first_instance, no_such_instance, schedule
-from backslice.analyses.altering.labels import Label, Made, made_in
+from backslice.analyses.altering.labels import Label, MadeAlteration, made_in
 from backslice.analyses.altering.targets.target import Target, Verb
 from backslice.errors import BacksliceError
 from backslice.model import Address, Time
@@ -135,7 +135,7 @@ def write_memory(debugger: Debugger, address: Address, data: bytes) -> Altered:
     return _apply(debugger, debugger.clock, [SetMemory(address, data, label.encode())], stays=True)
 
 
-def lift(debugger: Debugger, number: int) -> Made:
+def lift(debugger: Debugger, number: int) -> MadeAlteration:
     """Lets the real program run as it was written again."""
     branches = debugger.state(Branches)
     timeline = branches.original.branch_state.timeline

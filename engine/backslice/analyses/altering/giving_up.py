@@ -4,11 +4,9 @@ A switch can make a program print its usage, or leave its main loop at once, and
 trial does much less after the switch than the recorded run did before it failed.
 """
 
-import tempfile
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 
 from iced_x86 import ConditionCode
 
@@ -19,6 +17,7 @@ from backslice.analyses.altering.targets.target import Target
 from backslice.model import Address, Time
 from backslice.replay.sandbox import Outcome, create_branch
 from backslice.replay.timeline.probes import CodeProbe
+from backslice.scratch import ScratchFolder
 from backslice.session import Debugger
 from backslice.session.hit_history import Instances
 
@@ -49,8 +48,8 @@ class GivingUp:
             return False
         switch = redirects(switched.target, 1, thread=switched.thread)
         with (
-            tempfile.TemporaryDirectory(prefix="backslice-search-") as folder,
-            create_branch(timeline, switched.clock, switch, Path(folder) / "run") as branch,
+            ScratchFolder() as scratch,
+            create_branch(timeline, switched.clock, switch, scratch.path / "run") as branch,
         ):
             taken = Instances(branch.timeline, self._steps).between(switched.clock)
             return 2 * len(list(islice(taken, steps))) < steps

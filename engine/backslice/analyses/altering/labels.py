@@ -26,7 +26,7 @@ class Label(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Made:
+class MadeAlteration:
     label: Label
     parts: tuple[Applied, ...]
     lifted: bool
@@ -42,7 +42,7 @@ class Made:
         return first.fired if isinstance(first.alteration, Redirect) else None
 
 
-def made_in(recording: Recording) -> list[Made]:
+def made_in(recording: Recording) -> list[MadeAlteration]:
     """All that the user altered on the way to this run, in order."""
     parts: dict[str, list[Applied]] = {}
     lifted = set()
@@ -54,5 +54,7 @@ def made_in(recording: Recording) -> list[Made]:
     found = []
     for text, group in parts.items():
         with suppress(msgspec.DecodeError):  # Other features have labels of their own.
-            found.append(Made(msgspec.json.decode(text, type=Label), tuple(group), text in lifted))
+            found.append(
+                MadeAlteration(msgspec.json.decode(text, type=Label), tuple(group), text in lifted)
+            )
     return found

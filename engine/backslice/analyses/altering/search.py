@@ -5,7 +5,7 @@ After Zhang, Gupta and Gupta, "Locating Faults Through Automated Predicate Switc
 
 import time
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -18,9 +18,10 @@ from backslice.analyses.altering.giving_up import GivingUp
 from backslice.analyses.altering.targets.target import UNOPTIMISED, Target
 from backslice.analyses.altering.verdicts import Expectation, Judge
 from backslice.analyses.slicing.answers import Branch, Criterion
+from backslice.analyses.slicing.wording import counted
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Time
-from backslice.replay.sandbox import Alteration, Ending, Limits, Outcome, Trials, outcome_of
+from backslice.replay.sandbox import Ending, Limits, Outcome, Trials, outcome_of
 from backslice.session import Debugger
 from backslice.session.hit_history import Instances
 from backslice.symbols.descriptions import Place
@@ -142,7 +143,7 @@ class _Search:
                 self._check_unaltered(min(each.clock for each in batch))
                 deadline = time.monotonic() + question.seconds
             plans = ((c.clock, redirects(c.target, 1, thread=c.thread)) for c in batch)
-            with closing(self._outcomes(plans)) as outcomes:
+            with closing(self._trials.map(plans)) as outcomes:
                 for candidate, outcome in zip(batch, outcomes, strict=False):
                     self._take(candidate, outcome)
                     if len(self._passed) == question.first:
@@ -154,11 +155,6 @@ class _Search:
             self._notes.append("The budget ran out. Raise --budget to try more.")
             return False
         return True
-
-    def _outcomes(
-        self, plans: Iterator[tuple[Time, Sequence[Alteration]]]
-    ) -> Generator[Outcome, None, None]:
-        yield from self._trials.map(plans)
 
     def _ordered(self) -> Iterator[Candidate]:
         """Conditions that kept code from running are in no slice, so all the others follow."""
@@ -238,7 +234,7 @@ class _Search:
         if count := len(refused := self._candidates.refused):
             is_optimised = any(UNOPTIMISED in str(each) for each in refused.values())
             yield printable_line(
-                f"The conditions of {count} line{'s' * (count != 1)} cannot be switched safely, "
+                f"The conditions of {counted(count, 'line')} cannot be switched safely, "
                 f"and were not tried: {_listed(refused)} "
                 + ("Rebuild with -O0 to try more." if is_optimised else "`switch` says why.")
             )

@@ -10,7 +10,7 @@ from backslice.analyses.detectors.pass_protocol import D, named_functions
 from backslice.analyses.detectors.trackers import Tracker
 from backslice.format.saved_sources import is_system_module
 from backslice.model import Module, Range
-from backslice.program.elf import FunctionSymbol, function_symbols, outline
+from backslice.program.elf import FunctionSymbol, elf_facts, function_symbols
 from backslice.rules.model import Allocator, RuleSet
 
 
@@ -72,7 +72,7 @@ class Hooks:
         if has_libc and "__libc_malloc" in public and family:
             trusted = [Range(min(family).start + module.bias, max(family).end + module.bias)]
         # Without their resolvers' results, the string functions cannot be told from the rest.
-        is_static = module.is_program and not outline(module.copy).interpreter
+        is_static = module.is_program and not elf_facts(module.copy).interpreter
         self._is_static |= is_static
         if is_loader or (has_libc and self._midway) or (is_static and not symbols):
             trusted = [module.span]

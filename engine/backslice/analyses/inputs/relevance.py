@@ -1,4 +1,4 @@
-"""What the analysis answers."""
+"""The answer of `inputs`: which bytes matter to a value, and in which roles."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

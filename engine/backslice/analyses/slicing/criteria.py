@@ -7,12 +7,17 @@ from dataclasses import replace
 
 from backslice.analyses.slicing.answers import Criterion, Storage
 from backslice.analyses.slicing.containers import contents_of
-from backslice.analyses.slicing.locating import Home, UnknownLocation, home_of, is_caller
+from backslice.analyses.slicing.locating import (
+    UnknownLocation,
+    VariableLocation,
+    is_caller,
+    locate_variable,
+)
 from backslice.analyses.slicing.lvalues import lvalues, outermost
 from backslice.analyses.slicing.naming import is_text
 from backslice.analyses.slicing.operands import bridged, operands_at_fault
 from backslice.errors import BacksliceError
-from backslice.model import Address, Range, Registers, Signal, ThreadId, Time
+from backslice.model import Address, Range, Registers, Signal, ThreadId, Time, signal_name
 from backslice.program.ranges import holds
 from backslice.replay.timeline.probes import Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
@@ -119,7 +124,9 @@ class Criteria:
         with excursion(timeline):
             seek(timeline, crash.clock)
             registers = timeline.registers(crash.thread)
-            criterion = Criterion(crash.clock, crash.thread, text=_signal_name(crash))
+            criterion = Criterion(
+                crash.clock, crash.thread, text=f"the {signal_name(crash.number)}"
+            )
             if crash.code > 0 and _went_astray(timeline, crash, registers):
                 # The place to show is that of the jump, call or return.
                 timeline.backward(step=Step(crash.thread, any_instruction=True))
@@ -180,11 +187,11 @@ class Criteria:
             raise self._timeline.unreadable(start + readable)
         return Storage.memory(start, length)
 
-    def _home(self, part: str, frame: Frame, whole: str | None = None) -> Home | None:
+    def _home(self, part: str, frame: Frame, whole: str | None = None) -> VariableLocation | None:
         """Of an operand of `whole`; or, without that, of something that picks an address."""
         if part.startswith("$"):
             with suppress(BacksliceError):
-                return Home((Storage.register(part[1:]),))
+                return VariableLocation((Storage.register(part[1:]),))
             return None
         try:
             value = self._symbols.evaluate(part, frame)
@@ -195,12 +202,14 @@ class Criteria:
         if value.address is not None:
             if value.size > MAX_BYTES:
                 raise BacksliceError(f"`{part}` is over {MAX_BYTES:,} bytes: name a part of it.")
-            return Home((Storage.memory(value.address, value.size),))
+            return VariableLocation((Storage.memory(value.address, value.size),))
         name = lvalues(part)[0]
         if not self._symbols.is_variable(name, frame):
             return None
         try:
-            return home_of(self._symbols, name, self._symbols.evaluate(name, frame), frame, part)
+            return locate_variable(
+                self._symbols, name, self._symbols.evaluate(name, frame), frame, part
+            )
         except UnknownLocation:
             if whole is None:
                 return None
@@ -229,12 +238,6 @@ def _went_astray(timeline: Timeline, crash: Signal, registers: Registers) -> boo
     if crash.number == signal.SIGSEGV and crash.address == registers.pc:
         return True
     return not timeline.read_memory(registers.pc, 1)
-
-
-def _signal_name(crash: Signal) -> str:
-    with suppress(ValueError):
-        return f"the {signal.Signals(crash.number).name}"
-    return f"signal {crash.number}"
 
 
 def _optimised_out(text: str) -> BacksliceError:

@@ -32,7 +32,7 @@ class UnknownLocation(EvaluationError):
 
 
 @dataclass(frozen=True)
-class Home:
+class VariableLocation:
     storage: tuple[Storage, ...]
     """Empty if the compiler worked the value out."""
     at_entry: bool = False
@@ -49,7 +49,9 @@ class _Term(NamedTuple):
     is_copy: bool = False
 
 
-def home_of(symbols: Symbols, name: str, value: Value, frame: Frame, part: str = "") -> Home:
+def locate_variable(
+    symbols: Symbols, name: str, value: Value, frame: Frame, part: str = ""
+) -> VariableLocation:
     """Of the variable `name`, whose value is given, or of its `part`, such as `name.member`."""
     text = symbols.location(name, frame)
     _, *ranges = _RANGE.split(text)
@@ -68,7 +70,7 @@ def home_of(symbols: Symbols, name: str, value: Value, frame: Frame, part: str =
         raise UnknownLocation(
             f"`{name}` is partly optimised out here: ask about one of its members."
         )
-    return Home(
+    return VariableLocation(
         tuple(each for home in homes for each in home.storage),
         any(home.at_entry for home in homes),
         any(home.derived for home in homes),
@@ -102,7 +104,7 @@ def _bytes_of(symbols: Symbols, name: str, part: str, frame: Frame) -> Range | N
     return None
 
 
-def _cut(home: Home, piece: Range, wanted: Range) -> Home:
+def _cut(home: VariableLocation, piece: Range, wanted: Range) -> VariableLocation:
     if home.derived or len(home.storage) != 1:
         return home
     [storage], skipped = home.storage, max(wanted.start - piece.start, 0)
@@ -116,16 +118,18 @@ class _Locator:
         self._symbols = symbols
         self._frame = frame
 
-    def locate(self, said: str, size: int) -> Home:
+    def locate(self, said: str, size: int) -> VariableLocation:
         if "DW_OP_" in said:
             return self._run(said, size)
         if found := _AT_REGISTER.search(said) or _AT_FRAME_BASE.search(said):
             return _in_memory(self._number(" + ".join(found.groups())), size)
         if found := _AT_ADDRESS.search(said):
             return _in_memory(int(found[1], 0), size)
-        return Home(tuple(Storage.register(each, size) for each in _REGISTER.findall(said)))
+        return VariableLocation(
+            tuple(Storage.register(each, size) for each in _REGISTER.findall(said))
+        )
 
-    def _run(self, said: str, size: int) -> Home:
+    def _run(self, said: str, size: int) -> VariableLocation:
         stack: list[_Term] = []
         at_entry = "entry_value" in said
         for name, suffix, argument, rest in _OPERATION.findall(said):
@@ -135,11 +139,11 @@ class _Locator:
                 self._operate(stack, name, argument or suffix)
         top = stack[-1] if stack else _Term(None)
         if "DW_OP_implicit" in said or "DW_OP_GNU_implicit" in said:
-            return Home(())
+            return VariableLocation(())
         if "stack_value" not in said and "DW_OP_reg" not in said:
             return _in_memory(None if at_entry else top.number, size)
         sources = tuple(dict.fromkeys(each for term in stack for each in term.sources))
-        return Home(sources, at_entry, derived=not (len(stack) == 1 and top.is_copy))
+        return VariableLocation(sources, at_entry, derived=not (len(stack) == 1 and top.is_copy))
 
     def _register(self, name: str, offset: str, size: int) -> _Term:
         number = self._number(f"${name} + {offset or 0}") if name.startswith("r") else None
@@ -179,10 +183,10 @@ class _Locator:
         return None
 
 
-def _in_memory(address: int | None, size: int) -> Home:
+def _in_memory(address: int | None, size: int) -> VariableLocation:
     if address is None:
         raise UnknownLocation(
             "The optimiser has put this value where it cannot be followed: ask at another line, "
             "or rebuild with `-O0`."
         )
-    return Home((Storage.memory(address % (1 << 64), size),))
+    return VariableLocation((Storage.memory(address % (1 << 64), size),))

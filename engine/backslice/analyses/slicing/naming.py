@@ -9,7 +9,7 @@ from decimal import Context
 from fractions import Fraction
 
 from backslice.analyses.slicing.answers import Edge, Hop, Storage
-from backslice.analyses.slicing.locating import home_of
+from backslice.analyses.slicing.locating import locate_variable
 from backslice.analyses.slicing.lvalues import lvalues
 from backslice.analyses.slicing.walk import read_storage
 from backslice.model import ThreadId, Time
@@ -189,7 +189,7 @@ class Namer:
             return None  # The register is a callee's.
         for value in self._values(frame, [each for each in expressions if each.isidentifier()]):
             if value.address is None and self._symbols.is_variable(value.name, frame):
-                home = home_of(self._symbols, value.name, value, frame)
+                home = locate_variable(self._symbols, value.name, value, frame)
                 is_there = [each.start for each in home.storage] == [storage.start]
                 if is_there and not home.at_entry and not home.derived:
                     return Name(value.name, value.text)

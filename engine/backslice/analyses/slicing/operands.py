@@ -1,4 +1,4 @@
-"""What a criterion needs to know of machine code."""
+"""Decodes the instruction at the cursor, to find the operands that a question is about."""
 
 import signal
 from collections.abc import Iterable, Sequence

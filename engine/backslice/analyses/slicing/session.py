@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Kind, Slice, Use
 from backslice.analyses.slicing.criteria import OptimisedOut
 from backslice.analyses.slicing.regions import Regions
@@ -220,7 +219,7 @@ class Slices(Feature):
                 so_far(number, found)
             if not told and len(found.lines) > 1:
                 told = True
-                nearest = (wording.short(line.place) for line in found.lines[:_LINES_SO_FAR])
+                nearest = (line.place.short for line in found.lines[:_LINES_SO_FAR])
                 self._debugger.listener.log(f"Still slicing. Nearest so far: {', '.join(nearest)}")
 
         return self.slicer.slice(criterion, kind, regions=regions, pruned=cut, partial=show)

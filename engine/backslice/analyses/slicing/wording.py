@@ -1,9 +1,6 @@
 """The phrases that the console and the editors share."""
 
-from pathlib import PurePath
-
 from backslice.analyses.slicing.answers import Chain, Criterion, End, Slice
-from backslice.symbols.descriptions import Place
 
 _ENDINGS = {
     End.CONSTANT: "is a constant",
@@ -20,14 +17,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def short(place: Place) -> str:
-    return f"{PurePath(place.file).name}:{place.line}"
-
-
 def subject(criterion: Criterion) -> str:
     is_expression = criterion.text and not (criterion.control or criterion.target)
     what = f"`{criterion.text}`" if is_expression else criterion.text
-    where = short(criterion.place) if criterion.place else f"clock {criterion.clock}"
+    where = criterion.place.short if criterion.place else f"clock {criterion.clock}"
     return f"{what} at {where}" if what else where
 
 
@@ -49,7 +42,9 @@ def ending(chain: Chain) -> str:
     value = "The value"
     if chain.changed_at:
         origin = f"`{chain.origin_name}`, which" if chain.origin_name else "one that"
-        value += f" is computed at {', '.join(map(short, chain.changed_at))} from {origin}"
+        value += (
+            f" is computed at {', '.join(each.short for each in chain.changed_at)} from {origin}"
+        )
     said = f"{value} {_ENDINGS[chain.end]}" if chain.end in _ENDINGS else _CANCELLED
     if chain.changed_at and chain.end is End.COMPUTED:
         said = f"{value} is computed at the last line"

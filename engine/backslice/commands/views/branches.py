@@ -5,7 +5,7 @@ from typing import Self
 
 from backslice.analyses.altering.branches import Node
 from backslice.analyses.altering.comparison import Comparison, Hit, signal_name, status
-from backslice.analyses.altering.labels import Label, Made, made_in
+from backslice.analyses.altering.labels import Label, MadeAlteration, made_in
 from backslice.commands import Record, Row
 from backslice.commands.views.text import BOLD, FAINT
 from backslice.replay.sandbox import Outcome
@@ -26,7 +26,7 @@ class Alteration(Record):
     """How many instances it altered."""
 
     @classmethod
-    def of(cls, label: Label, made: Made | None) -> Self:
+    def of(cls, label: Label, made: MadeAlteration | None) -> Self:
         fired = None if made is None or made.fired is None else len(made.fired)
         return cls(label.kind, label.description, label.file, label.line, label.column, fired)
 
@@ -113,7 +113,7 @@ def _ending(outcome: Outcome) -> tuple[int | None, str | None, bool, str]:
     return outcome.exit_code, signal_name(outcome), outcome.finished, status(outcome)
 
 
-def made_of(node: Node) -> list[Made]:
+def made_of(node: Node) -> list[MadeAlteration]:
     return list(made_in(node.branch_state.timeline.recording))
 
 
@@ -123,7 +123,7 @@ def compared_rows(node: Node, comparison: Comparison) -> list[Row]:
     return [(heading, BOLD), *((line, _DIFF_STYLES.get(line[:1], "")) for line in lines)]
 
 
-def made_text(made: Made) -> str:
+def made_text(made: MadeAlteration) -> str:
     if made.fired is None:
         return made.label.description
     count = len(made.fired)

@@ -30,7 +30,7 @@ def roles(labels: int) -> str:
 
 def mapping(hops: Sequence[Hop]) -> str:
     def constant(hop: Hop) -> str:
-        where = wording.short(hop.place) if hop.place else "a library"
+        where = hop.place.short if hop.place else "a library"
         return (
             f"{hop.value or 'a constant'} ({f'{hop.variable} ' if hop.variable else ''}at {where})"
         )

@@ -133,7 +133,7 @@ def _dot_lines(number: int, found: Slice, texts: dict[Place, str]) -> Iterator[s
     yield f"  label={_quoted(wording.title(number, found))};"
     yield "  node [shape=box, fontname=monospace];"
     for place, node in nodes.items():
-        yield f"  {node} [label={_quoted(f'{wording.short(place)}  {texts[place]}'.strip())}];"
+        yield f"  {node} [label={_quoted(f'{place.short}  {texts[place]}'.strip())}];"
     arrows: dict[tuple[str, str, EdgeKind], dict[str, None]] = {}
     for edge in found.edges:
         if edge.user.place in nodes and edge.source.place in nodes:

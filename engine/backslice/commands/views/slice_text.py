@@ -43,7 +43,7 @@ def slice_rows(debugger: Debugger, number: int, found: Slice, most: int | None) 
             rank,
             line.distance,
             f"{line.count:,}",
-            wording.short(line.place),
+            line.place.short,
             _short_function(line.function),
             read(line.place),
         )
@@ -62,7 +62,7 @@ def chain_rows(debugger: Debugger, chain: Chain) -> list[Row]:
     read = source_reader(debugger)
     hops = (
         (
-            wording.short(hop.place) if hop.place else "-",
+            hop.place.short if hop.place else "-",
             _short_function(hop.function),
             _binding(hop.variable, hop.value),
             hop.thread,
@@ -85,7 +85,7 @@ def edge_rows(debugger: Debugger, edges: Sequence[Edge]) -> list[Row]:
             number,
             edge.kind.value,
             _binding(edge.variable, edge.value),
-            wording.short(edge.source.place),
+            edge.source.place.short,
             edge.source.thread,
             edge.source.clock,
             read(edge.source.place),
@@ -98,7 +98,7 @@ def edge_rows(debugger: Debugger, edges: Sequence[Edge]) -> list[Row]:
 
 def instance_rows(debugger: Debugger, instances: Sequence[Instance]) -> list[Row]:
     read = source_reader(debugger)
-    rows = ((at.clock, at.thread, wording.short(at.place), read(at.place)) for at in instances)
+    rows = ((at.clock, at.thread, at.place.short, read(at.place)) for at in instances)
     return columns(("Clock", "Thread", "Line", "Source"), rows, (FAINT, "", FILE, ""))
 
 

@@ -4,7 +4,7 @@ import os
 import threading
 from array import array
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
@@ -80,7 +80,9 @@ class Trials(Closing):
         """
         return self._run(clock, alterations, threading.Event(), history, at_end)
 
-    def map(self, plans: Iterable[tuple[Time | None, Sequence[Alteration]]]) -> Iterator[Outcome]:
+    def map(
+        self, plans: Iterable[tuple[Time | None, Sequence[Alteration]]]
+    ) -> Generator[Outcome, None, None]:
         """In order, on all cores. Only a few trials run ahead of the outcomes that are taken."""
         abandoned = threading.Event()
         running: deque[Future[Outcome]] = deque()

@@ -1,4 +1,4 @@
-"""Sorts of types."""
+"""Groups the types that gdb knows by how their values are shown."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ _PRINTERS = (b"printf", b"fprintf", b"dprintf")
 _ASSIGNMENTS = ("assignment_expression", "update_expression", "init_declarator")
 
 
-class Knowledge:
+class OptimiserKnowledge:
     def __init__(self, listing: Listing, condition: Condition, comparison: Op) -> None:
         function = syntax.enclosing_function(condition.construct)
         assert function is not None

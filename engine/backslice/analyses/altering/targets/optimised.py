@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from backslice.analyses.altering.targets import machine_flow, syntax
 from backslice.analyses.altering.targets.conditions import Condition, conditions_in
-from backslice.analyses.altering.targets.knowledge import Knowledge, is_plain
+from backslice.analyses.altering.targets.knowledge import OptimiserKnowledge, is_plain
 from backslice.analyses.altering.targets.listing import Listing, Op
 from backslice.analyses.altering.targets.regions import invert_each, region_of, swap_exits
 from backslice.analyses.altering.targets.syntax import extent, field
@@ -36,7 +36,7 @@ def plan_switch(listing: Listing, condition: Condition) -> Plan:
         raise Refusal(_RESHAPED)
     comparison = _comparison(listing, condition)
     decisions = _decisions(listing, condition, comparison)
-    knowledge = Knowledge(listing, condition, comparison)
+    knowledge = OptimiserKnowledge(listing, condition, comparison)
     _check_single_copy(listing, condition)
     loop = _loop_around(condition)
     if loop or comparison in listing.after([comparison]):
@@ -171,7 +171,11 @@ def _loop_around(condition: Condition) -> Node | None:
 
 
 def _check_once_a_round(
-    listing: Listing, condition: Condition, comparison: Op, knowledge: Knowledge, loop: Node | None
+    listing: Listing,
+    condition: Condition,
+    comparison: Op,
+    knowledge: OptimiserKnowledge,
+    loop: Node | None,
 ) -> None:
     """A call cannot be left out of any round. For a load, gcc's marks of statements show it."""
     if loop and knowledge.is_new_in_each_round(loop) and comparison in listing.after([comparison]):

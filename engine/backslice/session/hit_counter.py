@@ -19,7 +19,7 @@ from backslice.session.watches import WatchTrap
 _HITS_PER_SCAN = 256
 
 
-class Tally(HitHistory):
+class HitCounter(HitHistory):
     def __init__(self, timeline: Timeline, trap: Trap) -> None:
         super().__init__(timeline, ())
         self._trap = trap
