@@ -18,7 +18,7 @@ ENDING_NOTES = frozenset((C.NOTE_END, C.NOTE_EXIT, C.NOTE_OUTCOME, C.NOTE_EXEC, 
 
 
 class DerivedLog:
-    """The folder must not exist. It is self-contained from the start."""
+    """Writes a derived recording into a new folder, which is self-contained from the start."""
 
     def __init__(self, parent: Recording, clock: Time, folder: Path, segment: Segment) -> None:
         """`clock` is the parent's at which the two part."""

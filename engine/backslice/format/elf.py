@@ -72,7 +72,7 @@ class Relocation(NamedTuple):
 
 
 def read_header(file: BinaryIO) -> Header | None:
-    """None if the file is too short to have one."""
+    """The file's ELF header, or None if it is too short to have one."""
     data = os.pread(file.fileno(), _HEADER.size, 0)
     return Header(*_HEADER.unpack(data)) if len(data) == _HEADER.size else None
 

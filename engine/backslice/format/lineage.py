@@ -8,7 +8,7 @@ from backslice.format.manifest import Manifest, Segment
 
 
 def named_chunks(folder: Path, name: str) -> Iterator[Chunk]:
-    """Its errors say which file is at fault."""
+    """A log's chunks, with errors that say which file is at fault."""
     try:
         yield from read_chunks(folder / name)
     except DamagedChunk as error:

@@ -18,7 +18,7 @@ def in_use(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def unused(folder: Path) -> Iterator[None]:
-    """Raises `BlockingIOError` if it is in use."""
+    """Holds a recording for deletion. Raises `BlockingIOError` if it is in use."""
     with _locked(folder, fcntl.LOCK_EX):
         yield
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class OutsideWrites:
-    """It reads the log only when asked about memory that was shared."""
+    """Says when others changed shared bytes. It reads the log only when asked about those."""
 
     def __init__(self, recording: "Recording") -> None:
         self._recording = recording

@@ -22,7 +22,7 @@ class Program:
 
 @dataclass(eq=False)
 class Process:
-    """It goes by the id and the arguments of the last program that it ran."""
+    """A process as users see it, under the id and arguments of the last program that it ran."""
 
     id: int
     argv: list[str]

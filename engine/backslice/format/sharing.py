@@ -14,7 +14,10 @@ from backslice.workspace import STATE_FOLDER, find_workspace
 
 
 def share_with_workspace(folder: Path, manifest: Manifest) -> None:
-    """For a finished recording. Sharing only saves space, so whatever fails is left as it was."""
+    """Replaces a finished recording's files with links to equal ones in its workspace.
+
+    Sharing only saves space, so whatever fails is left as it was.
+    """
     with suppress(OSError):
         state = find_workspace(folder.absolute()) / STATE_FOLDER
         if state.stat().st_uid != os.getuid():

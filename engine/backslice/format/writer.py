@@ -20,7 +20,7 @@ CHUNK_SECONDS = 0.25
 
 
 class Writer:
-    """After the first failure it writes nothing more, and `error` says why."""
+    """Writes one segment's log in chunks. After a failure it stops, and `error` says why."""
 
     def __init__(
         self, recording: Recording, save_manifest: Callable[[], None] | None = None

@@ -18,7 +18,7 @@ _REST_FACTOR = 10
 
 
 class SourceSaver:
-    """Works as soon as each module appears, since the user may edit the sources during the run."""
+    """Saves each module's sources as soon as it appears, since the user may edit them meanwhile."""
 
     def __init__(self, folder: Path, notices: list[str]) -> None:
         self._folder = folder

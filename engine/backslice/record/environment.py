@@ -5,6 +5,6 @@ from pathlib import Path
 
 
 def inherited_environment() -> dict[str, str]:
-    """`os.environ` will not do: in the C locale, Python adds LC_CTYPE to it."""
+    """The environment that we started with. In the C locale, `os.environ` gains LC_CTYPE."""
     entries = os.fsdecode(Path("/proc/self/environ").read_bytes()).split("\0")
     return dict(entry.split("=", 1) for entry in entries if entry.find("=") > 0)

@@ -41,7 +41,10 @@ class _Arrival:
 
 
 class Family:
-    """`settle` writes the ending of a segment whose process has ended or been replaced."""
+    """Gives each forked or started process a log of its own, and keeps track of those that run.
+
+    `settle` writes the ending of a segment whose process has ended or been replaced.
+    """
 
     def __init__(
         self, catalogue: Catalogue, tool: Tool, launch: Launch, settle: Callable[[Capture], None]

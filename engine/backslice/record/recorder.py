@@ -34,7 +34,7 @@ _QUIET_LINGER_SECONDS = 1.0
 
 
 class Recorder(Closing):
-    """With `paused`, the first program runs only as a `Timeline` tells it to."""
+    """Records one launch. With `paused`, its first program runs only as a `Timeline` tells it."""
 
     def __init__(
         self, launch: Launch, folder: Path, *, paused: bool = False, spawn: Spawn | None = None

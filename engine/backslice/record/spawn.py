@@ -40,7 +40,7 @@ Spawn = Callable[[Command], Child]
 
 
 def spawn_here(command: Command) -> Child:
-    """The program inherits our process group and our inheritable descriptors, as from a shell."""
+    """Starts the tool as a shell would, with our process group and inheritable descriptors."""
     started: Future[subprocess.Popen[bytes]] = Future()
 
     # The kernel kills the tool when the *thread* that started it ends, so that one must stay.

@@ -67,7 +67,7 @@ def _conjuncts(node: Node) -> Iterator[Node]:
 
 
 class Expander:
-    """For the expressions of one clause."""
+    """Turns the expressions of one clause into terms."""
 
     def __init__(self, point: str) -> None:
         self._point = point

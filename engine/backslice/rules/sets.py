@@ -46,7 +46,7 @@ def _idle_suppressions(
 
 
 def find_errors(text: str, file: str) -> list[RuleError]:
-    """For an editor: the syntax error, or else an error for each item that has one."""
+    """What an editor marks in a rule file: its syntax error, or else each item's error."""
     errors = _with_builtin().add(text, file)
     found = {str(error): error for error, _ in zip(errors, range(_MOST_ERRORS), strict=False)}
     return list(found.values())

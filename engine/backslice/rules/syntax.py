@@ -111,7 +111,7 @@ def parse_file(text: str, file: str) -> list[Node]:
 
 
 def parse_expression(text: str, at: Position) -> Node:
-    """For an expression that starts at `at`, inside a message."""
+    """Parses an expression inside a message, which starts at `at` in its file."""
     return _parse("\n" * (at.line - 1) + " " * (at.column - 1) + text, at.file, "expression")
 
 

@@ -35,7 +35,7 @@ _line_numbers = count(1)
 
 
 class ScriptConsole(Feature):
-    """For `Debugger.state`."""
+    """Runs the console's Python, and keeps its names from one `script` to the next."""
 
     def __init__(self, debugger: Debugger) -> None:
         self._debugger = debugger

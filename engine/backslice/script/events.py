@@ -17,7 +17,7 @@ from backslice.symbols.errors import EvaluationError
 
 
 class Call(Entry):
-    """Its time is that of the call instruction, so no return can share it. It shows the callee."""
+    """A snapshot of a callee as it starts. It has the call's time, so no return can share it."""
 
     __slots__ = ("_instruction",)
     _AFTER = 1

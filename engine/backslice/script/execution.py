@@ -44,7 +44,10 @@ def open(path: str | os.PathLike[str], *, process: int | None = None) -> "Execut
 
 
 class Execution(Closing):
-    """For one thread at a time. Making a trace replays nothing."""
+    """Makes the traces and snapshots of one run, for one thread at a time.
+
+    Making a trace replays nothing.
+    """
 
     def __init__(self, debugger: Debugger, *, owned: bool = False) -> None:
         """Not for scripts: use `backslice.open`."""

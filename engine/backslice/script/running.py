@@ -22,7 +22,7 @@ _OURS = str(Path(__file__).parent.parent)
 
 
 class ScriptFailed(ScriptError):
-    """The message is the exception, with the script's own frames."""
+    """A script raised an exception. The message shows it, with the script's own frames."""
 
 
 def namespace_for(execution: Execution) -> dict[str, Any]:
@@ -47,7 +47,7 @@ def compile_file(path: Path) -> CodeType:
 
 
 def run_file(code: CodeType, namespace: dict[str, Any], arguments: list[str]) -> None:
-    """As Python would run it: its folder can be imported from, and `sys.argv` is its own."""
+    """Runs a script as Python would: it can import from its folder, and has its own `sys.argv`."""
     folder, argv = str(Path(code.co_filename).parent), sys.argv
     namespace["__file__"] = code.co_filename
     linecache.checkcache(code.co_filename)

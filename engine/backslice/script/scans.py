@@ -147,7 +147,7 @@ def _next_horizon(reader: Reader, horizon: int, wanted: int) -> int:
 
 
 class LineExecutions(Remembering):
-    """Only a scan from the start finds them."""
+    """The executions of a line, which only a scan from the start can find."""
 
     def __init__(self, reader: Reader, ranges: tuple[Range, ...], focus: Focus) -> None:
         super().__init__(reader.extent)
@@ -204,7 +204,7 @@ class _FromTheStart(Remembering):
 
 
 class FirstPasses(_FromTheStart):
-    """For a function whose body starts with a loop: only the first pass of each call counts."""
+    """The calls of a function that starts with a loop, where only each first pass counts."""
 
     def __init__(self, reader: Reader, sites: Sequence[Site], looping: Sequence[Site]) -> None:
         super().__init__(reader)

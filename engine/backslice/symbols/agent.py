@@ -46,7 +46,7 @@ _LINE = re.compile(r"^ *(\d+) +(\S+) *(-?\d+)?", re.MULTILINE)
 
 
 def assemble(listing: str) -> bytes | None:
-    """None if it uses an operation or a register that the tool lacks."""
+    """The listing's bytecode, or None if it uses an operation or register that the tool lacks."""
     code = bytearray()
     name = None
     lines = _LINE.findall(listing)

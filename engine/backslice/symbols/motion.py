@@ -47,7 +47,7 @@ monitor goto CLOCK|start|end    move to a clock
 
 
 class MovingStub(Stub):
-    """`tell` sends gdb a packet ahead of the answer."""
+    """A stub that also lets gdb move the cursor. `tell` sends gdb a packet ahead of the answer."""
 
     def __init__(
         self, timeline: "Timeline", sysroot: Sysroot, tell: Callable[[bytes], None]

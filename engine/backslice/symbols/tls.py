@@ -8,7 +8,7 @@ _TABLE_ENTRY = 16
 
 
 def tls_block(machine: Machine, thread: ThreadId, module: Module) -> int | None:
-    """None while the thread has no block for the module."""
+    """The address of the thread's variables for the module, or None while it has none."""
 
     def word(address: int) -> int:
         data = machine.read_memory(Address(address), 8) if address > 0 else b""

@@ -25,7 +25,7 @@ def labels_of(role: Role) -> int:
 
 
 def roles_in(labels: int) -> list[tuple[Role, bool]]:
-    """With whether each is exact. One exact way to the value is enough for that."""
+    """The roles that the labels hold, each with whether any of its ways to the value is exact."""
     return [(role, bool(labels & label(role, True))) for role in Role if labels & labels_of(role)]
 
 

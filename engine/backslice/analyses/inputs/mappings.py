@@ -24,7 +24,7 @@ class Mapped(NamedTuple):
 
 
 def find_mappings(graph: Graph) -> list[Mapped]:
-    """For each byte and role, the longest chain."""
+    """The longest chain of constants that stands for each byte, in each of its roles."""
     compared: dict[int, list[tuple[Input, int]]] = defaultdict(list)
     for reading in graph.readings:
         if reading.compared:

@@ -99,7 +99,10 @@ def _joined(run: list[Call]) -> Call:
 
 
 def mark_earlier_calls(box: Box) -> int:
-    """For notes whose clocks are where their lines start. Returns the latest in the box."""
+    """Marks each call that belongs to an earlier execution of its line than the one shown.
+
+    The notes' clocks must be where their lines start. Returns the latest clock in the box.
+    """
     latest = 0
     for line in box.lines:
         start = max((note.clock or 0 for note in line.notes), default=0)

@@ -22,7 +22,7 @@ def masked(page: Page, mask: EnvironmentMask) -> Page:
 
 
 def masked_for_run(page: Page, run: Run | None) -> Page:
-    """For a run that is not open. If its recording is gone, no string can be shown."""
+    """Masks the page of a run that is not open. If its recording is gone, it shows no string."""
     if run is None:
         return page
     try:

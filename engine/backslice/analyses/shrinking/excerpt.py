@@ -40,7 +40,10 @@ _MOMENTARY_NOTES = frozenset((C.EVENT_SIGNAL, C.NOTE_UNSUPPORTED))
 def write_excerpt(
     timeline: Timeline, stretches: Sequence[Range], folder: Path, kind: Literal["region", "slice"]
 ) -> int:
-    """`stretches` are clocks, in order and apart. Returns how many instructions they hold."""
+    """Writes a recording of just these stretches, and returns how many instructions they hold.
+
+    They are ranges of clocks, in order and apart.
+    """
     parent, start = timeline.recording, Time(stretches[0].start)
     old = parent.segment
     segment = Segment(old.log, old.argv, old.cwd, start)

@@ -25,7 +25,7 @@ _MEMBERS = re.compile(rb"[^\0]+(?:\0{1,%d}[^\0]+)*" % (_SHORTEST_GAP // 8 - 1))
 
 
 def stretches_of(found: Slice, slicer: Slicer, start: int) -> list[Range]:
-    """`start` is the recording's. The last stretch ends at the criterion."""
+    """The ranges of clocks to keep, from the recording's `start` up to the slice's criterion."""
     if found.partial:
         raise BacksliceError("This slice is partial: compute it again, to its end.")
     rules = Rules(

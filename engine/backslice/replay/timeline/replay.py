@@ -272,7 +272,7 @@ def _failure(recording: Recording, report: Report) -> BacksliceError:
 
 
 def other_input(recording: Recording, clock: int, call: str | None) -> Divergence:
-    """For a replay in which a system call is given other bytes than it was in the run."""
+    """The error for a replay that gives a system call other bytes than the run did."""
     detail = "It gives the kernel other bytes than the run did, so earlier values may be wrong too."
     return _divergence(clock, call, f"{detail} {_likely_cause(recording)}")
 

@@ -40,7 +40,9 @@ _MOST_DEATHS = 4
 
 
 class Timeline(Closing):
-    """For one thread at a time, except `interrupt`.
+    """Moves through a recording by clock and by probes, and reads the state at its cursor.
+
+    Only `interrupt` may be called while another thread uses it.
 
     A replay process that dies is replaced unnoticed. Any motion may raise `Divergence`, and then
     leaves the cursor at the last clock that is known to be exact.

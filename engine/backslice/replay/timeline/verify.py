@@ -10,7 +10,7 @@ from backslice.replay.timeline.replay import Replay, Replays, other_input
 
 
 def verify(recording: Recording, progress: Progress | None = None) -> None:
-    """Raises `Divergence` if the replay is not the recorded run."""
+    """Replays to the end, and raises `Divergence` if that is not the recorded run."""
     replays = Replays(recording)
     try:
         replay = replays.start()

@@ -42,7 +42,10 @@ def forget() -> None:
 
 
 def with_errno(expression: str) -> str:
-    """`errno` is a macro that calls a function, and the variable behind it has no known type."""
+    """Rewrites `errno` so that gdb can read it.
+
+    It is a macro that calls a function, and the variable behind it has no known type.
+    """
     return _ERRNO.sub(lambda match: "(*(int *) &'errno')" if match[1] else match[0], expression)
 
 
