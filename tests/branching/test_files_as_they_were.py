@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 from backslice.replay.sandbox import Ending, SetMemory, Trials, create_branch
@@ -59,6 +60,13 @@ def test_what_the_run_destroyed_needs_no_real_file(program, tmp_path):
     shutil.rmtree(tmp_path / "home")
     shown = b"home/job: work\n. .. conf data\nhome/other: missing\n"
     assert edited_branch(run).stdout == shown
+
+
+@pytest.mark.full
+def test_a_mapping_ends_with_its_file(program, tmp_path):
+    steps = ["decide", "+map home/job 0", "+map home/job 100", "+map home/job 5000"]
+    branch = edited_branch(record(program, *steps, folder=lay_out(tmp_path)))
+    assert (branch.stdout, branch.signal.number) == (b"home/job: 119\nhome/job: 0\n", signal.SIGBUS)
 
 
 def edit_in_secret(path):

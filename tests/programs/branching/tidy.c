@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -50,10 +51,18 @@ static void lock_and_overwrite(const char *path)
     puts(status ? "lost" : "held");
 }
 
+static void map(const char *path, long offset)
+{
+    char *pages = mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0);
+    printf("%s: %d\n", path, pages[offset]);
+    fflush(stdout);
+}
+
 static void step(const char *verb, const char *path, const char *more)
 {
     if (!strcmp(verb, "decide")) decide();
     if (!strcmp(verb, "show")) show(path, more ? atol(more) : 0);
+    if (!strcmp(verb, "map")) map(path, atol(more));
     if (!strcmp(verb, "list")) list(path);
     if (!strcmp(verb, "replace")) put(path, O_TRUNC, more);
     if (!strcmp(verb, "overwrite")) put(path, 0, more);

@@ -8,7 +8,8 @@
 enum { MOST_KEPT = 64 << 20, MOST_OF_A_FILE = 16 << 20, MOST_OF_A_LISTING = 1 << 20 };
 enum { MOST_LOOKUPS_TO_READ = 30000, MOST_LOOKUPS = 200000 };
 
-enum { TRACKED = 1024, REMEMBERED = 1 << 14, MOST_LINKS = 8, SYS_FACCESSAT2 = 439 };
+enum { TRACKED = 1024, REMEMBERED = 1 << 14, MOST_LINKS = 8 };
+enum { SYS_OPENAT2 = 437, SYS_FACCESSAT2 = 439 };
 enum { NO_FOLLOW = 0x100, QUIETLY = VKI_O_NONBLOCK | 02000000 /* CLOEXEC */ };
 
 typedef struct vki_stat Status;
@@ -195,6 +196,12 @@ static void walk_argument(PathArgument argument)
         walk(argument.directory, name, argument.effects);
 }
 
+static Long word_at(Addr pointer, Long otherwise)
+{
+    Bool is_readable = guest_accessible(pointer, sizeof(Long), VKI_PROT_READ) == sizeof(Long);
+    return is_readable ? *(const Long *)pointer : otherwise;
+}
+
 static UInt effects_of_open(ULong flags)
 {
     return LOOKS | (flags & VKI_O_CREAT ? NAMES : 0) | (flags & VKI_O_TRUNC ? DESTROYS : 0);
@@ -222,6 +229,10 @@ static UInt path_arguments(const Syscall *call, PathArgument paths[2])
         is_relative = True; /* fall through */
     case __NR_open:
         effects = effects_of_open(arg[1 + is_relative]);
+        break;
+    case SYS_OPENAT2:
+        is_relative = True;
+        effects = effects_of_open(word_at(arg[2], 0));
         break;
     case __NR_mkdirat: case __NR_mknodat:
         is_relative = True; /* fall through */
@@ -313,12 +324,6 @@ static ULong size_of_parts(Addr parts, ULong count)
     return size;
 }
 
-static Long offset_at(Addr pointer)
-{
-    Bool is_readable = guest_accessible(pointer, sizeof(Long), VKI_PROT_READ) == sizeof(Long);
-    return is_readable ? *(const Long *)pointer : -1;
-}
-
 void file_facts_before(UInt by, const Syscall *call)
 {
     const ULong *arg = call->arg;
@@ -335,7 +340,7 @@ void file_facts_before(UInt by, const Syscall *call)
     case __NR_pwritev2: before_write(arg[0], arg[3], size_of_parts(arg[1], arg[2])); break;
     case __NR_sendfile: before_write(arg[0], -1, arg[3]); break;
     case __NR_splice:
-    case __NR_copy_file_range: before_write(arg[2], offset_at(arg[3]), arg[4]); break;
+    case __NR_copy_file_range: before_write(arg[2], word_at(arg[3], -1), arg[4]); break;
     case __NR_ftruncate: before_truncation(arg[0], arg[1], ~0ULL); break;
     case __NR_fallocate: before_truncation(arg[0], arg[2], (UInt)arg[1] > 1 ? ~0ULL : 0); break;
     case __NR_close: before_close(arg[0], arg[0]); break;
@@ -377,13 +382,14 @@ void file_facts_after_success(UInt by, const Syscall *call)
         return;
     thread = by;
     switch (call->number) {
-    case __NR_open: case __NR_openat: case __NR_creat:
+    case __NR_open: case __NR_openat: case __NR_creat: case SYS_OPENAT2:
         break;
     case __NR_fchmod: case __NR_fchown:
         log_status(call->arg[0]);
         break;
     case __NR_setuid: case __NR_setreuid: case __NR_setresuid: case __NR_setgroups:
     case __NR_setgid: case __NR_setregid: case __NR_setresgid:
+    case __NR_setrlimit: case __NR_prlimit64:
         log_credentials();
         break;
     default:

@@ -17,6 +17,7 @@ from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.past.calls import Arguments, Call, as_int
 from backslice.replay.sandbox.past.ledger import changed_flags, pair
 from backslice.replay.sandbox.past.open_files import Kind, Source
+from backslice.replay.sandbox.past.paths import path_call
 from backslice.replay.sandbox.past.tree import fail
 
 _EXEC_FLAG_AT = {
@@ -31,6 +32,8 @@ def _closes_on_exec(call: Arguments) -> bool:
     """Of the descriptors that it makes."""
     if call.name == "fcntl":
         return as_int(call.args[1]) == fcntl.F_DUPFD_CLOEXEC
+    if call.name in ("openat2", "pidfd_open"):
+        return call.name == "pidfd_open" or bool(path_call(call).flags & os.O_CLOEXEC)
     if call.name == "memfd_create":
         return bool(call.args[1] & MFD_CLOEXEC)
     return call.name in _EXEC_FLAG_AT and bool(call.args[_EXEC_FLAG_AT[call.name]] & os.O_CLOEXEC)
@@ -56,7 +59,7 @@ def _is_unshared(one: Source, other: Source) -> bool:
 class Descriptors:
     def __init__(self, world: World, files: FileSystem) -> None:
         self._world = world
-        self._files = files
+        self.files = files
         self._channels: dict[Source, Channel] = {}
         self.closed: set[Source] = set()
         """The files of which it has closed a descriptor since their locks were last looked at."""
@@ -101,7 +104,7 @@ class Descriptors:
         """The lowest. Between threads that depends on timing, so the recorded one comes first."""
         hint = request.same() if len(self._world.threads) > 1 else None
         recorded = [words[0] for words, _ in hint.descriptors] if hint else []
-        end = min(least + len(self.table) + 1, self._files.credentials.descriptor_limit)
+        end = min(least + len(self.table) + 1, self.files.credentials.descriptor_limit)
         choices = (n for n in (*recorded, *range(least, end)) if n >= least and n not in self.table)
         return fail(errno.EMFILE) if (number := next(choices, None)) is None else number
 
@@ -197,7 +200,7 @@ class Descriptors:
         if request.name == "dup3" and (old == new or flags & ~os.O_CLOEXEC):
             fail(errno.EINVAL)
         description = self.get(old, may_be_path=True)
-        if not 0 <= new < self._files.credentials.descriptor_limit:
+        if not 0 <= new < self.files.credentials.descriptor_limit:
             fail(errno.EBADF)
         return new if old == new else self._bind(request, new, description)
 
@@ -208,7 +211,7 @@ class Descriptors:
         number, command, value = map(as_int, request.args[:3])
         description, hint = self.get(number, command in _FOR_A_PATH), request.same(0, 1)
         if command in (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC):
-            is_valid = 0 <= value < self._files.credentials.descriptor_limit
+            is_valid = 0 <= value < self.files.credentials.descriptor_limit
             return self.add(request, description, value) if is_valid else fail(errno.EINVAL)
         if command == fcntl.F_GETFL:
             return description.flags
@@ -265,17 +268,17 @@ class Descriptors:
     def sys_memfd_create(self, request: Request) -> int:
         blank = Source(Kind.FILE, "/memfd: (deleted)", stat.S_IFREG | 0o777)
         if (number := self._create(request, blank, 0)) >= 0:
-            self._files.file(self.table[number].source).truncate(0)
+            self.files.file(self.table[number].source).truncate(0)
         return number
 
     def sys_timerfd_create(self, request: Request) -> int:
         """What these deliver comes from outside, so only the recording can supply it."""
-        if not self._recorded_like(request):
+        if not self._recorded_like(request) and not request.same():
             request.unsupported()
-        flags = request.args[{"timerfd_create": 1, "signalfd4": 3}.get(request.name, 0)]
+        flags = request.args[_EXEC_FLAG_AT.get(request.name, 1)]
         return self._create(request, Source(Kind.STREAM, "anon_inode"), flags)
 
-    sys_signalfd4 = sys_inotify_init1 = sys_timerfd_create
+    sys_pidfd_open = sys_signalfd4 = sys_inotify_init1 = sys_timerfd_create
 
     def sys_socket(self, request: Request) -> int:
         blank = Source(Kind.STREAM, "socket:[0]", stat.S_IFSOCK | 0o777)

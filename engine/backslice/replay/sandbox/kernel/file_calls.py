@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from backslice.format.events import signed
 from backslice.format.layout import C
+from backslice.linux import O_TMPFILE
 from backslice.replay.sandbox.branch_protocol import WORD
 from backslice.replay.sandbox.kernel.clocks import Clocks
 from backslice.replay.sandbox.kernel.descriptors import Description, Descriptors
@@ -46,7 +47,9 @@ def _question(call: Arguments, parsed: PathCall) -> tuple[object, ...]:
     """All that the answer depends on, apart from the files."""
     operation, paths, rest, flags, target = parsed
     details: object = [as_int(each) for each in rest[: _NUMBERS.get(operation, 0)]]
-    if operation == "truncate" or (operation == "open" and flags & (os.O_CREAT | 0o20000000)):
+    if operation == "open":
+        details = flags & (os.O_CREAT | O_TMPFILE & ~os.O_DIRECTORY) and rest[0] & 0o7777, rest[1]
+    elif operation == "truncate":
         details = rest[0]
     elif operation == "readlink" or call.name == "statx":
         details = as_int(rest[1])

@@ -80,7 +80,12 @@ class Naming:
             if name == DATA and node.kind is Kind.FILE:
                 files.file(node).truncate(call.rest[0] if call.operation == "truncate" else 0)
         for change in hint.effects.changes:
-            if change.name != STATUS or change[:2] in touches:
+            is_its_own = change[:2] in touches and call.operation not in (
+                "link",
+                "rename",
+                "unlink",
+            )
+            if change.name != STATUS or is_its_own:
                 files.apply(change)
 
     def describe(self, request: Request, source: Source, flags: int) -> int:
@@ -89,6 +94,8 @@ class Naming:
 
     def open(self, request: Request, call: PathCall) -> int:
         files, flags, (_, path) = self._files, call.flags, call.paths[0]
+        if call.rest[1]:
+            request.unsupported("an `openat2` that restricts its path")
         if flags & _UNNAMED and (flags & os.O_CREAT or not flags & os.O_ACCMODE):
             fail(errno.EINVAL)
         if flags & os.O_CREAT and flags & os.O_DIRECTORY:

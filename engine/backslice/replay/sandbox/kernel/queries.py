@@ -30,33 +30,37 @@ class _Query(NamedTuple):
     """An answer holds only in its own place."""
 
 
+_WITH_A_FALLBACK = ("clone3", "rseq", "io_uring_setup")
+"""Recordings refuse these too, and programs do without them."""
+
 _DONE = _Query(default=0, changes=True)
 _DONE_TO_DESCRIPTOR = _Query(default=0, on_descriptor=True, changes=True)
 _MISSING = _Query(default=-errno.ENOSYS)
 
 QUERIES = {
-    **dict.fromkeys(("getuid", "geteuid"), _Query(default=os.getuid())),
-    **dict.fromkeys(("getgid", "getegid"), _Query(default=os.getgid())),
+    **dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), _Query(changes=True)),
     **dict.fromkeys(("getppid", "getpgrp", "getsid", "getpgid"), _Query(default=1)),
     **dict.fromkeys(("msync", "mlock", "munlock", "mlockall", "sync"), _DONE),
-    **dict.fromkeys(("setrlimit", "setpriority", "sched_setaffinity", "membarrier"), _DONE),
+    **dict.fromkeys(("setpriority", "sched_setaffinity", "membarrier"), _DONE),
     **dict.fromkeys(("fsync", "fdatasync", "fadvise64"), _DONE_TO_DESCRIPTOR),
-    **dict.fromkeys(("bind", "listen", "setsockopt", "readahead"), _DONE_TO_DESCRIPTOR),
-    **dict.fromkeys(("clone3", "rseq", "openat2", "io_uring_setup", "pidfd_open"), _MISSING),
-    **dict.fromkeys(("getsockname", "getpeername"), _Query((), (1, 2), -errno.ENOTCONN, True)),
-    "getsockopt": _Query((1, 2), (3, 4), -errno.ENOPROTOOPT, True),
-    "ioctl": _Query((1,), (2,), -errno.ENOTTY, True),
-    "fstatfs": _Query((), (1,), -errno.ENOSYS, True),
+    **dict.fromkeys(("listen", "setsockopt", "readahead"), _DONE_TO_DESCRIPTOR),
+    "bind": _Query(on_descriptor=True, changes=True),
+    "setrlimit": _Query((0,), changes=True),
+    **dict.fromkeys(_WITH_A_FALLBACK, _MISSING),
+    **dict.fromkeys(("getsockname", "getpeername"), _Query((), (1, 2), None, True)),
+    "getsockopt": _Query((1, 2), (3, 4), None, True),
+    "ioctl": _Query((1,), (2,), None, True),
+    "fstatfs": _Query((), (1,), None, True),
     "uname": _Query((), (0,)),
-    "sysinfo": _Query((), (0,), -errno.ENOSYS),
+    "sysinfo": _Query((), (0,)),
     "times": _Query((), (0,), 0),
     "getrusage": _Query((0,), (1,), 0),
-    "getgroups": _Query((0,), (1,), 0),
-    "getpriority": _Query((0, 1), (), 20),
-    "getcpu": _Query((), (0, 1), -errno.ENOSYS),
-    "getrlimit": _Query((0,), (1,), -errno.EINVAL),
-    "prlimit64": _Query((1,), (3,), -errno.EINVAL),
-    "sched_getaffinity": _Query((1,), (2,), -errno.ENOSYS),
+    "getgroups": _Query((0,), (1,)),
+    "getpriority": _Query((0, 1)),
+    "getcpu": _Query((), (0, 1)),
+    "getrlimit": _Query((0,), (1,)),
+    "prlimit64": _Query((1,), (3,)),
+    "sched_getaffinity": _Query((1,), (2,)),
     "wait4": _Query((0, 2), (1, 3), -errno.ECHILD, changes=True),
     "waitid": _Query((0, 1, 3), (2, 4), -errno.ECHILD, changes=True),
 }
@@ -73,8 +77,6 @@ _NEVER_REPEATED = (
 )
 _MOST_RANDOM = 1 << 25
 _WAITS = ("wait4", "waitid")
-_WITH_A_FALLBACK = ("clone3", "rseq", "openat2", "io_uring_setup", "pidfd_open")
-"""Older kernels lack these, so libraries and programs do without them."""
 
 
 def _key(query: _Query, call: Arguments) -> list[int]:
@@ -93,6 +95,8 @@ class Queries:
         if query is None:
             return self._repeat_exactly(request)
         source = self._descriptors.get(request.args[0]).source if query.on_descriptor else None
+        if request.name == "prlimit64" and request.args[2]:
+            query = query._replace(changes=True)
         is_sync = request.name in ("fsync", "fdatasync")
         if source and is_sync and source.kind not in (Kind.FILE, Kind.DIRECTORY):
             fail(errno.EINVAL)
@@ -151,13 +155,21 @@ class Queries:
                 fail(errno.ENOTTY)
             if args[1] == termios.FIONBIO:
                 return 0
+        if name == "setrlimit" or (name == "prlimit64" and args[2]):
+            if as_int(args[name == "prlimit64"]) != resource.RLIMIT_CORE:
+                request.unsupported("a change of its limits")
+            if name == "setrlimit":
+                return 0
+        if name in ("getuid", "geteuid", "getgid", "getegid"):
+            me = self._descriptors.files.credentials
+            return me.real_user if name == "getuid" else me.user if "uid" in name else me.group
         if (made_up := self._made_up(request)) is not None:
             if address := args[query.outputs[0]]:
                 request.write(address, made_up)
             return len(made_up) if name == "sched_getaffinity" else 0
         if source and name.startswith(("getsock", "getpeer")) and not stat.S_ISSOCK(source.mode):
             fail(errno.ENOTSOCK)
-        if query.default is None or (query.default < 0 and name not in _WITH_A_FALLBACK):
+        if query.default is None:
             raise Unknown("an answer that is not in the recording")
         return query.default
 

@@ -16,7 +16,7 @@ from backslice.replay.sandbox.kernel.contents import SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
 from backslice.replay.sandbox.kernel.dispositions import Dispositions
 from backslice.replay.sandbox.kernel.file_calls import FileCalls
-from backslice.replay.sandbox.kernel.file_end import BAD_ADDRESS, FileEnd, overrun_mapping
+from backslice.replay.sandbox.kernel.file_end import BAD_ADDRESS, FileEnds
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
 from backslice.replay.sandbox.kernel.locks import Locks
 from backslice.replay.sandbox.kernel.memory import Memory
@@ -77,8 +77,7 @@ class Kernel:
         self.signals = Signals(world, self.clocks, recall)
         self.timers = self.signals.timers
         self.pages = Pages(world, lambda: self.files)
-        mapping = overrun_mapping(world.history)
-        self._file_end = FileEnd(world, self.files, mapping) if mapping else None
+        self._file_ends = FileEnds(world, lambda source: self.files.file(source))
         for thread in world.threads.values():
             if thread.request and thread.request.name in EXPIRY:
                 self.clocks.begin_wait(thread.request)
@@ -93,6 +92,8 @@ class Kernel:
             if call.source and call.result and call.done_by(world.start) and not gone:
                 place = SharedMap(call.result, call.args[5], page_up(call.args[1]), call.args[2])
                 files.file(call.source).maps.append(place)
+                if call.source is not self._file_ends.overrun_file:
+                    self._file_ends.add(call, call.source, call.result)
         return files
 
     @cached_property
@@ -170,11 +171,10 @@ class Kernel:
             request = thread.request
             if request and request.name in WRITES and self._matters_to_others(request):
                 self._attempt(request)
-        if self._file_end:
-            self._file_end.follow()
+        self._file_ends.follow()
 
     def fault(self, thread: Thread, number: int, code: int, address: int, pc: int) -> None:
-        if self._file_end and number == signal.SIGSEGV and address in self._file_end:
+        if number == signal.SIGSEGV and address in self._file_ends:
             number, code = signal.SIGBUS, BAD_ADDRESS
         self.signals.fault(thread, number, code, address, pc)
 
@@ -216,6 +216,8 @@ class Kernel:
             self._world.progress = max(self._world.progress, hint.done or hint.entered)
         if hint and has_expired(hint) and (request.has_turn or not hint.deferred):
             self._expire(request, hint)
+        if request.name in ("mmap", "munmap", "mprotect", "mremap"):
+            self._file_ends.release(request)
         try:
             result = self._handler(request.name)(request)
         except OSError as error:
@@ -263,8 +265,10 @@ class Kernel:
             request.afterwards()
         if request.returns:
             machine.set_registers(thread.id, {C.REG_RAX: result & WORD})
-        if self._file_end:
-            self._file_end.follow(request.hint, result)
+        if request.name == "mmap" and result > 0:
+            description = self.descriptors.table.get(as_int(request.args[4]))
+            self._file_ends.add(request, description.source if description else None, result)
+        self._file_ends.follow()
 
     def _doubt(self, name: str, error: int) -> None:
         if error not in _ROUTINE_ERRORS and name not in FORMS:

@@ -20,12 +20,13 @@ from backslice.replay.sandbox.kernel.world import Request, World
 from backslice.replay.sandbox.past.calls import Call, as_int
 from backslice.replay.sandbox.past.disk import DEVICES
 from backslice.replay.sandbox.past.ledger import explicit_offset, is_peek
-from backslice.replay.sandbox.past.open_files import FAR, Kind
+from backslice.replay.sandbox.past.open_files import Kind
 from backslice.replay.sandbox.past.tree import DATA, Unknown, fail
 
 _MOST_AT_ONCE = 0x7FFFF000
 _LARGEST_FILE = 1 << 40
 _FROM_THE_ARGUMENTS = (-errno.EINVAL, -errno.EFAULT)
+_DIRECTORY_POSITION = "a position in a directory, which each file system chooses for itself"
 _SEEKABLE = (Kind.FILE, Kind.DIRECTORY)
 _BLOCK = 4096
 _COPY_SIZE = 64 << 20
@@ -103,7 +104,11 @@ class Transfers:
         description = self._subject(request, os.O_WRONLY)
         hint, kind = self._hint(request, description), description.source.kind
         if kind is Kind.DIRECTORY:
-            fail(errno.EISDIR if description.offset + request.args[2] < FAR else errno.EINVAL)
+            if description.offset and (
+                not hint or hint.offset != description.offset or self._world.has_strayed
+            ):
+                raise Unknown(_DIRECTORY_POSITION)
+            return hint.result if hint and description.offset else -errno.EISDIR
         if hint and kind is Kind.FILE and hint.result in _FROM_THE_ARGUMENTS:
             hint = None
         # A call that waited may have had its answer before the other threads ended.
@@ -314,7 +319,7 @@ class Transfers:
         ):
             offset = hint.result or 0 if (hint.result or 0) >= 0 else fail(-(hint.result or 0))
         elif source.kind is Kind.DIRECTORY:
-            raise Unknown("a position in a directory, which each file system chooses for itself")
+            raise Unknown(_DIRECTORY_POSITION)
         elif whence == os.SEEK_END:
             offset += self._files.file(source).size
         else:

@@ -108,7 +108,7 @@ class Ledger:
         self._observers: dict[str, Callable[[Call, int], None]] = {
             **dict.fromkeys(READS, self._read),
             **dict.fromkeys(WRITES, self._write),
-            **dict.fromkeys(("open", "openat", "creat"), self._open),
+            **dict.fromkeys(("open", "openat", "openat2", "creat"), self._open),
             **dict.fromkeys(("ftruncate", "fallocate"), self._truncate),
             **dict.fromkeys(("fchmod", "fchown"), self._set_status),
             **dict.fromkeys(("chdir", "fchdir"), self._chdir),

@@ -30,6 +30,7 @@ FORMS = {
         f"{name}at": _Form(name, True)
         for name in ("open", "readlink", "mkdir", "mknod", "rename", "symlink")
     },
+    "openat2": _Form("open", True),
     "creat": _Form("open"),
     "utimes": _Form("utime"),
     "lstat": _Form("stat", flags=NO_FOLLOW),
@@ -57,7 +58,7 @@ class PathCall(NamedTuple):
     paths: tuple[tuple[int, str], ...]
     """Each with the descriptor that it starts from."""
     rest: tuple[int, ...]
-    """The arguments that follow the paths."""
+    """The arguments that follow the paths. To open: the mode, and `openat2`'s restrictions."""
     flags: int
     target: str
     """Of a new symbolic link."""
@@ -89,9 +90,10 @@ def path_call(call: Arguments) -> PathCall:
             paths.append((base, call.string(address)))
         args = args[1 + is_relative :]
     if call.name == "creat":
-        flags = os.O_CREAT | os.O_WRONLY | os.O_TRUNC
+        flags, args = os.O_CREAT | os.O_WRONLY | os.O_TRUNC, (args[0], 0)
     elif operation == "open":
-        flags, args = as_int(args[0]), args[1:]
+        how = call.unpack("<3Q", args[0]) if call.name == "openat2" else (*args[:2], 0)
+        flags, args = as_int(how[0]), how[1:]
         if flags & os.O_PATH:
             flags &= os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW | os.O_CLOEXEC
     return PathCall(operation, tuple(paths), args, flags, target)

@@ -267,7 +267,9 @@ class RecordedTree(Tree):
             return
         call.source = node
         walk.passed.append((node, STATUS))
-        if operation == "stat" or (node.kind is Kind.DIRECTORY and operation != "chdir"):
+        if operation in ("stat", *SETS_STATUS) or (
+            node.kind is Kind.DIRECTORY and operation != "chdir"
+        ):
             walk.passed.append((node, DATA))
         if seen and (node.target or not stat.S_ISLNK(seen.mode)):
             self.see_status(node, seen)
