@@ -69,6 +69,19 @@ def test_a_mapping_ends_with_its_file(program, tmp_path):
     assert (branch.stdout, branch.signal.number) == (b"home/job: 119\nhome/job: 0\n", signal.SIGBUS)
 
 
+@pytest.mark.full
+def test_format_1_gives_what_it_shows_and_stops_at_the_rest(program, tmp_path, monkeypatch):
+    for module in "record.recorder", "format.manifest":
+        monkeypatch.setattr(f"backslice.{module}.FORMAT", 1)
+    steps = ["decide", "-mkdir out", "replace out/result 1"]
+    run = record(program, *steps, folder=lay_out(tmp_path / "first"))
+    assert edited_branch(run).stdout == b"out/result: cannot write\n"
+    steps = ["decide", "replace draft new", "-rename draft home/conf", "show home/conf"]
+    branch = edited_branch(record(program, *steps, folder=lay_out(tmp_path / "second")))
+    assert branch.ending is Ending.UNSUPPORTED
+    assert "home/conf was. That is not in the recording, and format 1" in branch.message
+
+
 def edit_in_secret(path):
     before = path.stat()
     path.write_text("x" * before.st_size)

@@ -8,7 +8,7 @@
 #include "record/mappings.h"
 
 enum { TRACKED = 1024, SEEK_FROM_HERE = 1, SYS_OPENAT2 = 437, SYS_CLOSE_RANGE = 436 };
-enum { OPEN_PATH_ONLY = 010000000 };
+enum { SYS_PIDFD_OPEN = 434, OPEN_PATH_ONLY = 010000000 };
 enum { KEEP_SIZE = 0x1, SHIFTS_THE_REST = 0x28 }; /* modes of fallocate */
 
 /* For each descriptor: 1 or 2 if it is a copy of that standard stream. */
@@ -215,6 +215,7 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
     case __NR_signalfd4:
     case __NR_inotify_init1:
     case __NR_memfd_create:
+    case SYS_PIDFD_OPEN:
         describe(thread, result, 0);
         break;
     case __NR_pipe:

@@ -16,6 +16,7 @@ from backslice.replay.sandbox.past.tree import Unknown, fail
 
 _Owner = TypeVar("_Owner")
 _OF_A_DESCRIPTION = (F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW)
+_FROM_OTHERS = (0, -errno.EAGAIN, -errno.EACCES, -errno.EDEADLK, -errno.ENOLCK)
 _TYPES = {fcntl.LOCK_SH: fcntl.F_RDLCK, fcntl.LOCK_EX: fcntl.F_WRLCK, fcntl.LOCK_UN: fcntl.F_UNLCK}
 
 
@@ -60,7 +61,8 @@ class Locks:
             if lock.owner:
                 request.unsupported("a question about its own locks")
             fail(errno.EINVAL)
-        if hint := self._outside_answer(request, source):
+        hint = self._outside_answer(request, source)
+        if hint and hint.left_at(hint.args[2], 1)[0] != fcntl.F_UNLCK:
             return request.repeat(hint, 2)
         match self._conflicts(source, lock):
             case []:
@@ -85,7 +87,7 @@ class Locks:
     def _outside_answer(self, request: Request, source: Source) -> Call | None:
         """The hint, if none of the program's own locks can have been in its way."""
         hint = request.same(1)
-        if not hint or hint.source is not source or hint.result in (-errno.EBADF, -errno.EINVAL):
+        if not hint or hint.source is not source or hint.result not in _FROM_OTHERS:
             return None
         owners = {_owner(call, call.opening) for call in (*source.controls, hint)}
         own = {each.owner for each in self._locks_on(source)}

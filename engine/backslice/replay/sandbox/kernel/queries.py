@@ -39,7 +39,7 @@ _MISSING = _Query(default=-errno.ENOSYS)
 
 QUERIES = {
     **dict.fromkeys(("getuid", "geteuid", "getgid", "getegid"), _Query(changes=True)),
-    **dict.fromkeys(("getppid", "getpgrp", "getsid", "getpgid"), _Query(default=1)),
+    **dict.fromkeys(("getppid", "getpgrp", "getsid", "getpgid"), _Query()),
     **dict.fromkeys(("msync", "mlock", "munlock", "mlockall", "sync"), _DONE),
     **dict.fromkeys(("setpriority", "sched_setaffinity", "membarrier"), _DONE),
     **dict.fromkeys(("fsync", "fdatasync", "fadvise64"), _DONE_TO_DESCRIPTOR),
@@ -163,6 +163,8 @@ class Queries:
         if name in ("getuid", "geteuid", "getgid", "getegid"):
             me = self._descriptors.files.credentials
             return me.real_user if name == "getuid" else me.user if "uid" in name else me.group
+        if name in ("getppid", "getpgrp", "getsid", "getpgid"):  # Any number could be the real one.
+            return self._world.pid - (name in ("getppid", "getsid"))
         if (made_up := self._made_up(request)) is not None:
             if address := args[query.outputs[0]]:
                 request.write(address, made_up)
