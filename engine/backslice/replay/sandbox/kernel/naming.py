@@ -63,13 +63,14 @@ class Naming:
             return own.source
         start, walk = self._start(descriptor, path or fail(errno.ENOENT)), Walk(files)
         try:
-            found = walk.find(start, path, call.follows)
+            return walk.find(start, path, call.follows)
         except Unknown:
             self._fail_if_missing(absolute(start.path, path))
+            walk.passed.clear()
             raise
-        if not call.follows and walk.passed:
-            self._require_no_link(Place(*walk.passed[-1]))
-        return found
+        finally:
+            if not call.follows and walk.passed and walk.passed[-1][1] == posixpath.basename(path):
+                self._require_no_link(Place(*walk.passed[-1]))
 
     def repeat_changes(self, call: PathCall, hint: Call) -> None:
         """Does to the files what a recorded call did."""
@@ -260,9 +261,8 @@ class Naming:
             raise
 
     def _existing(self, place: Place) -> Source:
-        node = self._files.lookup(place) or fail(errno.ENOENT)
         self._require_no_link(place)
-        return node
+        return self._files.lookup(place) or fail(errno.ENOENT)
 
     def _lookup_to_create(self, place: Place, replaces: bool = False) -> Source | None:
         """A directory such as /tmp always changes, and a file that is replaced hardly matters."""
@@ -281,7 +281,8 @@ class Naming:
             fail(errno.ENOENT)
 
     def _require_no_link(self, place: Place) -> None:
-        if place.name in place.directory.perhaps_links:
+        is_as_at_start = place.name not in self._files.names.get(place.directory, ())
+        if is_as_at_start and place.name in place.directory.perhaps_links:
             raise Unknown(f"to know whether {place.path} was a link, which is not recorded")
 
     def _require_room(self, place: Place) -> None:

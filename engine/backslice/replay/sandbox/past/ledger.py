@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable
 from typing import NamedTuple
 
+from backslice.format.events import signed
 from backslice.format.layout import C
 from backslice.linux import F_OFD_SETLK, F_OFD_SETLKW
 from backslice.model import Time
@@ -297,7 +298,8 @@ class Ledger:
                 _done(call), Act.READ, Extent(offset, offset + part.size, self._data, part.offset)
             )
             offset += part.size
-        if count < wanted and (count or source.size is None):
+        is_at_end = count or not offset or (source.facts and source.facts[-1].extent.end == offset)
+        if count < wanted and is_at_end and (count or source.size is None):
             source.learn(_done(call), Act.MEASURE, Extent(offset, offset, None))
         if given is None:
             opening.states.append((_done(call), offset, opening.flags))
@@ -389,8 +391,9 @@ class Ledger:
     def _seek(self, call: Call, offset: int) -> None:
         if opening := self._opening(call):
             opening.states.append((_done(call), offset, opening.flags))
-            if call.args[1:3] == (0, os.SEEK_END) and opening.source.kind is Kind.FILE:
-                opening.source.learn(_done(call), Act.MEASURE, Extent(offset, offset, None))
+            if as_int(call.args[2]) == os.SEEK_END and opening.source.kind is Kind.FILE:
+                size = offset - signed(call.args[1])
+                opening.source.learn(_done(call), Act.MEASURE, Extent(size, size, None))
 
     def _truncate(self, call: Call, _: int) -> None:
         if (file := call.source) is None:

@@ -235,6 +235,8 @@ class RecordedTree(Tree):
                 raise
             node = self.peek(*place[:2])
             if is_missing and not creates and place.is_plain and not (node and node.target):
+                if (parsed.follows or place.has_slash) and not self.knows(*place[:2]):
+                    place.directory.perhaps_links.add(place.name)
                 self._correct(place, None)
             elif node:
                 call.source = call.source or node
@@ -271,6 +273,8 @@ class RecordedTree(Tree):
             node.kind is Kind.DIRECTORY and operation != "chdir"
         ):
             walk.passed.append((node, DATA))
+        if is_rmdir or (seen and not parsed.follows and not stat.S_ISLNK(seen.mode)):
+            place.directory.perhaps_links.discard(place.name)
         if seen and (node.target or not stat.S_ISLNK(seen.mode)):
             self.see_status(node, seen)
         elif operation == "truncate":
@@ -319,9 +323,13 @@ class RecordedTree(Tree):
             self._link(place, node := self.node(real_path, mode))
         elif not node or is_special(place.directory.path):
             if kind_of(mode) is not Kind.STREAM and real_path != place.path:
-                node = self.reach(real_path, mode)
+                entry = node = self.reach(real_path, mode)
+                if not is_special(place.directory.path):  # Some link led there.
+                    entry = Source(Kind.LINK, place.path, stat.S_IFLNK | 0o777, target=real_path)
                 place.directory.perhaps_links.add(place.name)
-            self._correct(place, node := node or self.node(place.path, mode))
+            else:
+                entry = node = node or self.node(place.path, mode)
+            self._correct(place, entry)
         if node.last_status is None and node.kind is not Kind.STREAM:
             node.path = real_path
         self._settle_mode(node, mode)
@@ -335,10 +343,7 @@ class RecordedTree(Tree):
     ) -> Place:
         """Where a path led in a call that succeeded, and so needed a file of this mode, or none."""
         self._expected = mode
-        place = walk.place(start, path, follows)
-        if mode is not None and self.lookup(place) and not follows:
-            place.directory.perhaps_links.discard(place.name)
-        return place
+        return walk.place(start, path, follows)
 
     def lookup(self, place: Place, is_last: bool = True) -> Source | None:
         found, mode = super().lookup(place, is_last), self._expected if is_last else stat.S_IFDIR
