@@ -49,7 +49,7 @@ def test_the_cache_replays_what_vex_recorded(kind, tmp_path, monkeypatch):
 
 def test_a_wild_write_into_the_recorder_is_reported_at_its_instruction():
     run = record(awkward(), "wild-write")
-    message = backslice("verify", run.folder, status=1).stderr
+    message = backslice("verify", run.folder, status=1).stdout
     assert "wild pointer 0x59595958" in message
     go_there = re.search(r"`(goto \d+)`", message)[1]
     shown = backslice("debug", run.folder, "-c", go_there, "-c", "backtrace").stdout
