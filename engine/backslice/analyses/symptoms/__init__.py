@@ -1,0 +1,1 @@
+"""What is wrong with a run, as a question to ask: its failures, and the text that it printed."""
