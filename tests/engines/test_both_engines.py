@@ -105,3 +105,16 @@ def test_node_optimises_and_deoptimises(monkeypatch):
         monkeypatch.setenv(ENGINE_VARIABLE, engine)
         with run.open() as recording:
             verify(recording)
+
+
+def test_both_engines_step_over_long_calls_to_the_same_clocks():
+    program = compile_program("engines/long_calls.cpp")
+    motions = [f"break {program.location('returns')}", "continue", *["next", "when"] * 7]
+    motions += ["reverse-next", "when"] * 4
+    commands = [word for motion in motions for word in ("-c", motion)]
+    native, vex = (
+        backslice("debug", record(program).folder, *commands, env={ENGINE_VARIABLE: engine}).stdout
+        for engine in ("native", "vex")
+    )
+    assert native == vex
+    assert "total++" in native

@@ -41,7 +41,7 @@ Bool instrument_needs_vex(void)
     for (const Instrumenter *const *each = instrumenters; *each; each++)
         if ((*each)->is_on && (*each)->is_on())
             return True;
-    return instrument_options.confined || step_is_on();
+    return instrument_options.confined;
 }
 
 static IRJumpKind our_jump_kind(IRJumpKind kind)

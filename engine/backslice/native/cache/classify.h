@@ -2,8 +2,8 @@
 #ifndef BACKSLICE_CACHE_CLASSIFY_H
 #define BACKSLICE_CACHE_CLASSIFY_H
 
+#include "blocks.h"
 #include "cache/decode.h"
-#include "core.h"
 
 typedef enum {
     KIND_PLAIN,   /* it is copied, and the next one follows */
@@ -21,6 +21,19 @@ typedef enum {
 } Kind;
 
 Kind classify(const Instruction *instruction);
+
+static inline BlockEnd block_end_of(Kind last)
+{
+    return last == KIND_CALL || last == KIND_INDIRECT_CALL ? ENDS_IN_CALL
+           : last == KIND_RETURN                           ? ENDS_IN_RETURN
+                                                           : ENDS_PLAIN;
+}
+
+/* How many bytes a return takes from the stack. */
+static inline UInt popped_by_return(const Instruction *i)
+{
+    return 8 + (i->length > i->immediate_at ? *(const UShort *)(i->bytes + i->immediate_at) : 0);
+}
 
 /* Whether the flags may be destroyed just before an instruction. */
 typedef enum {

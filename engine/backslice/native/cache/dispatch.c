@@ -2,10 +2,12 @@
 
 #include "cache/classify.h"
 #include "cache/counters.h"
+#include "cache/stepping.h"
 #include "cache/translate.h"
 #include "clock.h"
 #include "shared/guards.h"
 #include "stops/probes.h"
+#include "stops/step.h"
 #include "stops/watch.h"
 
 /* The busiest counter runs out this many times in a slice, and each time the slice may end. */
@@ -90,8 +92,9 @@ static ExitReason run_rounds(Dispatch *run, const Fragment *fragment)
     GuestState *state = run->state;
     Instruction instruction;
     decode((const UChar *)fragment->start, fragment->size, &instruction);
+    Bool one_by_one = fragment->is_probed || run->shown;
     ULong wanted = state->guest_RCX;
-    ULong allowed = min_of(min_of(wanted, run->budget - run->done), fragment->is_probed ? 1 : MOST_ROUNDS);
+    ULong allowed = min_of(min_of(wanted, run->budget - run->done), one_by_one ? 1 : MOST_ROUNDS);
     if (watch_checked_access() && !(allowed = unwatched_rounds(state, &instruction, allowed)))
         return EXIT_TO_VEX;
 
@@ -110,13 +113,9 @@ static ExitReason run_rounds(Dispatch *run, const Fragment *fragment)
 /* Returns whether a probe wants to stop before the instruction. */
 static Bool stops_at_probe(Dispatch *run, const Fragment *fragment)
 {
-    Kind kind = fragment->first_kind;
-    BlockEnd end = kind == KIND_CALL || kind == KIND_INDIRECT_CALL ? ENDS_IN_CALL
-                   : kind == KIND_RETURN                           ? ENDS_IN_RETURN
-                                                                   : ENDS_PLAIN;
     run->detours++;
     processor_update(run->state);
-    return probes_visit_before(run->state, clock_deadline - run->budget + run->done, end,
+    return probes_visit_before(run->state, clock_now + run->done, block_end_of(fragment->first_kind),
                                fragment->start + fragment->size);
 }
 
@@ -138,17 +137,38 @@ static ExitReason run_singly(Dispatch *run)
     return exit.reason;
 }
 
+/* Runs until a counter or an instruction needs care, and then runs that instruction. */
+static ExitReason run_on(Dispatch *run)
+{
+    run->near_deadline |= run->budget - run->done <= MOST_OWED + 1;
+    ExitReason reason = run->near_deadline ? EXIT_SINGLY : run_freely(run);
+    run->near_deadline |= reason == EXIT_COUNTER;
+    return reason == EXIT_COUNTER || reason == EXIT_SINGLY ? run_singly(run) : reason;
+}
+
+/* Runs an instruction of a block that the step has seen. */
+static ExitReason run_shown(Dispatch *run)
+{
+    ExitReason reason = run_singly(run);
+    run->detours++;
+    run->shown = reason == EXIT_CHANGED ? 0 : run->shown - 1;
+    return reason;
+}
+
+static ExitReason advance(Dispatch *run)
+{
+    if (!run->shown && step_follows_running_thread() && !stepping_show_block(run))
+        return run->done < run->budget ? EXIT_TO_VEX : EXIT_SINGLY;
+    return run->shown ? run_shown(run) : run_on(run);
+}
+
 Outcome dispatch(Dispatch *run)
 {
-    Bool near_deadline = False;
+    stepping_begin();
     while (run->done < run->budget) {
-        if (run->done >= run->slice)
+        if (run->done >= run->slice && !run->shown)
             return OUTCOME_SLICE_OVER;
-        near_deadline |= run->budget - run->done <= MOST_OWED + 1;
-        ExitReason reason = near_deadline ? EXIT_SINGLY : run_freely(run);
-        near_deadline |= reason == EXIT_COUNTER;
-        if (reason == EXIT_COUNTER || reason == EXIT_SINGLY)
-            reason = run_singly(run);
+        ExitReason reason = advance(run);
         if (reason == EXIT_SYSCALL)
             run->state->guest_RCX = run->state->guest_RIP;
         switch (reason) {

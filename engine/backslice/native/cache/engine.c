@@ -17,7 +17,7 @@ enum { INSTRUCTIONS_IN_A_BLOCK = 8 };
 /* Leaving the cache costs about as much as VEX takes for this many instructions. Code that leaves
    all the time, as for a breakpoint in a tight loop, is faster on VEX. It moves there for a while
    once it has lost the time that translating it is likely to take. */
-enum { DETOUR_COST = 60, VEX_STEP_COST = 250, MOST_LOSS = 10000000, STAY_ON_VEX = 50000000 };
+enum { DETOUR_COST = 60, VEX_STEP_COST = 250, MOST_LOSS = 30000000, STAY_ON_VEX = 50000000 };
 
 /* What the core is told is the translation of an address for which VEX has none. */
 #define NOT_TRANSLATED ((Addr)1)

@@ -1,6 +1,5 @@
 #include "cache/guards.h"
 
-#include "cache/classify.h"
 #include "cache/operands.h"
 #include "stops/watch.h"
 
@@ -83,4 +82,19 @@ void emit_watch_guards(const Instruction *instruction, Position position)
         emit_operand_guard(instruction, position, use);
     if (use.stack & watched)
         emit_stack_guard(instruction, position, use);
+}
+
+void emit_stack_limit_guard(const Instruction *instruction, Kind kind, Position position)
+{
+    if (kind != KIND_RETURN && kind != KIND_INDIRECT_JUMP)
+        return;
+    position.spilled = 1 << RCX;
+    emit_spill(&main_zone, RCX);
+    emit_load(&main_zone, RCX, &processor.negated_stack_limit);
+    EMIT(&main_zone, 0x48, 0x8d, 0x8c, 0x0c); /* lea rcx, [rsp + rcx + */
+    emit_32(&main_zone, kind == KIND_RETURN ? popped_by_return(instruction) : 0);
+    EMIT(&main_zone, 0x48, 0xf7, 0xd1, 0x48, 0x0f, 0xc9); /* not rcx; bswap rcx */
+    EMIT(&main_zone, 0x0f, 0xb6, 0xc9, 0xe3, JUMP_SIZE, 0xe9); /* movzx ecx, cl; jrcxz over a jmp */
+    emit_offset_to_exit(&main_zone, (CacheExit){.position = position, .reason = EXIT_SINGLY});
+    emit_unspill(&main_zone, RCX);
 }

@@ -15,6 +15,7 @@ typedef struct {
     ULong address;                /* of an indirect jump's target, or of a watched access */
     ULong spills[REGISTER_COUNT]; /* the program's values, while our own code uses a register */
     ULong fs_base;
+    ULong negated_stack_limit; /* see emit_stack_limit_guard */
 } Processor;
 
 extern Processor processor;

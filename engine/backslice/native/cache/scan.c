@@ -38,7 +38,8 @@ static ExitReason obstacle_of(const Instruction *instruction, Kind kind, ScanPur
 {
     if (kind == KIND_ON_VEX || (kind != KIND_REPEAT && watch_checked_access() && memory_use(instruction).elsewhere))
         return EXIT_TO_VEX;
-    if (purpose != SCAN_SINGLE && (kind == KIND_REPEAT || probes_cover((Addr)instruction->bytes)))
+    if (purpose != SCAN_SINGLE && purpose != SCAN_STEP &&
+        (kind == KIND_REPEAT || probes_cover((Addr)instruction->bytes)))
         return EXIT_SINGLY;
     return EXIT_UNLINKED;
 }

@@ -21,6 +21,7 @@ typedef struct {
 typedef enum {
     SCAN_BLOCK,
     SCAN_SINGLE,
+    SCAN_STEP,  /* a block whose instructions will each run on their own */
     SCAN_AHEAD, /* a block that may never run, and may not even be code */
 } ScanPurpose;
 

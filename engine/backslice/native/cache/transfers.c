@@ -137,9 +137,8 @@ static void emit_fetch_target(const Instruction *instruction, Kind kind, Int unc
 
 static void emit_pop_return_address(const Instruction *instruction)
 {
-    const UShort *more = (const UShort *)(instruction->bytes + instruction->immediate_at);
     EMIT(&main_zone, 0x48, 0x8d, 0xa4, 0x24); /* lea rsp, [rsp + */
-    emit_32(&main_zone, 8 + (instruction->opcode == OPCODE_RETURN_AND_POP ? *more : 0));
+    emit_32(&main_zone, popped_by_return(instruction));
 }
 
 static void emit_return(const Instruction *instruction)

@@ -16,6 +16,7 @@ enum { LONGEST_CHAIN = 16, WORTH_COPYING_AGAIN = 4, CHAIN_ALIGNMENT = 32 };
 enum { MOST_BYTES_EACH = 256, MOST_EXITS_EACH = 6 };
 
 static enum { CLOSED, STALE, READY } state;
+static Bool checks_stack_limit;
 
 void cache_open(void)
 {
@@ -44,6 +45,13 @@ void cache_discard(Addr start, SizeT size)
     Bool is_everything = start == 0 && size >= 1ULL << 47;
     if (state == READY && (is_everything || !fragments_discard(start, size)))
         state = STALE;
+}
+
+void cache_check_stack_limit(Bool wanted)
+{
+    if (wanted != checks_stack_limit)
+        state = STALE;
+    checks_stack_limit = wanted;
 }
 
 static Fragment *begin_fragment(const Scan *block, Int owed)
@@ -121,7 +129,10 @@ static Sequel emit_block(const Scan *block, Int owed)
     const Fragment *fragment = begin_fragment(block, owed);
     Sequel sequel = {True, block->end, emit_instructions(block, owed)};
     if (is_transfer(block->last_kind)) {
-        sequel = emit_transfer(&block->instructions[block->count - 1], block->last_kind, sequel.owed);
+        const Instruction *last = &block->instructions[block->count - 1];
+        if (checks_stack_limit)
+            emit_stack_limit_guard(last, block->last_kind, (Position){(Addr)last->bytes, sequel.owed - 1, 0});
+        sequel = emit_transfer(last, block->last_kind, sequel.owed);
     } else if (reason_to_leave(block)) {
         emit_exit(&main_zone, (CacheExit){.position = {block->end, sequel.owed, 0}, reason_to_leave(block)});
         sequel.reached = False;

@@ -15,4 +15,7 @@ const Fragment *cache_indirect_target(Addr start);
 
 void cache_discard(Addr start, SizeT size);
 
+/* Whether code obeys the stack limit in `processor`. A change empties the cache. */
+void cache_check_stack_limit(Bool wanted);
+
 #endif

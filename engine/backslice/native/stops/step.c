@@ -14,8 +14,11 @@ static StepState step;
 static ULong goal = NEVER;
 
 /* How the latest block ends, which counts only if it does get to its end. */
-static const Block *ending;
-static ULong ending_clock;
+static struct {
+    BlockEnd end;
+    Addr start;
+    ULong clock;
+} ending;
 
 _Static_assert(sizeof step == sizeof control_run.step, "Run and Stopped must hold a StepState");
 
@@ -25,15 +28,15 @@ static Bool any_instruction(void) { return (control_run.flags & RUN_ANY_INSTRUCT
 
 static void settle(ULong clock, Addr sp)
 {
-    const Block *block = ending;
-    ending = NULL;
-    if (!block || clock != ending_clock)
+    BlockEnd end = ending.end;
+    ending.end = ENDS_PLAIN;
+    if (end == ENDS_PLAIN || clock != ending.clock)
         return;
-    if (backward() && block->end == ENDS_IN_CALL) {
+    if (backward() && end == ENDS_IN_CALL) {
         trail_call(clock - 1, sp);
     } else if (backward()) {
-        trail_return(clock - 1, sp, ranges_contain(enter, block->start));
-    } else if (block->end == ENDS_IN_CALL) {
+        trail_return(clock - 1, sp, ranges_contain(enter, ending.start));
+    } else if (end == ENDS_IN_CALL) {
         step.frame_base = sp + 8;
         step.in_call = True;
     } else {
@@ -83,9 +86,10 @@ static void visit(const Block *block, UInt count, ULong clock, Addr sp)
         trail_visit(block, count, clock, sp, within);
     else
         ending_matters = visit_forward(block, count, clock, sp);
-    if (ending_matters && block->end != ENDS_PLAIN && !any_instruction()) {
-        ending = block;
-        ending_clock = clock + block->count;
+    if (ending_matters && !any_instruction()) {
+        ending.end = block->end;
+        ending.start = block->start;
+        ending.clock = clock + block->count;
     }
 }
 
@@ -99,7 +103,19 @@ static void visit_from_block(const Block *block, GuestState *state)
         clock_stop_early(state, goal);
 }
 
-Bool step_is_on(void) { return stepping != 0; }
+Bool step_follows_running_thread(void) { return is_stepping(guest_thread); }
+
+ULong step_visit_block(const Block *block, ULong clock, ULong budget, Addr sp)
+{
+    visit(block, min_of(block->count, budget), clock, sp);
+    return min_of(budget, goal - clock);
+}
+
+Addr step_passes_over_below(void)
+{
+    Bool is_simple = !backward() && !any_instruction() && !enter.count && !step.handler_base;
+    return is_simple ? step.frame_base : 0;
+}
 
 void step_instrument(IRSB *out, const Block *block)
 {

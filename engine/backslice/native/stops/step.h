@@ -10,8 +10,15 @@
 #include "blocks.h"
 #include "protocol.h"
 
-Bool step_is_on(void);
 void step_instrument(IRSB *out, const Block *block);
+
+/* For the code cache, which shows us each block of the step's thread before it runs. The visit
+   returns what is left of the budget if that must end at the step's goal. */
+Bool step_follows_running_thread(void);
+ULong step_visit_block(const Block *block, ULong clock, ULong budget, Addr sp);
+
+/* After a visit: no block need be shown while the stack pointer stays below this. It may be 0. */
+Addr step_passes_over_below(void);
 
 /* A run starts, with the ranges that follow control_run, and ends. */
 void step_begin(const AddressRange *ranges);
