@@ -52,7 +52,7 @@ def test_a_wild_write_into_the_recorder_is_reported_at_its_instruction():
     message = backslice("verify", run.folder, status=1).stdout
     assert "wild pointer 0x59595958" in message
     go_there = re.search(r"`(goto \d+)`", message)[1]
-    shown = backslice("debug", run.folder, "-c", go_there, "-c", "backtrace").stdout
+    shown = backslice("debug", run.folder, "--start", "-c", go_there, "-c", "backtrace").stdout
     assert run.program.location("wild") in shown
 
 

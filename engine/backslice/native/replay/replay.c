@@ -110,6 +110,8 @@ static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated
     Bool is_tools = (address >= TOOL_START && address < TOOL_END) ||
                     (address >= TOOL_SPACE && address < TOOL_SPACE_END);
     control_report.wild_address = info->si_signo == VKI_SIGSEGV && is_tools ? address : 0;
+    if (control_report.wild_address) /* The run did the same up to here, but then did not fault. */
+        control_report.checked = clock_now;
     for (;;) {
         control_report.reason = STOP_DIVERGED;
         control_stop(running_state(), requests_answer);

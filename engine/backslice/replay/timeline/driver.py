@@ -188,6 +188,9 @@ class Driver:
         scout = replay.fork()
         try:
             scout.run(self.recording.end, flags=C.RUN_TO_CHECK)
+        except Divergence:
+            if replay.clock > self.replays.verified:
+                raise
         finally:
             scout.close()
 

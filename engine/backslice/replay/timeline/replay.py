@@ -264,7 +264,7 @@ def _failure(recording: Recording, report: Report) -> BacksliceError:
         cause = (
             f"The program then used the wild pointer {report.wild_address:#x}, which reached the "
             "recorder's own memory. A native run would crash there, so the rest of this one cannot "
-            f"be trusted. To see the access, open the recording and `goto {report.clock}`."
+            f"be trusted. To see the access, use `debug --start` and then `goto {report.clock}`."
         )
     if report.reason == C.STOP_CANNOT_MAP:
         cause = "The program's memory could not be mapped: raise `ulimit -v`, or free some memory."
