@@ -51,7 +51,8 @@ def converse(folder, program, *commands):
 def test_other_pages_are_not_recorded(run):
     commands = ["print bytes[500 * 4096]", "x/1xb bytes + 500 * 4096", "print bytes + 4096"]
     shown = converse(run.folder, run.program, *commands, "print *(int *)8")
-    errors = [line for line in shown.splitlines() if "Cannot access" in line]
+    answers = [line for line in shown.splitlines() if not line.startswith("use (")]
+    errors = [line for line in answers if "Cannot access" in line]
     assert sorted("not recorded" in line for line in errors) == [False, True, True, True]
 
 

@@ -161,13 +161,14 @@ void mappings_moved(Addr source, Addr target, SizeT size)
     shared_moved(&move);
 }
 
-static void log_discarded(Addr address, SizeT size, Bool surely_zero)
+static void log_discarded(Addr address, SizeT size, UWord advice)
 {
+    Bool surely_zero = advice != ADVICE_WIPEONFORK, for_all = advice == ADVICE_REMOVE;
     for (Addr end = address + guest_accessible(address, VG_PGROUNDUP(size), 0); address < end;) {
         const NSegment *segment = VG_(am_find_nsegment)(address);
         SizeT part = min_of(end, segment->end + 1) - address;
-        if (!shared_discarded(address, &part, segment_protection(segment)))
-            (segment->kind == SkAnonC && surely_zero ? log_zeroed : log_copy)(
+        if (!shared_discarded(address, &part, segment_protection(segment), for_all))
+            (for_all || (segment->kind == SkAnonC && surely_zero) ? log_zeroed : log_copy)(
                 address, part, segment_protection(segment));
         address += part;
     }
@@ -182,7 +183,7 @@ void mappings_advised(Addr address, SizeT size, UWord advice)
         host_syscall(__NR_madvise, address, size, ADVICE_DONTNEED, 0);
     else if (advice != ADVICE_DONTNEED && advice != ADVICE_REMOVE && advice != ADVICE_DONTNEED_LOCKED)
         return;
-    log_discarded(address, size, True);
+    log_discarded(address, size, advice);
 }
 
 static void refresh(Addr address, SizeT size, UInt protection)
@@ -216,7 +217,7 @@ static void log_truncated(Addr address, SizeT size, UInt protection)
         refresh(address, rest_of_page, protection);
     for (SizeT done = rest_of_page, part; done < size; done += part) {
         part = size - done;
-        if (!shared_discarded(address + done, &part, protection))
+        if (!shared_discarded(address + done, &part, protection, True))
             log_zeroed(address + done, part, protection);
     }
 }
@@ -315,7 +316,7 @@ void mappings_forked(void)
     open_own_memory();
     for (Word i = 0; i < VG_(sizeXA)(wiped); i++) {
         const Span *span = VG_(indexXA)(wiped, i);
-        log_discarded(span->address, span->size, False);
+        log_discarded(span->address, span->size, ADVICE_WIPEONFORK);
     }
 }
 

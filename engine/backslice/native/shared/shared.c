@@ -154,17 +154,21 @@ void shared_reprotected(const Protection *change)
     }
 }
 
-Bool shared_discarded(Addr address, SizeT *size, UInt protection)
+Bool shared_discarded(Addr address, SizeT *size, UInt protection, Bool for_all)
 {
     Region region = region_within(address, address + *size);
     *size = (region.start > address ? region.start : region.end) - address;
     if (region.start > address)
         return False;
-    if (region.kind == REGION_PRIVATE_FILE) { /* Shared pages are compared anyway. */
-        mirror_forget(region.start, region.end);
-        log_unrecorded(address, *size, protection);
-        guards_place(region.start, region.end);
+    if (region_is_shared(region.kind) && !for_all) /* They are compared anyway. */
+        return True;
+    mirror_forget(region.start, region.end);
+    if (region_is_shared(region.kind) && *size <= LARGEST_STORED_WHOLE) {
+        mirror_add_zeros(region.start, region.end);
+        return False;
     }
+    log_unrecorded(address, *size, protection);
+    guards_place(region.start, region.end);
     return True;
 }
 

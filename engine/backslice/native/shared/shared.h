@@ -15,8 +15,8 @@ void shared_moved(const Move *move);
 void shared_reprotected(const Protection *change);
 
 /* A mapping has lost its contents. Shrinks `size` to a part that is all of one kind, and returns
-   whether that part has been dealt with. */
-Bool shared_discarded(Addr address, SizeT *size, UInt protection);
+   whether that part has been dealt with. `for_all` says that the file or memory itself lost them. */
+Bool shared_discarded(Addr address, SizeT *size, UInt protection, Bool for_all);
 
 /* Whether the page will be logged when it is touched, and need not be before. */
 Bool shared_is_untouched(Addr page);
