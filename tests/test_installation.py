@@ -54,5 +54,5 @@ def test_an_installation_outside_the_checkout_records_and_debugs(tmp_path, origi
 
     check_demo(commands, tmp_path / "work", XDG_CACHE_HOME=str(tmp_path / "cache"))
     assert list((tmp_path / "cache").glob("backslice/tool/*/stub"))
-    for server in ("backslice_dap", "backslice_lsp"):
+    for server in ("backslice_dap", "backslice_lsp", "backslice.mcp"):
         run(commands / "python", "-c", f"import {server}.main", cwd=tmp_path)

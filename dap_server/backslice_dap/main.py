@@ -9,10 +9,10 @@ import time
 from functools import partial
 from typing import IO, NoReturn
 
+from backslice.descendants import end_descendants
 from backslice.tuning import collect_garbage_rarely
 
 from backslice_dap.adapter import Adapter
-from backslice_dap.descendants import end_descendants
 from backslice_dap.handlers import route
 from backslice_dap.protocol.connection import Connection
 from backslice_dap.protocol.dispatcher import Dispatcher, as_user_error

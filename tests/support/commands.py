@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def script(name):
-    """The path of `backslice`, `backslice-dap` or `backslice-lsp`."""
+    """The path of `backslice`, or of a server such as `backslice-dap`."""
     return Path(sys.executable).with_name(name)
 
 

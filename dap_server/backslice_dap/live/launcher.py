@@ -23,11 +23,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+from backslice.descendants import adopt_orphans, end_descendants
 from backslice.errors import BacksliceError
 from backslice.record.environment import inherited_environment
 from backslice.record.spawn import Child, Command, spawn_here
-
-from backslice_dap.descendants import adopt_orphans, end_descendants
 
 KILL = "kill"
 

@@ -16,6 +16,7 @@ from backslice.replay.timeline.timeline import Timeline
 _SHORTEST = 4
 """Of a match that is a whole string or a whole value. Anything shorter matches by chance."""
 _SHORTEST_PART = 6
+_SHORTEST_IN_PROSE = 8
 
 _AT_EXECFN = 31
 _PAGE = 4096
@@ -65,6 +66,19 @@ class EnvironmentMask:
 
         text = hide(_CHARACTER_LIST, _listed_characters, _STRING.sub(string, text))
         return hide(_NUMBER, _bytes_of_number, hide(_BYTE_LIST, bytes.fromhex, text))
+
+    def sentence(self, text: str) -> str:
+        """For Backslice's own words, which may quote a value or the program's text."""
+        return self.whole_values(self.value(text))
+
+    def whole_values(self, text: str) -> str:
+        """Hides only what is unlikely to be in the text by chance."""
+        for name, value in sorted(self._variables.items(), key=lambda each: -len(each[1])):
+            is_telling = len(value) >= _SHORTEST_IN_PROSE and not value.startswith(b"/")
+            secret = os.fsdecode(value)
+            if is_telling and secret in text and not any(value in c for c in self._constants):
+                text = text.replace(secret, f"${name}")
+        return text
 
     def _first_name(self, data: bytes) -> str | None:
         return next((name for _, _, name in self._stretches(data.strip(b"\0"))), None)

@@ -1,5 +1,6 @@
 """JSON schemas of a command's arguments and result, for programs that call it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,10 +15,14 @@ _TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 def arguments_schema(command: Command) -> Schema:
     """Of the objects that `Command.parse` takes."""
+    return object_schema(command.parameters)
+
+
+def object_schema(parameters: Sequence[Parameter]) -> Schema:
     return {
         "type": "object",
-        "properties": {each.key: _parameter_schema(each) for each in command.parameters},
-        "required": [each.key for each in command.parameters if each.required],
+        "properties": {each.key: _parameter_schema(each) for each in parameters},
+        "required": [each.key for each in parameters if each.required],
         "additionalProperties": False,
     }
 
