@@ -21,7 +21,7 @@ from backslice.rules.syntax import Node, parse_expression, position_of
 from backslice.rules.vocabulary import EACH, FALSE, RESULT, TRUE, Meaning
 
 MOST_PLACEHOLDERS = 8
-_STYLES = ("", "hex", "bytes")
+_STYLES = ("", "hex", "bytes", "variable", "ending", "fault")
 _SHAPES = {
     "call": "`call FUNCTION(a, b)`",
     "ret": "`ret FUNCTION v` or `ret FUNCTION(a, b) v`",

@@ -69,6 +69,7 @@ class Subject(Enum):
     CONTROL = "control"
 
 
+VARIABLE_FACTS = ("LOCAL", "GLOBAL", "ELEMENT", "OVERRUNS", "ENDED", "OFFSET", "EXTENT")
 ABOUT_BLOCK = (Subject.FREED_POINTER, Subject.SIZE, Subject.BLOCK)
 
 
@@ -100,6 +101,10 @@ class Clause:
     """The block that a hit is about."""
     locators: tuple[Locator, ...]
     message: tuple[str | Placeholder, ...]
+
+    @property
+    def is_about_variable(self) -> bool:
+        return any(term.op in VARIABLE_FACTS for term in self.terms())
 
     def terms(self) -> Iterator[Term]:
         """All that decide a hit or its message."""

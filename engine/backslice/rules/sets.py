@@ -118,7 +118,7 @@ class _Loader:
 
     def _define(self, item: Node, scope: Scope) -> None:
         name, parameters, body = children(item)
-        if name in words.FUNCTIONS:
+        if name in words.FUNCTIONS - set(words.OF_ACCESS):
             raise scope.error(name, f"`{name}` is built in: choose another name.")
         for index, parameter in enumerate(parameters.children):
             if parameter in parameters.children[:index] or parameter in words.CONSTANTS:

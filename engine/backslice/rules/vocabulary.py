@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from backslice.rules.model import Locator, Subject, Term
+from backslice.rules.model import VARIABLE_FACTS, Locator, Subject, Term
 
 RESULT = 6
 """Where the tool keeps a function's result, after its arguments."""
@@ -88,7 +88,13 @@ OF_NUMBER: dict[str, Callable[[Term], Term]] = {
     "Word": lambda address: Term("LOAD", address, value=8),
 }
 
+OF_ACCESS = {
+    op.title(): (Term(op), ("deref", "deref_r", "deref_w")) for op in (*VARIABLE_FACTS, "FAULT")
+}
+"""Version 1 of the language did not reserve these names, so a file's own definition wins."""
+
 OF_POINT = {
+    **OF_ACCESS,
     "Width": (WIDTH, ("deref", "deref_r", "deref_w", "race")),
     "Initialized": (Term("INITIALIZED", Term("POINTER"), WIDTH), ("deref", "deref_r", "deref_w")),
     "ReturnSlot": (Term("RETURN_SLOT"), ("deref", "deref_w")),

@@ -51,7 +51,7 @@ class Atomics:
             return Nature.ATOMIC
         found = self._code.sources.find(place.file) if place else None
         path = found and (found.saved or found.path)
-        lines = _without_comments(self._text(path)).split("\n") if path else []
+        lines = without_comments(self._text(path)).split("\n") if path else []
         if not place or not found or not path or place.line > len(lines):
             return Nature.UNKNOWN
         line = lines[place.line - 1]
@@ -68,7 +68,7 @@ class Atomics:
         """The variables and macros of a file and its headers that are atomic, and all macros."""
         atomic: set[str] = set()
         uses: dict[str, set[str]] = {}
-        for text in map(_without_comments, self._with_headers(path, folder)):
+        for text in map(without_comments, self._with_headers(path, folder)):
             for declarators in _DECLARATION.findall(text):
                 atomic.update(_DECLARED.findall(declarators.strip()))
             for name, body in _DEFINE.findall(text):
@@ -108,6 +108,6 @@ def _text(path: Path) -> str:
 
 
 @lru_cache(maxsize=32)
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     """And without strings. The lines keep their numbers."""
     return _NOT_CODE.sub(lambda found: " " + "\n" * found[0].count("\n"), text)

@@ -9,6 +9,7 @@ from backslice.analyses.detectors.faults import Fault, faults_of
 from backslice.analyses.detectors.hit_records import Group, Occasion
 from backslice.analyses.detectors.hits import HIT_SIZE, decode_hit
 from backslice.analyses.detectors.hooks import Hooks
+from backslice.analyses.detectors.layouts import Layouts
 from backslice.analyses.detectors.pass_protocol import D, encode_setup
 from backslice.analyses.detectors.trackers import trackers_for
 from backslice.errors import BacksliceError
@@ -46,12 +47,15 @@ class Detection(Closing):
         self.block_records = 0
         """How many the tool holds. Those of freed blocks that no pointer names are reused."""
         self._midway = recording.start > 0
-        self._hooks = Hooks(rules, self.trackers, midway=self._midway)
+        self._hooks = Hooks(recording.folder, rules, self.trackers, midway=self._midway)
+        self._layouts = Layouts(recording)
+        self._undescribed = 0
         self._replays = Replays(recording)
         self._replay: Replay | None = None
         self._stacks: dict[int, tuple[Address, ...]] = {}
         self.latest_hit = Time(-1)
         self._last_fault = -1
+        self._has_blamed_jump = False
         self._histories_dropped = 0
 
     def close(self) -> None:
@@ -107,6 +111,9 @@ class Detection(Closing):
                 self._take(replay)
                 if self.clock in changes:
                     self._describe_code(replay)
+                if self._undescribed:
+                    unit = self._layouts.request(self._undescribed, self.clock)
+                    self._check(replay.ask(D.REQUEST_DETECT_UNIT, unit))
                 if progress:
                     progress(self.clock - recording.start, goal - recording.start)
 
@@ -148,10 +155,12 @@ class Detection(Closing):
 
     def _describe_code(self, replay: Replay) -> None:
         modules = self.recording.modules_at(self.clock)
+        self._layouts.keep_only(modules)
         replay.ask(D.REQUEST_DETECT_CODE, self._hooks.request(modules))
 
     def _check(self, reply: bytes) -> None:
-        problem, self.block_records, self._histories_dropped = D["DetectStatus"].words(reply)
+        status = D["DetectStatus"].words(reply)
+        problem, self.block_records, self._histories_dropped, self._undescribed = status
         if problem:
             self._replays.end_all()
             raise BacksliceError(_PROBLEMS[problem])
@@ -164,13 +173,17 @@ class Detection(Closing):
             number, count = layout.words(data)[:2]
             if number == len(self.groups):
                 self.groups.append(Group())
-            hit = decode_hit(data, self.rules, self._hooks.names, self._stack)
+            hit = decode_hit(data, self.rules, self._hooks.names, self._stack, self._layouts)
             self.groups[number].hits.append(hit)
             self.groups[number].count = count
             self.latest_hit = max(self.latest_hit, hit.clock)
 
     def _judge_fault(self, replay: Replay, fault: Fault) -> None:
         self._last_fault = self.clock
-        for access in fault.accesses(replay):
+        accesses = list(fault.accesses(replay))
+        if fault.is_fatal and not fault.is_next and not accesses and not self._has_blamed_jump:
+            accesses = [fault.unexplained()]
+        self._has_blamed_jump = fault.is_next and bool(accesses)
+        for access in accesses:
             replay.ask(D.REQUEST_DETECT_FAULT, access)
         self._take(replay)

@@ -4,39 +4,84 @@ import signal
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from backslice.analyses.detectors.operands import jump_target, memory_operands
+from backslice.analyses.detectors.operands import is_return, jump_target, memory_operands
 from backslice.analyses.detectors.pass_protocol import D
 from backslice.format.recording import Recording
-from backslice.model import REGISTER_NAMES
+from backslice.model import REGISTER_NAMES, Signal
 from backslice.replay.timeline.replay import Replay
+
+_SEGV_ACCERR = _BUS_ADRERR = 2
+_RED_ZONE = 128
+_NEAR_STACK_POINTER = 1 << 16
 
 
 @dataclass(frozen=True)
 class Fault:
-    address: int
+    signal: Signal
+    is_fatal: bool
     is_next: bool
     """It comes after this instruction, which is to blame only if it jumps to the address."""
 
     def accesses(self, replay: Replay) -> Iterator[bytes]:
         """The FaultingAccesses of the instruction that the replay is about to run."""
         registers, read = replay.registers(replay.thread), replay.read_memory
-        if self.is_next:
-            target, register = jump_target(registers, read) or (None, None)
-            if target == self.address:
-                yield D["FaultingAccess"].pack(
-                    address=target, width=1, point=D.POINT_DEREF_R, base=_word(register), is_jump=1
-                )
+        address = self.signal.address or 0
+        target, register = jump_target(registers, read) or (None, None)
+        # No address has a target that is not canonical, so the jump itself faults.
+        is_wild = target is not None and 0 < target >> 47 < (1 << 17) - 1
+        if target is not None and (is_wild or (self.is_next and target == address)):
+            yield D["FaultingAccess"].pack(
+                address=target,
+                width=1,
+                point=D.POINT_DEREF_R,
+                base=_word(register),
+                is_jump=1,
+                is_return=is_return(registers, read),
+                cause=self._cause(target, registers.sp, is_readable=bool(read(target, 1))),
+            )
             return
-        for operand in memory_operands(registers, read):
-            readable = len(read(operand.address, operand.width)) == operand.width
-            if not readable or 0 <= self.address - operand.address < operand.width:
-                yield D["FaultingAccess"].pack(
-                    address=operand.address,
-                    width=operand.width,
-                    point=D.POINT_DEREF_W if operand.writes else D.POINT_DEREF_R,
-                    base=_word(operand.base),
-                    index=_word(operand.index),
-                )
+        if self.is_next or (self.signal.code <= _SEGV_ACCERR and address == registers.pc):
+            return
+        operands = memory_operands(registers, read)
+        readable = [each for each in operands if len(read(each.address, each.width)) == each.width]
+        at_fault = [
+            each
+            for each in operands
+            if each not in readable or 0 <= address - each.address < each.width
+        ]
+        for operand in at_fault or operands[: self.is_fatal]:
+            cause = self._cause(operand.address, registers.sp, is_readable=operand in readable)
+            yield D["FaultingAccess"].pack(
+                address=operand.address,
+                width=operand.width,
+                point=D.POINT_DEREF_W if operand.writes else D.POINT_DEREF_R,
+                base=_word(operand.base),
+                index=_word(operand.index),
+                cause=cause
+                if at_fault or not operand.address % operand.width
+                else D.FAULT_MISALIGNED,
+            )
+
+    def unexplained(self) -> bytes:
+        """The FaultingAccess for a fatal fault in which no operand is to blame."""
+        address = self.signal.address or 0
+        cause = self._cause(address, 0, is_readable=False)
+        return D["FaultingAccess"].pack(address=address, point=D.POINT_DEREF_R, cause=cause)
+
+    def _cause(self, address: int, sp: int, *, is_readable: bool) -> int:
+        if not self.is_fatal:
+            return 0
+        if self.signal.number == signal.SIGBUS and self.signal.code == _BUS_ADRERR:
+            return D.FAULT_BEYOND_FILE
+        if (
+            sp
+            and not is_readable
+            and -_RED_ZONE <= address - sp < _NEAR_STACK_POINTER
+            and self.signal.address
+        ):
+            return D.FAULT_STACK_EXHAUSTED
+        is_mapped = is_readable or self.signal.code == _SEGV_ACCERR
+        return D.FAULT_FORBIDDEN if is_mapped else D.FAULT_NOT_MAPPED
 
 
 def _word(register: str | None) -> int:
@@ -48,9 +93,16 @@ def faults_of(recording: Recording) -> dict[int, Fault]:
     signals = {each.clock - 1: each for each in recording.signals()}
     if fatal := recording.fatal_signal:
         signals[fatal.clock] = fatal
-    return {
-        clock - is_next: Fault(each.address or 0, is_next)
-        for is_next in (True, False)
+    faults = {
+        clock: each
         for clock, each in signals.items()
         if each.number in (signal.SIGSEGV, signal.SIGBUS) and each.code > 0
+    }
+    # A handler of crashes may print a message, and then raise the signal again.
+    last = max(faults.values(), key=lambda each: each.clock, default=None)
+    is_fatal = bool(fatal and last and fatal.number == last.number)
+    return {
+        clock - is_next: Fault(each, is_fatal and each is last, is_next)
+        for is_next in (True, False)
+        for clock, each in faults.items()
     }

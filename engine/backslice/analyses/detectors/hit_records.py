@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from backslice.analyses.detectors.layouts import Declared
 from backslice.findings.finding import Chain, Place
 from backslice.model import Address, ThreadId, Time
 from backslice.rules.model import Clause
@@ -24,6 +25,24 @@ class Block:
     size: int
     allocated: Occasion
     freed: Occasion | None
+
+
+@dataclass(frozen=True)
+class Pointee:
+    """The variable, temporary or container's element that a pointer came from."""
+
+    kind: int
+    """A RecordKind of native/detectors/wire.h."""
+    start: Address
+    declared: Declared | None
+    ending: int
+    call: Occasion | None
+    """The destructor that ended it, or the call that returned the element."""
+    taken_at: Address
+    """The latest instruction that took its address. 0 if only the loader did."""
+    is_indexed: bool
+    is_unoptimized: bool
+    """This and the last are about that instruction."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +99,17 @@ class Hit:
     called_at: Time
     race: tuple[Access, ...] = ()
     """At the point `race`: this access, and the earlier one."""
+    pointee: Pointee | None = None
+    fault: int = 0
+    """A FaultCause, if the run dies of this access."""
+    unmapped: Occasion | None = None
+
+    @property
+    def release(self) -> Occasion | None:
+        """The call that took the memory away."""
+        if self.pointee and self.pointee.ending:
+            return self.pointee.call
+        return self.block.freed if self.block else self.unmapped
 
 
 @dataclass

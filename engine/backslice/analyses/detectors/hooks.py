@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
-from backslice.analyses.detectors import libc, pthreads
+from backslice.analyses.detectors import cpp_library, libc, pthreads
 from backslice.analyses.detectors.libc import Hook
 from backslice.analyses.detectors.pass_protocol import D, named_functions
 from backslice.analyses.detectors.trackers import Tracker
 from backslice.format.saved_sources import is_system_module
 from backslice.model import Module, Range
+from backslice.program.dwarf import dwarf_file
 from backslice.program.elf import FunctionSymbol, elf_facts, function_symbols
 from backslice.rules.model import Allocator, RuleSet
 
@@ -21,11 +23,13 @@ class _Plan:
 
 
 class Hooks:
-    def __init__(self, rules: RuleSet, trackers: Tracker, *, midway: bool) -> None:
+    def __init__(self, folder: Path, rules: RuleSet, trackers: Tracker, *, midway: bool) -> None:
         self.names: list[str] = []
         """Of the hooked functions, by the number that a hit gives."""
         self._heap = heap = Tracker.HEAP in trackers
         self._races = Tracker.RACES in trackers
+        self._variables = Tracker.VARIABLES in trackers
+        self._folder = folder
         self._midway = midway
         self._wanted = [
             (name, Hook(D.HOOK_FUNCTION, detail=index))
@@ -80,6 +84,8 @@ class Hooks:
         ranges = [(module.span, kind), *((span, D.CODE_TRUSTED) for span in trusted)]
         if not module.is_program and (has_libc or (is_system and "pthread_create" in public)):
             ranges.append((module.span, D.CODE_RUNTIME))
+        if self._variables and kind == D.CODE_PROGRAM and dwarf_file(self._folder, module):
+            ranges.append((module.span, D.CODE_DESCRIBED))
         hooks = [] if is_loader else self._hooks(symbols, public, has_libc=has_libc)
         return _Plan(
             [D["CodeRange"].pack(start=start, end=end, kind=kind) for (start, end), kind in ranges],
@@ -103,6 +109,14 @@ class Hooks:
                 for name, hook in libc.ALLOCATORS.items()
                 if name in public
             )
+            yield from (
+                (each.name, each, libc.SETS_ITSELF_UP)
+                for each in symbols
+                if libc.ALLOCATOR_SETUP.fullmatch(each.name)
+            )
+        for each in symbols if self._variables else ():
+            if followed := cpp_library.hook_for(each.name):
+                yield each.name, each, followed
         yield from (
             (each.name, each, libc.NO_CONTRACT) for each in symbols if each.name in libc.UNWINDER
         )

@@ -1,5 +1,6 @@
 """What the C library's functions do, as hooks. C++'s `new` and `delete` come down to these."""
 
+import re
 from dataclasses import dataclass
 
 from backslice.analyses.detectors.pass_protocol import D
@@ -34,6 +35,12 @@ ALLOCATORS = {
 
 MALLOC_SOURCE = ("malloc", "free", "realloc", "calloc", "malloc_trim", "mallopt", "posix_memalign")
 """One source file of glibc defines these, so all code between them is the allocator's too."""
+
+ALLOCATOR_SETUP = re.compile(
+    r"jemalloc_constructor|malloc_init_hard(\..*)?|_?mi_process_(load|init)"
+)
+"""Other allocators map their first memory in these, before any call of `malloc`."""
+SETS_ITSELF_UP = Hook(D.HOOK_INTERNAL)
 
 UNWINDER = (
     *("_Unwind_RaiseException", "_Unwind_ForcedUnwind"),

@@ -36,10 +36,17 @@ def _general_registers() -> dict[object, str]:
     return {getattr(Register, name.upper()): name for name in REGISTER_NAMES[:16]}
 
 
+def is_return(registers: Registers, read: Reader) -> bool:
+    from iced_x86 import FlowControl
+
+    return bool(_decode(registers, read).flow_control == FlowControl.RETURN)
+
+
 def jump_target(registers: Registers, read: Reader) -> tuple[int, str | None] | None:
-    """Where an indirect call or jump is about to go, and the register that says so, if one does."""
+    """Where a return or an indirect call or jump is about to go, and any register that says so."""
     instruction = _decode(registers, read)
-    if not (instruction.is_call_near_indirect or instruction.is_jmp_near_indirect):
+    is_indirect = instruction.is_call_near_indirect or instruction.is_jmp_near_indirect
+    if not is_indirect and not is_return(registers, read):
         return None
     if name := _general_registers().get(instruction.op0_register):
         return registers[name], name

@@ -17,6 +17,7 @@ from backslice.analyses.detectors.hit_records import (
     Site,
 )
 from backslice.analyses.detectors.hits import race_words
+from backslice.analyses.detectors.variable_hits import VariableEvidence
 from backslice.findings.finding import Place
 from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Address
@@ -32,6 +33,7 @@ class Reporter:
         self._suppressions = rules.suppressions
         self._sites: dict[tuple[int, bool], list[Site]] = {}
         self._atomics = Atomics(code)
+        self._variables = VariableEvidence(code)
 
     def report(self, hit: Hit, count: int = 1) -> Report:
         block = hit.block
@@ -50,15 +52,17 @@ class Reporter:
             count=count,
             stack=stack,
             allocated=allocated,
-            freed=self._stack_of(block.freed if block else None),
+            freed=self._stack_of(hit.release),
             hit=hit,
             race=race,
         )
 
     def is_certain(self, hit: Hit) -> bool:
         """A race is, if one access is known to be plain and the other is not known to be atomic."""
+        if not hit.race:
+            return self._variables.is_certain(hit)
         natures = set(map(self._atomics.nature, hit.race))
-        return not hit.race or (Nature.PLAIN in natures and Nature.ATOMIC not in natures)
+        return Nature.PLAIN in natures and Nature.ATOMIC not in natures
 
     def doubtful_place(self, hit: Hit) -> Place | None:
         """Of a race in the programmer's code, if neither access can be told from an atomic."""

@@ -10,7 +10,7 @@ from enum import IntFlag
 from math import inf
 
 from backslice.analyses.detectors.pass_protocol import D
-from backslice.rules.model import ABOUT_BLOCK, Clause, Term
+from backslice.rules.model import ABOUT_BLOCK, VARIABLE_FACTS, Clause, Term
 from backslice.rules.vocabulary import REACHABILITY
 
 
@@ -22,6 +22,7 @@ class Tracker(IntFlag):
     EVERY_BLOCK_ACCESS = D.TRACK_EVERY_BLOCK_ACCESS
     EVERY_OTHER_ACCESS = D.TRACK_EVERY_OTHER_ACCESS
     RACES = D.TRACK_RACES
+    VARIABLES = D.TRACK_VARIABLES
 
 
 _BLOCKS = Tracker.HEAP | Tracker.PROVENANCE
@@ -32,6 +33,7 @@ _NEEDS = {
     "UNDEFINED": Tracker.HEAP | Tracker.DEFINEDNESS,
     "INITIALIZED": Tracker.HEAP | Tracker.DEFINEDNESS,
     "RETURN_SLOT": Tracker.RETURN_SLOTS,
+    **dict.fromkeys(VARIABLE_FACTS, _BLOCKS | Tracker.VARIABLES),
     **dict.fromkeys(REACHABILITY, _BLOCKS | Tracker.DEFINEDNESS),
 }
 
@@ -41,13 +43,15 @@ _Form = dict[str, int]
 _LOWEST_ADDRESS = 1 << 16
 _BEGIN = {"": _LOWEST_ADDRESS, "begin": 1}
 _WIDTH = {"": 1, "width": 1}
-_COMMON: dict[str, _Form] = {"WIDTH": _WIDTH, "RETURN_SLOT": {}, "DIED": {}, "FREED_WITH": {}}
+_NEVER_ORDINARY = ("RETURN_SLOT", "DIED", "FREED_WITH", "FAULT", "OVERRUNS", "ENDED", "ELEMENT")
+_COMMON: dict[str, _Form] = {"WIDTH": _WIDTH, **{op: {} for op in _NEVER_ORDINARY}}
 _IN_LIVE_BLOCK = _COMMON | {
     "POINTER": _BEGIN | {"before": 1},
     "POINTER_BLOCK": {"": 1, "block": 1},
     "BEGIN": _BEGIN,
     "SIZE": _WIDTH | {"before": 1, "after": 1},
     "BORN": {"": 1, "born": 1},
+    **{op: {} for op in VARIABLE_FACTS},
 }
 _WITHOUT_BLOCK = _COMMON | {
     "POINTER": _BEGIN,

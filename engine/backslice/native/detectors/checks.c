@@ -183,7 +183,7 @@ void checks_access(const MemoryAccess *access, Bool in_frame)
     UInt kind = access->access & ACCESS_WRITE ? POINT_DEREF_W : POINT_DEREF_R;
     if (!judge_wants(kind))
         return;
-    IRExpr *tag = tag_of(access->address), *room = NULL;
+    IRExpr *tag = temporary_of(access->address) ? tag_of(access->address) : NULL, *room = NULL;
     if (tag)
         room = room_left(access, tag);
     else if (tracking(TRACK_EVERY_OTHER_ACCESS))

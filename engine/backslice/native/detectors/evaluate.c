@@ -1,6 +1,7 @@
 #include "detectors/evaluate.h"
 
 #include "detectors/reach.h"
+#include "detectors/variables.h"
 
 typedef struct {
     ULong called, argument, returned, result;
@@ -85,6 +86,29 @@ static Long block_fact(UInt op, const HeapBlock *block, Scene *scene)
     }
 }
 
+static Long variable_fact(UInt op, const Point *point)
+{
+    const HeapBlock *variable = point->variable;
+    if (!variable)
+        return 0;
+    switch (op) {
+    case OP_LOCAL:
+        return variable->kind == RECORD_LOCAL;
+    case OP_GLOBAL:
+        return variable->kind == RECORD_GLOBAL;
+    case OP_ELEMENT:
+        return variable->kind == RECORD_ELEMENT;
+    case OP_OVERRUNS:
+        return variables_overrun(point);
+    case OP_ENDED:
+        return variable->ending;
+    case OP_OFFSET:
+        return variable->kind == RECORD_ELEMENT ? variable->index : (Long)(point->pointer - variable->start);
+    default:
+        return variable->size;
+    }
+}
+
 static Long point_fact(const Node *node, Scene *scene)
 {
     const Point *point = scene->point;
@@ -106,6 +130,8 @@ static Long point_fact(const Node *node, Scene *scene)
         return point->thread->thread;
     case OP_UNDEFINED:
         return point->kind == POINT_USE;
+    case OP_FAULT:
+        return point->fault;
     case OP_RETURN_SLOT:
         return point->kind == POINT_DEREF_W &&
                frames_hit_return_slot(point->thread, point->pointer, point->width);
@@ -169,6 +195,8 @@ Long evaluate(ULong number, Scene *scene)
     case OP_EACH:
         return scene->each;
     }
+    if (node->op >= OP_LOCAL)
+        return variable_fact(node->op, scene->point);
     if (node->op >= OP_BEGIN)
         return block_fact(node->op, &heap_blocks[evaluate(node->left, scene)], scene);
     if (node->op >= OP_POINTER)

@@ -1,14 +1,22 @@
 #include "detectors/frames.h"
 
 #include "detectors/stacks.h"
+#include "detectors/variables.h"
 #include "replay/threads.h"
 
 enum { LARGEST_SIGNAL_FRAME = 1 << 16 };
 
 Track *track;
 Addr frames_top_slot = ABOVE_ALL_SLOTS;
+ULong frames_epoch = 1;
 
 static VgHashTable *tracks;
+
+static void top_changed(void)
+{
+    frames_top_slot = track->calls.top->slot;
+    frames_epoch++;
+}
 
 Track *frames_of(UInt number)
 {
@@ -51,7 +59,7 @@ void frames_switch_to(UInt thread)
         exchange_shadows(&track->shadows, False);
     track = frames_of(thread);
     exchange_shadows(&track->shadows, True);
-    frames_top_slot = track->calls.top->slot;
+    top_changed();
 }
 
 void frames_define_registers(UInt number)
@@ -73,6 +81,8 @@ void frames_thread_exits(UInt number)
     Track *thread = frames_of(number);
     if (threads_find(number))
         forget_stack_below(thread, threads_find(number)->guest_RSP);
+    for (; calls_are_open(&thread->calls); thread->calls.top--)
+        variables_end_frame(thread->calls.top, False);
     VG_(HT_remove)(tracks, number);
     if (thread == track)
         track = NULL;
@@ -83,21 +93,33 @@ void frames_thread_exits(UInt number)
 
 static void unwind(Track *thread, Addr sp)
 {
-    for (; thread->calls.top->slot < sp; thread->calls.top--)
-        if (tracking(TRACK_RETURN_SLOTS) && *tag_at(thread->calls.top->slot) == RETURN_SLOT_TAG)
-            *tag_at(thread->calls.top->slot) = 0;
+    for (CallFrame *frame; (frame = thread->calls.top)->slot < sp; thread->calls.top--) {
+        if (tracking(TRACK_RETURN_SLOTS) && *tag_at(frame->slot) == RETURN_SLOT_TAG)
+            *tag_at(frame->slot) = 0;
+        if (frame->variables)
+            variables_end_frame(frame, False);
+    }
     calls_unwind(&thread->hooked, sp);
 }
 
 void frames_unwind(Addr sp)
 {
     unwind(track, sp);
-    frames_top_slot = track->calls.top->slot;
+    top_changed();
+}
+
+void frames_return(Addr slot)
+{
+    CallFrame *frame = track->calls.top;
+    /* A switch of stacks may end in a `ret` too, but that does not go back to the caller. */
+    if (frame->variables && frame->slot == slot && *(const Addr *)slot == frame->return_address)
+        variables_end_frame(frame, True);
+    frames_unwind(slot + 1);
 }
 
 static void push(Track *thread, Addr slot, Addr return_address)
 {
-    *calls_push(&thread->calls) = (CallFrame){slot, return_address, 0, 0};
+    *calls_push(&thread->calls) = (CallFrame){.slot = slot, .return_address = return_address};
     if (slot < thread->lowest) {
         thread->lowest = slot;
         thread->highest = max_of(thread->highest, slot);
@@ -109,7 +131,7 @@ void frames_call(Addr slot, Addr return_address)
     if (track->calls.top->slot <= slot)
         unwind(track, slot + 1);
     push(track, slot, return_address);
-    frames_top_slot = slot;
+    top_changed();
     if (tracking(TRACK_RETURN_SLOTS))
         *tag_at(slot) = RETURN_SLOT_TAG;
 }
@@ -120,14 +142,6 @@ void frames_tail_call(Addr pc)
         return;
     track->calls.top->tail_call = pc;
     track->calls.top->callers = 0;
-}
-
-/* Lower down there can only be another stack, such as a coroutine's. We cannot tell when the
-   frames that it leaves will die, so we forget them. */
-void frames_stack_moved(Addr old_sp, Addr sp)
-{
-    track->changed_stacks |= sp < old_sp || sp > track->highest + RED_ZONE;
-    frames_unwind(sp < old_sp ? ABOVE_ALL_SLOTS : sp);
 }
 
 static Activation *activate(Track *thread, Addr slot)
@@ -147,7 +161,7 @@ void frames_handler_starts(UInt number, Addr old_sp, Addr sp)
     push(thread, sp, threads_find(number)->guest_RIP + 1);
     *activate(thread, sp) = (Activation){.slot = sp};
     if (thread == track)
-        frames_top_slot = sp;
+        top_changed();
 }
 
 UInt frames_stack(const Track *thread, Addr pc, UInt depth)

@@ -18,6 +18,9 @@ typedef struct {
     Addr return_address;
     Addr tail_call; /* the jump by which the function left for a library's, or 0 */
     UInt callers;   /* see frames_callers; 0 until it is asked for */
+    const FunctionSpec *function; /* this and the rest: see variables.h */
+    struct HeapBlock *variables;
+    Addr region; /* 0 unless one of those variables has a scope of its own */
 } CallFrame;
 
 /* A hooked function, or a signal handler, that has not yet returned. */
@@ -31,6 +34,9 @@ typedef struct {
     ULong tags[ARGUMENTS + 1];
     ULong old_block; /* the tag of the block that is being resized */
 } Activation;
+
+typedef CALL_STACK(CallFrame) CallFrames;
+typedef CALL_STACK(Activation) Activations;
 
 typedef struct {
     GuestState undefined, tags;
@@ -48,10 +54,10 @@ typedef struct {
 typedef struct Track {
     struct Track *next; /* this and the key are the hash table's */
     UWord thread;
-    CALL_STACK(CallFrame) calls;
-    CALL_STACK(Activation) hooked;
+    CallFrames calls;
+    Activations hooked;
     Addr highest, lowest; /* of the stack, as far as calls have used it */
-    Bool changed_stacks;
+    Bool changed_stacks; /* a signal handler has run on a stack of its own */
     PendingSyscall syscall;
     SavedShadows shadows;
     struct Lane *lane; /* with TRACK_RACES */
@@ -62,6 +68,9 @@ extern Track *track;
 
 /* The return slot of its innermost call, for generated code. */
 extern Addr frames_top_slot;
+
+/* It changes whenever another call becomes the innermost. */
+extern ULong frames_epoch;
 
 /* Code within an allocator or a string function is not judged. */
 static inline Bool frames_are_judged(const Track *thread) { return !thread->hooked.top->within; }
@@ -75,10 +84,12 @@ void frames_handler_starts(UInt thread, Addr old_sp, Addr sp);
 /* Generated code calls these. */
 void frames_call(Addr slot, Addr return_address);
 void frames_tail_call(Addr pc);
-void frames_stack_moved(Addr old_sp, Addr sp);
 
 /* Ends the calls whose return slots lie below `sp`. */
 void frames_unwind(Addr sp);
+
+/* The same for a return, after which the function's variables are certainly gone. */
+void frames_return(Addr slot);
 
 Activation *frames_activate(Addr slot);
 

@@ -35,8 +35,9 @@ void groups_add(DetectHit *hit, const Race *race, const Track *thread, Addr pc, 
     UInt count = VG_(HT_count_nodes)(groups);
     hit->stack = frames_stack(thread, pc,
                               count < detect_setup.many_groups ? HIT_DEPTH : detect_setup.short_depth);
-    const Addr identity[] = {hit->clause, hit->stack, variant, race->rival_context};
-    UWord key = stacks_intern(identity, 4);
+    const Addr identity[] = {hit->clause, hit->stack, variant, race->rival_context,
+                             hit->variable_name};
+    UWord key = stacks_intern(identity, sizeof identity / sizeof *identity);
     Group *group = VG_(HT_lookup)(groups, key);
     if (!group) {
         group = VG_(calloc)("group", 1, sizeof *group);

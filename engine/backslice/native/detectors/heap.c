@@ -12,11 +12,6 @@ static ULong serial;
 static ULong next_sweep = FEWEST_BETWEEN_SWEEPS;
 static ULong pages_swept;
 
-static Bounds *bounds_of(const HeapBlock *block)
-{
-    return (Bounds *)BOUNDS_TABLE + (block - heap_blocks);
-}
-
 Bool heap_init(void)
 {
     if (!shadow_reserve(TABLE_SPACE, 1ULL << 36))
@@ -24,7 +19,7 @@ Bool heap_init(void)
     by_start = VG_(HT_construct)("heap");
     managed = VG_(newRangeMap)(VG_(malloc), "managed", VG_(free), False);
     detect_status.records = 1;
-    bounds_of(heap_blocks)->size = tracking(TRACK_EVERY_OTHER_ACCESS) ? 0 : SHADOW_SPAN;
+    heap_bounds(heap_blocks)->size = tracking(TRACK_EVERY_OTHER_ACCESS) ? 0 : SHADOW_SPAN;
     return True;
 }
 
@@ -35,12 +30,25 @@ HeapBlock *heap_starting_at(Addr start, Bool custom)
     return VG_(HT_lookup)(by_start, key_of(start, custom));
 }
 
-HeapBlock *heap_tagged(ULong tag)
+HeapBlock *heap_record_tagged(ULong tag)
 {
     ULong number = (UInt)tag / sizeof(Bounds);
     return tag && number < detect_status.records && heap_blocks[number].tag == tag
                ? &heap_blocks[number]
                : NULL;
+}
+
+HeapBlock *heap_tagged(ULong tag)
+{
+    HeapBlock *block = heap_record_tagged(tag);
+    return block && block->kind == RECORD_HEAP ? block : NULL;
+}
+
+void heap_note_relative_link(ULong target, ULong base)
+{
+    HeapBlock *one = heap_record_tagged(target), *other = heap_record_tagged(base);
+    if (one && other)
+        one->has_relative_links = other->has_relative_links = True;
 }
 
 HeapBlock *heap_latest_around(Addr address)
@@ -61,6 +69,9 @@ HeapBlock *heap_block_of(Addr pointer, ULong tag)
     /* A pointer outside a freed block was rebased by arithmetic that we could not follow. */
     if (!heap_is_live(block))
         return pointer == block->start ? block : NULL;
+    /* A 32-bit offset has lost its tag, and can lead from this block to any other. */
+    if (block->has_relative_links && pointer != block->start + block->size)
+        return NULL;
     /* An offset can keep a tag by mistake, and carry it to a stack or a global. */
     Addr until;
     Bool plausible = pointer - (block->start - NEARBY) < block->size + 2 * NEARBY ||
@@ -71,7 +82,7 @@ HeapBlock *heap_block_of(Addr pointer, ULong tag)
 static void mark_tags(const ULong *tag, SizeT count)
 {
     for (const ULong *end = tag + count; tag < end; tag++) {
-        HeapBlock *block = *tag ? heap_tagged(*tag) : NULL;
+        HeapBlock *block = *tag ? heap_record_tagged(*tag) : NULL;
         if (block)
             block->marks = True;
     }
@@ -102,7 +113,8 @@ static void sweep(void)
     ULong kept = 0;
     unused = NULL;
     for (HeapBlock *block = heap_blocks + detect_status.records - 1; block > heap_blocks; block--) {
-        if (heap_is_live(block) || block->marks || (block->custom && block->listed)) {
+        if (heap_is_live(block) || block->marks ||
+            (block->listed && (block->custom || block->kind != RECORD_HEAP))) {
             kept++;
             continue;
         }
@@ -114,7 +126,7 @@ static void sweep(void)
     next_sweep = kept + max_of(FEWEST_BETWEEN_SWEEPS, max_of(kept / 2, 8 * pages_swept));
 }
 
-static HeapBlock *new_record(void)
+static HeapBlock *unused_record(void)
 {
     if (!unused && detect_status.records >= min_of(next_sweep, MOST_RECORDS))
         sweep();
@@ -136,9 +148,17 @@ static ULong new_tag(const HeapBlock *block)
     return (noise >> 36 | 1 << 27) << 32 | (block - heap_blocks) * sizeof(Bounds);
 }
 
+HeapBlock *heap_new_record(void)
+{
+    HeapBlock *block = unused_record();
+    if (block)
+        *block = (HeapBlock){.tag = new_tag(block)};
+    return block;
+}
+
 HeapBlock *heap_add(Addr start, SizeT size, Bool custom, Occasion born)
 {
-    HeapBlock *block = new_record();
+    HeapBlock *block = heap_new_record();
     if (!block)
         return NULL;
     HeapBlock *earlier = VG_(HT_remove)(by_start, key_of(start, custom));
@@ -147,7 +167,7 @@ HeapBlock *heap_add(Addr start, SizeT size, Bool custom, Occasion born)
         if (heap_is_live(earlier)) /* a pool was reset, or another thread's realloc is ending */
             heap_release(earlier, start, (Occasion){born.clock, born.thread, 0, 0});
     }
-    *block = (HeapBlock){.key = key_of(start, custom), .tag = new_tag(block), .start = start,
+    *block = (HeapBlock){.key = key_of(start, custom), .tag = block->tag, .start = start,
                          .born = born, .custom = custom, .listed = True};
     VG_(HT_add_node)(by_start, block);
     heap_resize(block, size);
@@ -157,14 +177,14 @@ HeapBlock *heap_add(Addr start, SizeT size, Bool custom, Occasion born)
 void heap_resize(HeapBlock *block, SizeT size)
 {
     block->size = size;
-    *bounds_of(block) = (Bounds){block->start, tracking(TRACK_EVERY_BLOCK_ACCESS) ? 0 : size};
+    *heap_bounds(block) = (Bounds){block->start, tracking(TRACK_EVERY_BLOCK_ACCESS) ? 0 : size};
 }
 
 void heap_release(HeapBlock *block, Addr pointer, Occasion died)
 {
     block->died = died;
     block->freed_at = pointer - block->start;
-    bounds_of(block)->size = 0;
+    heap_bounds(block)->size = 0;
 }
 
 void heap_note_mapping(Addr start, SizeT size, Bool is_managed)

@@ -1,9 +1,11 @@
 #include "detectors/hooks.h"
 
 #include "detectors/allocators.h"
+#include "detectors/containers.h"
 #include "detectors/contracts.h"
 #include "detectors/judge.h"
 #include "detectors/races/sync.h"
+#include "detectors/variables.h"
 
 enum { MOST_HOOKS_AT_ONCE = 8 };
 
@@ -55,6 +57,7 @@ void hooks_forget(Addr start, SizeT size)
 {
     if (!hooks || !code_is(start, CODE_SYSTEM | CODE_PROGRAM))
         return;
+    layouts_forget(start, size);
     VG_(HT_ResetIter)(hooks);
     for (Hooks *here; (here = VG_(HT_Next)(hooks));)
         if (here->address - start < size)
@@ -98,6 +101,14 @@ static void take_arguments(Activation *call, const GuestState *state)
     call->values[RESULT] = call->tags[RESULT] = 0;
 }
 
+/* Most calls of these functions need no following, and there are very many. */
+static Bool is_harmless(const HookSpec *spec, const GuestState *state)
+{
+    if (spec->kind == HOOK_DESTRUCTOR)
+        return !variables_destroyed_by(state->guest_RDI, state[2].guest_RDI);
+    return spec->kind == HOOK_ELEMENT && !containers_may_overrun(spec, state);
+}
+
 void hooks_enter(const GuestState *state, Addr pc, ULong clock)
 {
     const Hooks *here = VG_(HT_lookup)(hooks, pc);
@@ -105,7 +116,8 @@ void hooks_enter(const GuestState *state, Addr pc, ULong clock)
         /* What malloc does with its own functions is its own business. */
         Bool nested = spec->kind == HOOK_CONTRACT ? !frames_are_judged(track)
                                                   : track->hooked.top->within & WITHIN_MALLOC;
-        if ((nested && !(spec->flags & HOOK_INDIRECT)) || is_entered(spec, state->guest_RSP))
+        if ((nested && !(spec->flags & HOOK_INDIRECT)) || is_harmless(spec, state) ||
+            is_entered(spec, state->guest_RSP))
             continue;
         Activation *call = frames_activate(state->guest_RSP);
         call->hook = *spec;
@@ -119,7 +131,9 @@ void hooks_enter(const GuestState *state, Addr pc, ULong clock)
             contracts_enter(call, state);
         else if (spec->kind == HOOK_SYNC)
             sync_enter(call);
-        else
+        else if (spec->kind == HOOK_INTERNAL)
+            call->within |= WITHIN_MALLOC;
+        else if (spec->kind <= HOOK_USABLE_SIZE)
             allocators_enter(call, state);
     }
 }
@@ -149,8 +163,12 @@ void hooks_return(const GuestState *state, Addr pc, Addr slot, ULong clock)
             contracts_leave(call);
         else if (call->hook.kind == HOOK_SYNC)
             sync_leave(call, clock);
-        else if (call->hook.kind)
+        else if (call->hook.kind == HOOK_DESTRUCTOR)
+            variables_destroy(call);
+        else if (call->hook.kind == HOOK_ELEMENT)
+            containers_leave(call);
+        else if (call->hook.kind && call->hook.kind <= HOOK_USABLE_SIZE)
             allocators_leave(call);
     }
-    frames_unwind(slot + 1);
+    frames_return(slot);
 }

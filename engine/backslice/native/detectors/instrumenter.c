@@ -1,5 +1,7 @@
 /* Decides what each block gets: shadows, checks, hooks, and the upkeep of the stack. */
+#include "detectors/addresses.h"
 #include "detectors/checks.h"
+#include "detectors/fibers.h"
 #include "detectors/hooks.h"
 #include "detectors/pass.h"
 #include "detectors/races/accesses.h"
@@ -26,15 +28,18 @@ static void leave_function(const GuestState *state, Addr pc, Addr slot, Long tic
     if (track->hooked.top->slot <= slot)
         hooks_return(state, pc, slot, checks_clock(ticks));
     else
-        frames_unwind(slot + 1);
+        frames_return(slot);
 }
 
 static void before_instruction(Builder *builder)
 {
-    if (!detect_is_on || builder->index > 0)
+    if (!detect_is_on)
         return;
-    shadowing_begin(builder);
-    stack_pointer = NULL;
+    if (builder->index == 0) {
+        shadowing_begin(builder);
+        stack_pointer = NULL;
+    }
+    addresses_before_instruction();
 }
 
 /* The red zone below the stack pointer may be in use, so new stack is what lies below that. */
@@ -89,9 +94,11 @@ static void move_stack_pointer(IRExpr *sp)
     } else {
         IRExpr *old = ir_stack_pointer(out);
         IRExpr *top = ir_load(out, Ity_I64, ir_constant((Addr)&frames_top_slot));
+        top = choice(binary(Iop_CmpEQ64, top, ir_constant(ABOVE_ALL_SLOTS)), old, top);
         IRExpr *leaves_frame =
             binary(Iop_CmpLT64U, binary(Iop_Sub64, top, old), binary(Iop_Sub64, sp, old));
-        ir_call(out, leaves_frame, "frames_stack_moved", frames_stack_moved, mkIRExprVec_2(old, sp));
+        ir_call(out, leaves_frame, "fibers_stack_moved", fibers_stack_moved,
+                mkIRExprVec_3(old, sp, stored_form(tag_of(sp), Ity_I64)));
     }
     stack_pointer = sp;
 }
@@ -110,6 +117,7 @@ static void before_statement(Builder *builder, const IRStmt *statement)
 {
     if (!detect_is_on)
         return;
+    addresses_before_statement(statement);
     MemoryAccess access;
     if (statement->tag == Ist_IMark) {
         Addr pc = current_pc(builder);
@@ -132,6 +140,7 @@ static void after_statement(Builder *builder UNUSED, const IRStmt *statement)
     if (!detect_is_on)
         return;
     shadowing_follow(statement);
+    addresses_after_statement(statement);
     if (statement->tag == Ist_WrTmp && statement->Ist.WrTmp.data->tag == Iex_Get &&
         statement->Ist.WrTmp.data->Iex.Get.offset == GUEST_OFFSET(guest_RSP) &&
         statement->Ist.WrTmp.data->Iex.Get.ty == Ity_I64)

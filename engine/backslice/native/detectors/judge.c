@@ -2,8 +2,7 @@
 
 #include "detectors/evaluate.h"
 #include "detectors/groups.h"
-
-enum { NULL_PAGES = 1 << 16 };
+#include "detectors/variables.h"
 
 static ClauseSpec *clauses;
 static UInt wanted_points;
@@ -23,6 +22,9 @@ static void report(const ClauseSpec *clause, Scene *scene)
 {
     const Point *point = scene->point;
     const HeapBlock *block = &heap_blocks[evaluate(clause->block, scene)];
+    const HeapBlock *variable = point->variable ? point->variable : heap_blocks;
+    const Occasion *died = block->tag ? &block->died : point->unmapped ? point->unmapped : &variable->died;
+    Bool is_element = variable->kind == RECORD_ELEMENT;
     DetectHit hit = {
         .clause = clause - clauses,
         .clock = point->clock,
@@ -42,10 +44,17 @@ static void report(const ClauseSpec *clause, Scene *scene)
         .born_thread = block->born.thread,
         .born_stack = block->born.stack,
         .size_argument = block->born.argument,
-        .died = block->died.clock,
-        .died_thread = block->died.thread,
-        .died_stack = block->died.stack,
-        .pointer_argument = block->died.argument,
+        .died = died->clock,
+        .died_thread = died->thread,
+        .died_stack = died->stack,
+        .pointer_argument = died->argument,
+        .fault = point->fault,
+        .variable_kind = variable->kind,
+        .variable_name = variable->spec && !is_element ? variable->spec->name : 0,
+        .variable_start = variable->start,
+        .ending = variable->ending,
+        .taken_at = is_element ? 0 : variable->taken_at,
+        .is_indexed = variable->is_indexed,
     };
     for (UInt i = 0; i < sizeof hit.values / sizeof *hit.values; i++)
         hit.values[i] = evaluate(clause->values[i], scene);
@@ -75,10 +84,16 @@ Bool judge_range(Point *point, ULong tag)
     Bool fits = block ? heap_is_live(block) && point->width <= block->size &&
                             point->pointer - block->start <= block->size - point->width
                       : point->pointer >= NULL_PAGES;
+    point->variable = block ? NULL : variables_meant(point, tag);
+    if (point->variable && (point->variable->ending || variables_overrun(point)))
+        fits = False;
     if (!fits || tracking(block ? TRACK_EVERY_BLOCK_ACCESS : TRACK_EVERY_OTHER_ACCESS) ||
         (point->kind == POINT_DEREF_W && tracking(TRACK_RETURN_SLOTS) &&
          frames_hit_return_slot(point->thread, point->pointer, point->width)))
         judge(point);
+    /* What a bad read finds is no second error. */
+    if (!fits && point->kind == POINT_DEREF_R && point->agent == BY_INSTRUCTION && judge_wants(POINT_DEREF_R))
+        shadow_set_defined(point->pointer, point->width);
     return fits;
 }
 
@@ -88,7 +103,7 @@ void judge_contents(Point *point, Addr address, SizeT size)
     if (defined == size)
         return;
     point->kind = POINT_USE;
-    point->block = NULL;
+    point->block = point->variable = NULL;
     point->source_kind = SOURCE_MEMORY;
     point->source = address + defined;
     judge(point);
@@ -104,8 +119,9 @@ Point point_in_function(UInt kind, const Activation *call, UInt argument)
     point.pc = call->hook.address;
     point.clock = point.source_clock = call->clock;
     point.pointer = call->values[argument];
-    point.block = NULL;
-    point.width = 0;
+    point.block = point.variable = NULL;
+    point.width = point.fault = 0;
+    point.unmapped = NULL;
     point.call = call;
     point.source_kind = SOURCE_REGISTER;
     point.source = argument_register(argument);

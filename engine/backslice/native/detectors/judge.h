@@ -5,6 +5,8 @@
 #include "detectors/frames.h"
 #include "detectors/heap.h"
 
+enum { NULL_PAGES = 1 << 16 };
+
 typedef struct {
     UInt kind; /* a PointKind */
     UInt agent;
@@ -14,7 +16,10 @@ typedef struct {
     ULong clock;
     Addr pointer;
     HeapBlock *block;
+    HeapBlock *variable; /* only if there is no block */
     SizeT width;
+    UInt fault;              /* a FaultCause */
+    const Occasion *unmapped; /* with FAULT_UNMAPPED */
     const Activation *call;
     UInt source_kind;
     ULong source;

@@ -3,11 +3,12 @@
 #include "clock.h"
 #include "detectors/hooks.h"
 #include "detectors/judge.h"
+#include "detectors/stacks.h"
 #include "replay/events.h"
 #include "replay/reader.h"
 #include "replay/threads.h"
 
-enum { SYSCALL_LENGTH = 2 };
+enum { SYSCALL_LENGTH = 2, REMEMBERED_UNMAPPINGS = 1 << 16 };
 
 static const UChar syscall_registers[ARGUMENTS] = {5, 4, REG_RDX, 10, 8, 9};
 
@@ -133,6 +134,34 @@ static Bool has_shadow(Addr address, SizeT size)
     return False;
 }
 
+/* The latest calls that unmapped memory. An older one is forgotten. */
+static struct {
+    Addr start;
+    SizeT size;
+    Occasion call;
+} unmappings[REMEMBERED_UNMAPPINGS];
+static ULong unmapping_count;
+
+static void note_unmapping(const Track *thread, Addr start, SizeT size)
+{
+    const PendingSyscall *pending = &thread->syscall;
+    ULong index = unmapping_count++ % REMEMBERED_UNMAPPINGS;
+    unmappings[index].start = start;
+    unmappings[index].size = size;
+    unmappings[index].call = (Occasion){pending->clock, thread->thread, 0,
+                                        frames_stack(thread, pending->pc, ALLOCATION_DEPTH)};
+}
+
+const Occasion *kernel_unmapping_of(Addr address)
+{
+    for (ULong age = 1; age <= min_of(unmapping_count, REMEMBERED_UNMAPPINGS); age++) {
+        ULong index = (unmapping_count - age) % REMEMBERED_UNMAPPINGS;
+        if (address - unmappings[index].start < unmappings[index].size)
+            return &unmappings[index].call;
+    }
+    return NULL;
+}
+
 static void mapping_changes(const Event *event, Addr address, SizeT size)
 {
     if (!has_shadow(address, size))
@@ -143,6 +172,8 @@ static void mapping_changes(const Event *event, Addr address, SizeT size)
     shadow_reset(address, size);
     if (event->kind == EVENT_UNMAP)
         hooks_forget(address, size);
+    if (event->kind == EVENT_UNMAP && thread)
+        note_unmapping(thread, address, size);
 }
 
 static void registers_change(const Event *event)

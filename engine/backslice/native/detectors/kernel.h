@@ -9,4 +9,7 @@ void kernel_follow(const Event *event);
 /* In the system call that the thread made last. */
 Point point_in_syscall(UInt kind, const Track *thread);
 
+/* The call that took away the memory at this address, or NULL. */
+const Occasion *kernel_unmapping_of(Addr address);
+
 #endif

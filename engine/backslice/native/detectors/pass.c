@@ -7,6 +7,7 @@
 #include "detectors/kernel.h"
 #include "detectors/races/events.h"
 #include "detectors/stacks.h"
+#include "detectors/variables.h"
 #include "replay/threads.h"
 
 /* Shadowing makes a block several times longer, and VEX has fixed room for one. */
@@ -45,7 +46,9 @@ static void judge_fault(const FaultingAccess *access)
     Point point = {.kind = access->point, .thread = track, .clock = clock_now,
                    .pc = threads_find(guest_thread)->guest_RIP, .pointer = access->address,
                    .width = access->width, .source_kind = SOURCE_BASE_REGISTER,
-                   .source_clock = clock_now};
+                   .source_clock = clock_now, .fault = access->cause};
+    if (point.fault == FAULT_NOT_MAPPED && (point.unmapped = kernel_unmapping_of(point.pointer)))
+        point.fault = FAULT_UNMAPPED;
     const ULong registers[] = {access->index, access->base};
     for (Int i = 0; i < 2; i++) {
         if (!registers[i])
@@ -54,19 +57,27 @@ static void judge_fault(const FaultingAccess *access)
         if (register_undefined(registers[i] - 1))
             undefined = registers[i];
     }
-    if (!frames_are_judged(track) || code_is(point.pc, CODE_TRUSTED))
+    /* Even code that we trust can die of what the program gave it. */
+    Bool is_trusted = !frames_are_judged(track) || code_is(point.pc, CODE_TRUSTED);
+    if (is_trusted && !point.fault)
         return;
     if (access->is_jump) {
         point.agent = BY_JUMP;
+        point.detail = access->is_return;
         point.source_kind = access->base ? SOURCE_REGISTER : SOURCE_MEMORY_OPERAND;
         point.source = access->base - 1;
-    } else if (undefined) {
-        point.kind = POINT_USE;
-        point.agent = BY_ADDRESS;
-        point.source_kind = SOURCE_REGISTER;
-        point.source = undefined - 1;
-    } else {
+    } else if (undefined && !is_trusted) {
+        Point use = point;
+        use.kind = POINT_USE;
+        use.agent = BY_ADDRESS;
+        use.source_kind = SOURCE_REGISTER;
+        use.source = undefined - 1;
+        judge(&use);
+        if (!point.fault)
+            return;
+    } else if (!is_trusted) {
         point.block = heap_block_of(point.pointer, tag);
+        point.variable = point.block ? NULL : variables_meant(&point, tag);
     }
     judge(&point);
 }
@@ -94,6 +105,10 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
         break;
     case REQUEST_DETECT_CODE:
         hooks_replace(payload);
+        break;
+    case REQUEST_DETECT_UNIT:
+        layouts_add(payload);
+        detect_status.undescribed = 0;
         break;
     case REQUEST_DETECT_FAULT:
         judge_fault(payload);

@@ -1,5 +1,6 @@
 /* How an operation changes a tag (heap.h). When in doubt the tag is lost: an access without one
    is merely not checked. */
+#include "detectors/heap.h"
 #include "detectors/shadowing.h"
 
 /* A mask keeps a pointer if it only aligns it, or clears bits that no address has. */
@@ -19,6 +20,41 @@ static IRExpr *of_choice(const IRExpr *operation)
     if (!yes && !no)
         return NULL;
     return choice(operation->Iex.ITE.cond, stored_form(yes, type), stored_form(no, type));
+}
+
+static const IRExpr *definition_of(const IRExpr *atom)
+{
+    return temporary_of(atom) ? temporary_of(atom)->definition : NULL;
+}
+
+/* The tag of the word of which this is the lower half, or of this word itself. */
+static IRExpr *tag_of_whole(const IRExpr *atom)
+{
+    const IRExpr *source = definition_of(atom);
+    if (source && source->tag == Iex_RdTmp)
+        return tag_of_whole(source);
+    if (source && source->tag == Iex_Unop &&
+        (source->Iex.Unop.op == Iop_64to32 || source->Iex.Unop.op == Iop_32Uto64))
+        return tag_of_whole(source->Iex.Unop.arg);
+    return tag_of(atom);
+}
+
+void provenance_note_narrow_difference(const IRExpr *operation)
+{
+    IROp subtraction = Iop_Sub32;
+    if (operation->tag == Iex_Unop && operation->Iex.Unop.op == Iop_64to32) {
+        subtraction = Iop_Sub64;
+        operation = definition_of(operation->Iex.Unop.arg);
+        while (operation && operation->tag == Iex_RdTmp)
+            operation = definition_of(operation);
+    }
+    if (!operation || operation->tag != Iex_Binop || operation->Iex.Binop.op != subtraction)
+        return;
+    IRExpr *target = tag_of_whole(operation->Iex.Binop.arg1);
+    IRExpr *base = tag_of_whole(operation->Iex.Binop.arg2);
+    if (target && base)
+        ir_call(shadowing.out, binary(Iop_CmpNE64, target, base), "heap_note_relative_link",
+                heap_note_relative_link, mkIRExprVec_2(target, base));
 }
 
 IRExpr *provenance_of_operation(const IRExpr *operation)

@@ -1,5 +1,7 @@
 #include "detectors/shadowing.h"
 
+#include "detectors/addresses.h"
+
 Shadowing shadowing;
 
 Temporary *temporary_of(const IRExpr *atom)
@@ -12,7 +14,12 @@ IRExpr *undefined_of(const IRExpr *atom)
     return temporary_of(atom) ? temporary_of(atom)->undefined : NULL;
 }
 
-IRExpr *tag_of(const IRExpr *atom) { return temporary_of(atom) ? temporary_of(atom)->tag : NULL; }
+IRExpr *tag_of(const IRExpr *atom)
+{
+    if (atom->tag == Iex_Const && atom->Iex.Const.con->tag == Ico_U64)
+        return addresses_tag_of_constant(atom->Iex.Const.con->Ico.U64);
+    return temporary_of(atom) ? temporary_of(atom)->tag : NULL;
+}
 
 const IRExpr *split_offset(const IRExpr *atom, Long *offset)
 {
@@ -166,11 +173,11 @@ static void assign(IRTemp number, IRExpr *value)
     case Iex_Load:
         load(target, value->Iex.Load.addr, type);
         break;
+    case Iex_Const:
     case Iex_RdTmp:
         target->undefined = undefined_of(value);
         target->tag = tag_of(value);
         break;
-    case Iex_Const:
     case Iex_GetI:
         break;
     default:
@@ -178,6 +185,8 @@ static void assign(IRTemp number, IRExpr *value)
             target->undefined = definedness_of_operation(value, IRExpr_RdTmp(number));
         if (tracking(TRACK_PROVENANCE) && fits_pointer(type))
             target->tag = provenance_of_operation(value);
+        else if (tracking(TRACK_PROVENANCE) && type == Ity_I32)
+            provenance_note_narrow_difference(value);
     }
 }
 

@@ -42,6 +42,9 @@ IRExpr *tag_of(const IRExpr *atom);
 IRExpr *definedness_of_operation(const IRExpr *operation, IRExpr *result);
 IRExpr *provenance_of_operation(const IRExpr *operation);
 
+/* A 32-bit value has no tag. If it is the distance between two blocks, they are told so. */
+void provenance_note_narrow_difference(const IRExpr *operation);
+
 /* Shorthand that adds to the output. */
 IRType type_of(const IRExpr *value);
 Bool is_vector(IRType type);

@@ -4,7 +4,7 @@
 
 #include "core.h"
 
-enum { ALLOCATION_DEPTH = 16, HIT_DEPTH = 32 };
+enum { ALLOCATION_DEPTH = 16, HIT_DEPTH = 32, DESTRUCTOR_DEPTH = 2 };
 
 UInt stacks_intern(const Addr *addresses, UInt count);
 const Addr *stacks_addresses(UInt stack, UInt *count);

@@ -10,7 +10,8 @@ enum DetectRequest {
     REQUEST_DETECT_TAKE = 202,  /* DetectStatus, then the DetectHits since the last time */
     REQUEST_DETECT_STACK = 203, /* StackQuery; its addresses, innermost first */
     REQUEST_DETECT_FAULT = 204, /* FaultingAccess; DetectStatus */
-    REQUEST_DETECT_LOOK = 205   /* Span; MemoryState */
+    REQUEST_DETECT_LOOK = 205,  /* Span; MemoryState */
+    REQUEST_DETECT_UNIT = 206   /* UnitSetup and its tables; DetectStatus */
 };
 
 enum Tracker {
@@ -21,7 +22,8 @@ enum Tracker {
     /* An access that has no block, or lies within a live one, is judged only with these. */
     TRACK_EVERY_BLOCK_ACCESS = 16,
     TRACK_EVERY_OTHER_ACCESS = 32,
-    TRACK_RACES = 64
+    TRACK_RACES = 64,
+    TRACK_VARIABLES = 128
 };
 
 typedef struct {
@@ -44,6 +46,7 @@ typedef struct {
     ULong problem;
     ULong records; /* how many block records exist, in use or not */
     ULong histories_dropped; /* how often `history_size` was used up */
+    ULong undescribed; /* the replay has stopped before this code, and wants a UnitSetup for it */
 } DetectStatus;
 
 enum PointKind {
@@ -108,6 +111,7 @@ enum Op {
     OP_LAST_ARGUMENT = 32,
     OP_LAST_RETURN = 33,
     OP_LAST_RESULT = 34,
+    OP_FAULT = 35, /* a FaultCause, or 0 */
 
     OP_BEGIN = 40,
     OP_SIZE = 41,
@@ -118,7 +122,16 @@ enum Op {
     OP_CUSTOM = 46,
     OP_REACHABLE = 47,
     OP_HELD_BY_LOST = 48,
-    OP_LIBRARY_OWNED = 49
+    OP_LIBRARY_OWNED = 49,
+
+    /* Of the variable that the point's pointer came from. All are 0 if there is none. */
+    OP_LOCAL = 60,
+    OP_GLOBAL = 61,
+    OP_ELEMENT = 62,
+    OP_OVERRUNS = 63,
+    OP_ENDED = 64, /* an Ending */
+    OP_OFFSET = 65,
+    OP_EXTENT = 66
 };
 
 typedef struct {
@@ -130,7 +143,8 @@ enum CodeKind {
     CODE_TRUSTED = 1, /* never judged: the loader, and malloc's internals */
     CODE_SYSTEM = 2,  /* a system library, with its data */
     CODE_PROGRAM = 4, /* any other module, with its data */
-    CODE_RUNTIME = 8  /* the C library or its thread library, unless linked statically */
+    CODE_RUNTIME = 8, /* the C library or its thread library, unless linked statically */
+    CODE_DESCRIBED = 16 /* a module of the program's that has debug information */
 };
 
 typedef struct {
@@ -139,13 +153,69 @@ typedef struct {
     ULong kind;
 } CodeRange;
 
+/* Its tables follow in the order of their counts. Last come the addresses of the words in which
+   the loader has put pointers. A module's globals and words come with its first unit. */
+typedef struct {
+    ULong size; /* in bytes, with the tables */
+    ULong stretch_count;
+    ULong function_count;
+    ULong local_count;
+    ULong range_count;
+    ULong global_count;
+    ULong slot_count;
+} UnitSetup;
+
+typedef struct {
+    ULong start;
+    ULong end;
+    ULong function; /* from 1, or 0 for none */
+} StretchSpec;
+
+enum FunctionFlags { FUNCTION_UNOPTIMIZED = 1, FUNCTION_AT_FIXED_ADDRESS = 2 };
+
+typedef struct {
+    ULong entry;
+    ULong flags;
+    ULong first_variable;
+    ULong variable_count;
+    ULong first_range; /* of all its scopes */
+    ULong range_count;
+} FunctionSpec;
+
+typedef struct {
+    ULong offset; /* from the frame's base. A global's address */
+    ULong size;   /* 0 if it is unknown */
+    ULong name;   /* Python's number for it, from 1 */
+    ULong first_range;
+    ULong range_count; /* 0 if its scope is the whole function */
+} VariableSpec;
+
+typedef struct {
+    ULong start;
+    ULong end;
+} ScopeRange;
+
+enum RecordKind { RECORD_HEAP = 0, RECORD_LOCAL = 1, RECORD_GLOBAL = 2, RECORD_ELEMENT = 3 };
+enum Ending { ENDING_NONE = 0, ENDING_RETURN = 1, ENDING_SCOPE = 2, ENDING_DESTRUCTOR = 3 };
+
 enum HookKind {
     HOOK_ALLOCATE = 1,
     HOOK_FREE = 2,
     HOOK_USABLE_SIZE = 3,
     HOOK_CONTRACT = 4,
     HOOK_FUNCTION = 5, /* one that a rule names */
-    HOOK_SYNC = 6
+    HOOK_SYNC = 6,
+    HOOK_DESTRUCTOR = 7,
+    HOOK_ELEMENT = 8, /* it returns one of a container. `detail` is a LengthKind */
+    HOOK_INTERNAL = 9 /* an allocator sets itself up */
+};
+
+/* How a container tells its length. With HOOK_ELEMENT, `size_argument` is the N below,
+   `count_argument` says how many elements follow the last, and `pointer_argument` is the index. */
+enum LengthKind {
+    LENGTH_BETWEEN_ENDS = 0, /* it starts with pointers to the two ends */
+    LENGTH_IN_WORD = 1,      /* its word N */
+    LENGTH_FIXED = 2         /* N */
 };
 
 enum HookFlags {
@@ -238,7 +308,7 @@ enum Agent {
     BY_SYSCALL = 2,  /* detail: its number */
     BY_BRANCH = 3,
     BY_ADDRESS = 4,
-    BY_JUMP = 5
+    BY_JUMP = 5 /* detail: whether it is a return */
 };
 
 /* Where the value was, just before the instruction at `source_clock`. */
@@ -276,6 +346,13 @@ typedef struct {
     ULong died_thread;
     ULong died_stack;
     ULong pointer_argument;
+    ULong fault;
+    ULong variable_kind; /* a RecordKind. With a variable or a fault, `died` may be set with no block */
+    ULong variable_name;
+    ULong variable_start;
+    ULong ending;
+    ULong taken_at; /* the latest instruction that took the variable's address */
+    ULong is_indexed; /* that instruction added an index to it */
     ULong values[8];
 } DetectHit;
 
@@ -290,6 +367,15 @@ typedef struct {
     ULong born_stack;
 } MemoryState;
 
+enum FaultCause {
+    FAULT_NOT_MAPPED = 1,
+    FAULT_UNMAPPED = 2,
+    FAULT_FORBIDDEN = 3,
+    FAULT_STACK_EXHAUSTED = 4,
+    FAULT_BEYOND_FILE = 5,
+    FAULT_MISALIGNED = 6
+};
+
 /* An access of the next instruction, which faults and so is never replayed. */
 typedef struct {
     ULong address;
@@ -298,6 +384,8 @@ typedef struct {
     ULong base; /* 1 + a RegisterWord, or 0 */
     ULong index;
     ULong is_jump; /* the address is its target, which it has from `base` or else from memory */
+    ULong is_return;
+    ULong cause;   /* a FaultCause if the run dies of it, and else 0 */
 } FaultingAccess;
 
 #endif

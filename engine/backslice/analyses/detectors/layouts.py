@@ -1,0 +1,160 @@
+"""Tells the pass where the variables lie, one unit at a time, as it asks (detectors/layouts.h)."""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from backslice.analyses.detectors.pass_protocol import D
+from backslice.format.recording import Recording
+from backslice.model import Module, Range, Time
+from backslice.program.dwarf import dwarf_file, unit_ranges
+from backslice.program.ranges import holds
+from backslice.program.variables import (
+    Function,
+    Variable,
+    functions_of_unit,
+    global_variables,
+    relocated_words,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """A variable, with those that it lies among."""
+
+    variable: Variable
+    neighbours: Sequence[Variable]
+    function: Function | None = None
+
+    def neighbour_at(self, offset: int) -> Variable | None:
+        """The other variable that lies so far from this one's start."""
+        place = self.variable.offset + offset
+        others = (each for each in self.neighbours if each is not self.variable)
+        return next((each for each in others if 0 <= place - each.offset < each.size), None)
+
+
+@dataclass
+class _Tables:
+    """Of one UnitSetup, in its order."""
+
+    stretch: list[bytes] = field(default_factory=list)
+    function: list[bytes] = field(default_factory=list)
+    local: list[bytes] = field(default_factory=list)
+    range: list[bytes] = field(default_factory=list)
+    global_: list[bytes] = field(default_factory=list)
+    slot: list[bytes] = field(default_factory=list)
+
+    def pack(self) -> bytes:
+        counts = {f"{name.rstrip('_')}_count": len(rows) for name, rows in vars(self).items()}
+        body = b"".join(row for rows in vars(self).values() for row in rows)
+        return D["UnitSetup"].pack(size=D["UnitSetup"].size + len(body), **counts) + body
+
+
+@dataclass
+class _Known:
+    """What has been told of one module."""
+
+    dwarf: Path
+    unit_code: list[tuple[Range, int]]
+    units: dict[int, list[Function]] = field(default_factory=dict)
+
+
+class Layouts:
+    def __init__(self, recording: Recording) -> None:
+        self.declared: list[Declared] = []
+        """A VariableSpec's name is one more than its index here."""
+        self._recording = recording
+        self._known: dict[Module, _Known] = {}
+        self._unoptimized: list[Range] = []
+
+    def keep_only(self, modules: Sequence[Module]) -> None:
+        self._known = {module: known for module, known in self._known.items() if module in modules}
+
+    def is_unoptimized(self, pc: int) -> bool:
+        return any(holds(span, pc) for span in self._unoptimized)
+
+    def request(self, pc: int, clock: Time) -> bytes:
+        """Describes the code around `pc`, if only to say that nothing is known of it."""
+        tables = _Tables()
+        module = next((m for m in self._recording.modules_at(clock) if holds(m.span, pc)), None)
+        stretch = self._add_unit(tables, module, pc - module.bias) if module else Range(pc, pc + 1)
+        if stretch:
+            tables.stretch.append(D["StretchSpec"].pack(start=stretch.start, end=stretch.end))
+        return tables.pack()
+
+    def _add_unit(self, tables: _Tables, module: Module, address: int) -> Range | None:
+        """Returns the stretch around the address that no function has, if it lies in one."""
+        known = self._known.get(module) or self._add_module(tables, module)
+        index = bisect_right(known.unit_code, address, key=lambda entry: entry[0].start) - 1
+        nearby = known.unit_code[max(index, 0) : index + 2]
+        edges = [edge for span, _ in nearby for edge in span]
+        if index >= 0 and holds(known.unit_code[index][0], address):
+            unit = known.unit_code[index][1]
+            if unit not in known.units:
+                known.units[unit] = functions_of_unit(known.dwarf, module.copy, unit)
+                for function in known.units[unit]:
+                    self._add_function(tables, function, module.bias)
+            code = [span for function in known.units[unit] for span in function.code]
+            if tables.function and any(holds(span, address) for span in code):
+                return None
+            edges += (edge for span in code for edge in span)
+        start, end = (edge - module.bias for edge in module.span)
+        start = max((edge for edge in edges if edge <= address), default=start)
+        end = min((edge for edge in edges if edge > address), default=end)
+        return Range(start + module.bias, end + module.bias)
+
+    def _add_module(self, tables: _Tables, module: Module) -> _Known:
+        dwarf = dwarf_file(self._recording.folder, module) or module.copy
+        variables = global_variables(dwarf)
+        tables.global_ = [
+            D["VariableSpec"].pack(
+                offset=each.offset + module.bias,
+                size=each.size,
+                name=self._name(Declared(each, variables)),
+            )
+            for each in variables
+        ]
+        words = (array("Q", [each + module.bias]) for each in relocated_words(module.copy))
+        tables.slot = list(map(bytes, words))
+        self._known[module] = _Known(dwarf, sorted(unit_ranges(dwarf)))
+        return self._known[module]
+
+    def _add_function(self, tables: _Tables, function: Function, bias: int) -> None:
+        first_variable, first_range = len(tables.local), len(tables.range)
+        scopes: dict[tuple[Range, ...], int] = {}
+        for each in function.variables:
+            if each.scope not in scopes:
+                scopes[each.scope] = len(tables.range)
+                tables.range += (
+                    D["ScopeRange"].pack(start=start + bias, end=end + bias)
+                    for start, end in each.scope
+                )
+            spec = D["VariableSpec"].pack(
+                offset=each.offset % 2**64,
+                size=each.size,
+                name=self._name(Declared(each, function.variables, function)),
+                first_range=scopes[each.scope],
+                range_count=len(each.scope),
+            )
+            tables.local.append(spec)
+        flags = 0 if function.is_optimized else D.FUNCTION_UNOPTIMIZED
+        spec = D["FunctionSpec"].pack(
+            entry=function.code[0].start + bias,
+            flags=flags | (0 if bias else D.FUNCTION_AT_FIXED_ADDRESS),
+            first_variable=first_variable,
+            variable_count=len(function.variables),
+            first_range=first_range,
+            range_count=len(tables.range) - first_range,
+        )
+        tables.function.append(spec)
+        for start, end in function.code:
+            span = Range(start + bias, end + bias)
+            number = len(tables.function)
+            tables.stretch.append(D["StretchSpec"].pack(**span._asdict(), function=number))
+            self._unoptimized += [] if function.is_optimized else [span]
+
+    def _name(self, declared: Declared) -> int:
+        self.declared.append(declared)
+        return len(self.declared)
