@@ -27,7 +27,9 @@ CASE(read_before_start)
 CASE(into_neighbour)
 {
     char *first = fresh(4000), *second = fresh(4000);
-    long gap = hide((int)(second - first));
+    char digits[24];
+    snprintf(digits, sizeof digits, "%td", second - first); /* as if it came from input */
+    long gap = atol(digits);
     (bad ? first + gap : second)[8] = 1; /* @into_neighbour */
     free(hide(first));
     free(hide(second));

@@ -104,11 +104,9 @@ class Hooks:
             pattern = _symbol_pattern(name)
             yield from ((name, each, hook) for each in symbols if pattern.fullmatch(each.name))
         if self._heap and "malloc" in public and "free" in public:
-            yield from (
-                (name, public[name], hook)
-                for name, hook in libc.ALLOCATORS.items()
-                if name in public
-            )
+            is_other = any(name in public for name in libc.OTHER_ALLOCATOR_MARKS)
+            known = libc.ALLOCATORS | (libc.OTHER_ALLOCATORS if is_other else {})
+            yield from ((name, public[name], known[name]) for name in known if name in public)
             yield from (
                 (each.name, each, libc.SETS_ITSELF_UP)
                 for each in symbols

@@ -36,6 +36,22 @@ ALLOCATORS = {
 MALLOC_SOURCE = ("malloc", "free", "realloc", "calloc", "malloc_trim", "mallopt", "posix_memalign")
 """One source file of glibc defines these, so all code between them is the allocator's too."""
 
+_FREE = Hook(D.HOOK_FREE, pointer_argument=1)
+_NEW_FORMS = ("", "RKSt9nothrow_t", "St11align_val_t", "St11align_val_tRKSt9nothrow_t")
+
+OTHER_ALLOCATOR_MARKS = ("mallocx", "tc_malloc", "mi_malloc")
+"""Only jemalloc, tcmalloc and mimalloc define these."""
+OTHER_ALLOCATORS = {
+    **{f"_Zn{kind}m{form}": ALLOCATORS["malloc"] for kind in "wa" for form in _NEW_FORMS},
+    **{f"_Zd{kind}Pv{size}{form}": _FREE for kind in "la" for size in ("", "m") for form in _NEW_FORMS},
+    # A flag may ask these two for zeros.
+    "mallocx": Hook(_ALLOCATE, D.HOOK_ZEROES, size_argument=1),
+    "rallocx": Hook(_ALLOCATE, D.HOOK_ZEROES, size_argument=2, pointer_argument=1),
+    **dict.fromkeys(("xallocx", "sallocx"), ALLOCATORS["malloc_usable_size"]),
+    **dict.fromkeys(("dallocx", "sdallocx"), _FREE),
+}
+"""In those, even `new` and `delete` do not go through `malloc` and `free`."""
+
 ALLOCATOR_SETUP = re.compile(
     r"jemalloc_constructor|malloc_init_hard(\..*)?|_?mi_process_(load|init)"
 )

@@ -54,9 +54,12 @@ static void change_to(Fiber *fiber, Addr old_sp)
     track->hooked = next.hooked;
     track->highest = next.highest;
     track->lowest = next.lowest;
-    Fiber *earlier = ordered_floor(suspended, old_sp);
-    if (earlier && earlier->sp == old_sp)
+    /* Those that were left at the same place are over. */
+    for (Fiber *earlier; (earlier = ordered_floor(suspended, old_sp + RED_ZONE)) &&
+                         earlier->sp >= old_sp - RED_ZONE;) {
+        ordered_remove(suspended, earlier->sp);
         discard(earlier);
+    }
     ordered_add(&suspended, old_sp, fiber);
 }
 

@@ -90,7 +90,7 @@ static void move_stack_pointer(IRExpr *sp)
             undefine_below(sp, -distance);
     } else if (is_computed_from_stack_pointer(sp)) {
         if (tracking(TRACK_DEFINEDNESS))
-            ir_call(out, NULL, "stack_grew", stack_grew, mkIRExprVec_2(stack_pointer, sp));
+            call_writing_shadows(NULL, "stack_grew", stack_grew, mkIRExprVec_2(stack_pointer, sp));
     } else {
         IRExpr *old = ir_stack_pointer(out);
         IRExpr *top = ir_load(out, Ity_I64, ir_constant((Addr)&frames_top_slot));

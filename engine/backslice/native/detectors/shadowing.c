@@ -228,8 +228,8 @@ static void compare_and_swap(const IRCAS *swap)
 static void call_helper(const IRDirty *call)
 {
     if (call->mFx == Ifx_Write || call->mFx == Ifx_Modify)
-        ir_call(shadowing.out, call->guard, "shadow_reset", shadow_reset,
-                mkIRExprVec_2(call->mAddr, ir_constant(call->mSize)));
+        call_writing_shadows(call->guard, "shadow_reset", shadow_reset,
+                             mkIRExprVec_2(call->mAddr, ir_constant(call->mSize)));
     for (Int i = 0; i < call->nFxState; i++) {
         if (call->fxState[i].fx == Ifx_Read)
             continue;

@@ -57,6 +57,9 @@ IRExpr *either(IRExpr *left, IRExpr *right);
 IRExpr *widened(IRExpr *integer);
 IRExpr *narrowed(IRExpr *word, IRType type);
 
+/* Calls a helper that changes the shadows. Otherwise VEX may put off an earlier load until after. */
+void call_writing_shadows(IRExpr *guard, const HChar *name, void *helper, IRExpr **args);
+
 /* A shadow that may be NULL, as a value of the integer or vector type that memory needs. */
 IRExpr *stored_form(IRExpr *shadow, IRType type);
 

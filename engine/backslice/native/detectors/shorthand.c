@@ -15,6 +15,16 @@ Bool is_constant(const IRExpr *atom, ULong *value)
     return True;
 }
 
+void call_writing_shadows(IRExpr *guard, const HChar *name, void *helper, IRExpr **args)
+{
+    IRDirty *call = unsafeIRDirty_0_N(0, name, helper, args);
+    call->guard = guard ? guard : call->guard;
+    call->mFx = Ifx_Write;
+    call->mAddr = ir_constant(UNDEFINED_SHADOW);
+    call->mSize = 1;
+    addStmtToIRSB(shadowing.out, IRStmt_Dirty(call));
+}
+
 IRExpr *unary(IROp op, IRExpr *operand) { return ir_bind(shadowing.out, IRExpr_Unop(op, operand)); }
 
 IRExpr *binary(IROp op, IRExpr *left, IRExpr *right)
