@@ -185,7 +185,10 @@ CASE(local_inner_member)
     sink = message.text[hide(7 + bad)]; /* @local_inner_member */
 }
 
-HELPER void *sum_seven(void *numbers) { return (void *)total(numbers, 7); }
+HELPER void *sum_seven(void *numbers)
+{
+    return (void *)hide(total(numbers, 7)); /* @local_in_thread */
+}
 
 CASE(local_in_thread)
 {
@@ -193,7 +196,7 @@ CASE(local_in_thread)
     fill(six, sizeof six);
     fill(seven, sizeof seven);
     pthread_t thread;
-    pthread_create(&thread, NULL, sum_seven, bad ? six : seven); /* @local_in_thread */
+    pthread_create(&thread, NULL, sum_seven, bad ? six : seven);
     pthread_join(thread, NULL);
 }
 

@@ -634,6 +634,8 @@ export interface RuleFinding {
   chain_ends: string[];
   /** The two halves of a data race. */
   accesses: RacingAccess[] | null;
+  /** The other errors that the same bug causes. */
+  consequences: Consequence[];
 }
 
 export interface Alteration {
@@ -744,6 +746,15 @@ export interface RacingAccess {
   thread: number;
   stack: CodePlace[];
   locks: HeldLock[];
+}
+
+export interface Consequence {
+  file: string;
+  line: number;
+  function: string;
+  rule: string;
+  message: string;
+  clock: number;
 }
 
 export interface RunEnding {

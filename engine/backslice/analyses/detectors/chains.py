@@ -1,21 +1,21 @@
 """Explains a hit: each of its rule's locators becomes a value chain."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from msgspec import structs
 
 from backslice.analyses.detectors.hit_records import Hit, Occasion, Report
-from backslice.analyses.detectors.operands import memory_operands
+from backslice.analyses.detectors.operands import Operand, memory_operands
 from backslice.analyses.detectors.origins import cut_at_origins, through_undefined_operands
 from backslice.analyses.detectors.pass_protocol import D
 from backslice.analyses.detectors.reports import Reporter
-from backslice.analyses.slicing.answers import Chain, Criterion, Storage
+from backslice.analyses.slicing.answers import Chain, Criterion, End, Storage
 from backslice.analyses.slicing.local_places import stored_chain
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.findings import finding as stored
 from backslice.format.layout import C
-from backslice.model import ThreadId, Time
+from backslice.model import Registers, ThreadId, Time
 from backslice.rules.model import Locator, RuleSet, Subject
 from backslice.session import Debugger
 from backslice.session.cursor import excursion, seek
@@ -45,19 +45,26 @@ class Explainer:
                 hit: self._with_origin(chain, allocated)
                 for hit, (chain, allocated) in zip(unset, origins, strict=True)
             }
-            return [replace(report, chains=self._chains(report, known)) for report in reports]
+            causes: dict[Hit | None, Hashable] = {
+                hit: _unset_origin(*origin) for hit, origin in zip(unset, origins, strict=True)
+            }
+            return [
+                replace(each, chains=self._chains(each, known), unset_origin=causes.get(each.hit))
+                for each in reports
+            ]
 
     def _chains(self, report: Report, known: dict[Hit, stored.Chain]) -> tuple[stored.Chain, ...]:
         hit = report.hit
         if hit is None:
             return report.chains
         use = stored.Hop(report.place, clock=hit.clock, thread=hit.thread)
-        chains = []
+        chains: list[stored.Chain] = []
         for locator in hit.clause.locators:
             if locator.subject is Subject.VALUE:
                 alone = stored.Chain((), "not followed", "How the value got here")
-                chain = known.get(hit) or self._pointer(hit) or alone
-                chains.append(_starting_at(use, chain))
+                index = self._index(hit)
+                chain = known.get(hit) or self._pointer(hit) or (None if index else alone)
+                chains += (_starting_at(use, each) for each in (chain, index) if each)
             elif other := self._chain(hit, locator, use):
                 chains.append(other)
         return tuple(_without_repeats(chain) for chain in chains if chain.hops)
@@ -105,6 +112,18 @@ class Explainer:
         criterion = self._criterion(hit)
         return self._follow(criterion, "How the pointer got here") if criterion else None
 
+    def _index(self, hit: Hit) -> stored.Chain | None:
+        """For an overflow of a variable or a container, whose address says little."""
+        pointee, title = hit.pointee, "How the index got here"
+        if not pointee or pointee.ending:
+            return None
+        if pointee.call:
+            return self._argument(pointee.call, title)
+        if hit.source.kind != D.SOURCE_BASE_REGISTER:
+            return None
+        _, index = self._address_registers(hit)
+        return self._register(index, hit.clock, hit.thread, title) if index else None
+
     def _undefined_value(self, hit: Hit) -> Chain | None:
         is_wanted = any(locator.subject is Subject.VALUE for locator in hit.clause.locators)
         criterion = self._criterion(hit) if is_wanted and hit.clause.point == "use" else None
@@ -131,23 +150,42 @@ class Explainer:
             is_vector = source.where >= C.REG_YMM
             size = 4 if hit.clause.point == "use" and not is_vector else 8
             return Storage(8 * source.where, size, in_register=True)
-        seek(self._timeline, source.clock)
-        registers = self._timeline.registers(hit.thread)
-        operands = memory_operands(registers, self._timeline.read_memory)
         if source.kind == D.SOURCE_MEMORY_OPERAND:
+            _, operands = self._operands(hit)
             loads = [each for each in operands if not each.writes] or operands
             return Storage.memory(loads[0].address, loads[0].width) if loads else None
+        pointer, _ = self._address_registers(hit)
+        return Storage.register(pointer) if pointer else None
+
+    def _operands(self, hit: Hit) -> tuple[Registers, list[Operand]]:
+        seek(self._timeline, hit.source.clock)
+        registers = self._timeline.registers(hit.thread)
+        return registers, memory_operands(registers, self._timeline.read_memory)
+
+    def _address_registers(self, hit: Hit) -> tuple[str | None, str | None]:
+        """The one with the pointer, and the one with the index."""
+        registers, operands = self._operands(hit)
+        used = next(
+            (each for each in operands if 0 <= hit.pointer - each.address < each.width), None
+        )
+        if used is None:
+            return None, None
+        target = hit.block or hit.pointee
         # Of a base and an index, the pointer is the one that is nearer to what it points into.
-        near = hit.block.start if hit.block else hit.pointer * (hit.pointer >= _NULL_PAGES)
-        names = [
-            name
-            for each in operands
-            if 0 <= hit.pointer - each.address < each.width
-            for name in (each.base, each.index if each.scale == 1 else None)
-            if name
-        ]
-        names.sort(key=lambda name: abs(registers[name] - near))
-        return Storage.register(names[0]) if names else None
+        near = target.start if target else hit.pointer * (hit.pointer >= _NULL_PAGES)
+        names = [name for name in (used.base, used.index if used.scale == 1 else None) if name]
+        pointer = min(names, key=lambda name: abs(registers[name] - near), default=None)
+        index = used.base if pointer == used.index else used.index
+        is_frame = hit.pointee and hit.pointee.taken_at == hit.stack[0]
+        return (None, index or pointer) if is_frame else (pointer, index)
+
+
+def _unset_origin(chain: Chain, allocated: Occasion | None) -> Hashable:
+    if allocated:
+        return allocated.stack
+    if chain.end is End.NEVER_WRITTEN and chain.origin and not chain.origin.in_register:
+        return chain.origin.start, chain.hops[-1].function
+    return None
 
 
 def _starting_at(use: stored.Hop, chain: stored.Chain) -> stored.Chain:

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from backslice.analyses.detectors.bugs import failure_first, joined
 from backslice.analyses.detectors.detection import Detection
-from backslice.analyses.detectors.hit_records import Checked
+from backslice.analyses.detectors.hit_records import Checked, Report
 from backslice.analyses.detectors.masking import EnvironmentMask
 from backslice.analyses.detectors.reports import doubts, summarize
 from backslice.errors import BacksliceError, Cancelled
 from backslice.findings.finding import Chain
+from backslice.rules import load_rules
 from backslice.rules.model import RuleSet
 from backslice.session import Debugger
 
@@ -34,7 +36,17 @@ def conclude(
     summaries = {name: rule.summary for name, rule in rules.rules.items()}
     warnings = (*detection.warnings, *doubts(groups, rules, debugger.symbols.code))
     checked = Checked(summaries, tuple(reports), suppressed, warnings)
-    return explained(debugger, checked, rules) if chains else _masked(debugger, checked)
+    built_in = load_rules().rules
+    checked = replace(checked, reports=tuple(joined(reports, built_in)))
+    checked = explained(debugger, checked, rules) if chains else _masked(debugger, checked)
+    bugs = joined(checked.reports, built_in)  # their chains show more of what they have in common
+    try:
+        bugs = failure_first(debugger, bugs, slices=chains)
+    except Cancelled:
+        raise
+    except BacksliceError:  # as without debug information, of which there is a warning already
+        bugs = failure_first(debugger, bugs, slices=False)
+    return replace(checked, reports=tuple(bugs))
 
 
 def explained(debugger: Debugger, checked: Checked, rules: RuleSet) -> Checked:
@@ -71,8 +83,12 @@ def _masked(debugger: Debugger, checked: Checked) -> Checked:
         )
         return structs.replace(shown, hops=tuple(hops))
 
-    reports = (
-        replace(each, message=mask.value(each.message), chains=tuple(map(chain, each.chains)))
-        for each in checked.reports
-    )
-    return replace(checked, reports=tuple(reports))
+    def report(shown: Report) -> Report:
+        return replace(
+            shown,
+            message=mask.value(shown.message),
+            chains=tuple(map(chain, shown.chains)),
+            consequences=tuple(map(report, shown.consequences)),
+        )
+
+    return replace(checked, reports=tuple(map(report, checked.reports)))

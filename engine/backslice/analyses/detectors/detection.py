@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from backslice.analyses.detectors.faults import Fault, faults_of
 from backslice.analyses.detectors.hit_records import Group, Occasion
@@ -54,6 +55,7 @@ class Detection(Closing):
         self._replay: Replay | None = None
         self._stacks: dict[int, tuple[Address, ...]] = {}
         self.latest_hit = Time(-1)
+        self._faults = lru_cache(1)(lambda _end: faults_of(recording, self._replays))
         self._last_fault = -1
         self._has_blamed_jump = False
         self._histories_dropped = 0
@@ -97,7 +99,7 @@ class Detection(Closing):
         goal = recording.end if until is None else min(until, recording.end)
         with self._explaining_death():
             replay = self._process()
-            changes, faults = recording.module_changes(), faults_of(recording)
+            changes, faults = recording.module_changes(), self._faults(recording.end)
             stops = sorted({*changes, *faults, goal})
             while True:
                 if self.clock in faults and self.clock > self._last_fault:

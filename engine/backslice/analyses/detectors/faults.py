@@ -2,16 +2,18 @@
 
 import signal
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 
 from backslice.analyses.detectors.operands import is_return, jump_target, memory_operands
 from backslice.analyses.detectors.pass_protocol import D
 from backslice.format.recording import Recording
-from backslice.model import REGISTER_NAMES, Signal
-from backslice.replay.timeline.replay import Replay
+from backslice.model import REGISTER_NAMES, Signal, Time
+from backslice.replay.timeline.replay import Replay, Replays
 
 _SEGV_ACCERR = _BUS_ADRERR = 2
 _RED_ZONE = 128
+_SAVED_CONTEXT = 256
 _NEAR_STACK_POINTER = 1 << 16
 
 
@@ -88,7 +90,22 @@ def _word(register: str | None) -> int:
     return REGISTER_NAMES.index(register) + 1 if register else 0
 
 
-def faults_of(recording: Recording) -> dict[int, Fault]:
+def _ends_in_handler(recording: Recording, replays: Replays, fault: Signal) -> bool:
+    """A handler of crashes prints a message, and then aborts, exits or raises the signal again."""
+    if not recording.fatal_signal and not recording.exit_code:
+        return False
+    if recording.fatal_signal and recording.fatal_signal.number == fault.number:
+        return True
+    with closing(replays.start()) as replay:
+        replay.run(fault.clock)
+        frame = replay.registers(fault.thread).sp
+        context = replay.read_memory(frame, _SAVED_CONTEXT)
+        replay.run(Time(recording.end - 1))
+        is_deeper = replay.thread == fault.thread and replay.registers(fault.thread).sp < frame
+        return is_deeper and replay.read_memory(frame, _SAVED_CONTEXT) == context
+
+
+def faults_of(recording: Recording, replays: Replays) -> dict[int, Fault]:
     """By the clock of the instruction. One whose fault is handled takes a tick."""
     signals = {each.clock - 1: each for each in recording.signals()}
     if fatal := recording.fatal_signal:
@@ -98,9 +115,8 @@ def faults_of(recording: Recording) -> dict[int, Fault]:
         for clock, each in signals.items()
         if each.number in (signal.SIGSEGV, signal.SIGBUS) and each.code > 0
     }
-    # A handler of crashes may print a message, and then raise the signal again.
     last = max(faults.values(), key=lambda each: each.clock, default=None)
-    is_fatal = bool(fatal and last and fatal.number == last.number)
+    is_fatal = last is not None and (last is fatal or _ends_in_handler(recording, replays, last))
     return {
         clock - is_next: Fault(each, is_fatal and each is last, is_next)
         for is_next in (True, False)

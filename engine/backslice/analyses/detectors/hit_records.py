@@ -1,5 +1,6 @@
 """Hits as the pass finds them, and as they are reported."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from backslice.analyses.detectors.layouts import Declared
@@ -103,6 +104,9 @@ class Hit:
     fault: int = 0
     """A FaultCause, if the run dies of this access."""
     unmapped: Occasion | None = None
+    writes: bool = False
+    is_return: bool = False
+    """The access is that of a return, to the address that it found."""
 
     @property
     def release(self) -> Occasion | None:
@@ -166,6 +170,10 @@ class Report:
     hit: Hit | None = None
     race: tuple[ShownAccess, ...] = ()
     """The access of `place`, and the earlier one."""
+    unset_origin: Hashable = None
+    """For an uninitialised value with a chain: the block or variable that was never set."""
+    consequences: tuple["Report", ...] = ()
+    """The other reports that the same bug causes."""
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -179,7 +187,15 @@ class Report:
         lines = (
             (each.file, each.line, "" if each.line else each.function) for each in self._places
         )
-        return self.rule, frozenset(lines), self._wrapper_call
+        return self.rule, frozenset(lines), self._wrapper_call, self._variable
+
+    @property
+    def _variable(self) -> tuple[str, str] | None:
+        """One helper function can overrun the variables of many callers."""
+        declared = self.hit.pointee.declared if self.hit and self.hit.pointee else None
+        if declared is None:
+            return None
+        return declared.variable.name, declared.function.name if declared.function else ""
 
     @property
     def _wrapper_call(self) -> tuple[str, int] | None:

@@ -87,6 +87,8 @@ def decode_hit(
         race=race,
         pointee=pointee,
         fault=raw["fault"],
+        writes=raw["point"] == D.POINT_DEREF_W,
+        is_return=raw["agent"] == D.BY_JUMP and bool(raw["detail"]),
         unmapped=freed if raw["fault"] == D.FAULT_UNMAPPED else None,
     )
 

@@ -43,7 +43,12 @@ OTHER_ALLOCATOR_MARKS = ("mallocx", "tc_malloc", "mi_malloc")
 """Only jemalloc, tcmalloc and mimalloc define these."""
 OTHER_ALLOCATORS = {
     **{f"_Zn{kind}m{form}": ALLOCATORS["malloc"] for kind in "wa" for form in _NEW_FORMS},
-    **{f"_Zd{kind}Pv{size}{form}": _FREE for kind in "la" for size in ("", "m") for form in _NEW_FORMS},
+    **{
+        f"_Zd{kind}Pv{size}{form}": _FREE
+        for kind in "la"
+        for size in ("", "m")
+        for form in _NEW_FORMS
+    },
     # A flag may ask these two for zeros.
     "mallocx": Hook(_ALLOCATE, D.HOOK_ZEROES, size_argument=1),
     "rallocx": Hook(_ALLOCATE, D.HOOK_ZEROES, size_argument=2, pointer_argument=1),

@@ -99,4 +99,4 @@ def _cut(
     if kept == len(hops) and chain.end is not End.NEVER_WRITTEN:
         return chain, None
     _, allocated = state(hops[kept - 1], _sources(chain)[kept - 1])
-    return Chain(hops[:kept], End.NEVER_WRITTEN), allocated
+    return Chain(hops[:kept], End.NEVER_WRITTEN, origin=_sources(chain)[kept - 1]), allocated

@@ -47,7 +47,12 @@ class VariableEvidence:
         context = f"{taking}\n{self._statements(hit.stack)}"
         is_global, is_plain = not pointee.declared.function, pointee.is_unoptimized
         neighbour = pointee.declared.neighbour_at(offset)
-        if neighbour and not neighbour.is_array and neighbour.size <= 8 and not _indexes(context, neighbour):
+        if (
+            neighbour
+            and not neighbour.is_array
+            and neighbour.size <= 8
+            and not _indexes(context, neighbour)
+        ):
             neighbour = None  # nothing walks over a single number
         if offset < 0:
             is_exact = is_plain and not is_global and not pointee.is_indexed

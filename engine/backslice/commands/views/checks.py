@@ -12,6 +12,7 @@ from backslice.session import Debugger, Feature
 
 _FRAMES_SHOWN = 4
 _HOPS_SHOWN = 10
+_CONSEQUENCES_SHOWN = 8
 
 
 def summary(checked: Checked) -> str:
@@ -40,12 +41,25 @@ def report_text(report: Report) -> str:
         lines.append(f"  {which} {access_title(shown)}, at clock {shown.access.clock}{more}:")
         lines += _stack_lines(shown.stack)
         lines += [f"    `{each.name}` was locked at {_where(each.taken)}" for each in shown.locks]
-    for title, sites in (("Allocated", report.allocated), ("Freed", report.freed)):
+    for title, sites in (("Allocated", report.allocated), (_release(report).title(), report.freed)):
         if sites:
             lines += [f"  {title}:", *_stack_lines(sites)]
     for chain in report.chains:
         lines += [f"  {chain.title}:", *_chain_lines(chain)]
+    if report.consequences:
+        others = report.consequences[:_CONSEQUENCES_SHOWN]
+        lines += ["  The same bug also causes:"]
+        lines += [
+            f"    {_where(each.place)} in {each.place.function}  {each.rule}" for each in others
+        ]
+        if omitted := len(report.consequences) - len(others):
+            lines.append(f"    ... {omitted:,} more")
     return "\n".join(lines)
+
+
+def _release(report: Report) -> str:
+    hit = report.hit
+    return "freed" if not hit or hit.block else "unmapped" if hit.unmapped else "destroyed"
 
 
 def access_title(shown: ShownAccess) -> str:
@@ -111,8 +125,14 @@ class RacingAccess(CodePlace):
     locks: list[HeldLock]
 
 
+class Consequence(CodePlace):
+    rule: str
+    message: str
+    clock: int
+
+
 class RuleFinding(CodePlace):
-    """All the hits of one rule at one line, told by the first. Stacks are innermost first."""
+    """One bug, told by its first hit. Stacks are innermost first."""
 
     rule: str
     message: str
@@ -128,6 +148,8 @@ class RuleFinding(CodePlace):
     chain_ends: list[str]
     accesses: list[RacingAccess] | None
     """The two halves of a data race."""
+    consequences: list[Consequence]
+    """The other errors that the same bug causes."""
 
 
 class Findings(Record):
@@ -163,6 +185,7 @@ def _rule_finding(report: Report) -> RuleFinding:
         [chain.title for chain in report.chains],
         [chain.end for chain in report.chains],
         [_racing_access(each) for each in report.race] or None,
+        [Consequence(*_at(c.place), c.rule, c.message, c.clock) for c in report.consequences],
     )
 
 
@@ -204,7 +227,7 @@ def as_finding(checked: Checked, run: Run) -> Finding:
 
 def _mark(report: Report) -> Mark:
     block = report.hit.block if report.hit else None
-    occasions = (block.allocated, block.freed) if block else (None, None)
+    occasions = (block.allocated if block else None, report.hit.release if report.hit else None)
     stacks = [
         Stack(access_title(each), _places(each.stack), each.access.clock, each.access.thread)
         for each in report.race
@@ -213,10 +236,14 @@ def _mark(report: Report) -> Mark:
     for earlier in (each.access for each in report.race[1:]):
         actions.append(Action(f"Go to the earlier {earlier.kind}", f"goto {earlier.clock}"))
     for title, sites, occasion in zip(
-        ("allocated", "freed"), (report.allocated, report.freed), occasions, strict=True
+        ("allocated", _release(report)), (report.allocated, report.freed), occasions, strict=True
     ):
         if sites and occasion:
             stacks.append(Stack(title, _places(sites), occasion.clock, occasion.thread))
+    stacks += (
+        Stack(f"also causes {each.rule}", _places(each.stack), each.clock, each.thread)
+        for each in report.consequences[:_CONSEQUENCES_SHOWN]
+    )
     return Mark(
         report.place,
         report.message,

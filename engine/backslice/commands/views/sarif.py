@@ -57,7 +57,13 @@ def _result(report: Report, rule_index: int, root: Path) -> _Json:
         "locations": [_location(report.place, root)],
         "occurrenceCount": report.count,
         "stacks": [_stack(title, sites, root) for title, sites in stacks.items() if sites],
-        "relatedLocations": [_access_location(each, root) for each in report.race[1:]],
+        "relatedLocations": [
+            *(_access_location(each, root) for each in report.race[1:]),
+            *(
+                _location(each.place, root) | {"message": _message(f"{each.rule}: {each.message}")}
+                for each in report.consequences
+            ),
+        ],
         "codeFlows": flows,
         "properties": {"clock": report.clock, "thread": report.thread},
     }
