@@ -13,7 +13,7 @@ PROGRAM = r"""
 #include <string.h>
 #include <sys/mman.h>
 struct node { long key, value, weight; struct node *next; };
-int table[6];
+char table[6];
 volatile long sink;
 
 static void too_small(void) {

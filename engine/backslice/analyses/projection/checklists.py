@@ -44,6 +44,25 @@ _CHECKLISTS = {
         "Is the index or length right? Look at the bound of the enclosing loop.",
         "Does the pointer belong to this block at all?",
     ),
+    **dict.fromkeys(
+        ("local-overflow", "global-overflow"),
+        (
+            "Is the variable large enough? Look for room for a terminator.",
+            "Is the index or length right? Look at the bound of the enclosing loop.",
+        ),
+    ),
+    "container-overflow": (
+        "Was the container emptied or shrunk, or only reserved and never resized?",
+        "Is the index right? Look at the bound of the enclosing loop.",
+    ),
+    "dangling-local": (
+        "Which pointer, reference, view or capture outlived the variable?",
+        "Should it be a copy, or should the variable live longer?",
+    ),
+    "invalid-access": (
+        "Was the pointer ever valid? Find the hop at which it went wrong.",
+        "If it was, who unmapped or protected its memory?",
+    ),
     "uninitialized-read": (
         "Where was the memory obtained, and which line should have written it?",
         "Which condition kept that line from running?",
