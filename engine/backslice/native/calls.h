@@ -28,7 +28,8 @@
     (stack)->top--
 
 /* Adds a record, which the caller must fill in. Earlier pointers to records no longer hold. */
-#define calls_push(stack) ((stack)->top == (stack)->last ? calls_init(stack) : (void)0, ++(stack)->top)
+#define calls_push(stack) \
+    ((stack)->top == (stack)->last ? calls_init(stack) : (void)0, ++(stack)->top)
 
 void calls_make_room(void *stack, SizeT record_size);
 

@@ -35,7 +35,10 @@ static Addr pc_at(UInt distance)
     return block_address(shadowing.builder->block, shadowing.builder->index + distance);
 }
 
-static Bool is_unoptimized(void) { return (current.stretch->function->flags & FUNCTION_UNOPTIMIZED) != 0; }
+static Bool is_unoptimized(void)
+{
+    return (current.stretch->function->flags & FUNCTION_UNOPTIMIZED) != 0;
+}
 
 static FrameAddress *relation_of(const IRExpr *atom)
 {
@@ -44,7 +47,10 @@ static FrameAddress *relation_of(const IRExpr *atom)
     return atom->tag == Iex_RdTmp ? (FrameAddress *)by_temporary.data + atom->Iex.RdTmp.tmp : &none;
 }
 
-static IRExpr *load_at(const void *place) { return ir_load(shadowing.out, Ity_I64, ir_constant((Addr)place)); }
+static IRExpr *load_at(const void *place)
+{
+    return ir_load(shadowing.out, Ity_I64, ir_constant((Addr)place));
+}
 
 static IRExpr *field_of_top_frame(SizeT offset)
 {
@@ -180,7 +186,8 @@ static void take_global(ULong value)
     if (!instruction_holds(value - pc_at(1)) && !(is_absolute && instruction_holds(value)))
         return;
     HeapBlock *global = layouts_global_at(value);
-    if (!global || (value != global->start && !is_unoptimized()) || current.global_count == MOST_GLOBALS)
+    if (!global || (value != global->start && !is_unoptimized()) ||
+        current.global_count == MOST_GLOBALS)
         return;
     current.globals[current.global_count++] = global;
     addStmtToIRSB(shadowing.out,
@@ -233,7 +240,8 @@ void addresses_before_statement(const IRStmt *statement)
         take(statement->Ist.Store.data, False);
     } else if (value && value->tag == Iex_Binop) {
         const IRExpr *right = value->Iex.Binop.arg2;
-        if (value->Iex.Binop.op == Iop_Sub64 || (value->Iex.Binop.op == Iop_Add64 && right->tag == Iex_Const))
+        IROp op = value->Iex.Binop.op;
+        if (op == Iop_Sub64 || (op == Iop_Add64 && right->tag == Iex_Const))
             take(right, False);
     }
 }
@@ -259,7 +267,8 @@ static FrameAddress relation_of_value(const IRExpr *value)
 {
     if (value->tag == Iex_RdTmp)
         return *relation_of(value);
-    if (value->tag == Iex_Binop && (value->Iex.Binop.op == Iop_Add64 || value->Iex.Binop.op == Iop_Sub64))
+    if (value->tag == Iex_Binop &&
+        (value->Iex.Binop.op == Iop_Add64 || value->Iex.Binop.op == Iop_Sub64))
         return relation_of_sum(value);
     Int offset = value->tag == Iex_Get && value->Iex.Get.ty == Ity_I64 ? value->Iex.Get.offset : 0;
     return offset == GUEST_OFFSET(guest_RSP)   ? current.sp

@@ -180,7 +180,8 @@ static void judge_call(const Activation *call, const GuestState *state)
 
 void contracts_enter(Activation *call, const GuestState *state)
 {
-    if (call->hook.detail != CONTRACT_NONE && !code_is(track->calls.top->return_address, CODE_TRUSTED))
+    if (call->hook.detail != CONTRACT_NONE &&
+        !code_is(track->calls.top->return_address, CODE_TRUSTED))
         judge_call(call, state);
     call->within |= WITHIN_CONTRACT;
 }

@@ -103,7 +103,8 @@ static Long variable_fact(UInt op, const Point *point)
     case OP_ENDED:
         return variable->ending;
     case OP_OFFSET:
-        return variable->kind == RECORD_ELEMENT ? variable->index : (Long)(point->pointer - variable->start);
+        return variable->kind == RECORD_ELEMENT ? variable->index
+                                                : (Long)(point->pointer - variable->start);
     default:
         return variable->size;
     }

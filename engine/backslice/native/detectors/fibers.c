@@ -70,7 +70,8 @@ void fibers_stack_moved(Addr old_sp, Addr sp, ULong tag)
     const HeapBlock *array = heap_record_tagged(tag);
     Bool is_in_array = array && array->kind == RECORD_LOCAL && sp - array->start - 1 < array->size &&
                        old_sp - array->start >= array->size;
-    Bool stays = sp >= old_sp && !is_in_array && (reaches(&track->calls, sp) || sp - old_sp < RED_ZONE);
+    Bool stays =
+        sp >= old_sp && !is_in_array && (reaches(&track->calls, sp) || sp - old_sp < RED_ZONE);
     if (can_resume(fiber, sp) && !(stays && fiber->sp < old_sp)) {
         ordered_remove(suspended, fiber->sp);
         change_to(fiber, old_sp);

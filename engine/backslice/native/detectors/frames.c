@@ -168,7 +168,8 @@ UInt frames_stack(const Track *thread, Addr pc, UInt depth)
 {
     Addr addresses[HIT_DEPTH + 1] = {pc};
     UInt count = 1;
-    for (const CallFrame *frame = thread->calls.top; frame > thread->calls.sentinel && count < depth; frame--) {
+    const CallFrame *sentinel = thread->calls.sentinel;
+    for (const CallFrame *frame = thread->calls.top; frame > sentinel && count < depth; frame--) {
         if (frame->tail_call)
             addresses[count++] = frame->tail_call;
         addresses[count++] = frame->return_address - 1;

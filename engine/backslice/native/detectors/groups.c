@@ -33,8 +33,8 @@ void groups_add(DetectHit *hit, const Race *race, const Track *thread, Addr pc, 
 {
     prepare();
     UInt count = VG_(HT_count_nodes)(groups);
-    hit->stack = frames_stack(thread, pc,
-                              count < detect_setup.many_groups ? HIT_DEPTH : detect_setup.short_depth);
+    UInt depth = count < detect_setup.many_groups ? HIT_DEPTH : detect_setup.short_depth;
+    hit->stack = frames_stack(thread, pc, depth);
     const Addr identity[] = {hit->clause, hit->stack, variant, race->rival_context,
                              hit->variable_name};
     UWord key = stacks_intern(identity, sizeof identity / sizeof *identity);

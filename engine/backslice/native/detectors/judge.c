@@ -23,7 +23,8 @@ static void report(const ClauseSpec *clause, Scene *scene)
     const Point *point = scene->point;
     const HeapBlock *block = &heap_blocks[evaluate(clause->block, scene)];
     const HeapBlock *variable = point->variable ? point->variable : heap_blocks;
-    const Occasion *died = block->tag ? &block->died : point->unmapped ? point->unmapped : &variable->died;
+    const Occasion *died =
+        block->tag ? &block->died : point->unmapped ? point->unmapped : &variable->died;
     Bool is_element = variable->kind == RECORD_ELEMENT;
     DetectHit hit = {
         .clause = clause - clauses,
@@ -92,7 +93,8 @@ Bool judge_range(Point *point, ULong tag)
          frames_hit_return_slot(point->thread, point->pointer, point->width)))
         judge(point);
     /* What a bad read finds is no second error. */
-    if (!fits && point->kind == POINT_DEREF_R && point->agent == BY_INSTRUCTION && judge_wants(POINT_DEREF_R))
+    if (!fits && point->kind == POINT_DEREF_R && point->agent == BY_INSTRUCTION &&
+        judge_wants(POINT_DEREF_R))
         shadow_set_defined(point->pointer, point->width);
     return fits;
 }

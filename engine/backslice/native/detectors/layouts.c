@@ -49,9 +49,10 @@ void layouts_add(const UnitSetup *setup)
 
 void layouts_forget(Addr start, SizeT size)
 {
-    for (const Stretch *each; (each = ordered_floor(stretches, start + size - 1)) && each->start >= start;)
+    Addr last = start + size - 1;
+    for (const Stretch *each; (each = ordered_floor(stretches, last)) && each->start >= start;)
         ordered_remove(stretches, each->start);
-    for (const Global *each; (each = ordered_floor(globals, start + size - 1)) && each->spec->offset >= start;) {
+    for (const Global *each; (each = ordered_floor(globals, last)) && each->spec->offset >= start;) {
         if (each->record)
             variables_abandon(each->record);
         ordered_remove(globals, each->spec->offset);

@@ -89,9 +89,10 @@ void variables_enter_region(const Stretch *stretch, Addr region)
         return;
     frame->region = region;
     for (HeapBlock *record = frame->variables; record; record = record->next)
-        if (has_scope(record))
-            set_ending(record,
-                       layouts_is_in_scope(stretch, record->spec, region) ? ENDING_NONE : ENDING_SCOPE);
+        if (has_scope(record)) {
+            Bool is_open = layouts_is_in_scope(stretch, record->spec, region);
+            set_ending(record, is_open ? ENDING_NONE : ENDING_SCOPE);
+        }
 }
 
 void variables_end_frame(CallFrame *frame, Bool returned)
@@ -149,9 +150,11 @@ Bool variables_overrun(const Point *point)
     if (!record || record->ending || record->kind == RECORD_ELEMENT)
         return record && !record->ending;
     SizeT offset = point->pointer - record->start;
-    if (!record->size || (point->width <= record->size && offset <= record->size - point->width))
+    if (!record->size || !point->width ||
+        (point->width <= record->size && offset <= record->size - point->width))
         return False;
     /* Compilers load a whole aligned word to get at a part of it. */
-    return !(offset < record->size && point->kind == POINT_DEREF_R && point->agent == BY_INSTRUCTION &&
-             point->pointer % point->width == 0 && (point->width >= 8 || record->size % 4 == 3));
+    Bool is_load = point->kind == POINT_DEREF_R && point->agent == BY_INSTRUCTION;
+    return !(is_load && offset < record->size && point->pointer % point->width == 0 &&
+             (point->width >= 8 || record->size % 4 == 3));
 }

@@ -347,7 +347,7 @@ typedef struct {
     ULong died_stack;
     ULong pointer_argument;
     ULong fault;
-    ULong variable_kind; /* a RecordKind. With a variable or a fault, `died` may be set with no block */
+    ULong variable_kind; /* a RecordKind. `died` can also be a variable's, or an unmapping */
     ULong variable_name;
     ULong variable_start;
     ULong ending;
