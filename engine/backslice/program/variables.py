@@ -10,7 +10,7 @@ from pathlib import Path
 from backslice.format.elf import open_elf, read_loaded, relocations, symbols
 from backslice.model import Range
 from backslice.program.debug_entries import Entry, signed, unit_at
-from backslice.program.elf import outline, section_span
+from backslice.program.elf import elf_facts, section_span
 from backslice.program.ranges import covers, holds, merged
 
 _C_AND_CPP = {0x1, 0x2, 0x4, 0xC, 0x19, 0x1A, 0x1D, 0x21, 0x2A, 0x2B, 0x2C}
@@ -83,7 +83,7 @@ def functions_of_unit(path: Path, code_path: Path, offset: int) -> list[Function
 def _function(entry: Entry, producer: str, code_path: Path) -> Function | None:
     code = entry.code()
     # The linker moves the ranges of code that it discarded to address 0 or 1.
-    if not code or not any(holds(span, code[0].start) for span in outline(code_path).code):
+    if not code or not any(holds(span, code[0].start) for span in elf_facts(code_path).code):
         return None
     if "clang" in producer:
         is_optimized = not {"call_all_calls", "GNU_all_call_sites"}.isdisjoint(entry.attributes)
