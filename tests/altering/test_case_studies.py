@@ -48,7 +48,12 @@ def test_ncompress(debug):
         ncompress.run("rollback")
         assert ncompress.run("branch").data["current"] == 0
     hits = ncompress.run("branch compare 4").data["comparison"]["detectors"]
-    assert ([hit["rule"] for hit in hits["gone"]], hits["new"]) == (["stack-smash"], [])
+    assert [hit["rule"] for hit in hits["gone"]] == [
+        "local-overflow",
+        "stack-smash",
+        "invalid-access",
+    ]
+    assert hits["new"] == []
 
 
 @pytest.mark.full

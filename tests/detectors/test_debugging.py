@@ -70,7 +70,7 @@ def test_detect_run_and_load(program, tmp_path):
         execute(debugger, "detect load my rules.rules")
         data = execute(debugger, "detect run").data
     found = [(each["rule"], each["count"]) for each in data["findings"]]
-    assert (found, data["suppressed"]) == ([("heap-overflow", 2), ("null-pointer", 1)], 1)
+    assert (found, data["suppressed"]) == ([("null-pointer", 1), ("heap-overflow", 2)], 1)
 
 
 @pytest.mark.full
