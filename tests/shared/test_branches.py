@@ -72,3 +72,39 @@ def test_what_others_wrote_is_as_recorded(tmp_path, way):
 def test_changes_come_between_the_same_instructions(tmp_path):
     run = record(compile_program("shared/contention.c", flags=["-mcx16", "-pthread"]), 500)
     check_reproduced(run, tmp_path, "count")
+
+
+def edited_outcomes(scene, folder):
+    """Yields what a branch gives from each of several starts, once its unaltered twin is right."""
+    run = record(compile_program("shared/mapped_edits.c"), scene, folder=folder)
+    check_reproduced(run, folder, "main", "late")
+    with opened(run) as timeline:
+        edit = SetMemory(address_of(timeline, "edited"), b"\1")
+        for start in "main", "middle", "late":
+            clock = clocks_of(timeline, start)[0]
+            yield checked_branch(timeline, clock, [edit], folder / f"edited-{start}").outcome
+
+
+SCENES = ("written", "Written", "skipped", "Skipped", "truncated", "Moved", "split", "protected")
+
+
+@pytest.mark.parametrize("scene", ["moved", *(pytest.param(each, marks=full) for each in SCENES)])
+def test_a_file_and_its_mapping_follow_each_other_in_an_edited_run(scene, tmp_path):
+    native = compile_program("shared/mapped_edits.c").run(scene, "edited", cwd=tmp_path)
+    for outcome in edited_outcomes(scene, tmp_path):
+        assert (outcome.stdout, outcome.message) == (native.stdout, "")
+
+
+@full
+@pytest.mark.parametrize(
+    ("scene", "cause"), [("twice", "is mapped twice"), ("contested", "another process")]
+)
+def test_an_edited_run_stops_where_the_recorded_bytes_would_be_wrong(scene, cause, tmp_path):
+    for outcome in edited_outcomes(scene, tmp_path):
+        assert outcome.ending is Ending.UNSUPPORTED and cause in outcome.message
+
+
+@full
+def test_a_database_with_two_writers_is_reproduced(tmp_path):
+    run = record(compile_program("shared/lmdb_counter.c", flags=["-llmdb"]))
+    check_reproduced(run, tmp_path, "sum_of_all")

@@ -136,6 +136,11 @@ class Machine:
             == size
         )
 
+    def has_digest(self, digest: bytes) -> bool:
+        """Whether memory holds what a `DIGEST` event with this payload stands for."""
+        event = Event(self.clock, C.EVENT_DIGEST, self.thread, digest).encode()
+        return not any(self.ask(B.BRANCH_APPLY, event))
+
     def flush(self) -> None:
         if self._waiting:
             events, self._waiting = b"".join(self._waiting), []

@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import permutations
 from typing import NamedTuple
 
 from backslice.format.layout import C
 from backslice.model import Time
 from backslice.replay.sandbox.branch_protocol import WRITE, forced_write
 from backslice.replay.sandbox.kernel.world import Request, World
+from backslice.replay.sandbox.outcome import Ended, Ending
 from backslice.replay.sandbox.past.disk import Disk, is_special
 from backslice.replay.sandbox.past.extents import Extent, Extents
 from backslice.replay.sandbox.past.open_files import FAR, Source
@@ -20,6 +22,17 @@ class SharedMap(NamedTuple):
     offset: int
     size: int
     protection: int
+    """All that it has had, since what was stored in it counts even after that was forbidden."""
+
+    def part(self, start: int, end: int) -> "list[SharedMap]":
+        """What it has between these addresses, if anything."""
+        start, end = max(start, self.address), min(end, self.address + self.size)
+        offset = self.offset + start - self.address
+        return [SharedMap(start, offset, end - start, self.protection)] if start < end else []
+
+    def shows_stores_to(self, other: "SharedMap") -> bool:
+        overlap = self.offset < other.offset + other.size and other.offset < self.offset + self.size
+        return overlap and bool(other.protection & WRITE)
 
 
 class _Layer(NamedTuple):
@@ -39,6 +52,8 @@ class File:
         self.source = source
         self.dirty = False
         """Changed in the branch, so the recorded answers about it no longer hold."""
+        self.has_own_bytes = False
+        """It has been given bytes that the original did not give it. Mapped writes do not count."""
         self.maps: list[SharedMap] = []
         self.stored = world.history.stored_files.get(source.path)
         self._is_contested = self._is_substituted = False
@@ -68,28 +83,48 @@ class File:
     def write(self, request: Request, offset: int, data: bytes) -> None:
         self._follow_other_processes()
         self._paint(offset, data)
+        is_compared = self.source in self._world.history.outside.shared_files
+        self.has_own_bytes = self.has_own_bytes or not (
+            is_compared and request.writes_as_recorded()
+        )
         for at in range(0, len(data) if self._world.logs_facts else 0, C.MAX_EVENT_BYTES):
             request.log_fact(C.FILE_WRITTEN, offset + at, data[at : at + C.MAX_EVENT_BYTES])
-        machine = self._world.machine
-        for address, start, size, _ in self.maps:
-            part = data[max(start - offset, 0) : max(start + size - offset, 0)]
-            target = address + max(offset - start, 0)
-            for low, high in machine.recorded_parts(target, target + len(part)):
-                seen = part[low - target : high - target]
-                for kind, payload in forced_write(machine.segments(), low, seen, C.CAUSE_MAPPING):
-                    machine.emit(kind, machine.thread, payload)
+        self._show_in_maps(Extent(offset, offset + len(data), data))
 
     def truncate(self, size: int) -> None:
         self._follow_other_processes()
         self.collect_mapped_writes()
         self._make_own()
-        self._extents.paint(Extent(min(size, self.size) if size else 0, FAR, b""))
+        self._extents.paint(lost := Extent(min(size, self.size) if size else 0, FAR, b""))
+        self._show_in_maps(lost.cut(lost.start, self._size or 0))
         self._size, self._is_contested = size, False
 
     def substitute(self, data: bytes) -> None:
         self.truncate(0)
         self._paint(0, data)
-        self._is_substituted = True
+        self._show_in_maps(Extent(0, len(data), data))
+        self._is_substituted = self.has_own_bytes = True
+
+    def forget_maps(self, start: int, end: int) -> list[SharedMap]:
+        """Returns the parts that were between these addresses."""
+        before = self.maps
+        self.maps = [part for each in before for part in each.part(0, start) + each.part(end, FAR)]
+        return [part for each in before for part in each.part(start, end)]
+
+    def add_map(self, place: SharedMap) -> None:
+        self.maps.append(place)
+        self.require_single_view()
+
+    def require_single_view(self) -> None:
+        """Each mapping is a copy here, so a store to one shows in another only as recorded."""
+        if self._world.is_altered and any(
+            one.shows_stores_to(other) for one, other in permutations(self.maps, 2)
+        ):
+            raise Ended(
+                Ending.UNSUPPORTED,
+                f"The branch stopped because {self.source.path} is mapped twice, and a branch "
+                "cannot show in one mapping what is stored in the other.",
+            )
 
     def collect_mapped_writes(self) -> None:
         machine = self._world.machine
@@ -101,6 +136,15 @@ class File:
                     now = b"" if now == self._read(offset, len(now)) else now
                 if now:
                     self._paint(offset, now)
+
+    def _show_in_maps(self, change: Extent) -> None:
+        machine = self._world.machine
+        for address, start, size, _ in self.maps:
+            part, shift = change.cut(start, start + size), address - start
+            for low, high in machine.recorded_parts(part.start + shift, part.end + shift):
+                seen = part.cut(low - shift, high - shift).contents()
+                for kind, payload in forced_write(machine.segments(), low, seen, C.CAUSE_MAPPING):
+                    machine.emit(kind, machine.thread, payload)
 
     def _load(self, clock: Time) -> None:
         self._layers = list(self._find_layers(clock))

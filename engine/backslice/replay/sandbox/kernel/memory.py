@@ -118,6 +118,9 @@ class Memory:
             self._repeat(request, hint)
         elif size:
             self._protect(request, address, size, protection & _ACCESS)
+            for file in self._files.mapped_files() if protection & WRITE else ():
+                for place in file.forget_maps(address, address + size):
+                    file.add_map(place._replace(protection=place.protection | WRITE))
             self._guards.protect(address, address + size, protection & _ACCESS)
             for guard in self._guards.within(address, address + size):
                 self._protect(request, guard.start, guard.end - guard.start, 0)
@@ -148,18 +151,28 @@ class Memory:
             fail(errno.ENOMEM)
         if hint is None:
             self._grow(size - old_size + old_size * (target != address))
+        if target != address:
+            self._forget(request, target, size)
         self._pages.moved(address, target, size)
+        shared = [
+            (file, place._replace(address=target, size=size))
+            for file in self._files.mapped_files()
+            for place in file.forget_maps(address, address + old_size)[:1]
+        ]
         if target != address:
             move = struct.pack("<4Q", address, target, min(old_size, size), protection)
             self._machine.emit(C.EVENT_MOVE, request.thread.id, move)
             self._unmap(request, address, old_size)
         if size > old_size:
             self._map(request, target + old_size, size - old_size, READ | WRITE)
-            if hint and hint.result == target and not leaves_unrecorded(hint):  # more of a file
+            is_own = any(file.has_own_bytes for file, _ in shared)
+            if hint and hint.result == target and not (is_own or leaves_unrecorded(hint)):
                 self._write_as_recorded(request, hint)
             elif self._pages.is_file(target):
                 self._pages.leave_unrecorded(request, target + old_size, size - old_size)
             self._protect(request, target + old_size, size - old_size, protection)
+        for file, place in shared:
+            file.add_map(place)
         return target
 
     def sys_brk(self, request: Request) -> int:
@@ -292,7 +305,7 @@ class Memory:
         if protection != READ | WRITE:
             self._protect(request, address, size, protection)
         if is_shared:
-            file.maps.append(place)
+            file.add_map(place)
         if is_shared and protection & WRITE:
             hint = request.same(1, 2, 3)
             self._files.touch(
@@ -308,9 +321,7 @@ class Memory:
                 self._machine.note(C.EVENT_UNMAP, request.thread.id, span)
         for file in self._files.mapped_files():
             file.collect_mapped_writes()
-            file.maps = [
-                m for m in file.maps if m.address >= address + size or m.address + m.size <= address
-            ]
+            file.forget_maps(address, address + size)
 
     def _unmap(self, request: Request, address: int, size: int) -> None:
         self._forget(request, address, size)

@@ -8,15 +8,17 @@ from dataclasses import replace
 from functools import cached_property
 
 from backslice.format.layout import C
-from backslice.model import Range
-from backslice.replay.sandbox.branch_protocol import PAGE, accessible
+from backslice.model import Range, Time
+from backslice.replay.sandbox.branch_protocol import PAGE, accessible, overlaps, page_up
+from backslice.replay.sandbox.kernel.contents import File, SharedMap
 from backslice.replay.sandbox.kernel.filesystem import FileSystem
 from backslice.replay.sandbox.kernel.world import Request, Thread, World
 from backslice.replay.sandbox.outcome import Ended, Ending
-from backslice.replay.sandbox.past.calls import Written
+from backslice.replay.sandbox.past.calls import Call, Written
+from backslice.replay.sandbox.past.extents import Extent, Extents
 from backslice.replay.sandbox.past.open_files import Source
 from backslice.replay.sandbox.past.outside import OutsideWrite, Window, Windows
-from backslice.replay.sandbox.past.tree import Unknown
+from backslice.replay.sandbox.past.tree import DATA, Unknown
 
 
 def _contents(world: World, written: Written) -> bytes:
@@ -35,6 +37,25 @@ class Pages:
     def _windows(self) -> Windows:
         recorded, start = self._world.history.outside.windows, self._world.start
         return Windows(each for each in recorded if each.call and each.call.done_by(start))
+
+    @cached_property
+    def inherited_maps(self) -> list[tuple[Source, SharedMap, Call]]:
+        """What remains of the files' shared mappings when the branch begins, and what made it."""
+        found: list[tuple[Source, SharedMap, Call]] = []
+        if not self._world.history.outside.shared_files:
+            return found
+        covered = Extents()
+        for window in reversed(self._windows):
+            whole = Extent(window.start, page_up(window.end), None)
+            if window.is_shared and window.file and window.call:
+                gaps = (each for each in covered.walk(whole.start, whole.end) if each[2] is None)
+                for gap in gaps:
+                    for start, end, protection, _ in overlaps(self._machine.segments(), *gap[:2]):
+                        offset = window.offset + start - window.start
+                        place = SharedMap(start, offset, end - start, protection)
+                        found.append((window.file, place, window.call))
+            covered.paint(whole)
+        return found
 
     def mapped(self, request: Request, start: int, size: int, file: Source | None) -> None:
         window = Window(None, start, start + size, file, request.args[5] if file else 0)
@@ -74,15 +95,24 @@ class Pages:
             found = True
         return found
 
+    def altered_file(self, address: int) -> Source | None:
+        """The file that is mapped there, if the branch has written it otherwise."""
+        window = self._windows.at(address)
+        source = window.file if window else None
+        return source if source and self._files().file(source).has_own_bytes else None
+
+    def _is_as_recorded(self, file: File, clock: Time) -> bool:
+        return not file.has_own_bytes and self._files().is_in_step([(file.source, DATA)], clock)
+
     def _page(self, address: int) -> bytes:
         world, window = self._world, self._windows.at(address)
         if window is None:
             raise Unknown("the contents of a mapping whose file is not known")
         offset = window.offset + address - window.start
         file = self._files().file(window.file) if window.file else None
-        later = [page for clock, page in window.touches.get(offset, ()) if clock > world.start]
-        if later and not (file and file.dirty):
-            return _contents(world, later[0])
+        later = [touch for touch in window.touches.get(offset, ()) if touch[0] > world.start]
+        if later and (file is None or self._is_as_recorded(file, later[0][0])):
+            return _contents(world, later[0][1])
         if file:
             return file.read(offset, PAGE)
         if world.history.has_children or (window.call and window.call.name == "shmat"):
@@ -93,8 +123,9 @@ class Pages:
 class SharedChanges:
     """Each comes when its thread is as far as it was in the recording."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, pages: Pages) -> None:
         self._world = world
+        self._pages = pages
         self._next: dict[Thread, int] = {}
 
     def apply_due(self, thread: Thread) -> None:
@@ -102,6 +133,12 @@ class SharedChanges:
         while (change := self._coming(thread)) and change.position <= thread.position:
             self._next[thread] += 1
             address, _, size = change.written
+            if file := self._pages.altered_file(address):
+                raise Ended(
+                    Ending.UNSUPPORTED,
+                    f"The branch stopped when it needed {file.path}, which both it and another "
+                    "process have changed.",
+                )
             if accessible(machine.segments(), address, size, 0) == size:
                 data = _contents(self._world, change.written)
                 machine.write_memory(thread.id, address, data, C.CAUSE_SHARED)

@@ -63,7 +63,7 @@ class Sandbox:
                 self._adopt(script)
         self._kernel = Kernel(world, recall)
         self._schedule = Schedule(world, self._is_ready)
-        self._shared = SharedChanges(world)
+        self._shared = SharedChanges(world, self._kernel.pages)
         self._alterer = Alterer(machine, history, world.start)
         self._alterer.inherit()
         self._next_surprise: dict[Thread, int] = {}
@@ -122,6 +122,7 @@ class Sandbox:
         try:
             try:
                 self.alter(alterations)
+                self._world.is_altered = bool(alterations or self._world.history.alterations)
                 self._kernel.begin()
                 while True:
                     self.run(between_legs)

@@ -12,7 +12,6 @@ from backslice.replay.sandbox.alterations import Substitute
 from backslice.replay.sandbox.branch_protocol import WORD, page_up
 from backslice.replay.sandbox.kernel.channels import Outside
 from backslice.replay.sandbox.kernel.clocks import Clocks
-from backslice.replay.sandbox.kernel.contents import SharedMap
 from backslice.replay.sandbox.kernel.descriptors import Descriptors
 from backslice.replay.sandbox.kernel.dispositions import Dispositions
 from backslice.replay.sandbox.kernel.file_calls import FileCalls
@@ -86,14 +85,11 @@ class Kernel:
     def files(self) -> FileSystem:
         world = self._world
         files = FileSystem(world, self.clocks)
-        for call in world.history.ledger.shared_maps:
-            unmapped = (c for c in world.past("munmap") if c.entered > call.entered)
-            gone = any(each.args[0] == call.result for each in unmapped)
-            if call.source and call.result and call.done_by(world.start) and not gone:
-                place = SharedMap(call.result, call.args[5], page_up(call.args[1]), call.args[2])
-                files.file(call.source).maps.append(place)
-                if call.source is not self._file_ends.overrun_file:
-                    self._file_ends.add(call, call.source, call.result)
+        for source, place, call in self.pages.inherited_maps:
+            files.file(source).maps.append(place)
+            is_whole = (call.result, page_up(call.args[1])) == (place.address, place.size)
+            if call.name == "mmap" and is_whole and source is not self._file_ends.overrun_file:
+                self._file_ends.add(call, source, place.address)
         return files
 
     @cached_property
@@ -171,6 +167,8 @@ class Kernel:
             request = thread.request
             if request and request.name in WRITES and self._matters_to_others(request):
                 self._attempt(request)
+        for file in self.files.mapped_files() if self.pages.inherited_maps else ():
+            file.require_single_view()
         self._file_ends.follow()
 
     def fault(self, thread: Thread, number: int, code: int, address: int, pc: int) -> None:

@@ -55,6 +55,7 @@ class World:
     output: list[tuple[int, bytes]] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     written: int = 0
+    is_altered: bool = False
     has_strayed: bool = False
     """Some thread has been astray."""
     latest_exit: int = 0
@@ -159,6 +160,15 @@ class Request(Arguments):
         if hint is None or hint.result is None or hint.interrupted:
             return None
         return hint if all(hint.args[index] == self.args[index] for index in indexes) else None
+
+    def writes_as_recorded(self) -> bool:
+        """Whether a call like `pwrite` surely sends the hint's bytes to the hint's offset."""
+        hint, machine = self.same(1, 2, *[3] * self.name.startswith("p")), self._machine
+        if hint is None or len(hint.digests) < sum(not data for _, data in hint.inputs):
+            return False
+        return all(map(machine.has_digest, hint.digests)) and all(
+            machine.read_memory(address, len(data)) == data for address, data in hint.inputs
+        )
 
     def read_prefix(self, address: int, size: int, logged: int = C.MAX_ARGUMENT_BYTES) -> bytes:
         if (data := self._seen.get((address, size))) is None:

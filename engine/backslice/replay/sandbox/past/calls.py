@@ -91,6 +91,8 @@ class Call(Arguments):
     executed: int
     """By its thread, up to and including this call."""
     inputs: list[tuple[int, bytes]] = field(default_factory=list)
+    digests: list[bytes] = field(default_factory=list)
+    """The payloads of its `DIGEST` events."""
     writes: list[Written] = field(default_factory=list)
     mappings: list[tuple[int, bytes]] = field(default_factory=list)
     """The kind and payload of each event that changed the address space."""

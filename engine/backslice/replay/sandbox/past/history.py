@@ -261,6 +261,8 @@ class _Reader:
                     calls.append(call)
             case C.EVENT_READ if call:
                 call.inputs.append((_PAIR.unpack_from(payload)[0], payload[_PAIR.size :]))
+            case C.EVENT_DIGEST if call:
+                call.digests.append(payload)
             case C.EVENT_RESULT if call and not call.name.startswith("exit"):
                 self._settle()
                 call.result, call.done = signed(_PAIR.unpack_from(payload)[1]), clock

@@ -22,6 +22,7 @@ class Window:
     end: int
     file: Source | None
     offset: int
+    is_shared: bool = False
     touches: dict[int, list[tuple[Time, Written]]] = field(default_factory=dict)
     """By offset. A page is touched anew after the program has discarded it."""
 
@@ -53,6 +54,7 @@ class Outside:
         self._log = log
         self.windows = Windows()
         self.has_unrecorded = False
+        self.shared_files: set[Source] = set()
         self.writes: dict[Script, list[OutsideWrite]] = {}
         self._unseen: list[tuple[Time, Written]] = []
 
@@ -71,7 +73,10 @@ class Outside:
             _, size, _, flags, _, offset = call.args
             source = None if flags & mmap.MAP_ANONYMOUS else call.source
             file = source if source and source.kind is Kind.FILE else None
-            self.windows.append(Window(call, address, address + size, file, offset))
+            is_shared = bool(flags & mmap.MAP_SHARED)
+            self.windows.append(Window(call, address, address + size, file, offset, is_shared))
+            if file and is_shared:
+                self.shared_files.add(file)
 
     def touched(self, clock: Time, page: Written) -> None:
         if window := self.windows.at(page.address):
