@@ -40,7 +40,7 @@ class _Base:
 
 
 class Trials(Closing):
-    """While trials run, the timeline must not move. Its `interrupt` cancels them."""
+    """Runs trials on copies of a timeline's replays. Its `interrupt` cancels them."""
 
     def __init__(
         self,
@@ -83,7 +83,11 @@ class Trials(Closing):
     def map(
         self, plans: Iterable[tuple[Time | None, Sequence[Alteration]]]
     ) -> Generator[Outcome, None, None]:
-        """In order, on all cores. Only a few trials run ahead of the outcomes that are taken."""
+        """In order, on all cores. Only a few trials run ahead of the outcomes that are taken.
+
+        The caller may move the timeline while it handles an outcome, since the trials that need
+        the timeline then wait. So it must not start another `map` there.
+        """
         abandoned = threading.Event()
         running: deque[Future[Outcome]] = deque()
         with ThreadPoolExecutor(self._workers) as pool:
@@ -91,11 +95,15 @@ class Trials(Closing):
                 for clock, alterations in plans:
                     running.append(pool.submit(self._run, clock, alterations, abandoned))
                     if len(running) >= 4 * self._workers:
-                        yield running.popleft().result()
+                        yield from self._hand_over(running.popleft().result())
                 while running:
-                    yield running.popleft().result()
+                    yield from self._hand_over(running.popleft().result())
             finally:
                 abandoned.set()
+
+    def _hand_over(self, outcome: Outcome) -> Generator[Outcome, None, None]:
+        with self._lock:
+            yield outcome
 
     def _run(
         self,

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import threading
 from collections.abc import Sequence
 from contextlib import closing, suppress
 
@@ -46,6 +47,7 @@ class Replays:
         self._messages = memory_file("valgrind-messages")
         self._living: set[Replay] = set()
         self._dying: list[int] = []
+        self._ending = threading.Lock()  # A trial's thread closes a replay that has died.
         self._lifelines: list[Lifeline] = []
         self._started: dict[int, subprocess.Popen[bytes]] = {}
 
@@ -108,12 +110,13 @@ class Replays:
         self._living.add(replay)
 
     def end(self, replay: "Replay") -> None:
-        if replay in self._living:
-            self._living.remove(replay)
-            with suppress(ProcessLookupError):
-                os.kill(replay.pid, signal.SIGKILL)
-            self._reap(os.WNOHANG)  # the earlier ones: a process takes milliseconds to die
-            self._dying.append(replay.pid)
+        with self._ending:
+            if replay in self._living:
+                self._living.remove(replay)
+                with suppress(ProcessLookupError):
+                    os.kill(replay.pid, signal.SIGKILL)
+                self._reap(os.WNOHANG)  # the earlier ones: a process takes milliseconds to die
+                self._dying.append(replay.pid)
 
     def _reap(self, options: int) -> None:
         for pid in list(self._dying):
