@@ -18,13 +18,13 @@ from backslice.commands import (
     command,
 )
 from backslice.commands.common import completers
-from backslice.commands.common.locations import address_of, frame_for, with_file
+from backslice.commands.common.locations import address_of, frame_for, function_named, with_file
 from backslice.commands.framework.parameters import parse_number
 from backslice.commands.views.text import columns
 from backslice.errors import BacksliceError
 from backslice.model import Range
 from backslice.replay.timeline.probes import Access
-from backslice.session import AtAddress, AtFunction, AtLine, Breakpoint, Debugger, Site, Watched
+from backslice.session import AtAddress, AtLine, Breakpoint, Debugger, Site, Watched
 from backslice.session.locations import is_location, parse_location
 from backslice.session.stop_records import Where
 
@@ -35,7 +35,6 @@ _WATCH = Syntax(
     rf"(?P<location>-l(?:ocation)?\s+)?(?P<expression>.*?){_CLAUSES}",
 )
 _LOGPOINT = Syntax("WHERE MESSAGE", r'(?P<where>(?:"[^"]*"|\S)+)(?:\s+(?P<message>.+))?')
-_FILE_AND_FUNCTION = re.compile(r"(?P<file>[^:]+\.\w+):(?P<name>[^:\d].*)")
 _WATCH_KINDS = {
     Access.WRITE: "Watchpoint",
     Access.READ: "Read watchpoint",
@@ -272,8 +271,7 @@ def _parse_where(debugger: Debugger, text: str) -> Where:
         if location.instance is not None:
             raise BacksliceError(f"A breakpoint takes no `#`. Use `goto {text}`, or add `hits N`.")
         return AtLine(location.file, location.line, location.column)
-    match = _FILE_AND_FUNCTION.fullmatch(text)
-    return AtFunction(match["name"], match["file"]) if match else AtFunction(text)
+    return function_named(text)
 
 
 def _if_found(debugger: Debugger, added: Breakpoint) -> Result[BreakpointState]:

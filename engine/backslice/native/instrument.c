@@ -7,6 +7,7 @@
 #include "code.h"
 #include "detectors/pass.h"
 #include "guest.h"
+#include "index/index.h"
 #include "ir.h"
 #include "puts.h"
 #include "reduce/reduce.h"
@@ -33,6 +34,9 @@ static const Instrumenter *const instrumenters[] = {
     &edges_instrumenter,
     &stacks_instrumenter,
     &points_instrumenter,
+    &counts_instrumenter,
+    &written_instrumenter,
+    &frame_calls_instrumenter,
     NULL,
 };
 
@@ -104,6 +108,9 @@ static void begin_instruction(Builder *builder)
     unpredictable_log_flags_first(builder);
     if (!instrument_options.stoppable)
         return;
+    for (const Instrumenter *const *each = instrumenters; *each; each++)
+        if ((*each)->between_instructions)
+            (*each)->between_instructions(builder);
     check_deadline(builder);
     for (const Instrumenter *const *each = instrumenters; *each; each++)
         if ((*each)->before_instruction)

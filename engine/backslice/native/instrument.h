@@ -32,6 +32,8 @@ typedef struct {
 typedef struct {
     /* While this is true, all code runs on VEX. NULL if the code cache does the same job. */
     Bool (*is_on)(void);
+    /* The previous instruction of the block, if there is one, is complete. */
+    void (*between_instructions)(Builder *builder);
     /* The instruction may still not run: this is the place for builder_leave_if. */
     void (*before_instruction)(Builder *builder);
     /* Each of the instruction's own statements, from its IMark on, before and after it is copied. */

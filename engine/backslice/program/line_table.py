@@ -51,7 +51,7 @@ def _read(path: Path, offset: int) -> Unit:
         dwarf = read_dwarf(elf)
         unit = dwarf.get_CU_at(offset)
         facts = {name: each.value for name, each in unit.get_top_DIE().attributes.items()}
-        producer = os.fsdecode(facts.get("DW_AT_producer", b""))
+        producer = _producer(unit)
         program = dwarf.line_program_for_CU(unit)
         return Unit(
             sorted(_entries(program) if program else (), key=lambda entry: entry.address),
@@ -59,6 +59,18 @@ def _read(path: Path, offset: int) -> Unit:
             is_clang="clang" in producer,
             is_optimised=_is_optimised(unit, producer),
         )
+
+
+def optimised_units(path: Path) -> frozenset[int]:
+    """The offsets of the units that were compiled with optimisation."""
+    with open_elf(path) as elf:
+        units = read_dwarf(elf).iter_CUs()
+        return frozenset(each.cu_offset for each in units if _is_optimised(each, _producer(each)))
+
+
+def _producer(unit: Any) -> str:
+    producer = unit.get_top_DIE().attributes.get("DW_AT_producer")
+    return os.fsdecode(producer.value) if producer else ""
 
 
 def _entries(program: Any) -> Iterator[Entry]:

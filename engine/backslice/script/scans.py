@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from backslice.format.layout import C
-from backslice.model import REGISTER_NAMES, Address, Module, Range
+from backslice.model import Address, Module, Range
 from backslice.replay.timeline.probes import (
     Access,
     CodeProbe,
@@ -27,6 +27,7 @@ from backslice.script.nodes import Remembering
 from backslice.script.reader import Reader
 from backslice.script.snapshot import Entry, Snapshot
 from backslice.session.hit_history import HitHistory
+from backslice.symbols.agent import program, register
 from backslice.symbols.descriptions import Site
 
 _FIRST_WIDTH = 1 << 18
@@ -40,8 +41,7 @@ Maker = Callable[[Batch, Hit], Snapshot]
 
 
 def _register(name: str, *, load: bool = False) -> bytes:
-    """As an agent expression: `reg`, perhaps `ref64`, and `end`."""
-    return bytes([0x26, 0, REGISTER_NAMES.index(name), *[0x1A] * load, 0x27])
+    return program(register(name), *["ref64"] * load)
 
 
 def _wider(width: int) -> int:

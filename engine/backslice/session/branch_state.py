@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 from backslice.findings.finding import Run
+from backslice.index import Index
+from backslice.model import Closing
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.executions import Executions
 from backslice.session.stop_sources import StopSource
@@ -18,6 +20,8 @@ class BranchState:
         self.executions = Executions(timeline, code)
         self.stop_sources: list[StopSource] = []
         self.states = FeatureStates()
+        self.index = Index(timeline)
+        self.states.own(self.index)
 
 
 class Feature:
@@ -43,6 +47,10 @@ class FeatureStates:
     def add(self, factory: Callable[..., Feature], feature: Feature) -> None:
         self.made[factory] = feature
         self._resources.callback(feature.close)
+
+    def own(self, resource: Closing) -> None:
+        """It is closed with the features."""
+        self._resources.enter_context(resource)
 
     def close(self) -> None:
         self._resources.close()

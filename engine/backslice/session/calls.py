@@ -5,11 +5,11 @@ Whether a call counts may be known only once it returns, so the calls are found 
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from backslice.errors import Cancelled
-from backslice.model import REGISTER_NAMES, Address, Time
+from backslice.model import Address, Time
 from backslice.program.ranges import EVERYWHERE, covers, without
 from backslice.replay.timeline.probes import CodeProbe, Hit, Probe, Reason, Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
@@ -18,37 +18,39 @@ from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import project_frame
 from backslice.session.stop_records import AtFunction, Breakpoint, Direction, Site
 from backslice.session.traps import Trap, function_sites
+from backslice.symbols import descriptions as symbolic
+from backslice.symbols.agent import constant, equals_any, operations, program, register
+from backslice.symbols.code import Code
 from backslice.symbols.errors import LocationError
 from backslice.symbols.symbols import Symbols
 
-# Agent bytecode.
-_ADD, _OR, _EQUAL, _LOAD, _CONSTANT, _REGISTER, _END = (
-    bytes([opcode]) for opcode in (0x02, 0x10, 0x13, 0x1A, 0x25, 0x26, 0x27)
-)
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
-
-
-def _register(name: str) -> bytes:
-    return _REGISTER + REGISTER_NAMES.index(name).to_bytes(2, "big")
-
-
-def _constant(word: int) -> bytes:
-    return _CONSTANT + word.to_bytes(8, "big")
-
-
-_SP = _register("rsp") + _END
-_RETURN_ADDRESS = _register("rsp") + _LOAD + _END
+_SP = program(register("rsp"))
+_RETURN_ADDRESS = program(register("rsp"), "ref64")
 
 
 def _argument_test(condition: Equals) -> bytes:
     assert condition.argument is not None
     slot = condition.argument - len(_ARGUMENT_REGISTERS)
     if slot > 0:
-        value = _register("rsp") + _constant(8 * slot) + _ADD + _LOAD
+        value = register("rsp") + constant(8 * slot) + operations("add", "ref64")
     else:
-        value = _register(_ARGUMENT_REGISTERS[condition.argument - 1])
-    tests = [value + _constant(word) + _EQUAL for word in condition.words()]
-    return b"".join(tests) + _OR * (len(tests) - 1) + _END
+        value = register(_ARGUMENT_REGISTERS[condition.argument - 1])
+    return program(equals_any(value, condition.words()))
+
+
+def entry_sites(code: Code, sites: Sequence[symbolic.Site]) -> list[symbolic.Site]:
+    """One for each copy of the function that is called. Where it was inlined there is no call."""
+    entries = {
+        (site.entry, site.module): site
+        for site in sites
+        if (home := code.function_at(site.address, site.module)) is None or home.entry == site.entry
+    }
+    return list(entries.values())
+
+
+def always_inlined(where: AtFunction) -> str:
+    return f"`{where}` is always inlined, so it has no calls. Build with -O0."
 
 
 @dataclass
@@ -74,15 +76,9 @@ class CallTrap(Trap):
             found = function_sites(symbols.code, breakpoint.where)
         except LocationError as error:
             found, pending = [], str(error)
-        # Where the function was inlined there is no call.
-        entries = {
-            site.entry: site
-            for site in found
-            if (home := symbols.code.function_at(site.address, site.module)) is None
-            or home.entry == site.entry
-        }
+        entries = {site.entry: site for site in entry_sites(symbols.code, found)}
         if found and not entries:
-            pending = f"`{breakpoint.where}` is always inlined, so it has no calls. Build with -O0."
+            pending = always_inlined(breakpoint.where)
         self._modules = {address: site.module for address, site in entries.items()}
         sites = tuple(Site(address, None, None, breakpoint.where.name) for address in entries)
         self.breakpoint = replace(
@@ -119,6 +115,11 @@ class CallTrap(Trap):
         call = self._calls[number - 1]
         return replace(call, clock=self._call_site(call))
 
+    def all_matching(self) -> Iterator[Hit]:
+        """The entry of each call that counts, in no order, with its stack pointer. None is kept."""
+        assert self._horizon == self._timeline.recording.start
+        return self._matching(self._timeline.recording.end, defaultdict(list))
+
     def _count_before(self, clock: Time) -> int:
         """A call may have been made, and still be on its way through a PLT or a library."""
         count = bisect_right(self._calls, clock, key=lambda call: call.clock)
@@ -150,14 +151,14 @@ class CallTrap(Trap):
         condition = self.condition
         if isinstance(condition, Equals) and condition.argument is not None:
             test = _argument_test(condition)
-            yield from self._entries([CodeProbe(entry, test) for entry in self._modules], end)
+            yield from self._entries([CodeProbe(e, test, (_SP,)) for e in self._modules], end)
             return
         probes: list[Probe] = [
             CodeProbe(entry, collect=(_SP, _RETURN_ADDRESS)) for entry in self._modules
         ]
         entering = set(probes)
         self._return_addresses |= {hit.values[1] or 0 for hit in self._entries(probes, end)}
-        result = (_SP, _register("rax") + _END)
+        result = (_SP, program(register("rax")))
         probes = [*(CodeProbe(Address(a), collect=result) for a in self._return_addresses), *probes]
         if isinstance(condition, Touches):
             probes.append(WatchProbe(condition.span, condition.access))

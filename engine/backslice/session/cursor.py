@@ -9,6 +9,9 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.symbols.descriptions import Frame
 from backslice.symbols.symbols import Symbols
 
+_NEAR = 1 << 22
+"""Running this many instructions takes about as long as a fork."""
+
 
 def seek(timeline: Timeline, clock: Time) -> None:
     if timeline.clock != clock:
@@ -36,6 +39,28 @@ def excursion(timeline: Timeline) -> Iterator[None]:
         yield
     finally:
         force_seek(timeline, home)
+
+
+@contextmanager
+def tour(timeline: Timeline) -> Iterator[None]:
+    """An excursion with many calls of `advance`, which may use up the cursor's process."""
+    home = timeline.clock
+    timeline.pin()
+    try:
+        with excursion(timeline):
+            yield
+    finally:
+        timeline.unpin(home)
+
+
+def advance(timeline: Timeline, clock: Time) -> None:
+    """Like `seek`, but prepares for no step back, which makes it far cheaper."""
+    if 0 < clock - timeline.clock <= _NEAR:
+        timeline.forward(until=clock)
+        timeline.driver.check_interrupt()
+    elif clock != timeline.clock:
+        timeline.anchor(clock)
+    seek(timeline, clock)
 
 
 def read_word(timeline: Timeline, address: int) -> Address:

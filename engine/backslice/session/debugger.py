@@ -138,7 +138,7 @@ class Debugger(Selection):
 
     def _follow(self, branch_state: BranchState) -> None:
         self.branch_state, self.run = branch_state, branch_state.run
-        self.executions = branch_state.executions
+        self.executions, self.index = branch_state.executions, branch_state.index
         self.timeline, self.recording = branch_state.timeline, branch_state.timeline.recording
         self.stop_sources = branch_state.stop_sources
         self._motions = Motions(branch_state, self, self.breakpoints)

@@ -14,11 +14,12 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.session.hit_history import HitHistory
 from backslice.session.locations import Location
 from backslice.session.statements import statement_code
+from backslice.symbols.agent import program, register
 from backslice.symbols.code import Code
 from backslice.symbols.descriptions import Place
 from backslice.symbols.errors import LocationError
 
-_STACK_POINTER = bytes([0x26, 0, 7, 0x27])  # The agent expression `reg 7; end`.
+_STACK_POINTER = program(register("rsp"))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from backslice.errors import BacksliceError, Cancelled
-from backslice.model import Address, Range, Time
+from backslice.model import Address, Range, ThreadId, Time
 from backslice.replay.timeline.probes import Access, Hit, Reason, Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.cursor import excursion, seek, walk_stack
@@ -21,17 +21,19 @@ _BYTES_SHOWN = 16
 _MEMBER_PATH = re.compile(r"\s*(\w+)(\.\w+)*\s*")
 
 
-def locate(timeline: Timeline, symbols: Symbols, expression: str, frame: Frame) -> Watched:
+def locate(
+    timeline: Timeline, symbols: Symbols, expression: str, frame: Frame, verb: str = "watched"
+) -> Watched:
     value = symbols.evaluate(expression, frame)
     if value.address is None:
         if not value.available:
             raise BacksliceError(f"`{expression}` is optimised out here. Build with -O0.")
         raise BacksliceError(
-            f"`{expression}` is not in memory, so it cannot be watched: it is computed, or is "
-            "kept in a register. Watch a variable or `*POINTER`, or build with -O0."
+            f"`{expression}` is not in memory, so it cannot be {verb}: it is computed, or is "
+            "kept in a register. Name a variable or `*POINTER`, or build with -O0."
         )
     span = Range(value.address, value.address + max(value.size, 1))
-    cfa = _owning_frame(timeline, symbols, frame, span.start)
+    cfa = owning_frame(timeline, symbols, frame, span.start)
     if cfa and (path := _MEMBER_PATH.fullmatch(expression)):
         # An argument passed on the stack lies in the caller's frame, but lasts only for this call.
         by_value = [each.name for each in symbols.arguments(frame) if not each.type.endswith("&")]
@@ -40,13 +42,43 @@ def locate(timeline: Timeline, symbols: Symbols, expression: str, frame: Frame) 
     return Watched(expression, span, value.type, scope)
 
 
-def _owning_frame(timeline: Timeline, symbols: Symbols, frame: Frame, at: int) -> Address | None:
+def owning_frame(timeline: Timeline, symbols: Symbols, frame: Frame, at: int) -> Address | None:
     if at < timeline.registers(frame.thread).sp - _RED_ZONE:
         return None
     stack = walk_stack(symbols, frame.thread)
     owner = next((each for each in stack if each.cfa is not None and at < each.cfa), None)
     # A signal's frame spans all the memory between a handler's own stack and the usual one.
     return None if owner is None or owner.kind is FrameKind.SIGNAL else owner.cfa
+
+
+def watched_text(
+    timeline: Timeline, symbols: Symbols, watched: Watched, thread: ThreadId
+) -> str | None:
+    """Its value at the cursor, where `thread` has touched it."""
+    if watched.type is None:
+        return None
+    frame = _frame_for(timeline, symbols, watched, thread)
+    # Only the expression knows of bit-fields and unnamed types, but it may mean something
+    # else, or nothing, in this frame.
+    for expression in (watched.expression, f"{{{watched.type}}} {watched.span.start:#x}"):
+        try:
+            value = symbols.evaluate(expression, frame)
+        except EvaluationError:
+            continue
+        if (value.address, value.type) == (watched.span.start, watched.type):
+            return value.text
+    return None
+
+
+def _frame_for(timeline: Timeline, symbols: Symbols, watched: Watched, thread: ThreadId) -> Frame:
+    """Where the names in the expression and the condition are most likely to be in scope."""
+    alive, scope = {each.id for each in timeline.threads()}, watched.scope
+    frame = None
+    if scope is not None and scope.thread in alive:
+        frame = next((f for f in walk_stack(symbols, scope.thread) if f.cfa == scope.cfa), None)
+    elif thread in alive:
+        frame = project_frame(symbols, thread)
+    return frame or symbols.frame()
 
 
 class _Lifetime:
@@ -108,7 +140,7 @@ class WatchTrap(Trap):
         # The condition sees the new value in both directions, so that both stop at the same hits.
         with excursion(self._timeline):
             self._seek_past(hit)
-            return self._test(self._frame(hit))
+            return self._test(_frame_for(self._timeline, self._symbols, self._watched, hit.thread))
 
     def is_active(self, direction: Direction) -> bool:
         if self._lifetime is None:
@@ -169,31 +201,6 @@ class WatchTrap(Trap):
         span = self._watched.span
         start = Address(max(hit.address, span.start))
         accessed = self._timeline.read_memory(start, min(_BYTES_SHOWN, span.end - start))
-        return _Sample(self._text(hit), accessed)
-
-    def _text(self, hit: Hit) -> str | None:
-        watched = self._watched
-        if watched.type is None:
-            return None
-        frame = self._frame(hit)
-        # Only the expression knows of bit-fields and unnamed types, but it may mean something
-        # else, or nothing, in this frame.
-        for expression in (watched.expression, f"{{{watched.type}}} {watched.span.start:#x}"):
-            try:
-                value = self._symbols.evaluate(expression, frame)
-            except EvaluationError:
-                continue
-            if (value.address, value.type) == (watched.span.start, watched.type):
-                return value.text
-        return None
-
-    def _frame(self, hit: Hit) -> Frame:
-        """Where the names in the expression and the condition are most likely to be in scope."""
-        symbols, scope = self._symbols, self._watched.scope
-        alive = {thread.id for thread in self._timeline.threads()}
-        frame = None
-        if scope is not None and scope.thread in alive:
-            frame = next((f for f in walk_stack(symbols, scope.thread) if f.cfa == scope.cfa), None)
-        elif hit.thread in alive:
-            frame = project_frame(symbols, hit.thread)
-        return frame or symbols.frame()
+        return _Sample(
+            watched_text(self._timeline, self._symbols, self._watched, hit.thread), accessed
+        )

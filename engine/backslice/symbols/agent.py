@@ -1,6 +1,7 @@
-"""Turns gdb's listing of an agent expression back into its bytes."""
+"""Agent expressions, which the tool runs: from gdb's listing of one, or put together by hand."""
 
 import re
+from collections.abc import Collection
 
 from backslice.model import REGISTER_NAMES
 
@@ -43,6 +44,29 @@ _RBP, _RSP = REGISTER_NAMES.index("rbp"), REGISTER_NAMES.index("rsp")
 _EXTENSIONS = ("ext", "zero_ext")
 _ADDRESS_SUM = re.compile(r"const\d+ (ext )?add (?!ext|zero_ext)")
 _LINE = re.compile(r"^ *(\d+) +(\S+) *(-?\d+)?", re.MULTILINE)
+
+
+def operations(*names: str) -> bytes:
+    """Of those that take no operand."""
+    return bytes(OPCODES[name][0] for name in names)
+
+
+def register(name: str) -> bytes:
+    return operations("reg") + REGISTER_NAMES.index(name).to_bytes(2, "big")
+
+
+def constant(word: int) -> bytes:
+    return operations("const64") + word.to_bytes(8, "big")
+
+
+def equals_any(value: bytes, words: Collection[int]) -> bytes:
+    tests = (value + constant(word) + operations("equal") for word in words)
+    return b"".join(tests) + operations("bit_or") * (len(words) - 1)
+
+
+def program(*parts: bytes | str) -> bytes:
+    """A whole expression, from pieces of code and the names of operations."""
+    return b"".join(operations(p) if isinstance(p, str) else p for p in (*parts, "end"))
 
 
 def assemble(listing: str) -> bytes | None:

@@ -140,6 +140,10 @@ class Code(Closing):
             for start, end in dwarf.code_ranges(file)
         )
 
+    def ask_about(self, module: Module, query: str, **arguments: object) -> Any:
+        """A query of the package `inside`, whose answer is too large to keep."""
+        return self._layouts.holding(module).ask_once(query, **arguments)
+
     def files(self) -> list[str]:
         return sorted({file for layout in self._layouts.all() for file in layout.files()})
 

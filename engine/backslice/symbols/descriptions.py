@@ -227,6 +227,12 @@ class Value:
     def shown(self) -> str:
         return with_age(self.text, self.last_seen)
 
+    @property
+    def printed(self) -> str:
+        """As `print` has it, which names the type of any pointer but a string."""
+        is_named = self.is_pointer and self.type not in ("char *", "const char *")
+        return f"({self.type}) {self.shown}" if is_named else self.shown
+
 
 def with_age(text: str, last_seen: bool) -> str:
     return f"{text} (last seen in shared memory)" if last_seen else text

@@ -49,6 +49,9 @@ class Layout:
             self._answers[key] = self._use().ask(pc, query, **arguments)
         return self._answers[key]
 
+    def ask_once(self, query: str, **arguments: object) -> Any:
+        return self._use().ask(self._files.pc, query, **arguments)
+
     def files(self) -> dict[str, set[str]]:
         """Each source file, with the ways in which gdb spells it."""
         if "files" not in self._answers:

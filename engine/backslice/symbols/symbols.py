@@ -10,7 +10,15 @@ from backslice.model import Address, Closing, Range, ThreadId
 from backslice.program.ranges import holds
 from backslice.replay.sandbox import SetMemory, SetRegisters
 from backslice.symbols.code import Code, to_place
-from backslice.symbols.descriptions import Frame, FrameKind, Instruction, Origin, Symbol, Value
+from backslice.symbols.descriptions import (
+    Frame,
+    FrameKind,
+    Function,
+    Instruction,
+    Origin,
+    Symbol,
+    Value,
+)
 from backslice.symbols.draft import Draft
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.expressions import MAX_LENGTH, checked
@@ -179,6 +187,12 @@ class Symbols(Closing):
     def location(self, name: str, frame: Frame | None = None) -> str:
         """Where the compiler keeps a variable, as gdb's `info address` says."""
         return str(self._ask_in(frame, "location", name=name)) if name.isidentifier() else ""
+
+    def scopes_holding(self, address: int, frame: Frame, function: Function) -> list[Range]:
+        """The code of each scope of the frame's function that keeps a variable at the address."""
+        code = [row.span.start for row in function.rows]
+        found = self._ask_in(frame, "scopes_holding", address=address, code=code)
+        return [Range(*span) for span in found]
 
     def offset_within(self, name: str, path: list[str | int], frame: Frame | None = None) -> int:
         """Of the part of a variable that these members and indexes lead to."""

@@ -14,9 +14,9 @@ from backslice.analyses.slicing.source_text import only_assigns
 from backslice.analyses.slicing.why import follow, is_unwritten
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range, Time
-from backslice.program.ranges import merged
-from backslice.replay.timeline.probes import CodeProbe, Step, WatchProbe
+from backslice.replay.timeline.probes import WatchProbe
 from backslice.session import Debugger, Direction, Location
+from backslice.session.activations import frame_at
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
 from backslice.session.stop_sources import Mark
@@ -78,7 +78,7 @@ class Slices(Feature):
         """With no expression: what the line uses, or, where the run crashed, the crash."""
         debugger = self._debugger
         with excursion(debugger.timeline):
-            frame = self._frame_at(at) if at else debugger.frame
+            frame = frame_at(self._debugger, at) if at else debugger.frame
             if expression:
                 return self._expression(expression, frame)
             at_end = debugger.clock == debugger.recording.end and not debugger.timeline.live
@@ -179,24 +179,6 @@ class Slices(Feature):
         if number not in self._known:
             self._known[number] = self._saved.load(number)
         return self._known[number]
-
-    def _frame_at(self, location: Location) -> Frame:
-        timeline, symbols = self._debugger.timeline, self._debugger.symbols
-        execution = self._debugger.executions.find(location)
-        seek(timeline, execution.clock)
-        thread = execution.thread
-        function = symbols.code.function_at(pc := timeline.registers(thread).pc)
-        # In a function of one line, the arguments are not in place before its body.
-        if function and pc == function.entry != function.body:
-            body = function.row_at(function.body)
-            if body and body.place == execution.place:
-                probe = CodeProbe(function.body, thread=thread)
-                timeline.forward([probe], Step(thread, merged(function.ranges)))
-        frames = symbols.stack(thread, 0, 32)
-        here = (
-            each for each in frames if each.place == execution.place and each.pc == frames[0].pc
-        )
-        return next(here, None) or replace(frames[0], place=execution.place)
 
     def _walk(
         self,

@@ -4,12 +4,13 @@ import re
 
 from backslice.errors import BacksliceError
 from backslice.model import Address
-from backslice.session import Debugger, Location, parse_location
+from backslice.session import AtFunction, Debugger, Location, parse_location
 from backslice.session.cursor import walk_stack
 from backslice.session.own_frames import in_system_header
 from backslice.symbols.descriptions import Frame, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
+_FILE_AND_FUNCTION = re.compile(r"(?P<file>[^:]+\.\w+):(?P<name>[^:\d].*)")
 
 
 def source_frame(debugger: Debugger) -> Frame:
@@ -57,6 +58,12 @@ def with_file(debugger: Debugger, text: str) -> str:
 def location_of(debugger: Debugger, text: str) -> Location:
     """Parses a LOC that the user typed, whose file may be left out."""
     return parse_location(with_file(debugger, text))
+
+
+def function_named(text: str) -> AtFunction:
+    """Parses NAME or FILE:NAME."""
+    match = _FILE_AND_FUNCTION.fullmatch(text)
+    return AtFunction(match["name"], match["file"]) if match else AtFunction(text)
 
 
 def address_of(debugger: Debugger, expression: str) -> Address:

@@ -65,6 +65,7 @@ class FileKind:
 
 PAGE = FileKind("a page", rb"<!DOCTYPE html>.*<title>Path Projection</title>")
 SARIF = FileKind("a SARIF log", rb'\{.*"driver": \{\s*"name": "Backslice"')
+LCOV = FileKind("an lcov file", rb"TN:backslice\n")
 SLICE_JSON = FileKind("a slice", rb'\{\s*"id": \d+,\s*"criterion": ')
 SLICE_GRAPH = FileKind("a slice", rb"digraph slice \{")
 

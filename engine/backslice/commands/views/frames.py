@@ -11,10 +11,10 @@ from backslice.replay.timeline.probes import Access
 from backslice.session import Cause, Change, Debugger, Stopped
 from backslice.session.own_frames import in_project, own_frame
 from backslice.session.statements import source_lines
-from backslice.symbols.descriptions import Frame, FrameKind, Place
+from backslice.symbols.descriptions import Frame, FrameKind, Place, Scope
 from backslice.terminal import printable, printable_line
 
-_LONGEST_ARGUMENT = 60
+LONGEST_ARGUMENT = 60
 _LONGEST_SOURCE_LINE = 500
 
 
@@ -27,6 +27,19 @@ class SourceLine(Record):
     @classmethod
     def of(cls, place: Place | None) -> Self | None:
         return None if place is None else cls(place.file, place.line)
+
+
+class Site(Record):
+    """A place in the code. Without debug information it has at most a function."""
+
+    file: str | None
+    line: int | None
+    function: str | None
+
+    @staticmethod
+    def of(scope: Scope) -> "Site":
+        place = scope.place
+        return Site(place.file if place else None, place.line if place else None, scope.function)
 
 
 class StackFrame(Record):
@@ -76,6 +89,11 @@ def short_place(place: Place) -> str:
     return f"{printable_line(PurePath(place.file).name)}:{place.line}"
 
 
+def site_text(scope: Scope) -> str:
+    function = scope.function or "??"
+    return f"{short_place(scope.place)} in {function}" if scope.place else function
+
+
 def frame_text(debugger: Debugger, frame: Frame, level: int | None = None) -> Text:
     result = text("" if level is None else f"#{level:<2} ")
     if frame.kind is FrameKind.SIGNAL:
@@ -83,7 +101,7 @@ def frame_text(debugger: Debugger, frame: Frame, level: int | None = None) -> Te
     if frame.place is None:
         result = text(result, (f"{frame.pc:#x}", ADDRESS), " in ")
     arguments = (
-        text((value.name, NAME), "=", clipped(value.text, _LONGEST_ARGUMENT))
+        text((value.name, NAME), "=", clipped(value.text, LONGEST_ARGUMENT))
         for value in (debugger.symbols.arguments(frame) if frame.place else ())
     )
     name = printable_line(frame.function or "??")

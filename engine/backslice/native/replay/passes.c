@@ -2,6 +2,7 @@
 
 #include "branch/branch.h"
 #include "detectors/pass.h"
+#include "index/index.h"
 #include "script/stacks.h"
 #include "slicing/trace.h"
 #include "reduce/reduce.h"
@@ -15,6 +16,9 @@ static const Pass *const passes[] = {
     &writes_pass,
     &contexts_pass,
     &stacks_pass,
+    &counts_pass,
+    &written_pass,
+    &frame_calls_pass,
     NULL,
 };
 

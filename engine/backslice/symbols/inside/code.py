@@ -82,7 +82,7 @@ def starts_at(address: int, level: int) -> bool:
     return _identity(blocks[level]) not in map(_identity, function_blocks(address - 1))
 
 
-def _name(symbol: gdb.Symbol) -> str:
+def function_name(symbol: gdb.Symbol) -> str:
     """The name as a backtrace has it: without the parameters."""
     name = re.sub(r"\)[\w &]*$", ")", symbol.print_name)
     depth = 0
@@ -105,7 +105,7 @@ def scopes_at(address: int) -> list[list[Any]]:
     found = []
     for block in function_blocks(address):
         assert block.function
-        found.append([_name(block.function), where, _entry(block)])
+        found.append([function_name(block.function), where, _entry(block)])
         # The symbol of an inlined call stands at the call.
         where = place(block.function.symtab, block.function.line)
     if found:
@@ -145,7 +145,7 @@ def function_at(address: int) -> dict[str, Any] | None:
     starts = sorted(int(text, 16) for text in _INSTRUCTION.findall(listing))
     entry = _entry(block)
     return {
-        "name": _name(block.function),
+        "name": function_name(block.function),
         "entry": entry,
         "body": _end_of_prologue(entry, block.end),
         "ranges": ranges,
@@ -207,7 +207,7 @@ def _inlined_calls(ranges: list[tuple[int, int]], starts: list[int]) -> list[lis
                 key += (_identity(block),)
                 if key not in calls:
                     call = place(block.function.symtab, block.function.line)
-                    calls[key] = [_name(block.function), call, [], len(key)]
+                    calls[key] = [function_name(block.function), call, [], len(key)]
                 calls[key][2].append((start, edges[index + 1]))
     return list(calls.values())
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import gdb
 
-from . import code, compiler, disassembly, frames, printers, variables
+from . import code, compiler, disassembly, frames, lines, printers, variables
 
 _SETTINGS = (
     "set confirm off",
@@ -52,6 +52,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "assign": variables.assign,
     "is_variable": variables.is_variable,
     "location": variables.location,
+    "scopes_holding": variables.scopes_holding,
     "offset_within": variables.offset_within,
     "complete": variables.complete,
     "disassemble": disassembly.disassemble,
@@ -60,6 +61,8 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "scopes_at": code.scopes_at,
     "depth": frames.depth,
     "function_at": code.function_at,
+    "line_tables": lines.line_tables,
+    "functions_at": lines.functions_at,
     "parameters_at": code.parameters_at,
     "complete_name": variables.complete_name,
     "complete_function": code.complete_function,

@@ -257,6 +257,29 @@ def location(level: int, name: str) -> str:
     return execute(f"info address {name}")
 
 
+def scopes_holding(level: int, address: int, code: list[int]) -> list[tuple[int, int]]:
+    """The scopes around the addresses `code` that have a variable at `address` in this frame."""
+    frame = frames.select(level)
+    blocks: dict[tuple[int, int], bool] = {}
+    for pc in code:
+        block = gdb.block_for_pc(pc)
+        while block is not None and not block.is_static:
+            if not blocks.get(span := (block.start, block.end)):
+                blocks[span] = any(_lies_at(symbol, frame, address) for symbol in block)
+            block = block.superblock
+    return [span for span, holds in blocks.items() if holds]
+
+
+def _lies_at(symbol: gdb.Symbol, frame: gdb.Frame, address: int) -> bool:
+    try:
+        value = symbol.value(frame) if symbol.is_variable else None
+        if value is None or value.address is None or value.type.code in REFERENCES:
+            return False
+        return 0 <= address - int(value.address) < value.type.sizeof
+    except gdb.error:
+        return False
+
+
 def offset_within(level: int, name: str, path: list[str | int]) -> int:
     """Where a member or an element lies in a variable, which need not be in memory."""
     frames.select(level)

@@ -1,0 +1,1 @@
+"""Questions about the whole run, which the index makes quick: calls, writes and coverage."""

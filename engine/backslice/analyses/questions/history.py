@@ -1,0 +1,115 @@
+"""Finds every write to a variable while it exists."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from backslice.analyses.questions.heap_blocks import block_lifetime
+from backslice.analyses.questions.pages import Listing, Page, Pager
+from backslice.analyses.questions.shared_slots import shared_slot
+from backslice.model import Address, Range, ThreadId, Time
+from backslice.program.ranges import covers, holds
+from backslice.replay.timeline.probes import HitTable, WatchProbe
+from backslice.session import Debugger, Watched
+from backslice.session.activations import lifetime, real_frame
+from backslice.session.cursor import advance, tour, walk_stack
+from backslice.session.own_frames import own_frame, own_scope
+from backslice.session.stop_records import Activation
+from backslice.session.watches import locate, owning_frame, watched_text
+from backslice.symbols.descriptions import Frame, Scope
+
+_BYTES_SHOWN = 64
+
+
+@dataclass(frozen=True)
+class Write:
+    clock: Time
+    """Just before it."""
+    thread: ThreadId
+    pc: int
+    """0 if the kernel or another process made it."""
+    writer: Scope = Scope(None, None)  # noqa: RUF009
+    """The user's own line, which may have called a library."""
+    value: str = ""
+
+
+@dataclass(frozen=True)
+class History:
+    watched: Watched
+    clocks: Range
+    """Its lifetime."""
+    writes: Listing[Write]
+
+
+def history_of(debugger: Debugger, expression: str, frame: Frame, page: Page) -> History:
+    """Of the memory that the expression names at the cursor, which stays."""
+    located = locate(debugger.timeline, debugger.symbols, expression, frame, verb="followed")
+    watched = _with_owner(debugger, located, frame)
+    owner = _owner(debugger, watched)
+    clocks = lifetime(debugger, owner) if owner else _lifetime_off_stack(debugger, watched)
+    probe, pager = WatchProbe(watched.span, locates=True), Pager[Write](page)
+    debugger.index.prepare_for(clocks)
+    if owner and (slot := shared_slot(debugger, owner, watched.span.start)):
+        hits = slot.own_writes(debugger.index, probe, clocks)
+        pager.extend(Write(hit.clock, hit.thread, hit.values[0] or 0) for hit in hits)
+    else:
+        for table in debugger.index.scan_tables([probe], clocks):
+            pager.add(len(table.clocks), partial(_write, table))
+    found = pager.listing()
+    with tour(debugger.timeline):
+        writes = list(_read(debugger, watched, found.items))
+    return History(watched, clocks, replace(found, items=writes))
+
+
+def _with_owner(debugger: Debugger, watched: Watched, frame: Frame) -> Watched:
+    """A pointer may lead into another thread's stack."""
+    timeline, symbols = debugger.timeline, debugger.symbols
+    if watched.scope or any(holds(each.span, watched.span.start) for each in timeline.modules()):
+        return watched
+    for thread in (each.id for each in timeline.threads() if each.id != frame.thread):
+        if cfa := owning_frame(timeline, symbols, symbols.frame(thread), watched.span.start):
+            return replace(watched, scope=Activation(thread, cfa, timeline.clock))
+    return watched
+
+
+def _owner(debugger: Debugger, watched: Watched) -> Frame | None:
+    if (scope := watched.scope) is None:
+        return None
+    stack = walk_stack(debugger.symbols, scope.thread)
+    return real_frame(debugger, next(each for each in stack if each.cfa == scope.cfa))
+
+
+def _lifetime_off_stack(debugger: Debugger, watched: Watched) -> Range:
+    address, whole_run = watched.span.start, debugger.index.whole_run
+    if any(holds(module.span, address) for module in debugger.timeline.modules()):
+        return whole_run
+    return block_lifetime(debugger, address) or whole_run
+
+
+def _write(table: HitTable, at: int) -> Write:
+    return Write(Time(table.clocks[at]), ThreadId(table.threads[at]), table.values[0][at])
+
+
+def _read(debugger: Debugger, watched: Watched, writes: list[Write]) -> Iterator[Write]:
+    timeline, symbols, span = debugger.timeline, debugger.symbols, watched.span
+    project = symbols.code.project_ranges()
+    for done, write in enumerate(writes):
+        timeline.driver.report_progress(done, len(writes))
+        writer = own_scope(symbols.code, [write.pc]) if covers(project, write.pc) else None
+        if writer is None:
+            advance(timeline, write.clock)
+            writer = _foreign_writer(debugger, write.thread)
+        advance(timeline, Time(write.clock + 1))
+        value = watched_text(timeline, symbols, watched, write.thread)
+        if value is None:
+            value = timeline.read_memory(
+                Address(span.start), min(span.end - span.start, _BYTES_SHOWN)
+            ).hex(" ")
+        yield replace(write, writer=writer, value=value)
+
+
+def _foreign_writer(debugger: Debugger, thread: ThreadId) -> Scope:
+    if all(each.id != thread for each in debugger.timeline.threads()):
+        return Scope(None, None)
+    frame = own_frame(debugger.symbols, thread) or debugger.symbols.frame(thread)
+    return Scope(frame.function, frame.place)
