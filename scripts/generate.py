@@ -130,6 +130,8 @@ def _type_name(kind: types.Type) -> str:
             return f"({item})[]" if "|" in item else f"{item}[]"
         case types.TupleType():
             return f"[{', '.join(map(_type_name, kind.item_types))}]"
+        case types.DictType():
+            return f"Record<{_type_name(kind.key_type)}, {_type_name(kind.value_type)}>"
         case types.LiteralType():
             return " | ".join(map(json.dumps, kind.values))
         case types.EnumType():

@@ -21,7 +21,7 @@ from backslice.commands.common import completers
 from backslice.commands.common.chosen_call import CallClock, CallLine, chosen_call
 from backslice.commands.common.locations import function_named
 from backslice.commands.common.paging import DEFAULT_LIMIT, Last, Limit, Skip, page_rows
-from backslice.commands.views.frames import LONGEST_ARGUMENT, Site, site_text
+from backslice.commands.views.frames import LONGEST_ARGUMENT, CodePlace, scope_text
 from backslice.commands.views.text import FAINT, FILE, clipped, columns
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
@@ -59,12 +59,12 @@ class CallsArguments(Record):
         return not self.function and self.call is None and self.at is None
 
 
-class Call(Record):
+class ListedCall(Record):
     function: str
     clock: int
     """Its arguments are in place. `calls --call CLOCK` lists the calls that it makes."""
     thread: int
-    caller: Site
+    caller: CodePlace
     arguments: dict[str, str]
     result: str | None
     """None if it has none, or did not return."""
@@ -77,7 +77,7 @@ class Calls(Record):
     """The one that was asked for, or the one that made these calls."""
     count: int
     skipped: int
-    calls: list[Call]
+    calls: list[ListedCall]
     notes: list[str]
 
 
@@ -135,10 +135,10 @@ def _split(function: str, condition: str | None) -> tuple[str, str | None]:
     return function.strip("'\""), condition
 
 
-def _record(call: "call_details.Call") -> Call:
-    caller = Site.of(call.caller)
+def _record(call: "call_details.Call") -> ListedCall:
+    caller = CodePlace.of(call.caller)
     name, returned = call.routine.name, call.returned
-    return Call(name, call.clock, call.thread, caller, call.arguments, call.result, returned)
+    return ListedCall(name, call.clock, call.thread, caller, call.arguments, call.result, returned)
 
 
 def _nothing(function: str, condition: str | None, *, is_caller: bool) -> str:
@@ -159,7 +159,7 @@ def _table(found: "Listing[call_details.Call]", with_threads: bool) -> list[Row]
         return text if call.result is None else f"{text} = {call.result}"
 
     rows = (
-        (each.clock, *[each.thread] * with_threads, site_text(each.caller), described(each))
+        (each.clock, *[each.thread] * with_threads, scope_text(each.caller), described(each))
         for each in found.items
     )
     heading = ("Clock", *["Thread"] * with_threads, "Caller", "Call")

@@ -29,7 +29,7 @@ class SourceLine(Record):
         return None if place is None else cls(place.file, place.line)
 
 
-class Site(Record):
+class CodePlace(Record):
     """A place in the code. Without debug information it has at most a function."""
 
     file: str | None
@@ -37,9 +37,11 @@ class Site(Record):
     function: str | None
 
     @staticmethod
-    def of(scope: Scope) -> "Site":
+    def of(scope: Scope) -> "CodePlace":
         place = scope.place
-        return Site(place.file if place else None, place.line if place else None, scope.function)
+        return CodePlace(
+            place.file if place else None, place.line if place else None, scope.function
+        )
 
 
 class StackFrame(Record):
@@ -89,7 +91,7 @@ def short_place(place: Place) -> str:
     return f"{printable_line(PurePath(place.file).name)}:{place.line}"
 
 
-def site_text(scope: Scope) -> str:
+def scope_text(scope: Scope) -> str:
     function = scope.function or "??"
     return f"{short_place(scope.place)} in {function}" if scope.place else function
 
