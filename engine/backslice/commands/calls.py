@@ -21,7 +21,7 @@ from backslice.commands.common import completers
 from backslice.commands.common.chosen_call import CallClock, CallLine, chosen_call
 from backslice.commands.common.locations import function_named
 from backslice.commands.common.paging import DEFAULT_LIMIT, Last, Limit, Skip, page_rows
-from backslice.commands.views.frames import LONGEST_ARGUMENT, CodePlace, scope_text
+from backslice.commands.views.frames import LONGEST_ARGUMENT, SourceScope, scope_text
 from backslice.commands.views.text import FAINT, FILE, clipped, columns
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
@@ -64,7 +64,7 @@ class ListedCall(Record):
     clock: int
     """Its arguments are in place. `calls --call CLOCK` lists the calls that it makes."""
     thread: int
-    caller: CodePlace
+    caller: SourceScope
     arguments: dict[str, str]
     result: str | None
     """None if it has none, or did not return."""
@@ -136,7 +136,7 @@ def _split(function: str, condition: str | None) -> tuple[str, str | None]:
 
 
 def _record(call: "call_details.Call") -> ListedCall:
-    caller = CodePlace.of(call.caller)
+    caller = SourceScope.of(call.caller)
     name, returned = call.routine.name, call.returned
     return ListedCall(name, call.clock, call.thread, caller, call.arguments, call.result, returned)
 

@@ -17,7 +17,7 @@ from backslice.commands import (
 from backslice.commands.common import completers
 from backslice.commands.common.locations import location_of, source_frame
 from backslice.commands.common.paging import DEFAULT_LIMIT, Last, Limit, Skip, page_rows
-from backslice.commands.views.frames import CodePlace, scope_text
+from backslice.commands.views.frames import SourceScope, scope_text
 from backslice.commands.views.text import FILE, columns
 from backslice.session import Debugger
 from backslice.session.activations import frame_at
@@ -52,7 +52,7 @@ class HistoryArguments(Record):
         return self.at is None
 
 
-class Write(CodePlace):
+class Write(SourceScope):
     """The place is the user's own line, also where a library or the kernel wrote for it."""
 
     clock: int
@@ -101,7 +101,7 @@ def history(debugger: Debugger, arguments: HistoryArguments) -> Result[History]:
     writes = [
         Write(site.file, site.line, site.function, each.clock, each.thread, each.value)
         for each in listing.items
-        for site in [CodePlace.of(each.writer)]
+        for site in [SourceScope.of(each.writer)]
     ]
 
     def rows() -> Iterator[Row]:

@@ -52,6 +52,9 @@ export interface Results {
   "info args": FrameArgumentList;
   "info registers": Registers;
   "info modules": Modules;
+  "calls": Calls;
+  "coverage": Coverage;
+  "history": History;
   "inputs": RelevantInputs;
   "info inputs": InputList;
   "snext": Moved;
@@ -238,6 +241,31 @@ export interface Registers {
 
 export interface Modules {
   modules: Module[];
+}
+
+export interface Calls {
+  /** The one that was asked for, or the one that made these calls. */
+  function: string | null;
+  count: number;
+  skipped: number;
+  calls: ListedCall[];
+  notes: string[];
+}
+
+export interface Coverage {
+  /** Each that has code, even if it never ran. For one call, only in the functions that ran. */
+  lines: CoveredLine[];
+}
+
+export interface History {
+  expression: string;
+  address: number;
+  /** With `end`, the clocks between which it exists. */
+  start: number;
+  end: number;
+  count: number;
+  skipped: number;
+  writes: Write[];
 }
 
 export interface RelevantInputs {
@@ -536,6 +564,37 @@ export interface Module {
   debug_info: boolean;
 }
 
+export interface ListedCall {
+  function: string;
+  /** Its arguments are in place. `calls --call CLOCK` lists the calls that it makes. */
+  clock: number;
+  thread: number;
+  caller: SourceScope;
+  arguments: Record<string, string>;
+  /** None if it has none, or did not return. */
+  result: string | null;
+  /** The clock just after it returned. */
+  returned: number | null;
+}
+
+export interface CoveredLine {
+  file: string;
+  line: number;
+  function: string;
+  count: number;
+}
+
+export interface Write {
+  file: string | null;
+  line: number | null;
+  function: string | null;
+  /** Just before the write. */
+  clock: number;
+  thread: number;
+  /** Just after it. */
+  value: string;
+}
+
 export interface RelevantBytes {
   source: string;
   path: string | null;
@@ -710,6 +769,12 @@ export interface WatchedAccess {
 export interface HitCluster {
   clock: number;
   count: number;
+}
+
+export interface SourceScope {
+  file: string | null;
+  line: number | null;
+  function: string | null;
 }
 
 export interface ConstantMapping {

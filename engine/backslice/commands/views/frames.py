@@ -29,7 +29,7 @@ class SourceLine(Record):
         return None if place is None else cls(place.file, place.line)
 
 
-class CodePlace(Record):
+class SourceScope(Record):
     """A place in the code. Without debug information it has at most a function."""
 
     file: str | None
@@ -37,9 +37,9 @@ class CodePlace(Record):
     function: str | None
 
     @staticmethod
-    def of(scope: Scope) -> "CodePlace":
+    def of(scope: Scope) -> "SourceScope":
         place = scope.place
-        return CodePlace(
+        return SourceScope(
             place.file if place else None, place.line if place else None, scope.function
         )
 
