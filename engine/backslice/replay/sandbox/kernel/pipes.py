@@ -76,22 +76,24 @@ class _Messages:
         read = sum(call.done_by(world.start) for call in reads)
         later = {index: call.data for index, call in enumerate(reads[read : len(writes)], read)}
         self._waiting = deque(
-            later[index] if len(later.get(index, b"")) == call.result != 0 else _sent(call)
+            (max(later.get(index, b""), _sent(call) or b"", key=len), call.result or 0)
             for index, call in enumerate(writes[read:], read)
         )
+        """Of each message, the first bytes as far as they are known, and its length."""
         self._taken_early = max(read - len(writes), 0)
 
     def __len__(self) -> int:
         return len(self._waiting)
 
     def take(self, size: int, peek: bool) -> bytes:
-        """The whole message, however little is wanted."""
-        if (data := self._waiting[0] if peek else self._waiting.popleft()) is None:
+        """The whole message, however little is wanted. Only the first `size` bytes are sure."""
+        known, length = self._waiting[0] if peek else self._waiting.popleft()
+        if len(known) < min(size, length):
             raise Unknown(_LOST)
-        return data
+        return known[:length].ljust(length, b"\0")
 
     def put(self, data: bytes) -> None:
-        self._waiting += [] if self._taken_early else [data]
+        self._waiting += [] if self._taken_early else [(data, len(data))]
         self._taken_early = max(self._taken_early - 1, 0)
 
 
