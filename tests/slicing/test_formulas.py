@@ -52,6 +52,8 @@ def test_a_chain_goes_through_conversions_and_arithmetic_on_one_value(run, progr
         ("rounds", "rounds", "computed"),
         ("middle", "table", "allocated"),
         ("wrong", "net", "never written"),
+        ("recalled", "recalled", "never written"),
+        ("copy.label", "typed", "input"),
     ],
 )
 def test_it_goes_on_only_while_one_operand_is_to_blame(run, program, expression, origin, end):
@@ -59,6 +61,20 @@ def test_it_goes_on_only_while_one_operand_is_to_blame(run, program, expression,
     assert (hops(found)[-1][0], found.data["end"]) == (program.line(origin), end)
     assert not any("$" in variable for _, variable, _ in hops(found))
     assert ("from `gross`, which" in found.text.plain) == (expression == "wrong")
+
+
+def test_a_local_that_holds_what_the_loader_left_is_named(run):
+    assert "from `unset`, which was never written" in run("why from_start").text.plain
+
+
+def test_a_hop_is_not_named_after_a_variable_that_does_not_hold_it(run, program):
+    assert hops(run("why two"))[-1] == (program.line("two"), "(temporary)", "9")
+    assert hops(run("why cursor"))[-1][:2] == (program.line("cursor"), "cursor")
+
+
+def test_what_follows_a_string_is_no_input_of_it(run):
+    shown = run("inputs copy.label").text.plain
+    assert shown.count("argv[") == 1 and "argv[1]" in shown and "env " not in shown
 
 
 def test_an_argument_is_shown_as_it_was_written(run, program):
@@ -101,7 +117,7 @@ PLUGIN = """
 struct job { long *cells; int retries; };
 long work(struct job *job)
 {
-    long *cells = job->cells;
+    long *cells = job->cells; /* @first */
     int retries = job->retries;
     return cells != 0 && retries; /* @end */
 }
@@ -123,6 +139,8 @@ def test_a_chain_names_code_that_has_no_debug_information(workspace, tmp_path):
         cells, retries = (
             ask(debugger, plugin, f"why {each}").data for each in ("cells", "retries")
         )
+        first = ask(debugger, plugin, "why cells", "first").data
+    assert (first["end"], first["detail"]) == (cells["end"], cells["detail"])
     assert (cells["end"], cells["detail"]) == ("allocated", "in `prepare` of host, from `calloc`")
     assert (retries["end"], retries["detail"]) == ("constant", "in `prepare` of host")
 

@@ -43,8 +43,22 @@ static int weigh_again(int *heap)
     return 0;
 }
 
+static int recall(int is_first)
+{
+    int level;
+    if (is_first)
+        level = 42;
+    return level; /* @recalled */
+}
+
 int main(int argc, char **argv)
 {
+    int unset;
+    int from_start = unset + 1; /* @from_start */
+    int recalled;
+    for (int i = 0; i < 2; i++)
+        recalled = recall(i == 0);
+    char word[8] = "abc", *cursor = word; /* @cursor */
     int count = 7;                 /* @count */
     int grams = count * 3 + 1;     /* @grams */
     double weight = kilos(grams);  /* @weight */
@@ -60,8 +74,9 @@ int main(int argc, char **argv)
     struct parcel parcel;
     strcpy(typed, argv[1]);      /* @typed */
     strcpy(parcel.label, typed); /* @label */
+    struct parcel copy = parcel; /* @copy */
     int one = first(4);
-    int two = last(9);
+    int two = last(9); /* @two */
     litter();
     int wrong = misweigh(count);
     weigh_again(middle);

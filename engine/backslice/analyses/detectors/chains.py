@@ -62,7 +62,7 @@ class Explainer:
         for locator in hit.clause.locators:
             if locator.subject is Subject.VALUE:
                 alone = stored.Chain((), "not followed", "How the value got here")
-                index = self._index(hit)
+                index = self._index(report, hit)
                 chain = known.get(hit) or self._pointer(hit) or (None if index else alone)
                 chains += (_starting_at(use, each) for each in (chain, index) if each)
             elif other := self._chain(hit, locator, use):
@@ -112,14 +112,14 @@ class Explainer:
         criterion = self._criterion(hit)
         return self._follow(criterion, "How the pointer got here") if criterion else None
 
-    def _index(self, hit: Hit) -> stored.Chain | None:
+    def _index(self, report: Report, hit: Hit) -> stored.Chain | None:
         """For an overflow of a variable or a container, whose address says little."""
         pointee, title = hit.pointee, "How the index got here"
         if not pointee or pointee.ending:
             return None
         if pointee.call:
             return self._argument(pointee.call, title)
-        if hit.source.kind != D.SOURCE_BASE_REGISTER:
+        if hit.source.kind != D.SOURCE_BASE_REGISTER or report.stack[0].in_system_library:
             return None
         _, index = self._address_registers(hit)
         return self._register(index, hit.clock, hit.thread, title) if index else None

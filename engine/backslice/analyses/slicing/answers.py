@@ -121,7 +121,7 @@ class Criterion:
     is_text: bool = False
     """The value is a string, and not a pointer to one."""
     header_parts: int = 0
-    """So many of `storage` are only a container's pointers and size, which a chain leaves out."""
+    """So many of `storage` only delimit a container or a string, so a chain leaves them out."""
     cfa: int | None = None
     """With `since`, the frame that runs the line."""
 
@@ -245,6 +245,10 @@ class Chain:
     """What the walk was following when it ended."""
     operands: tuple[Criterion, ...] = ()
     """The values from which the last hop was computed, if there are several."""
+    is_partial: bool = False
+    """The value's bytes were written separately, and only the latest write was followed."""
+    start_up: Hop | None = None
+    """The write that the last hop read, if the loader or the C library made it for no line."""
     origin_name: str = ""
     """The variable that was never written, if the last hop's line names it."""
 

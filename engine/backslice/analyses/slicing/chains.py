@@ -59,7 +59,7 @@ def build_chain(
     walked: Walked,
 ) -> Chain:
     """Its hops have no names yet. Moves the cursor."""
-    state, hops, at_start_up = walked.state, [use_of(criterion)], False
+    state, hops, start_up = walked.state, [use_of(criterion)], None
     found = records("InstanceRecord", walked.tables[W.TABLE_INSTANCES])
     # What a loop computes round after round begins nowhere but in that loop.
     looping = state.get("looping_hop")
@@ -83,15 +83,17 @@ def build_chain(
             hop = replace(hop, place=line.place, function=line.function)
         elif foreign := foreign_code(timeline, symbols, Time(written), hop.thread):
             hop = replace(hop, function=foreign.name)
-        at_start_up = not (hop.place or hop.function)
-        if not at_start_up:
+        if hop.place or hop.function:
             hops.append(hop)
+            start_up = None
+        else:
+            start_up = start_up or hop
     end, detail = _end(timeline, criterion, walked)
     if (end, detail) == _INITIAL_VALUE and hops[-1].computes:
         end, detail = End.COMPUTED, "from a variable that still has its initial value"
     notes = [detail, *dict.fromkeys(walked.notes)]
     is_made = end in (End.CONSTANT, End.COMPUTED, End.ALLOCATED)
-    if is_made and at_start_up:
+    if is_made and start_up:
         end, notes[0] = End.NEVER_WRITTEN, "the loader or the C library set it, and no line did"
     elif is_made and len(hops) > 1 and state["end"] and not looping:
         notes.append(
@@ -106,7 +108,8 @@ def build_chain(
         for clock, *where in records("OperandRecord", walked.tables[W.TABLE_OPERANDS])
     )
     detail, omitted = "; ".join(filter(None, notes)), 0 if looping else state.get("omitted", 0)
-    return Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked), operands)
+    chain = Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked), operands)
+    return replace(chain, is_partial=bool(state.get("narrowed")), start_up=start_up)
 
 
 def _foreign_origin(

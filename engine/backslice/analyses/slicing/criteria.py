@@ -16,6 +16,7 @@ from backslice.analyses.slicing.locating import (
 from backslice.analyses.slicing.lvalues import lvalues, outermost
 from backslice.analyses.slicing.naming import is_text
 from backslice.analyses.slicing.operands import bridged, operands_at_fault
+from backslice.analyses.slicing.strings import as_string
 from backslice.errors import BacksliceError
 from backslice.model import Address, Range, Registers, Signal, ThreadId, Time, signal_name
 from backslice.program.ranges import holds
@@ -71,6 +72,8 @@ class Criteria:
             is_bit_field=value.is_bit_field,
             is_text=is_text(value),
         )
+        if criterion.is_text and value.address is not None and "std::" not in value.type:
+            criterion = as_string(self._timeline, criterion, value)
         if any(home.at_entry for home in homes):
             if not all(home.at_entry for home in homes):
                 raise _optimised_out(text)

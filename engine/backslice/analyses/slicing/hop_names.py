@@ -6,14 +6,13 @@ from dataclasses import replace
 from backslice.analyses.slicing.answers import Chain, Criterion, End, Hop, Storage
 from backslice.analyses.slicing.naming import Name, Namer, show_bytes
 from backslice.analyses.slicing.source_text import argument_text, assigned_text
+from backslice.analyses.slicing.strings import LONGEST_SHOWN, quoted, string_around
 from backslice.analyses.slicing.walk import read_storage
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.cursor import seek
-from backslice.terminal import printable_line
 
 _RETURNED = "(returned)"
 _RESULTS = ("$rax", "$rdx", "$xmm0", "$st0")
-_LONGEST_VALUE = 64
 
 
 def with_names(timeline: Timeline, namer: Namer, criterion: Criterion, chain: Chain) -> Chain:
@@ -22,7 +21,7 @@ def with_names(timeline: Timeline, namer: Namer, criterion: Criterion, chain: Ch
     if use.storage is None:
         return chain
     seek(timeline, use.clock)
-    size = min(use.storage.size, _LONGEST_VALUE)
+    size = min(use.storage.size, LONGEST_SHOWN)
     original = read_storage(timeline, use.thread, replace(use.storage, size=size))
     hops = [replace(use, value=use.value or show_bytes(original, use.storage))]
     # The use's own line fetching the value is no hop.
@@ -68,11 +67,14 @@ class _HopNamer:
             name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)
         if name.is_private:  # The object is only half updated, so its own value would be garbage.
             name = Name(f"(in {name.variable})", None)
-        if name.text_at is not None:  # The copy is whole by the time that it is read.
-            seek(self._timeline, reader.written or reader.clock)
-            name = replace(name, value=_quoted(self._timeline.read_memory(*name.text_at)))
         if not name.variable and hop.place:
             name = self._unnamed(hop, reader, source, data)
+        if self._is_text:  # The copy is whole by the time that it is read.
+            seek(self._timeline, reader.written or reader.clock)
+            if name.text_at is not None:
+                name = replace(name, value=quoted(self._timeline.read_memory(*name.text_at)))
+            elif whole := string_around(self._timeline, storage, data, self._data):
+                name = replace(name, value=quoted(whole))
         if name.value and not self._is_text:
             self._data, self._value = data, name.value
         is_same = self._data and data.startswith(self._data) and not reader.computes
@@ -92,7 +94,8 @@ class _HopNamer:
                 argument := argument_text(namer.statement_at(hop.place), reader.function, index)
             ):
                 return Name(argument, None)
-        if str(hop.storage) in _RESULTS and "return" in text and reader.place != hop.place:
+        is_leaving = "return" in text or text.strip() == "}"
+        if str(hop.storage) in _RESULTS and is_leaving and reader.place != hop.place:
             return Name(_RETURNED, None)
         if (
             not hop.computes
@@ -101,11 +104,16 @@ class _HopNamer:
             return name
         if hop.storage and not hop.storage.in_register:
             return Name("", None)
-        return Name(assigned_text(text) or _role(hop), None)
+        # Within its line, or as an argument, the value is not yet what the line assigns.
+        is_result = reader.place != hop.place and reader.function == hop.function
+        target = assigned_text(text) if is_result else None
+        if target and namer.may_hold(reader, target, data):
+            return Name(target, None)
+        return Name(namer.address_of(hop, data) or _role(hop), None)
 
     def _untyped(self, storage: Storage, data: bytes) -> str | None:
         if self._is_text:
-            return _quoted(data)
+            return quoted(data)
         if str(storage).startswith("$xmm") and len(data) in (4, 8):
             return f"{struct.unpack('<f' if len(data) == 4 else '<d', data)[0]:g}"
         return show_bytes(data, storage)
@@ -114,8 +122,3 @@ class _HopNamer:
 def _role(hop: Hop) -> str:
     """For a value that the source has no name for."""
     return "(temporary)" if hop.storage and hop.storage.in_register else str(hop.storage)
-
-
-def _quoted(data: bytes) -> str:
-    text = data.partition(b"\0")[0].decode(errors="backslashreplace")
-    return '"' + printable_line(text.replace('"', '\\"').replace("\n", "\\n")) + '"'

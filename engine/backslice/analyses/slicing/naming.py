@@ -11,6 +11,7 @@ from fractions import Fraction
 from backslice.analyses.slicing.answers import Edge, Hop, Storage
 from backslice.analyses.slicing.locating import locate_variable
 from backslice.analyses.slicing.lvalues import lvalues
+from backslice.analyses.slicing.strings import LONGEST_SHOWN
 from backslice.analyses.slicing.walk import read_storage
 from backslice.model import ThreadId, Time
 from backslice.replay.timeline.timeline import Timeline
@@ -24,7 +25,6 @@ from backslice.terminal import printable_line
 
 _POINTER_REACH = 1 << 16
 _MAX_DEPTH = 8
-_LONGEST_TEXT = 200
 _LONGEST_STATEMENT = 8
 _CHARACTERS = re.compile(r"(?:const |unsigned |signed )*char \[\d*\]")
 
@@ -111,26 +111,46 @@ class Namer:
         name = (element[1] or element[2]) if element else character.variable
         for value in self._values(frame, [name]):
             if value.address is not None and is_text(value) and "std::" not in value.type:
-                return Name(name, None, text_at=(value.address, min(value.size, _LONGEST_TEXT)))
+                return Name(name, None, text_at=(value.address, min(value.size, LONGEST_SHOWN)))
             if element and value.is_pointer and value.number:
-                return Name(name, None, text_at=(value.number, _LONGEST_TEXT))
+                return Name(name, None, text_at=(value.number, LONGEST_SHOWN))
         return character
 
     def operand(self, hop: Hop, clock: Time, source: Storage | None, data: bytes) -> Name:
         """What the hop's line calls the value `data`, which it has taken from `source`."""
+        number = int.from_bytes(data, "little")
+        equal = [
+            each
+            for each in self._values_at(hop, clock, lvalues(self.text_of(hop.place)))
+            if each.number is not None and each.number % (1 << 8 * len(data)) == number
+        ]
+        found = [each for each in equal if source and _holds(each, source)]
+        found = found[:1] or [each for each in equal if each.address is None]
+        return Name(found[0].name, found[0].text) if len(found) == 1 else Name("", None)
+
+    def may_hold(self, reader: Hop, variable: str, data: bytes) -> bool:
+        """Whether the variable can be the register with `data` that the hop's line reads."""
+        for value in self._values_at(reader, reader.clock, [variable]):
+            size = min(value.size, len(data))
+            number = int.from_bytes(data[:size], "little")
+            is_equal = value.number is None or value.number % (1 << 8 * size) == number
+            return value.address is None and is_equal
+        return True
+
+    def address_of(self, hop: Hop, data: bytes) -> str | None:
+        """Such as `&p->next`, if `data` is the address of something on the hop's line."""
+        address, named = int.from_bytes(data, "little"), lvalues(self.text_of(hop.place))
+        for value in self._values_at(hop, hop.written or hop.clock, named):
+            if value.address == address:
+                return value.name if value.type.endswith("]") else f"&{value.name}"
+        return None
+
+    def _values_at(self, hop: Hop, clock: Time, expressions: list[str]) -> list[Value]:
         seek(self._timeline, clock)
-        found = []
         with suppress(EvaluationError):
             if hop.place and (frame := self._frame(hop.thread, hop.place)):
-                number = int.from_bytes(data, "little")
-                equal = [
-                    each
-                    for each in self._values(frame, lvalues(self.text_of(hop.place)))
-                    if each.number is not None and each.number % (1 << 8 * len(data)) == number
-                ]
-                found = [each for each in equal if source and _holds(each, source)]
-                found = found[:1] or [each for each in equal if each.address is None]
-        return Name(found[0].name, found[0].text) if len(found) == 1 else Name("", None)
+                return list(self._values(frame, expressions))
+        return []
 
     def parameter_index(self, hop: Hop) -> int | None:
         """Which of its function's parameters the hop's variable is, not counting `this`."""
@@ -177,7 +197,9 @@ class Namer:
         if not holders:
             holders = list(self._pointed_at(frame, values, storage))
         if holders:
-            return self._narrow(frame, min(holders, key=lambda each: each.size), storage)
+            # The declaration `char b[8]` reads as an element, which lies in the next variable.
+            best = min(holders, key=lambda v: (v.size < storage.size, v.size, "[" in v.name))
+            return self._narrow(frame, best, storage)
         symbol = self._symbols.symbol_at(storage.start)
         if symbol is None:
             return None

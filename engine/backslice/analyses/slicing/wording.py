@@ -39,12 +39,14 @@ def title(number: int, found: Slice) -> str:
 
 
 def ending(chain: Chain) -> str:
-    value = "The value"
+    value = "A part of the value" if chain.is_partial else "The value"
+    origin = f"`{chain.origin_name}`, which" if chain.origin_name else "one that"
     if chain.changed_at:
-        origin = f"`{chain.origin_name}`, which" if chain.origin_name else "one that"
         value += (
             f" is computed at {', '.join(each.short for each in chain.changed_at)} from {origin}"
         )
+    elif chain.end is End.NEVER_WRITTEN and len(chain.hops) > 1:
+        value += f" is copied from {origin}"
     said = f"{value} {_ENDINGS[chain.end]}" if chain.end in _ENDINGS else _CANCELLED
     if chain.changed_at and chain.end is End.COMPUTED:
         said = f"{value} is computed at the last line"
