@@ -13,6 +13,7 @@ from tests.engines.comparing import compare_engines
 from tests.replay import test_exact_replay as replayed
 from tests.support import backslice, compile_program, debian, record
 from tests.support.cache import ROOT
+from tests.support.processor import needs_avx2
 
 full = pytest.mark.full
 WORKLOADS = ROOT / "benchmarks" / "programs"
@@ -31,7 +32,8 @@ def awkward():
 @pytest.mark.parametrize(
     "kind",
     [
-        *("far", "patched", "repeats", "transfers", "faults", "undefined-flags"),
+        *("far", "patched", "repeats", "transfers", "faults", "undefined-flags", "mapped-code"),
+        pytest.param("gather", marks=needs_avx2),
         pytest.param("plenty", marks=full),
     ],
 )
@@ -41,10 +43,18 @@ def test_awkward_code(kind, tmp_path):
         compare_engines(tmp_path / "recorded" / "recording")
 
 
-@pytest.mark.parametrize("kind", ["patched", "undefined-flags"])
+@pytest.mark.parametrize(
+    "kind", ["patched", "undefined-flags", pytest.param("mapped-code", marks=full)]
+)
 def test_the_cache_replays_what_vex_recorded(kind, tmp_path, monkeypatch):
     monkeypatch.setenv(ENGINE_VARIABLE, "vex")
     compare_engines(record(awkward(), kind, folder=tmp_path).folder)
+
+
+def test_the_trap_flag_is_named_and_a_deliberate_trap_is_not():
+    with record(awkward(), "unusual-traps").open() as recording:
+        [warning] = recording.warnings
+    assert "trap flag" in warning
 
 
 def test_a_wild_write_into_the_recorder_is_reported_at_its_instruction():

@@ -73,6 +73,14 @@ def test_gdb_shows_the_true_registers():
     )
 
 
+def test_a_condition_reads_a_long_double():
+    condition = "break beyond_doubles if wide_one + 1e-18L > 1"
+    shown = backslice(
+        "debug", record(numbers()).folder, "--start", "-c", condition, "-c", "continue"
+    )
+    assert "beyond_doubles ()" in shown.stdout
+
+
 @pytest.fixture(scope="module")
 def sliced():
     program = compile_program("floats/scenes.c", flags=["-O1", "-march=haswell"])

@@ -246,7 +246,8 @@ enum LimitKind {
     LIMIT_VFORK_MAPPING = 11,
     LIMIT_WRITE_TO_PROCESS = 12, /* its id */
     LIMIT_NO_AVX = 13,
-    LIMIT_KINDS = 14
+    LIMIT_TRAP_FLAG = 14, /* the address of the code */
+    LIMIT_KINDS = 15
 };
 
 typedef struct {

@@ -10,7 +10,7 @@
 /* Our number for the thread that runs, which Valgrind's ThreadId is not: that one is reused. */
 extern UInt guest_thread;
 
-enum { EFLAGS_ALWAYS_SET = 0x202 };
+enum { EFLAGS_ALWAYS_SET = 0x202, EFLAGS_TRAP = 0x100 };
 
 void guest_load(ThreadId tid, GuestState *state);
 void guest_store(ThreadId tid, const GuestState *state);

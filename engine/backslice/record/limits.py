@@ -54,6 +54,10 @@ _TEXTS = {
         "The program wrote to the memory of process {detail}, whose own recording lacks that: "
         "its replay will diverge if it uses those bytes. Pass them by a pipe or shared memory."
     ),
+    C.LIMIT_TRAP_FLAG: (
+        "The program set the processor's trap flag at {detail:#x}, which has no effect in a "
+        "recording: it gets no SIGTRAP after each instruction. Record it without single-stepping."
+    ),
     C.LIMIT_NO_AVX: (
         "This processor lacks AVX, which the native engine needs, so the program is emulated and "
         "runs several times slower. In a virtual machine, pass the host's processor through."

@@ -89,6 +89,46 @@ static void patched(void)
     }
 }
 
+static void allow_access(int number, siginfo_t *info, void *context)
+{
+    say("fault");
+    CHECK(mprotect((void *)((uintptr_t)info->si_addr & -PAGE), PAGE, RWX) == 0);
+}
+
+/* Code that changes without a write, cannot be read, or ends with its page. */
+static void mapped_code(void)
+{
+    extern char patched_constant[];
+    CHECK(mprotect(constant, PAGE, RWX) == 0);
+    patched_constant[1] = 2;
+    CHECK(mprotect(constant, PAGE, PROT_READ | PROT_EXEC) == 0);
+    say("%ld", constant(0));
+    CHECK(madvise(constant, PAGE, MADV_DONTNEED) == 0);
+    say("%ld", constant(0));
+
+    char *code = map_pages(2, PROT_READ | PROT_WRITE);
+    memcpy(code + PAGE - 5, "\xb8\7\0\0\0\xc3", 6);
+    CHECK(mprotect(code, PAGE, PROT_EXEC) == 0);
+    handle(SIGSEGV, allow_access, 0);
+    say("%ld", ((Function)(code + PAGE - 5))(0));
+}
+
+/* It faults after it has loaded some of its elements. */
+static void gather(void)
+{
+    int *table = (int *)map_pages(2, PROT_READ | PROT_WRITE), indices[] = {1, 2, PAGE / 4, 3}, got[4];
+    for (int i = 0; i < 4; i++)
+        table[indices[i]] = 10 + i;
+    CHECK(mprotect(table + PAGE / 4, PAGE, PROT_NONE) == 0);
+    handle(SIGSEGV, allow_access, 0);
+    __asm__ volatile("vmovdqu %2, %%xmm1; vpcmpeqd %%xmm2, %%xmm2, %%xmm2;"
+                     "vpgatherdd %%xmm2, (%1, %%xmm1, 4), %%xmm9; vmovdqu %%xmm9, %0"
+                     : "=m"(got)
+                     : "r"(table), "m"(indices)
+                     : "xmm1", "xmm2", "xmm9", "memory");
+    say("%d %d %d %d", got[0], got[1], got[2], got[3]);
+}
+
 /* More blocks than the cache holds, run twice. */
 static void plenty(void)
 {
@@ -188,6 +228,8 @@ static void faults(void)
     FAULT("mov %%rsi, %%rsp; 1: call *%%rsi");
     FAULT("mov %%rsi, %%rsp; 1: ret");
     FAULT("1: div %%edx");
+    FAULT("1: hlt");
+    FAULT("1: int $0x29");
     FAULT("1: addps 1(%%rsp), %%xmm0");
 }
 
@@ -205,6 +247,19 @@ static void undefined_flags(void)
     say("%lx", total);
 }
 
+static void leave_handler(int number, siginfo_t *info, void *context)
+{
+    siglongjmp(escape, 1);
+}
+
+static void unusual_traps(void)
+{
+    handle(SIGILL, leave_handler, 0);
+    handle(SIGTRAP, leave_handler, 0);
+    FAULT("1: ud1 %%eax, %%eax");
+    FAULT("1: sub $128, %%rsp; pushf; orl $0x100, (%%rsp); popf; add $128, %%rsp");
+}
+
 /* Natively nothing is there. In a recording it is an unused part of the code cache. */
 static void wild_write(void)
 {
@@ -220,7 +275,8 @@ int main(int argc, char **argv)
         void (*run)(void);
     } kinds[] = {{"far", far},         {"patched", patched},     {"plenty", plenty},
                  {"repeats", repeats}, {"transfers", transfers}, {"faults", faults},
-                 {"undefined-flags", undefined_flags}, {"wild-write", wild_write}};
+                 {"undefined-flags", undefined_flags}, {"wild-write", wild_write},
+                 {"mapped-code", mapped_code}, {"gather", gather}, {"unusual-traps", unusual_traps}};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
         if (!strcmp(argv[1], kinds[i].name))
             kinds[i].run();

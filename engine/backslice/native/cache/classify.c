@@ -259,8 +259,8 @@ static Bool has_unusual_address(const Instruction *i)
         return is_string_operation(i) || (i->opcode & 0xfc) == 0xa0 || i->opcode == 0xd7 || i->opcode == 0x8f;
     case MAP_0F: /* maskmovdqu, and tests of a bit at any distance */
         return i->opcode == 0xf7 || (has_memory_operand(i) && (i->opcode & 0xe7) == 0xa3);
-    default: /* gathers */
-        return i->map == MAP_0F38 && (i->opcode & 0xfc) == 0x90;
+    default:
+        return is_gather(i);
     }
 }
 

@@ -29,6 +29,14 @@ static inline BlockEnd block_end_of(Kind last)
                                                            : ENDS_PLAIN;
 }
 
+static inline Bool is_gather(const Instruction *i) { return i->map == MAP_0F38 && (i->opcode & 0xfc) == 0x90; }
+
+/* ud0, ud1 and ud2, which compilers use as traps. */
+static inline Bool is_always_illegal(const Instruction *i)
+{
+    return i->map == MAP_0F && (i->opcode == 0x0b || i->opcode == 0xb9 || i->opcode == 0xff);
+}
+
 /* How many bytes a return takes from the stack. */
 static inline UInt popped_by_return(const Instruction *i)
 {

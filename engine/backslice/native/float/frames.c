@@ -24,6 +24,7 @@ void __wrap_vgPlain_sigframe_create(ThreadId tid, Bool on_own_stack, Addr top, c
     for (UInt i = 0; i < 16; i++)
         VG_(memcpy)(saved->vectors[i], &state.guest_YMM0 + i, sizeof saved->vectors[i]);
     float_import(&state, &(FloatImage){.control = FCTRL_DEFAULT, .mxcsr = MXCSR_DEFAULT});
+    state.guest_DFLAG = 1; /* string instructions go forward, too */
     guest_store(tid, &state);
 }
 

@@ -3,6 +3,7 @@
 #include "guest.h"
 #include "ir.h"
 #include "mends/mends.h"
+#include "record/limits.h"
 
 /* All SSE instructions with 16 bytes in memory do, but for unaligned moves and string comparisons. */
 static Bool needs_alignment(const Encoding *e)
@@ -75,8 +76,43 @@ static void check_quotient(IRStmt *statement, UInt size)
     division->Iex.Binop.arg2 = IRExpr_Binop(Iop_And32, division->Iex.Binop.arg2, IRExpr_Unop(Iop_1Sto32, fits));
 }
 
+Bool is_privileged(const Encoding *e)
+{
+    enum { BREAKPOINT = 3, OLD_SYSTEM_CALL = 0x80 };
+    if (e->is_avx || e->raw.prefixes & PREFIX_LOCK)
+        return False;
+    switch (e->map << 8 | e->opcode) {
+    case 0xcd: /* int */
+        return e->immediate != BREAKPOINT && e->immediate != OLD_SYSTEM_CALL;
+    case 0x6c ... 0x6f: /* strings through ports */
+    case 0xf4:          /* hlt, which C libraries use to crash */
+    case 0xfa ... 0xfb: /* cli and sti */
+    case 0x106 ... 0x109:
+    case 0x120 ... 0x123:
+    case 0x130:
+    case 0x132:
+        return True;
+    default:
+        return False;
+    }
+}
+
+static void note_trap_flag(ULong pc) { limit_met(LIMIT_TRAP_FLAG, pc); }
+
+static void check_popped_flags(IRSB *code, Int first, const Encoding *e)
+{
+    IRExpr *popped = IRExpr_Load(Iend_LE, Ity_I16, IRExpr_Get(GUEST_OFFSET(guest_RSP), Ity_I64));
+    IRExpr *flag = IRExpr_Binop(Iop_And64, IRExpr_Unop(Iop_16Uto64, popped), ir_constant(EFLAGS_TRAP));
+    IRDirty *call = unsafeIRDirty_0_N(0, "note_trap_flag", note_trap_flag, mkIRExprVec_1(ir_constant(e->pc)));
+    call->guard = IRExpr_Binop(Iop_CmpNE64, flag, ir_constant(0));
+    insert_statement(code, first, IRStmt_Dirty(call));
+}
+
 void faults_mend(IRSB *code, Int first, const Encoding *e)
 {
+    enum { POPF = 0x9d };
+    if (e->map == MAP_PRIMARY && e->opcode == POPF)
+        check_popped_flags(code, first, e);
     if (needs_alignment(e) && !checks_alignment(code, first))
         check_alignment(code, first, e);
     UInt size = encoding_operand_size(e, True);

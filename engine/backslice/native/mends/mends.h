@@ -22,6 +22,9 @@ void kept_flags_mend(IRSB *code, Int first);
 void pushed_flags_mend(IRSB *code, Int first, const Encoding *encoding);
 void faults_mend(IRSB *code, Int first, const Encoding *encoding);
 
+/* Whether only the kernel may run it. VEX lacks these, and would raise SIGILL in place of SIGSEGV. */
+Bool is_privileged(const Encoding *encoding);
+
 /* Adds the statement, and moves it to this place. */
 void insert_statement(IRSB *code, Int index, IRStmt *statement);
 

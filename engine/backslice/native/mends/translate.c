@@ -25,6 +25,19 @@ static Decoded going_to(IRSB *out, const Encoding *e, Addr target)
     return (Decoded){e->raw.length, DECODED_CONTINUE, DECODED_NO_HINT, Ijk_INVALID};
 }
 
+static Decoded faulting(IRSB *out, const Encoding *e)
+{
+    Decoded decoded = ending_block(going_to(out, e, e->pc));
+    decoded.jump = Ijk_SigSEGV;
+    return decoded;
+}
+
+/* VEX would run on into memory that is not executable. */
+static Bool is_last_of_its_code(const Encoding *e)
+{
+    return VG_PGROUNDDN(e->next) != VG_PGROUNDDN(e->pc) && !guest_accessible(e->next, 1, VKI_PROT_EXEC);
+}
+
 /* A change of MXCSR ends the block, or VEX could reuse a result from before it. */
 static Bool translate(IRSB *out, const Encoding *e, Decoded *decoded)
 {
@@ -35,6 +48,8 @@ static Bool translate(IRSB *out, const Encoding *e, Decoded *decoded)
         *decoded = ending_block(going_to(out, e, e->next));
     else if (string_translate(out, e))
         *decoded = ending_block(going_to(out, e, e->selector >= SELECT_F3 ? e->pc : e->next));
+    else if (is_privileged(e))
+        *decoded = faulting(out, e);
     else
         return False;
     return True;
@@ -72,5 +87,5 @@ Decoded __wrap_disInstr_AMD64(IRSB *out, const UChar *code, Long offset, Addr pc
     }
     if (instrument_options.may_fault)
         faults_mend(out, first, &e);
-    return decoded;
+    return decoded.next == DECODED_CONTINUE && is_last_of_its_code(&e) ? ending_block(decoded) : decoded;
 }

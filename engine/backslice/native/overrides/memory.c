@@ -24,10 +24,17 @@ static Bool collides_with_tool(Addr start, SizeT size)
     return collides;
 }
 
+/* The tool reads the code that it runs, which protection keys would forbid. */
+static UWord readable_if_code(UWord protection)
+{
+    return protection & VKI_PROT_EXEC ? protection | VKI_PROT_READ : protection;
+}
+
 static void map(Call *call)
 {
     CallArguments asked = *(const CallArguments *)(call->arg - 1);
     UWord *start = &asked.arg[0], size = asked.arg[1], *flags = &asked.arg[3];
+    asked.arg[2] = readable_if_code(asked.arg[2]);
     if (*flags & MAP_IF_FREE) {
         if (VG_IS_PAGE_ALIGNED(*start) && !areas_are(~PROGRAM_KINDS, *start, size, VKI_PROT_NONE)) {
             call_finish(call, -VKI_EEXIST);
@@ -75,7 +82,7 @@ static void unmap(Call *call)
 static void protect(Call *call)
 {
     Addr address = call->arg[0], end = address + VG_PGROUNDUP(call->arg[1]);
-    UWord protection = call->arg[2];
+    UWord protection = readable_if_code(call->arg[2]);
     const Area *first = area_at(address);
     if (protection & VKI_PROT_GROWSDOWN && (first->grows_down || stack_holds(address))) {
         address = first->segment.start;

@@ -1,6 +1,7 @@
 /* The calls that send signals, and the return from a handler. */
 #include "guest.h"
 #include "overrides/overrides.h"
+#include "record/limits.h"
 
 /* A signal to oneself is delivered before the call returns. */
 static void queue_signal(Call *call)
@@ -19,6 +20,8 @@ static void return_from_handler(Call *call)
     if (!can_read((Addr)context, sizeof *context) || VG_(is_exiting)(call->tid))
         return;
     VG_(do_sys_sigprocmask)(call->tid, VKI_SIG_SETMASK, &context->uc_sigmask, NULL);
+    if (context->uc_mcontext.eflags & EFLAGS_TRAP)
+        limit_met(LIMIT_TRAP_FLAG, context->uc_mcontext.rip);
     GuestState state;
     guest_load(call->tid, &state);
     ULong flags = guest_word(&state, REG_EFLAGS);

@@ -167,6 +167,8 @@ static void log_discarded(Addr address, SizeT size, UWord advice)
     for (Addr end = address + guest_accessible(address, VG_PGROUNDUP(size), 0); address < end;) {
         const NSegment *segment = VG_(am_find_nsegment)(address);
         SizeT part = min_of(end, segment->end + 1) - address;
+        if (segment->hasX)
+            VG_(discard_translations)(address, part, "discarded");
         if (!shared_discarded(address, &part, segment_protection(segment), for_all))
             (for_all || (segment->kind == SkAnonC && surely_zero) ? log_zeroed : log_copy)(
                 address, part, segment_protection(segment));

@@ -119,6 +119,7 @@ static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated
     if (in_generated_code) {
         RecordedThread *thread = recorded_thread(tid);
         guest_load(tid, &thread->replayed);
+        signals_log_unfinished(tid);
         log_defer_check(thread->number, &thread->replayed);
         step_thread_stopped(thread->replayed.guest_RSP);
     }

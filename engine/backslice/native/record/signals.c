@@ -1,5 +1,6 @@
 #include "record/signals.h"
 
+#include "cache/classify.h"
 #include "clock.h"
 #include "guest.h"
 #include "record/limits.h"
@@ -21,14 +22,28 @@ static Bool is_fault(const SignalInfo *signal)
                                       signal->number == VKI_SIGFPE || signal->number == VKI_SIGILL);
 }
 
-/* The core raises SIGILL both for `ud2` and for what it cannot decode. */
+static SizeT code_size_at(Addr pc) { return guest_accessible(pc, LONGEST_INSTRUCTION, VKI_PROT_READ); }
+
+/* The core raises SIGILL both for a deliberate trap and for what it cannot decode. */
 static void note_if_unsupported(UInt thread, Addr pc)
 {
-    enum { LONGEST_INSTRUCTION = 15 };
-    SizeT size = guest_accessible(pc, LONGEST_INSTRUCTION, VKI_PROT_READ);
-    if (size >= 2 && VG_(memcmp)((const void *)pc, "\x0f\x0b", 2) != 0)
+    Instruction instruction;
+    SizeT size = code_size_at(pc);
+    if (size >= 2 && !(decode((const UChar *)pc, size, &instruction) && is_always_illegal(&instruction)))
         log_write(STREAM_NOTES, NOTE_UNSUPPORTED, thread, &(Fault){pc}, sizeof(Fault),
                   (const void *)pc, size);
+}
+
+static RegisterWords vector_words(UInt number) { return (RegisterWords)15 << (REG_YMM + 4 * number); }
+
+void signals_log_unfinished(ThreadId tid)
+{
+    Instruction i;
+    Addr pc = VG_(get_IP)(tid);
+    if (!decode((const UChar *)pc, code_size_at(pc), &i) || !is_gather(&i))
+        return;
+    UInt target = modrm_reg(&i) | (i.rex & REX_R ? 8 : 0), mask = i.vvvv;
+    recorded_thread_log_registers(tid, vector_words(target) | vector_words(mask));
 }
 
 void signals_report(ThreadId tid, const vki_siginfo_t *info)

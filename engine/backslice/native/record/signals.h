@@ -9,6 +9,9 @@ void signals_init(void);
 /* The core has a signal for the thread, which may be ignored, handled or fatal. */
 void signals_report(ThreadId tid, const vki_siginfo_t *info);
 
+/* A gather that faults keeps the elements that it has loaded, which a replay must be told. */
+void signals_log_unfinished(ThreadId tid);
+
 /* The core fills a handler's frame after it tells us of it. Call before any code runs. */
 void signals_log_frame(void);
 

@@ -17,7 +17,7 @@ RecordedThread *recorded_thread(ThreadId tid)
 
 UInt recorded_running(void) { return recorded_thread(VG_(get_running_tid)())->number; }
 
-void recorded_thread_log_registers(ThreadId tid, ULong forced)
+void recorded_thread_log_registers(ThreadId tid, RegisterWords forced)
 {
     RecordedThread *thread = recorded_thread(tid);
     log_check(); /* it may be waiting to hash thread->replayed */
@@ -33,7 +33,7 @@ void recorded_thread_log_registers(ThreadId tid, ULong forced)
     ULong mask[2] = {0, 0};
     UInt count = 0;
     for (UInt word = 0; word < REGISTER_WORDS; word++) {
-        if (before.word[word] == after.word[word] && !(word < 64 && forced >> word & 1))
+        if (before.word[word] == after.word[word] && !(forced >> word & 1))
             continue;
         mask[word / 64] |= 1ULL << word % 64;
         after.word[count++] = after.word[word];

@@ -31,7 +31,10 @@ void recorded_thread_start(ThreadId tid, ULong system_id);
 /* The parent's `clone` has returned the new thread's id. */
 void recorded_thread_cloned(ThreadId parent, ULong system_id);
 
-/* Logs the registers that differ from a replay's, and those of `forced` (bits of RegisterWord). */
-void recorded_thread_log_registers(ThreadId tid, ULong forced);
+/* A bit for each RegisterWord. */
+typedef unsigned __int128 RegisterWords;
+
+/* Logs the registers that differ from a replay's, and those of `forced`. */
+void recorded_thread_log_registers(ThreadId tid, RegisterWords forced);
 
 #endif

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable, Sequence
 
 from backslice.errors import BacksliceError
-from backslice.model import Closing, Registers, ThreadId
+from backslice.model import DIRECTION_FLAG, Closing, Registers, ThreadId
 from backslice.record.channel import ToolGone
 from backslice.replay.sandbox.alterations import SetMemory, SetRegisters
 from backslice.replay.sandbox.branch import Recall, died
@@ -18,7 +18,6 @@ from backslice.replay.timeline.timeline import Timeline
 
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _RED_ZONE = 128
-_DIRECTION_FLAG = 0x400
 _RETURN_ADDRESS = 0xCA11
 """No code is ever here, and a call through a null pointer does not look like a return."""
 
@@ -101,7 +100,7 @@ class Scratch(Closing):
             "rax": len(floats),
             "rsp": sp,
             "rip": function,
-            "eflags": before["eflags"] & ~_DIRECTION_FLAG,
+            "eflags": before["eflags"] & ~DIRECTION_FLAG,
         }
         self.alter(SetMemory(sp, frame), SetRegisters(values, self._thread))
         self.run_to([_RETURN_ADDRESS])

@@ -14,7 +14,7 @@ from .variables import with_errno
 # The values here are made up, so these complaints say nothing of the expression.
 _ABOUT_VALUES = re.compile(
     r"Cannot access memory|optimized out|Division by zero|thread-local|DW_OP_|no such vector"
-    r"|not available|synthetic pointer|may-call-functions|may be inlined"
+    r"|not available|synthetic pointer|may-call-functions|may be inlined|Invalid floating value"
 )
 _CHARACTER = re.compile(r""""(?:\\.|[^"\\])*"|(?<!\w)'([ -&(-\[\]-~]|\\.\w{0,2})'""")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_]\w*")

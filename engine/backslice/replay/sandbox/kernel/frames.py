@@ -15,6 +15,7 @@ LEAST_SIZE = 1024
 _STACK = CONTEXT + 16
 _GENERAL = CONTEXT + 40
 _FAULT_ADDRESS, _VECTORS, _MASK = CONTEXT + 216, CONTEXT + 224, CONTEXT + 296
+_CHANGEABLE_FLAGS = 0xCD5
 _ORDER = (
     *("r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"),
     *("rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp", "rip"),
@@ -62,6 +63,12 @@ def read_frame(frame: bytes) -> tuple[dict[int, int], int]:
     values = struct.unpack_from(f"<{len(_ORDER)}Q", frame, _GENERAL)
     words = {REGISTER_NAMES.index(name): value for name, value in zip(_ORDER, values, strict=True)}
     return words, struct.unpack_from("<Q", frame, _MASK)[0]
+
+
+def restored_flags(frame: bytes, interrupted: int) -> int:
+    """A handler may change the arithmetic flags and the direction, but no others."""
+    saved: int = struct.unpack_from("<Q", frame, _GENERAL + 8 * len(_ORDER))[0]
+    return interrupted & ~_CHANGEABLE_FLAGS | saved & _CHANGEABLE_FLAGS
 
 
 def make_info(number: int, code: int, detail: int) -> bytes:

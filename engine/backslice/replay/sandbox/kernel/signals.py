@@ -9,7 +9,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from backslice.format.layout import C
-from backslice.model import REGISTER_NAMES, Address, Registers, Signal, ThreadId, Time
+from backslice.model import (
+    DIRECTION_FLAG,
+    REGISTER_NAMES,
+    Address,
+    Registers,
+    Signal,
+    ThreadId,
+    Time,
+)
 from backslice.replay.sandbox.branch_protocol import WORD
 from backslice.replay.sandbox.kernel import dispositions, frames, saved_floats
 from backslice.replay.sandbox.kernel.clocks import Clocks
@@ -308,6 +316,8 @@ class Signals:
         machine.write_memory(thread.id, address, bytes(frame), C.CAUSE_SIGNAL)
         entry = {"rip": action.handler, "rsp": address, "rdi": number}
         entry |= {"rsi": address + frames.INFO, "rdx": address + frames.CONTEXT}
+        if registers.has_exact_floats and registers["eflags"] & DIRECTION_FLAG:
+            entry["eflags"] = registers["eflags"] & ~DIRECTION_FLAG
         words = {REGISTER_NAMES.index(name): value for name, value in entry.items()}
         if registers.has_exact_floats:
             words |= saved_floats.HANDLER_START
@@ -335,6 +345,8 @@ class Signals:
         saved = (
             self._registers_of(thread.id, address) if known else self._machine.registers(thread.id)
         )
+        if saved.has_exact_floats:
+            words[REGISTER_NAMES.index("eflags")] = frames.restored_flags(frame, saved["eflags"])
         floats = self._machine.read_memory(frames.floats_address(frame), saved_floats.SIZE)
         if saved.has_exact_floats and len(floats) == saved_floats.SIZE:
             words |= saved_floats.words_in(floats)
