@@ -1,6 +1,7 @@
 """The program's output, as text for the debug console."""
 
 import codecs
+import re
 
 from backslice.model import Output
 from backslice.terminal import printable
@@ -9,6 +10,8 @@ from backslice_dap.protocol.connection import Connection
 
 _CATEGORIES = {1: "stdout", 2: "stderr"}
 _EVENT_BYTES = 1 << 16
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+"""Many programs colour what they write to a terminal. Spelled out, that would bury the text."""
 
 
 class OutputStream:
@@ -23,7 +26,7 @@ class OutputStream:
     def write(self, data: bytes, *, final: bool = False) -> None:
         text = self._held + self._decoder.decode(data, final)
         self._held = "\r" if text.endswith("\r") and not final else ""
-        if text := text.removesuffix(self._held):
+        if text := _COLOUR.sub("", text.removesuffix(self._held)):
             self._connection.output(printable(text), self._category)
 
 

@@ -37,7 +37,7 @@ class SourceCatalog:
         else:
             source["path"] = self._spellings.spell(found.path)
         if is_system_source(place.file):
-            source["origin"] = "system header"
+            source |= {"origin": "system header", "presentationHint": "deemphasize"}
         return source
 
     def file_of(self, reference: int) -> str:

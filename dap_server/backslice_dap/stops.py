@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from backslice.analyses.altering.branches import Branches
+from backslice.commands.views.frames import short_place
 from backslice.errors import Cancelled
 from backslice.model import Module, ThreadId, signal_name
 from backslice.session import AtAddress, AtFunction, Cause, Direction, Stopped
+from backslice.session.own_frames import own_frame
 from backslice.terminal import printable_line
 
 from backslice_dap.adapter import Adapter
@@ -96,6 +98,19 @@ def announce_stop(adapter: Adapter, stopped: Stopped, *, in_console: bool = True
     if ids := adapter.breakpoints.ids_of(stopped.breakpoints):
         body["hitBreakpointIds"] = ids
     adapter.connection.event("stopped", body)
+
+
+def announce_crash(adapter: Adapter, stopped: Stopped) -> None:
+    """For a run without debugging, which ends with no stop."""
+    debugger, text = adapter.debugger, stopped.description
+    frame = own_frame(debugger.symbols, stopped.thread)
+    if frame and frame.place:
+        text += (
+            f" It was in {printable_line(frame.function or '??')}, at {short_place(frame.place)}."
+        )
+    adapter.active.message(text)
+    run = {"recording": str(debugger.recording.folder), "process": debugger.recording.process}
+    adapter.connection.event("backslice/crashed", {"description": text, **run})
 
 
 def module_id(module: Module) -> str:

@@ -26,6 +26,8 @@ _INFORMATION = types.DiagnosticSeverity.Information
 
 
 def severity(entry: Entry) -> types.DiagnosticSeverity:
+    if entry.shown.is_earlier:
+        return types.DiagnosticSeverity.Hint
     own = _SEVERITIES.get(entry.mark.severity, _INFORMATION)
     if entry.chain is not None and own < _INFORMATION:
         return types.DiagnosticSeverity.Hint  # A hit is one row in the list of problems.
@@ -87,8 +89,8 @@ def _diagnostic(entry: Entry, spot: Spot) -> types.Diagnostic:
     else:
         title = wording.chain_title(mark, entry.chain, finding)
         message, clock = f"{title}: {wording.hops_text(entry)}", entry.hops[0].clock
-    if spot.stale:
-        message = f"({wording.staleness(spot)}) {message}"
+    if staleness := wording.staleness(entry.shown, spot):
+        message = f"({staleness}) {message}"
     return types.Diagnostic(
         entry.shown.range(entry.place, spot),
         wording.plain(message),
@@ -101,7 +103,7 @@ def _diagnostic(entry: Entry, spot: Spot) -> types.Diagnostic:
             "rank": entry.rank,
             "distance": mark.distance,
             "clock": clock,
-            "stale": spot.stale,
+            "stale": bool(staleness),
         },
     )
 

@@ -4,6 +4,7 @@ Files are known by their real path, and named to the client in its own spelling.
 """
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
@@ -23,8 +24,11 @@ def stamp_of(path: Path) -> Stamp:
 
 
 def path_of_uri(uri: str) -> Path | None:
+    """Also of the debug adapter's copy of a file, as VS Code and nvim-dap name that."""
+    if in_neovim := re.fullmatch(r"dap-src://\d+/\d+/(.+)", uri):
+        return Path(in_neovim[1])
     parts = urlsplit(uri)
-    if parts.scheme != "file":
+    if parts.scheme not in ("file", "debug"):
         return None
     return Path(os.fsdecode(unquote_to_bytes(parts.path)))
 
@@ -96,9 +100,13 @@ class Documents:
         return self.opened.pop(uri, None)
 
     def of(self, path: Path) -> list[Document]:
-        """The file under every name by which it is open, or else as it is on disk."""
-        if buffers := [document for document in self.opened.values() if document.path == path]:
-            return buffers
+        """The file under each name by which it is open, or else as on disk; then its copies."""
+        buffers = [document for document in self.opened.values() if document.path == path]
+        files = [document for document in buffers if document.uri.lower().startswith("file:")]
+        copies = [document for document in buffers if document not in files]
+        return [*(files or [self._from_disk(path)]), *copies]
+
+    def _from_disk(self, path: Path) -> Document:
         if path not in self._on_disk:
             stamp = stamp_of(path)
             text = read_source(path)
@@ -107,7 +115,7 @@ class Documents:
                 stamp,
                 Document(self._uri(path), path, lines, self.position_encoding),
             )
-        return [self._on_disk[path][1]]
+        return self._on_disk[path][1]
 
     def changed_on_disk(self) -> set[Path]:
         """The files that were written since they were last read, which are then forgotten."""

@@ -15,7 +15,7 @@ def hints(spots: list[tuple[Entry, Spot]], visible: types.Range) -> list[types.I
     on_line: dict[int, set[str]] = {}
     for entry, spot in spots:
         # Beside code that has changed, a value would read as that code's.
-        if entry.chain is None or spot.stale:
+        if entry.chain is None or spot.stale or entry.shown.is_earlier:
             continue
         if not visible.start.line <= spot.line <= visible.end.line:
             continue

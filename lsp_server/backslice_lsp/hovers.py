@@ -52,10 +52,10 @@ class _PlainText:
         entry = self._entry
         mark, finding = entry.mark, entry.shown.finding
         yield self.heading(wording.summary(finding))
-        if self._spot.stale:
-            yield f"{wording.staleness(self._spot).capitalize()}."
-            if entry.place.text:
-                yield f"It was {self.code(entry.place.text.strip().expandtabs(1))}"
+        if staleness := wording.staleness(entry.shown, self._spot):
+            yield f"{staleness.capitalize()}."
+        if self._spot.stale and entry.place.text:
+            yield f"It was {self.code(entry.place.text.strip().expandtabs(1))}"
         if mark.message != finding.title:
             yield self.prose(mark.message)
         if entry.chain is None:

@@ -13,30 +13,54 @@ from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 MAX_LINES_WITH_LENSES = 100
 """For one file. Each takes a row of the screen; further lines have theirs as code actions."""
+MAX_ROW = 100
+"""Characters. Editors do not wrap a row of lenses, so the rest is offered as code actions."""
+_LONGEST_TITLE = 36
 
 
 def lenses(document: Document, entries: list[Entry]) -> list[types.CodeLens]:
     """A finding's own commands stand at its first mark in each file, and a mark's at the mark."""
-    result: dict[Shown, list[types.CodeLens]] = defaultdict(list)
+    rows: dict[int, dict[Shown, list[types.Command]]] = defaultdict(lambda: defaultdict(list))
     introduced: set[Shown] = set()
-    lines: set[int] = set()
     for entry in by_importance(entries):
         shown = entry.shown
         first = shown not in introduced
-        if not first and (entry.chain or len(lines) >= MAX_LINES_WITH_LENSES):
+        if not first and (entry.chain or shown.is_earlier or len(rows) >= MAX_LINES_WITH_LENSES):
             continue
         introduced.add(shown)
-        commands = list(_mark_commands(entry))
+        commands = [] if shown.is_earlier else list(_mark_commands(entry))
         if not first and not commands:
             continue
         spot = shown.spot(entry.place, document)
+        if first and not shown.is_earlier:
+            commands = [*_finding_commands(shown), *commands]
+        for command in commands:
+            command.title = wording.shortened(command.title, _LONGEST_TITLE)
         if first:
-            commands = [_summary(shown, spot), *_finding_commands(shown), *commands, *_clear(shown)]
-        lines.add(spot.line)
-        start = types.Position(spot.line, 0)
-        result[shown] += [types.CodeLens(types.Range(start, start), c) for c in _distinct(commands)]
-    # A long row is cut off, so what was asked for last comes first.
-    return [lens for shown in sorted(result, key=lambda s: -s.written) for lens in result[shown]]
+            commands = [_summary(shown, spot), *commands, *_clear(shown)]
+        rows[spot.line][shown] += commands
+    return [
+        types.CodeLens(types.Range(start, start), command)
+        for line, row in rows.items()
+        for start in [types.Position(line, 0)]
+        for command in _fitting(row)
+    ]
+
+
+def _fitting(row: dict[Shown, list[types.Command]]) -> Iterator[types.Command]:
+    """What was asked for last comes first. A finding's first lens and its last go together."""
+    room = MAX_ROW
+    for shown in sorted(row, key=lambda each: -each.written):
+        commands = _distinct(row[shown])
+        while len(commands) > 2 and _width(commands) > room:
+            del commands[-2]
+        if room == MAX_ROW or _width(commands) <= room:
+            room -= _width(commands)
+            yield from commands
+
+
+def _width(commands: list[types.Command]) -> int:
+    return sum(len(command.title) + len(" | ") for command in commands)
 
 
 def line_commands(entries: list[Entry]) -> list[types.Command]:
@@ -49,13 +73,17 @@ def line_commands(entries: list[Entry]) -> list[types.Command]:
         if clock is not None and not any(_runs(c, f"goto {clock}") for c in offered):
             offered.insert(0, _run(shown, "Go to this moment", f"goto {clock}"))
         for command in offered:
-            command.title = wording.label(f"{command.title} ({shown.finding.title})")
+            command.title = _title(f"{command.title} ({shown.finding.title})")
         commands += offered
     return _distinct(commands)
 
 
+def _title(text: str) -> str:
+    return wording.label(wording.unquoted(text))
+
+
 def _run(shown: Shown, title: str, line: str) -> types.Command:
-    return types.Command(wording.label(title), command=RUN, arguments=[str(shown.path), line])
+    return types.Command(_title(title), command=RUN, arguments=[str(shown.path), line])
 
 
 def _runs(command: types.Command, line: str) -> bool:
@@ -63,7 +91,8 @@ def _runs(command: types.Command, line: str) -> bool:
 
 
 def _summary(shown: Shown, spot: Spot) -> types.Command:
-    title = wording.summary(shown.finding) + (" (stale)" if spot.stale else "")
+    note = " (earlier run)" if shown.is_earlier else " (stale)" if spot.stale else ""
+    title = wording.brief_summary(shown.finding) + note
     clock = shown.finding.marks[0].clock
     if clock is not None:
         return _run(shown, title, f"goto {clock}")

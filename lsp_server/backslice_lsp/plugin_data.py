@@ -63,6 +63,7 @@ def _finding(shown: Shown) -> Json:
         "folder": run and run.folder,
         "process": run and run.process,
         "branch": run and run.branch,
+        "earlier": shown.is_earlier,
         "marks": len(finding.marks),
         "clearable": finding.clearable,
         "moments": _moments(shown),

@@ -38,9 +38,17 @@ class Spot(NamedTuple):
 
 class Shown:
     def __init__(
-        self, path: Path, workspace: Path, finding: Finding, documents: Documents, stamp: Stamp
+        self,
+        path: Path,
+        workspace: Path,
+        finding: Finding,
+        documents: Documents,
+        stamp: Stamp,
+        is_earlier: bool,
     ) -> None:
         self.path = path
+        self.is_earlier = is_earlier
+        """The user has moved on to a newer run, of which this may not be true."""
         self.written = stamp[1] if stamp else 0
         """When this version was stored. The file may hold a newer one by now."""
         self.workspace = workspace

@@ -4,10 +4,13 @@ import re
 
 from backslice.findings.finding import Chain, Dependence, Finding, Hop, Mark, Place
 from backslice.terminal import printable_line
+from msgspec.structs import replace
 
-from backslice_lsp.shown_finding import Entry, Spot
+from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
+_BEFORE_DETAILS = re.compile(r"(?:`[^`]*`|[^`])+?(?=: | \()")
+_LONGEST_BRIEF = 44
 # What has a meaning in Markdown, and what makes a renderer link a bare address.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= |$)")
 
@@ -59,10 +62,30 @@ def summary(finding: Finding) -> str:
     return f"{title} ({', '.join(notes)})" if notes else title
 
 
-def staleness(spot: Spot) -> str:
-    if spot.document.lines is None:
+def brief_summary(finding: Finding) -> str:
+    """For a lens, which shares its row with the commands. It does without the title's details."""
+    title = finding.title
+    if len(title) > _LONGEST_BRIEF and (head := _BEFORE_DETAILS.match(title)):
+        title = head[0]
+    return summary(replace(finding, title=shortened(unquoted(title), _LONGEST_BRIEF)))
+
+
+def shortened(text: str, most: int) -> str:
+    """The end of a title says where, so it is the middle that goes."""
+    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+
+
+def unquoted(text: str) -> str:
+    """For where backquotes would show as they are."""
+    return _CODE_SPAN.sub(r"\1", text)
+
+
+def staleness(shown: Shown, spot: Spot) -> str | None:
+    if spot.stale and spot.document.lines is None:
         return "stale: the file is missing or unreadable"
-    return "stale: the line has changed since the recording"
+    if spot.stale:
+        return "stale: the line has changed since the recording"
+    return "stale: from an earlier run" if shown.is_earlier else None
 
 
 def binding(item: Hop | Dependence) -> str:

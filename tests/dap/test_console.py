@@ -87,16 +87,16 @@ def test_commands_follow_the_editors_frame_until_one_picks_another(tour):
 
 def test_completion_of_commands_their_arguments_and_expressions(tour):
     tour.go("aim")
-    assert completions(tour, "reverse-c") == {"reverse-continue": (1, 9)}
-    assert completions(tour, ":rollb") == {"rollback": (2, 5)}
-    assert completions(tour, "info checkp") == {"checkpoints": (6, 6)}
-    assert completions(tour, "box.cor") == {"corner": (5, 3)}
+    assert completions(tour, "reverse-c") == {"reverse-continue": (0, 9)}
+    assert completions(tour, ":rollb") == {"rollback": (1, 5)}
+    assert completions(tour, "info checkp") == {"checkpoints": (5, 6)}
+    assert completions(tour, "box.cor") == {"corner": (4, 3)}
     assert {"thread", "total"} <= completions(tour, "t").keys()
 
 
 def test_completion_counts_utf16_units(tour):
     tour.go("aim")
-    assert completions(tour, 'sizeof("😀") + tota')["total"] == (16, 4)
+    assert completions(tour, 'sizeof("😀") + tota')["total"] == (15, 4)
 
 
 def test_every_command_is_a_custom_request_under_its_full_name(tour):

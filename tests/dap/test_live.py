@@ -117,6 +117,26 @@ def test_without_debugging_it_runs_through_and_reads_none_of_the_protocol(client
 
 
 @pytest.mark.full
+def test_a_crash_in_a_system_header_shows_the_output_so_far_and_the_users_frame(client):
+    program = compile_program("editors/shelf.cpp")
+    client.start({"program": str(program.path)})
+    assert client.output("stdout") == "so far\n"
+    header, own, _ = client.frames()
+    assert (header["presentationHint"], header["source"]["origin"]) == ("subtle", "system header")
+    assert own["line"] == program.line("own") and "presentationHint" not in own
+
+    client.request("restart", arguments={"program": str(program.path), "args": ["full"]})
+    assert "exited with status 0" in client.stop()["description"]
+    assert {frame["presentationHint"] for frame in client.frames()} == {"normal"}
+
+    client.request("restart", arguments={"program": str(program.path), "noDebug": True})
+    client.event("terminated")
+    (crash,) = client.events("backslice/crashed")
+    assert "SIGSEGV" in crash["description"] and program.location("own") in crash["description"]
+    assert crash["description"] in client.output("console")
+
+
+@pytest.mark.full
 def test_threads_and_libraries_come_and_go(client):
     program = compile_program("dap/workers.c")
     plugin = compile_program("dap/plugin.c", flags=["-shared", "-fPIC"])

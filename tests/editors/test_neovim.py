@@ -38,4 +38,6 @@ def test_results_and_commands(rainfall):
 def test_debugging_with_nvim_dap(rainfall):
     command = ["sh", "-c", "./rainfall; true"]
     backslice("record", "-o", "tree.rec", "--", *command, cwd=rainfall.source.parent)
-    run_neovim("debugging.lua", rainfall, Path(os.environ["NVIM_DAP"]).resolve(), tree="tree.rec")
+    shelf = compile_program("editors/shelf.cpp")
+    facts = {"tree": "tree.rec", "shelf": str(shelf.path), "own_line": shelf.line("own")}
+    run_neovim("debugging.lua", rainfall, Path(os.environ["NVIM_DAP"]).resolve(), **facts)

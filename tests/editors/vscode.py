@@ -27,7 +27,6 @@ SETTINGS = {
     "extensions.ignoreRecommendations": True,
     "git.enabled": False,
     "window.autoDetectColorScheme": True,
-    "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.startupEditor": "none",
     "debug.toolBarLocation": "commandCenter",
 }
@@ -152,6 +151,7 @@ class Window:
 
     def pick(self, text, timeout=None):
         rows = self.page.locator(".quick-input-list .monaco-list-row", has_text=text)
+        self.page.mouse.move(0, 500)  # A tooltip may cover the list.
         rows.first.click(timeout=timeout)
 
     def toolbar(self, title):

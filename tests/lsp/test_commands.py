@@ -90,11 +90,24 @@ async def test_a_chain_gets_a_lens_to_its_origin(editor):
     editor.publish_chain(path)
     await editor.diagnostics(path)
     lenses = await editor.lenses(path)
-    assert [title for _, title in lenses] == ["Why `p->size`", "Go to origin", "Clear"]
+    assert [title for _, title in lenses] == ["Why p->size", "Go to origin", "Clear"]
     with editor.adapter(Console()):
         assert await editor.click(lenses[LINE["use"], "Go to origin"]) == "ran goto 100"
-    await editor.click(lenses[LINE["use"], "Why `p->size`"])
+    await editor.click(lenses[LINE["use"], "Why p->size"])
     assert editor.run.folder in await editor.message()
+
+
+async def test_a_row_of_lenses_fits_on_the_screen(editor):
+    title = "Slice 1 of `a ? b: c` at main.c:10#2 (full): 13 lines of 29 executed, 24 instances"
+    path, _ = await shown_slice(editor, title=title)
+    actions = tuple(Action(f"Prune `{name * 30}`", f"prune {name}") for name in "xyz")
+    use = Mark(Place(str(path), LINE["use"]), "Criterion", actions=actions)
+    editor.publish(use, name="2", title=title.replace("1", "2", 1))
+    await editor.diagnostics(path, lambda found: len(found) == 4)
+    row = [title for line, title in await editor.lenses(path) if line == LINE["use"]]
+    assert row == ["Slice 2 of a ? b: c at main.c:10#2", f"Prune {'x' * 30}", "Clear"]
+    offered = [each.title for each in await editor.actions(path, span(LINE["use"], 0, 0))]
+    assert any("z" * 30 in each for each in offered) and any("Next" in each for each in offered)
 
 
 async def test_each_access_of_a_race_has_a_lens_to_its_moment(editor):

@@ -1,9 +1,11 @@
 """Marks stay on their code, whatever happens to the file and however it is saved."""
 
 import codecs
+from urllib.parse import quote
 
 import pytest
 from backslice.findings.finding import Mark, Place
+from backslice.workspace import remember_latest
 
 from tests.lsp.editor import LINE, PROGRAM, lines_of, span, stale_lines
 
@@ -14,6 +16,37 @@ SLICE = [LINE["use"], LINE["copy"], LINE["origin"]]
 
 def moved(by):
     return lambda found: lines_of(found) == [line + by for line in SLICE]
+
+
+async def test_the_results_of_an_earlier_run_do_not_pass_for_current(editor):
+    path = editor.record()
+    editor.open(path)
+    editor.publish_chain(path)
+    assert stale_lines(await editor.diagnostics(path)) == []
+    newer = editor.root / "newer"
+    newer.mkdir()
+    remember_latest(editor.root, newer)
+    found = await editor.diagnostics(path, lambda found: stale_lines(found) == SLICE)
+    assert all(each.data["stale"] and "earlier run" in each.message for each in found)
+    assert await editor.hints(path) == []
+    assert [title for _, title in await editor.lenses(path)] == [
+        "Why p->size (earlier run)",
+        "Clear",
+    ]
+
+    editor.publish_slice(path)  # The user has come back to it.
+    await editor.diagnostics(path, lambda found: len(found) == 6 and not stale_lines(found))
+
+
+@pytest.mark.parametrize("form", ["debug:{}?session%3D1%26ref%3D2", "dap-src://1/2/{}"])
+async def test_the_adapters_copy_of_an_edited_file_has_its_marks_too(editor, form):
+    path = editor.record()
+    path.write_text("// new\n" + PROGRAM)
+    copy = form.format(quote(str(path)) if form.startswith("debug") else path)
+    editor.open(path, PROGRAM, copy)
+    editor.publish_chain(path)
+    await editor.diagnostics(copy, moved(0))
+    await editor.diagnostics(path, moved(1))
 
 
 async def test_marks_follow_typing_go_stale_and_recover_on_undo(editor):

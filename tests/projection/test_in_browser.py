@@ -108,6 +108,20 @@ def test_search_terms_keep_their_colours_and_unfold_their_lines(visit, twice, tw
     assert marks.first.evaluate("m => getComputedStyle(m).backgroundColor") == colours[-1]
 
 
+def test_search_finds_values_too(visit, twice_report):
+    page = visit(twice_report, "double-free")
+    value = page.locator(".note .value b").first.inner_text()
+    assert value.startswith("0x")
+    page.keyboard.press("/")
+    page.keyboard.type(value)
+    page.keyboard.press("Enter")
+    marks = page.locator(".value mark")
+    assert marks.count() > 1 and set(marks.all_inner_texts()) == {value}
+    assert f"{page.locator('.row', has=page.locator('mark')).count()} lines" in (
+        page.locator(".term").inner_text()
+    )
+
+
 def test_a_definition_is_revealed_in_place(visit, twice, twice_report):
     page, guard = visit(twice_report, "double-free"), twice.program.line("guard")
     row = box(page, "deliver").locator(f"> [data-line='{guard}']")

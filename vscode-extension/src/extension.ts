@@ -60,7 +60,7 @@ function start(context: vscode.ExtensionContext): void {
     registerScripts(debugging),
     registerNavigation(debugging, findings, languageServer),
     registerStatus(debugging),
-    registerFindingViews(debugging, findings, languageServer),
+    registerFindingViews(debugging, findings, languageServer, context.workspaceState),
     registerHistoryViews(debugging),
   );
   void languageServer.start();

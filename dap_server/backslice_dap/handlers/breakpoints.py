@@ -1,6 +1,7 @@
 """Source, function, instruction, data and exception breakpoints."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -20,6 +21,8 @@ from backslice_dap.protocol.request import Arguments, Count, Offset, Request
 from backslice_dap.source_catalog import read_source
 
 _ACCESSES = {"write": Access.WRITE, "read": Access.READ, "readWrite": Access.READ | Access.WRITE}
+_NEOVIM_COPY = re.compile(r"dap-src://\d+/\d+/(.+)", re.DOTALL)
+"""For a source with a reference, nvim-dap sends only the name that it gave to the buffer."""
 
 
 class Conditional(Arguments, frozen=True, kw_only=True):
@@ -91,8 +94,12 @@ class ExceptionBreakpoints(Arguments, frozen=True):
 def set_source_breakpoints(adapter: Adapter, request: Request) -> Json:
     arguments = request.parse(SourceBreakpoints)
     source = arguments.source
+    in_neovim = _NEOVIM_COPY.fullmatch(source.path or "")
     if source.source_reference:
         file = adapter.sources.file_of(source.source_reference)
+        group = f"recorded {file}"
+    elif in_neovim:
+        file = in_neovim[1]
         group = f"recorded {file}"
     elif source.path:
         file = str(adapter.spellings.learn(source.path))

@@ -73,10 +73,8 @@ def completions(adapter: Adapter, request: Request) -> Json:
     typed = editor.before_column(lines[min(max(number, 1), len(lines)) - 1], arguments.column)
 
     def target(word: str, start: int, kind: str) -> Json:
-        span = {
-            "start": utf16_length(typed[:start]) + editor.first_column,
-            "length": utf16_length(typed[start:]),
-        }
+        # Whatever `columnsStartAt1` says, VS Code and nvim-dap both count `start` from 0.
+        span = {"start": utf16_length(typed[:start]), "length": utf16_length(typed[start:])}
         return {"label": word, "type": kind, **span}
 
     text = typed.lstrip()

@@ -26,6 +26,7 @@ from backslice_dap.protocol.request import Arguments, Request, parse
 from backslice_dap.session import Session
 from backslice_dap.stops import (
     announce_continued,
+    announce_crash,
     announce_stop,
     attempt,
     moving,
@@ -207,6 +208,8 @@ def _start_if_ready(adapter: Adapter) -> None:
     with moving(adapter, "Recording" if is_live else "Replaying", resumable=resumable):
         stopped = attempt(adapter, motion)
     if configuration.no_debug and stopped.cause is not Cause.PAUSE:
+        if stopped.cause is Cause.SIGNAL:
+            announce_crash(adapter, stopped)
         adapter.terminate()
     else:
         announce_stop(adapter, stopped)

@@ -5,6 +5,7 @@ from backslice.commands.views.checks import ShownReports, report_text
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, signal_name
 from backslice.session import Cause
+from backslice.session.own_frames import in_system_header, own_frame
 from backslice.symbols.descriptions import Frame, FrameKind
 from backslice.terminal import printable, printable_line
 
@@ -43,6 +44,8 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
     start, count = arguments.start_frame, arguments.levels or MAX_UNPAGED_FRAMES
     frames = debugger.frames(thread, count + 1, start)
     shown = [_describe(adapter, level, frame) for level, frame in enumerate(frames, start)]
+    if any("presentationHint" in each for each in shown[:1]) and not _has_own(adapter, thread):
+        shown = list(map(_emphasised, shown))
     if len(frames) <= count:
         return {"stackFrames": shown} | ({"totalFrames": start + len(shown)} if shown else {})
     deeper = shown.pop()
@@ -86,5 +89,17 @@ def _describe(adapter: Adapter, level: int, frame: Frame) -> Json:
     }
     if frame.module:
         description["moduleId"] = module_id(frame.module)
-    sourceless = {"line": 0, "column": 0, "presentationHint": "subtle"}
-    return description | (adapter.locate(frame.place) or sourceless)
+    located = adapter.locate(frame.place)
+    if not located or in_system_header(frame):
+        description["presentationHint"] = "subtle"  # Editors open the first frame that is not.
+    return description | (located or {"line": 0, "column": 0})
+
+
+def _has_own(adapter: Adapter, thread: ThreadId) -> bool:
+    frame = own_frame(adapter.debugger.symbols, thread)
+    return frame is not None and not in_system_header(frame)
+
+
+def _emphasised(frame: Json) -> Json:
+    """VS Code folds subtle frames away. If all were, as after `main`, its view would be empty."""
+    return frame | {"presentationHint": "normal"}

@@ -1,4 +1,4 @@
-"""Gives a live program its place to run: a terminal of the editor's, or pipes to the console."""
+"""Gives a live program its place to run: a terminal of the editor's, or the debug console."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -9,8 +9,8 @@ from backslice.errors import BacksliceError
 from backslice.record.recorder import Launch
 
 from backslice_dap.configuration import ProgramTarget, changed_environment
-from backslice_dap.live.pipes import OutputPipe
 from backslice_dap.live.remote import RemoteLauncher
+from backslice_dap.live.terminals import OutputTerminal
 from backslice_dap.protocol.connection import Connection
 
 _TERMINAL_KINDS = {"integratedTerminal": "integrated", "externalTerminal": "external"}
@@ -21,7 +21,7 @@ class LiveProgram:
         self._connection = connection
         self._target = target
         self._cwd = cwd
-        self._pipes: list[OutputPipe] = []
+        self._outputs: list[OutputTerminal] = []
         self.launcher = RemoteLauncher()
 
     @contextmanager
@@ -39,16 +39,17 @@ class LiveProgram:
                 stdin = _open_input(self._target.stdin)
                 descriptors.callback(os.close, stdin)
             if not in_terminal:
-                self._pipes = [OutputPipe(self._connection, stream) for stream in (1, 2)]
-                stdout, stderr = (pipe.write_end for pipe in self._pipes)
+                self._outputs = [OutputTerminal(self._connection, stream) for stream in (1, 2)]
+                stdout, stderr = (each.write_end for each in self._outputs)
                 descriptors.callback(os.close, stdout)
                 descriptors.callback(os.close, stderr)
+                environment["TERM"] = "dumb"  # The console has no cursor to move.
             environment = changed_environment(environment, self._target.env)
             yield Launch(self._target.argv, self._cwd, environment, stdin, stdout, stderr)
 
     def flush(self) -> None:
-        for pipe in self._pipes:
-            pipe.flush()
+        for output in self._outputs:
+            output.flush()
 
     def close(self) -> None:
         self.launcher.close()

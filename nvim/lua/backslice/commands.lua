@@ -170,7 +170,7 @@ subcommands.findings = with_server(function(client)
     return config.tell("There are no findings. Try `:Backslice slice`, or `backslice check`.")
   end
   local function title(finding)
-    return finding.title
+    return finding.title .. (finding.earlier and " (earlier run)" or "")
   end
   local choose = coroutine.wrap(function(finding)
     if finding then

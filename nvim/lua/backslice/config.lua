@@ -60,7 +60,8 @@ end
 
 --- Where the buffer's recordings and findings are kept, by the rule of Backslice's own commands.
 function M.workspace(buffer)
-  return vim.fs.root(buffer or 0, { { ".backslice", ".git" } }) or vim.fn.getcwd()
+  local copied = vim.api.nvim_buf_get_name(buffer or 0):match("^dap%-src://%d+/%d+/(.+)")
+  return vim.fs.root(copied or buffer or 0, { { ".backslice", ".git" } }) or vim.fn.getcwd()
 end
 
 --- Makes one word of a path, for the console.

@@ -7,6 +7,9 @@ local M = {}
 
 local TYPE = "backslice"
 local COMPLETION_MILLISECONDS = 500
+local AIMED_STOPS = { step = true, breakpoint = true, ["function breakpoint"] = true }
+
+local was_aimed = false
 
 M.NO_DAP = "Debugging needs nvim-dap (mfussenegger/nvim-dap). Install it, and restart Neovim."
 
@@ -55,11 +58,29 @@ local function configurations(buffer)
   return offered
 end
 
+--- nvim-dap opens the innermost frame that has a source, so a system header must not offer one.
+--- A step or a breakpoint that ends in a header was meant to.
+local function prefer_own_frame(session, _, answer, request)
+  if session.config.type ~= TYPE or not answer or (request.startFrame or 0) > 0 then
+    return
+  end
+  for level, frame in ipairs(answer.stackFrames) do
+    if frame.presentationHint ~= "subtle" or (level == 1 and frame.source and was_aimed) then
+      return
+    end
+    frame.source = nil
+  end
+end
+
 function M.setup()
   local dap = M.dap()
   if dap then
     dap.adapters[TYPE] = adapter
     dap.providers.configs[TYPE] = configurations
+    dap.listeners.before.stackTrace[TYPE] = prefer_own_frame
+    dap.listeners.before.event_stopped[TYPE] = function(_, stop)
+      was_aimed = AIMED_STOPS[stop.reason]
+    end
   end
 end
 
@@ -148,7 +169,7 @@ function M.complete(line)
   session:request("completions", arguments, function(_, answer)
     local word_start = #text - #line:match("%S*$")
     words = vim.tbl_map(function(target)
-      local start = vim.str_byteindex(text, "utf-16", (target.start or arguments.column) - 1, false)
+      local start = vim.str_byteindex(text, "utf-16", target.start or arguments.column - 1, false)
       return text:sub(word_start + 1, start) .. (target.text or target.label)
     end, answer and answer.targets or {})
   end)

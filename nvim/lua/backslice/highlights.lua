@@ -13,7 +13,7 @@ local LEVELS = {
   { group = "BacksliceFar", nearness = 0, strength = 0.09 },
 }
 local TINT = 0xe0a500
-local HIGHLIGHTED = { slice = true, chain = true }
+local HIGHLIGHTED = { slice = true, chain = true, explain = true }
 
 --- The finding that the user picked. It holds until there is a newer one.
 local picked = {}
@@ -81,7 +81,7 @@ local function shown_of(findings)
     return finding.id == picked.id and findings[1].version == picked.newest
   end)
   return still_picked or find(function(finding)
-    return HIGHLIGHTED[finding.kind]
+    return HIGHLIGHTED[finding.kind] and not finding.earlier
   end)
 end
 

@@ -3,6 +3,7 @@
 local editor = require("editor")
 local marks, equal, await = editor.facts.marks, editor.equal, editor.await
 local dap = require("dap")
+vim.cmd.runtime("plugin/dap.lua")
 
 editor.setup()
 editor.await_server()
@@ -23,6 +24,13 @@ local function moved_by(action)
   return await("a stop", function()
     local frame = stops > before and dap.session() and dap.session().current_frame
     return frame and frame ~= old and frame.scopes and frame
+  end)
+end
+
+local function terminate()
+  dap.terminate()
+  await("the end of the session", function()
+    return not dap.session()
   end)
 end
 
@@ -61,10 +69,7 @@ vim.cmd("normal! 0")
 moved_by("Backslice switch once")
 editor.await_message("exited with status 0")
 
-dap.terminate()
-await("the end of the session", function()
-  return not dap.session()
-end)
+terminate()
 
 -- nvim-dap's own menu offers the recording that was just made.
 editor.point_at("crash")
@@ -77,10 +82,27 @@ equal(moved_by(dap.continue).line, marks.crash)
 editor.point_at("corruption")
 moved_by("Backslice suppress 5")
 editor.await_message("exited with status 0")
-dap.terminate()
-await("the end of the session", function()
-  return not dap.session()
+terminate()
+
+-- After an edit, the recording's copy is shown. It has the marks, and takes breakpoints.
+local recorded = vim.fn.readfile(editor.facts.source)
+vim.fn.writefile({ "/* A new first line. */", unpack(recorded) }, editor.facts.source)
+equal(moved_by("Backslice open").line, marks.crash)
+assert(vim.startswith(vim.api.nvim_buf_get_name(0), "dap-src://"))
+await("marks in the copy", function()
+  return #vim.diagnostic.get(0, { lnum = caller.line - 1 }) > 0
 end)
+vim.api.nvim_win_set_cursor(0, { marks.corruption, 0 })
+dap.toggle_breakpoint()
+equal(moved_by(dap.reverse_continue).line, marks.corruption)
+dap.clear_breakpoints()
+terminate()
+vim.fn.writefile(recorded, editor.facts.source)
+
+-- A crash inside a system header opens the user's own line.
+equal(moved_by("Backslice debug " .. editor.facts.shelf).line, editor.facts.own_line)
+equal(vim.fn.expand("%:t"), "shelf.cpp")
+terminate()
 
 -- Of a recording with several processes, the one that failed is offered first.
 vim.ui.select = function(offered, options, choose)

@@ -1,4 +1,4 @@
-// Compiles one source file, for F5 without a launch.json.
+// Compiles one source file, for F5 and Restart without a launch.json.
 
 import { execFile } from "node:child_process";
 import * as fs from "node:fs/promises";
@@ -10,19 +10,25 @@ import { inert, log, Problem, SHOW_LOG } from "../messages";
 
 const MAX_OUTPUT_BYTES = 16 << 20;
 
-/** Returns the executable's path, or undefined if the user cancelled. */
-export async function build(
-  document: vscode.TextDocument,
-  folder: string,
-): Promise<string | undefined> {
+/** Builds a configuration's program, if it is one of ours. False if the user cancelled. */
+export async function buildFor(configuration: object): Promise<boolean> {
+  const { builtFrom, program } = configuration as Record<string, unknown>;
+  if (typeof builtFrom !== "string" || typeof program !== "string") {
+    return true;
+  }
+  const document = await vscode.workspace.openTextDocument(builtFrom);
+  await document.save();
+  return build(document, program);
+}
+
+async function build(document: vscode.TextDocument, program: string): Promise<boolean> {
   const settings = vscode.workspace.getConfiguration("backslice.build", document);
-  const { dir, base, name } = path.parse(document.fileName);
+  const { dir, base } = path.parse(document.fileName);
   const language = document.languageId === "cpp" ? "cpp" : "c";
   const compiler = settings.get(`${language}Compiler`, "");
-  const program = path.join(folder, name);
   // Libraries have to follow the source.
   const args = [document.fileName, "-o", program, "-g", ...settings.get<string[]>("flags", [])];
-  await fs.mkdir(folder, { recursive: true });
+  await fs.mkdir(path.dirname(program), { recursive: true });
   log.appendLine([compiler, ...args].join(" "));
 
   const location = vscode.ProgressLocation.Notification;
@@ -33,10 +39,10 @@ export async function build(
     try {
       const options = { cwd: dir, signal: cancel.signal, maxBuffer: MAX_OUTPUT_BYTES };
       log.append((await promisify(execFile)(compiler, args, options)).stderr);
-      return program;
+      return true;
     } catch (error) {
       if (token.isCancellationRequested) {
-        return undefined;
+        return false;
       }
       throw explain(error as Failure, compiler, base);
     }

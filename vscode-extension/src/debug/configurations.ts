@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import { complain } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import { locate } from "../servers/locate";
-import { build } from "./build";
+import { buildFor } from "./build";
 import { DEBUG_TYPE } from "./debugging";
 import { pickProgram } from "./launching";
 
@@ -32,9 +32,12 @@ export class Configurations implements vscode.DebugConfigurationProvider {
       locate("backslice-dap");
       void this.server.start();
       const target = given.request ? given : await this.forOpenFile(folder);
+      if (!target || !(await buildFor(target))) {
+        return undefined;
+      }
       const root = folder?.uri.fsPath;
       const defaults = { type: DEBUG_TYPE, request: "launch", name: "Backslice" };
-      return target && { ...defaults, cwd: root, workspace: root, ...given, ...target };
+      return { ...defaults, cwd: root, workspace: root, ...given, ...target };
     } catch (error) {
       complain(error);
       return undefined;
@@ -61,14 +64,10 @@ export class Configurations implements vscode.DebugConfigurationProvider {
     if (!isSource || !HAS_MAIN.test(text)) {
       return forProgram(await pickProgram());
     }
-    await document.save();
-    const program = await build(document, this.buildFolder);
-    if (program === undefined) {
-      return undefined;
-    }
     return {
       name: path.basename(document.fileName),
-      program,
+      builtFrom: document.fileName,
+      program: path.join(this.buildFolder, path.parse(document.fileName).name),
       cwd: folder?.uri.fsPath ?? path.dirname(document.fileName),
       console: READS_INPUT.test(text) ? "integratedTerminal" : "internalConsole",
     };

@@ -6,6 +6,7 @@ import { coalesced } from "../coalesced";
 import { complain, messageOf, Problem, setContext, SHOW_LOG } from "../messages";
 import { Adapter, type Message } from "../servers/adapter";
 import { locate } from "../servers/locate";
+import { buildFor } from "./build";
 import type { Branch, Results, Timeline } from "./results";
 
 type Name = keyof Results;
@@ -94,7 +95,13 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
   }
 
   createDebugAdapterDescriptor(session: vscode.DebugSession): vscode.DebugAdapterDescriptor {
-    const adapter = new Adapter(locate("backslice-dap"), session.workspaceFolder?.uri.fsPath);
+    const rebuild = () =>
+      buildFor(session.configuration).catch((error: unknown) => {
+        complain(error);
+        return false;
+      });
+    const folder = session.workspaceFolder?.uri.fsPath;
+    const adapter = new Adapter(locate("backslice-dap"), folder, rebuild);
     const tracked: Tracked = { isStopped: false, frames: new Map() };
     this.tracked.set(session.id, tracked);
     setContext("hasDebugged", true); // The timeline stays, or the panel would jump to a terminal.
@@ -165,6 +172,9 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
     if (event === "stopped" || event === "continued") {
       tracked.isStopped = event === "stopped";
       tracked.frames.clear();
+    } else if (event === "process") {
+      this.history = undefined; // After a restart, it would be the old run's.
+      this.changed.fire();
     } else if (command === "stackTrace") {
       for (const frame of (body?.stackFrames ?? []) as Frame[]) {
         tracked.frames.set(frame.id, frame);

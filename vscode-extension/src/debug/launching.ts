@@ -4,7 +4,7 @@ import * as fs from "node:fs/promises";
 import * as path from "node:path";
 import * as vscode from "vscode";
 
-import { inert, registerCommand } from "../messages";
+import { complain, inert, Problem, registerCommand } from "../messages";
 import { isExecutable } from "../servers/locate";
 import { DEBUG_TYPE, type Debugging } from "./debugging";
 import { pickProcess } from "./processes";
@@ -13,8 +13,22 @@ const MAX_FILES_SEARCHED = 20_000;
 const NOT_SEARCHED = "**/{.git,.backslice,.venv,node_modules,CMakeFiles}/**";
 const ELF_MAGIC = "\x7fELF";
 
+/** How a run without debugging ended. */
+interface Crash {
+  description: string;
+  recording: string;
+  process: number;
+}
+
 export function registerLaunchCommands(debugging: Debugging): vscode.Disposable {
   return vscode.Disposable.from(
+    vscode.debug.onDidReceiveDebugSessionCustomEvent(({ event, body }) => {
+      if (event === "backslice/crashed") {
+        const { description, recording, process } = body as Crash;
+        const debug = () => openRecording(debugging, recording, process);
+        complain(new Problem(description, { "Debug This Crash": debug }));
+      }
+    }),
     registerCommand("pickProgram", pickProgram),
     registerCommand("pickRecording", pickRecording),
     registerCommand("openRecording", async (clicked?: unknown) => {

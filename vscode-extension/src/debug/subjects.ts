@@ -44,10 +44,7 @@ export async function subjectOf(
     throw new Problem("Put the caret on a line of a C or C++ file first.");
   }
   const selection = clicked?.lineNumber || !editor ? undefined : onOneLine(editor);
-  const selected =
-    uri.scheme === "file"
-      ? await server.selected(uri, selection ?? new vscode.Range(index, 0, index, 0))
-      : inRecordedCopy(uri, index, selection && editor);
+  const selected = await server.selected(uri, selection ?? new vscode.Range(index, 0, index, 0));
   if (!selected) {
     return undefined;
   }
@@ -64,15 +61,6 @@ export async function subjectOf(
 
 function onOneLine({ selection }: vscode.TextEditor): vscode.Range {
   return selection.isSingleLine ? selection : new vscode.Range(selection.start, selection.start);
-}
-
-/** The adapter's copy of a file has the recorded lines, but the language server does not see it. */
-function inRecordedCopy(uri: vscode.Uri, index: number, editor: vscode.TextEditor | undefined) {
-  const selection = editor && onOneLine(editor);
-  const word = selection?.isEmpty && editor?.document.getWordRangeAtPosition(selection.start);
-  const text = editor?.document.getText(word || selection).trim();
-  const column = (selection?.start.character ?? 0) + 1;
-  return { file: uri.path, line: index + 1, column, expressions: text ? [text] : [] };
 }
 
 /** As one word for the console. */

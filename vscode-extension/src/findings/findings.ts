@@ -50,7 +50,10 @@ export class Findings implements vscode.Disposable {
   }
 
   isOfAnotherRun(finding: Finding): boolean {
-    return this.debugged !== undefined && finding.folder !== null && !this.isDebugged(finding);
+    if (this.debugged === undefined) {
+      return finding.earlier;
+    }
+    return finding.folder !== null && !this.isDebugged(finding);
   }
 
   focus(finding: Finding): void {

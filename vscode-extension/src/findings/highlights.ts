@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import { coalesced } from "../coalesced";
 import type { Debugging } from "../debug/debugging";
 import { registerCommand, setContext } from "../messages";
-import type { LanguageServer } from "../servers/languageServer";
+import { isSource, type LanguageServer } from "../servers/languageServer";
 import type { Findings } from "./findings";
 import type { Highlight } from "./records";
 
@@ -69,13 +69,10 @@ export class Highlights implements vscode.Disposable {
           tinted.map(({ line }) => new vscode.Range(line, 0, line, 0)),
         );
       });
-      editor.setDecorations(this.dimmed, dims ? gaps(lines, editor.document.lineCount) : []);
+      const others = dims && lines.length > 0 ? gaps(lines, editor.document.lineCount) : [];
+      editor.setDecorations(this.dimmed, others);
     }
   }
-}
-
-function isSource(document: vscode.TextDocument): boolean {
-  return document.uri.scheme === "file" && ["c", "cpp"].includes(document.languageId);
 }
 
 /** The debugger's own line gets only the edge: under both tints, its text is hard to read. */

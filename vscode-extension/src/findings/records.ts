@@ -11,6 +11,8 @@ export interface Finding extends Run {
   title: string;
   /** Null, like all of `Run`, for a finding that comes from the source alone. */
   folder: string | null;
+  /** A newer run has been recorded since anyone asked about this one. */
+  earlier: boolean;
   marks: number;
   clearable: boolean;
   moments: { clock: number; text: string; error: boolean }[];

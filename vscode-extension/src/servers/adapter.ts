@@ -32,7 +32,12 @@ export class Adapter implements vscode.DebugAdapter {
   /** With how it ended, such as "status 1". */
   readonly onDidCrash = this.crashed.event;
 
-  constructor(executable: string, cwd: string | undefined) {
+  /** A restart waits for `mayRestart`. If that says no, the old run stays open. */
+  constructor(
+    executable: string,
+    cwd: string | undefined,
+    private readonly mayRestart: () => Promise<boolean>,
+  ) {
     this.child = spawn(executable, [], { cwd });
     // The two protocols frame their messages alike.
     this.writer = new StreamMessageWriter(this.child.stdin);
@@ -53,11 +58,10 @@ export class Adapter implements vscode.DebugAdapter {
       this.unanswered.set(message.seq, message);
       this.isEnding ||= message.command === "disconnect";
     }
-    if (this.isGone) {
-      this.answerForTheDead();
+    if (message.type === "request" && message.command === "restart") {
+      void this.mayRestart().then((may) => (may ? this.write(message) : this.drop(message)));
     } else {
-      // A write fails only if the process has ended, and its `exit` deals with that.
-      this.writer.write(message as never).catch(() => undefined);
+      this.write(message);
     }
   }
 
@@ -65,6 +69,15 @@ export class Adapter implements vscode.DebugAdapter {
   dispose(): void {
     this.isEnding = true;
     this.child.stdin.end();
+  }
+
+  private write(message: Message): void {
+    if (this.isGone) {
+      this.answerForTheDead();
+    } else {
+      // A write fails only if the process has ended, and its `exit` deals with that.
+      this.writer.write(message as never).catch(() => undefined);
+    }
   }
 
   private receive(message: Message): void {
@@ -86,13 +99,15 @@ export class Adapter implements vscode.DebugAdapter {
     this.answerForTheDead();
   }
 
-  /** In such a way that VS Code adds no message of its own. */
   private answerForTheDead(): void {
-    for (const { seq, command } of [...this.unanswered.values()]) {
-      const success = command === "disconnect" || command === "terminate";
-      const error = { id: 0, format: "cancelled", showUser: false };
-      const failure = success ? {} : { message: "cancelled", body: { error } };
-      this.receive({ type: "response", seq: 0, request_seq: seq, command, success, ...failure });
-    }
+    [...this.unanswered.values()].forEach((request) => this.drop(request));
+  }
+
+  /** Answers in such a way that VS Code adds no message of its own. */
+  private drop({ seq, command = "" }: Message): void {
+    const success = ["disconnect", "terminate", "restart"].includes(command);
+    const error = { id: 0, format: "cancelled", showUser: false };
+    const failure = success ? {} : { message: "cancelled", body: { error } };
+    this.receive({ type: "response", seq: 0, request_seq: seq, command, success, ...failure });
   }
 }

@@ -9,6 +9,15 @@ import type { Finding, Highlight, Mark, Selected } from "../findings/records";
 import { complain, log, messageOf, Problem, registerCommand, SHOW_LOG } from "../messages";
 import { locate } from "./locate";
 
+/** The scheme `debug` is that of a file "as recorded". */
+const SOURCES = ["file", "debug"].flatMap((scheme) =>
+  ["c", "cpp"].map((language) => ({ scheme, language })),
+);
+
+export function isSource(document: vscode.TextDocument): boolean {
+  return vscode.languages.match(SOURCES, document) > 0;
+}
+
 /** The stock client shows up to four notifications for one failure. */
 class QuietClient extends lsp.LanguageClient {
   override error(message: string, data?: unknown): void {
@@ -132,10 +141,7 @@ export class LanguageServer implements vscode.Disposable {
 
 function clientOptions(failed: () => void): lsp.LanguageClientOptions {
   return {
-    documentSelector: ["c", "cpp", "backslice-rules"].map((language) => ({
-      scheme: "file",
-      language,
-    })),
+    documentSelector: [...SOURCES, { scheme: "file", language: "backslice-rules" }],
     outputChannel: log,
     revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,

@@ -28,6 +28,6 @@ export interface Picture {
 
 export type PageMessage =
   | { type: "ready" }
-  | { type: "seek"; clock: number; branch?: number }
+  | { type: "seek"; clock: number; branch?: number; byKey: boolean }
   | { type: "zoom"; from: number; to: number }
   | { type: "fit" };

@@ -59,10 +59,14 @@ export class TimelineView implements vscode.WebviewViewProvider, vscode.Disposab
           message.type === "zoom" ? { ...message, run: this.debugging.runKey } : undefined;
       }
       this.update();
-    } else if (message.branch === undefined) {
-      await this.debugging.run("goto", `${message.clock}`);
-    } else {
-      await this.debugging.run("branch", `enter ${message.branch}`);
+      return;
+    }
+    await (message.branch === undefined
+      ? this.debugging.run("goto", `${message.clock}`)
+      : this.debugging.run("branch", `enter ${message.branch}`));
+    // At a stop, VS Code gives the keyboard to the editor.
+    if (message.byKey && (await this.debugging.nextStop())) {
+      setTimeout(() => this.view?.show(), QUIET_MS);
     }
   }
 

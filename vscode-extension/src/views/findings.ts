@@ -11,6 +11,8 @@ import type { LanguageServer } from "../servers/languageServer";
 import { EDGE_ICONS, edgesOf, instancesRow } from "./instances";
 import { icon, moreRow, PAGE, reveal, Tree, type Row } from "./tree";
 
+const WAS_SHOWN = "viewsWereShown";
+
 const KIND_ICONS: Record<string, string> = {
   slice: "list-filter",
   chain: "question",
@@ -30,6 +32,7 @@ export function registerFindingViews(
   debugging: Debugging,
   findings: Findings,
   server: LanguageServer,
+  state: vscode.Memento,
 ): vscode.Disposable {
   const rootsOf = (areSlices: boolean) => () =>
     findings.all
@@ -43,15 +46,30 @@ export function registerFindingViews(
     trees.forEach((tree) => tree.refresh());
     const [newest] = findings.all;
     const key = newest?.kind === "slice" ? newest.id : `${newest?.id} ${newest?.version}`;
-    if (newest && !seen.has(key) && findings.isDebugged(newest)) {
-      reveal(newest.kind === "slice" ? "slices" : "findings");
+    if (newest && !seen.has(key) && (findings.isDebugged(newest) || !state.get(WAS_SHOWN))) {
+      show(newest.kind === "slice" ? "slices" : "findings");
     }
     seen.add(key);
+  }
+
+  /** VS Code never opens these views by itself, even when their side bar has no others. */
+  function show(name: string): void {
+    reveal(name);
+    void state.update(WAS_SHOWN, true);
+  }
+
+  function showAtFirstStop(): void {
+    const session = debugging.history && debugging.session;
+    if (session && !seen.has(session.id)) {
+      seen.add(session.id);
+      show("findings");
+    }
   }
 
   return vscode.Disposable.from(
     ...trees,
     findings.onDidChange(update),
+    debugging.onDidChange(showAtFirstStop),
     registerCommand("clear", ({ finding }: FindingRow) => server.clear(finding)),
     registerCommand("clearAll", () => server.clear()),
   );
@@ -69,11 +87,12 @@ class Rows {
   root(isNewest: boolean): FindingRow {
     const { finding } = this;
     const isOld = this.findings.isOfAnotherRun(finding);
+    const which = finding.earlier ? "earlier" : "another";
     return {
       finding,
-      id: `${finding.id} ${finding.version}`,
-      label: withoutBackquotes(finding.title),
-      description: isOld ? "another run" : undefined,
+      // With a new id, the row closes. A narrow view would cut a description off.
+      id: `${finding.id} ${finding.version} ${isOld}`,
+      label: (isOld ? `(${which} run) ` : "") + withoutBackquotes(finding.title),
       tooltip: `${finding.title}\nFrom the recording ${finding.folder}`,
       iconPath: icon(KIND_ICONS[finding.kind] ?? "note"),
       contextValue: finding.clearable ? "finding clearable" : "finding",

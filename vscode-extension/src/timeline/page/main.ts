@@ -1,13 +1,17 @@
 // The timeline's page. It makes elements and sets their text; nothing is ever parsed as HTML.
 
+import { nextAim, type Aim } from "./aiming";
 import type { Lane, PageMessage, Picture, Point } from "../protocol";
 
 declare function acquireVsCodeApi(): { postMessage(message: PageMessage): void };
 
 const host = acquireVsCodeApi();
 const NARROWEST = 20;
-const KEY_STEPS = 100;
+const KEYS =
+  "Up and Down choose a lane, Left and Right a moment. Enter goes there. + and − zoom, 0 fits.";
 let picture: Picture | null = null;
+/** What the keyboard points at. The debugger moves only at Enter, since that can take long. */
+let aim: Aim | undefined;
 
 function element(tag: string, className: string, ...children: (Node | string)[]): HTMLElement {
   const made = document.createElement(tag);
@@ -46,10 +50,10 @@ function isInView({ from, to }: Picture, clock: number): boolean {
   return from <= clock && clock <= to;
 }
 
-function seek(clock: number, branch?: number): void {
+function seek(clock: number, branch?: number, byKey = false): void {
   if (picture) {
     const within = Math.min(Math.max(Math.round(clock), picture.start), picture.end);
-    host.postMessage({ type: "seek", clock: within, branch });
+    host.postMessage({ type: "seek", clock: within, branch, byKey });
   }
 }
 
@@ -77,7 +81,7 @@ function clockAt(event: MouseEvent): number {
 function pointElement(shown: Picture, { clock, kind, text, branch }: Point): HTMLElement {
   const title = `${text}\nClock ${spelled(clock)}`;
   const made = button(`point ${kind}`, "", title, () => seek(clock, branch));
-  made.tabIndex = ["hit", "checkpoint", "branch"].includes(kind) ? 0 : -1;
+  made.tabIndex = -1;
   return placed(made, shown, clock);
 }
 
@@ -109,20 +113,51 @@ function draw(shown: Picture | null): void {
   axis.replaceChildren(...[from, to].map((edge) => element("span", "", spelled(edge))));
   tracks.ariaValueMin = `${from}`;
   tracks.ariaValueMax = `${to}`;
-  tracks.ariaValueNow = `${clock}`;
+  tracks.ariaValueNow = `${aim?.clock ?? clock}`;
+  drawAim(shown);
+}
+
+function drawAim(shown: Picture): void {
+  const lane = aim && shown.lanes[aim.lane];
+  if (!aim || !lane) {
+    tracks.ariaValueText = null;
+    return;
+  }
+  if (isInView(shown, aim.clock)) {
+    tracks.children[aim.lane]?.append(placed(element("div", "aim"), shown, aim.clock));
+  }
+  const what = [lane.title, aim.point?.text, `clock ${spelled(aim.clock)}`];
+  pointer.textContent = tracks.ariaValueText = what.filter(Boolean).join(", ");
+}
+
+function fit(): void {
+  host.postMessage({ type: "fit" });
 }
 
 function onKey(event: KeyboardEvent): void {
-  if (!picture) {
+  if (!picture || event.ctrlKey || event.altKey || event.metaKey) {
     return;
   }
-  const { start, end, from, to, clock } = picture;
-  const step = Math.max((to - from) / KEY_STEPS, 1);
-  const goals = { ArrowLeft: clock - step, ArrowRight: clock + step, Home: start, End: end };
-  if (event.key in goals) {
-    event.preventDefault();
-    seek(goals[event.key as keyof typeof goals]);
+  const now = aim && aim.lane < picture.lanes.length ? aim : { lane: 0, clock: picture.clock };
+  const next = nextAim(picture, now, event.key);
+  if (next) {
+    aim = next;
+    draw(picture);
+    tracks.querySelector(".aim")?.scrollIntoView({ block: "nearest" });
+    if (!isInView(picture, next.clock)) {
+      const { from, to } = picture;
+      zoom(1, from, (next.clock - from) / (to - from) - 0.5);
+    }
+  } else if (event.key === "Enter" || event.key === " ") {
+    seek(now.clock, now.point?.branch, true);
+  } else if (["+", "=", "-"].includes(event.key)) {
+    zoom(event.key === "-" ? 2 : 0.5, now.clock);
+  } else if (event.key === "0") {
+    fit();
+  } else {
+    return;
   }
+  event.preventDefault();
 }
 
 function onWheel(event: WheelEvent): void {
@@ -143,14 +178,16 @@ const tracks = element("div", "tracks");
 const axis = element("div", "axis");
 
 tracks.role = "slider";
-tracks.ariaLabel = "The cursor's clock";
+tracks.ariaLabel = `The run's timeline. ${KEYS}`;
 tracks.tabIndex = 0;
 tracks.addEventListener("click", (event) => seek(clockAt(event)));
 tracks.addEventListener("mousemove", (event) => {
   pointer.textContent = `Go to ${spelled(clockAt(event))}`;
 });
 tracks.addEventListener("mouseleave", () => (pointer.textContent = ""));
+tracks.addEventListener("focus", () => (pointer.textContent ||= KEYS));
 tracks.addEventListener("keydown", onKey);
+window.addEventListener("focus", () => tracks.focus({ preventScroll: true }));
 tracks.addEventListener("wheel", onWheel, { passive: false });
 
 document.body.append(
@@ -162,10 +199,16 @@ document.body.append(
     pointer,
     button("tool", "−", "Zoom out (Ctrl+wheel)", () => zoom(2)),
     button("tool", "+", "Zoom in (Ctrl+wheel)", () => zoom(0.5)),
-    button("tool", "Fit", "Show the run from main on", () => host.postMessage({ type: "fit" })),
+    button("tool", "Fit", "Show the run from main on", fit),
   ),
   element("main", "", titles, tracks, axis),
 );
 draw(null);
-window.addEventListener("message", (event: MessageEvent<Picture | null>) => draw(event.data));
+window.addEventListener("message", ({ data }: MessageEvent<Picture | null>) => {
+  if (data?.clock !== picture?.clock && data?.clock !== aim?.clock) {
+    aim = undefined;
+    pointer.textContent = "";
+  }
+  draw(data);
+});
 host.postMessage({ type: "ready" });

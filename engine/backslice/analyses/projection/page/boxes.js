@@ -30,7 +30,9 @@ class BoxView {
   }
 
   matchingTerms() {
-    this.text ??= this.excerpt?.lines.map(textOf).join("\n") ?? "";
+    const notes = this.box.lines.flatMap((line) => line.notes ?? []);
+    const values = [...this.box.arguments, ...notes.flatMap((note) => note.values)];
+    this.text ??= [...(this.excerpt?.lines.map(textOf) ?? []), ...values.map(valueText)].join("\n");
     const terms = this.context.search.terms.filter((term) => this.text.search(term.pattern) >= 0);
     return JSON.stringify(terms.map((term) => [term.text, term.colour]));
   }
@@ -101,7 +103,7 @@ class BoxView {
         `div.row.header${line.nearness === null ? "" : ".on"}`,
         element("span.function", name || "??"),
         line.number > 0 && element("span.file", `${baseName(file)}:${line.number}`),
-        drawNotes(line.notes, { file, line: line.number }, this.context.canTravel),
+        drawNotes(line.notes, { file, line: line.number }, this.context),
       ),
       ...this.callees.get(line.number).map((view) => view.element),
     ]);
@@ -116,6 +118,8 @@ class BoxView {
     const label = canUnfold ? "Unfold" : "Fold";
     const folder = button(".toggle", `${label} all that is off the path`, toggle, label);
     folder.setAttribute("aria-expanded", !canUnfold);
+    const { search } = this.context;
+    const shown = values.filter((each, n) => n < SHOWN_ARGUMENTS || search.matches(valueText(each)));
     const showsThread = this.depth === 0 && thread !== null && this.context.hasThreads;
     return element(
       "div.row.header",
@@ -123,7 +127,7 @@ class BoxView {
       placeLink(".file", file, lines[0].number, baseName(file)),
       showsThread && element("span.thread", `thread ${thread}`),
       this.box.is_earlier && element("span.remark", "called by an earlier execution of the line above"),
-      element("span.arguments", values.slice(0, SHOWN_ARGUMENTS).map(drawValue)),
+      element("span.arguments", shown.map((value) => drawValue(value, search))),
       this.box.isDefinition || !(canUnfold || this.opened.size) ? null : folder,
     );
   }
@@ -152,7 +156,7 @@ class BoxView {
       row.classList.toggle("defining", Boolean(line));
     } else if (line) {
       row.classList.add("on", line.nearness === null ? "call" : `near-${line.nearness}`);
-      row.append(drawNotes(line.notes, { file, line: number }, this.context.canTravel));
+      row.append(drawNotes(line.notes, { file, line: number }, this.context));
       row.dataset.hops = line.notes.map((note) => note.hop ?? "").join(" ");
     } else if (!isRelevant) {
       row.classList.add("off");

@@ -40,17 +40,28 @@ function highlighted(text, covered, offset) {
   return parts;
 }
 
-function drawValue({ name, value }) {
-  const drawn = element("span.value", name && `${name} = `, element("b", value));
+function valueText({ name, value }) {
+  return name ? `${name} = ${value}` : value;
+}
+
+function drawValue(shown, search) {
+  const text = valueText(shown);
+  const covered = search.covering(text);
+  const start = text.length - shown.value.length;
+  const value = element("b", highlighted(shown.value, covered, start));
+  const drawn = element("span.value", highlighted(text.slice(0, start), covered, 0), value);
   drawn.title = drawn.textContent;
   return drawn;
 }
 
 /** A loop may put a line on a chain many times. Those in the middle then wait for a click. */
-function drawNotes(notes, place, canTravel) {
-  const draw = (note) => drawNote(note, place, canTravel);
-  if (notes.length <= SHOWN_NOTES) return element("span.notes", notes.map(draw));
+function drawNotes(notes, place, context) {
+  const draw = (note) => drawNote(note, place, context);
   const middle = notes.slice(1, -2);
+  const isFound = (note) => note.values.some((each) => context.search.matches(valueText(each)));
+  if (notes.length <= SHOWN_NOTES || middle.some(isFound)) {
+    return element("span.notes", notes.map(draw));
+  }
   const showAll = () => {
     more.closest(".row").focus();
     more.replaceWith(...middle.map(draw));
@@ -59,13 +70,13 @@ function drawNotes(notes, place, canTravel) {
   return element("span.notes", draw(notes[0]), more, notes.slice(-2).map(draw));
 }
 
-function drawNote(note, place, canTravel) {
+function drawNote(note, place, { search, canTravel }) {
   const { clock, thread } = note;
   const when = clock === null ? "" : `clock ${clock}${thread === null ? "" : `, thread ${thread}`}`;
   const travel = () => host.postMessage({ type: "goto", clock, thread, ...place });
   const drawn = element(
     "span.note",
-    note.values.map(drawValue),
+    note.values.map((value) => drawValue(value, search)),
     note.text && element("span.remark", prose(note.text)),
     note.count > 1 && element("span.count", counted(note.count, "time")),
     host && canTravel && when && button(".moment", `Go to ${when}`, travel, "Go here"),

@@ -53,9 +53,10 @@ class Search {
 
   /** Lists the terms, each with the number of lines under `root` that have it. */
   drawTerms(root) {
-    const lines = this.terms.length ? [...root.querySelectorAll(".line > code")] : [];
+    const texts = this.terms.length ? [...root.querySelectorAll(".line > code, .row .value")] : [];
     const chips = this.terms.map((term) => {
-      const count = lines.filter((line) => line.textContent.search(term.pattern) >= 0).length;
+      const found = texts.filter((each) => each.textContent.search(term.pattern) >= 0);
+      const count = new Set(found.map((each) => each.closest(".row"))).size;
       const parts = [term.text, element("small", counted(count, "line")), "×"];
       return button(`.term.${term.style}`, `Remove ${term.text}`, () => this.remove(term), parts);
     });
