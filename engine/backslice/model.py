@@ -152,3 +152,11 @@ def signal_name(number: int) -> str:
         return signal.Signals(number).name
     except ValueError:
         return f"SIG{number}"  # Real-time signals have no names of their own.
+
+
+def describe_signal(event: Signal) -> str:
+    try:
+        text = f"{signal.Signals(event.number).name} ({signal.strsignal(event.number)})"
+    except ValueError:
+        text = f"signal {event.number}"
+    return text if event.address is None else f"{text} at address {event.address:#x}"

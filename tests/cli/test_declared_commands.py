@@ -40,9 +40,12 @@ def test_every_option_takes_its_value_either_way():
         for each in command.parameters:
             if each.spellings and each.type is not bool:
                 value = (each.choices or ["7" if each.type in (int, float) else "a.json"])[0]
-                needed = {"cut": "--from 1 -o x", "history": "x", "minimize": "-o x"}.get(
-                    command.name, ""
-                )
+                needed = {
+                    "cut": "--from 1 -o x",
+                    "find": "x",
+                    "history": "x",
+                    "minimize": "-o x",
+                }.get(command.name, "")
                 needed = "-o x" if (command.name, each.key) == ("cut", "slice") else needed
                 apart = command.parse(f"{needed} {each.option} {value}")
                 assert apart == command.parse(f"{needed} {each.option}={value}")

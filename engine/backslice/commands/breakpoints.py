@@ -24,15 +24,15 @@ from backslice.commands.views.text import columns
 from backslice.errors import BacksliceError
 from backslice.model import Range
 from backslice.replay.timeline.probes import Access
-from backslice.session import AtAddress, AtLine, Breakpoint, Debugger, Site, Watched
+from backslice.session import AtAddress, AtFunction, AtLine, Breakpoint, Debugger, Site, Watched
 from backslice.session.locations import is_location, parse_location
-from backslice.session.stop_records import Where
+from backslice.session.stop_records import AtEvent
 
-_CLAUSES = r"(?:(?:^|\s)hits\s+(?P<hits>[<>=%]*\s*\w+))?(?:\s*(?:^|\s)if\b(?P<condition>.*))?"
-_BREAK = Syntax("[WHERE] [hits COUNT] [if CONDITION]", rf"(?P<where>.*?){_CLAUSES}")
+CLAUSES = r"(?:(?:^|\s)hits\s+(?P<hits>[<>=%]*\s*\w+))?(?:\s*(?:^|\s)if\b(?P<condition>.*))?"
+_BREAK = Syntax("[WHERE] [hits COUNT] [if CONDITION]", rf"(?P<where>.*?){CLAUSES}")
 _WATCH = Syntax(
     "[-l] EXPR [hits COUNT] [if CONDITION]",
-    rf"(?P<location>-l(?:ocation)?\s+)?(?P<expression>.*?){_CLAUSES}",
+    rf"(?P<location>-l(?:ocation)?\s+)?(?P<expression>.*?){CLAUSES}",
 )
 _LOGPOINT = Syntax("WHERE MESSAGE", r'(?P<where>(?:"[^"]*"|\S)+)(?:\s+(?P<message>.+))?')
 _WATCH_KINDS = {
@@ -75,7 +75,7 @@ class BreakpointList(Record):
     breakpoints: list[BreakpointState]
 
 
-class _Clauses(Record, kw_only=True):
+class Clauses(Record, kw_only=True):
     hits: Annotated[str | None, Argument("COUNT")] = None
     condition: Annotated[str | None, Argument("CONDITION")] = None
 
@@ -84,7 +84,7 @@ class _Clauses(Record, kw_only=True):
             raise BacksliceError("A condition is missing after `if`.")
 
 
-class BreakArguments(_Clauses):
+class BreakArguments(Clauses):
     where: Annotated[str, _WHERE] = ""
 
 
@@ -103,12 +103,12 @@ def break_(
     `read|write|access ADDR [SIZE]`. The cursor then stops at the call site, before the call.
     """
     added = debugger.breakpoints.add(
-        _parse_where(debugger, arguments.where),
+        parse_where(debugger, arguments.where),
         condition=arguments.condition,
         hit_condition=arguments.hits,
         temporary=temporary,
     )
-    return _if_found(debugger, added)
+    return if_found(debugger, added)
 
 
 @command("tbreak", Group.BREAKPOINTS, aliases=["tb"], syntax=_BREAK)
@@ -131,11 +131,11 @@ def logpoint(debugger: Debugger, arguments: LogpointArguments) -> Result[Breakpo
 
     Each {EXPR} in the message is replaced by its value. Write {{ and }} for braces.
     """
-    where = _parse_where(debugger, arguments.where)
-    return _if_found(debugger, debugger.breakpoints.add(where, log=arguments.message))
+    where = parse_where(debugger, arguments.where)
+    return if_found(debugger, debugger.breakpoints.add(where, log=arguments.message))
 
 
-class WatchArguments(_Clauses):
+class WatchArguments(Clauses):
     expression: Annotated[str, Argument("EXPR", takes=Takes.TEXT, complete=completers.expressions)]
     location: Annotated[bool, Option(short="-l")] = False
 
@@ -259,7 +259,7 @@ def info_breakpoints(debugger: Debugger, arguments: Nothing) -> Result[Breakpoin
     )
 
 
-def _parse_where(debugger: Debugger, text: str) -> Where:
+def parse_where(debugger: Debugger, text: str) -> AtLine | AtFunction | AtAddress:
     if not text:
         place = debugger.frame.place
         return AtLine(place.file, place.line) if place else AtAddress(debugger.frame.pc)
@@ -274,12 +274,13 @@ def _parse_where(debugger: Debugger, text: str) -> Where:
     return function_named(text)
 
 
-def _if_found(debugger: Debugger, added: Breakpoint) -> Result[BreakpointState]:
+def if_found(debugger: Debugger, added: Breakpoint) -> Result[BreakpointState]:
     # Only a live program can still load a library that has the place.
     if not added.verified and not debugger.timeline.live:
         debugger.breakpoints.delete(added.id)
         raise BacksliceError(added.message)
-    sentence = f"{_kind(added)} {added.id} at {_where(added)}{_clauses(added)}"
+    joint = ":" if isinstance(added.where, AtEvent) else " at"
+    sentence = f"{_kind(added)} {added.id}{joint} {_where(added)}{_clauses(added)}"
     return Result(BreakpointState.of(added), [*filter(None, [sentence, added.message])])
 
 
@@ -288,13 +289,16 @@ def _kind(breakpoint: Breakpoint) -> str:
         return _WATCH_KINDS[breakpoint.access]
     if breakpoint.log is not None:
         return "Logpoint"
-    return "Temporary breakpoint" if breakpoint.temporary else "Breakpoint"
+    kind = "catchpoint" if isinstance(breakpoint.where, AtEvent) else "breakpoint"
+    return f"{'temporary ' * breakpoint.temporary}{kind}".capitalize()
 
 
 def _where(breakpoint: Breakpoint) -> str:
     where, sites = breakpoint.where, breakpoint.sites
     if isinstance(where, Watched):
         return f"{where} ({_span(where.span)})"
+    if isinstance(where, AtEvent) and breakpoint.verified:
+        return str(where)
     if not sites:
         return f"{where} (pending)"
     return _site(sites[0]) + (f" ({len(sites)} sites)" if len(sites) > 1 else "")

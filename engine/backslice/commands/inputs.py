@@ -62,8 +62,8 @@ _TRACING = CommandLine("Tracing inputs", needs_cursor=Question.needs_cursor)
 def inputs(debugger: Debugger, question: Question) -> Result[RelevantInputs]:
     """Find the input bytes that a value depends on, each with its role.
 
-    Without EXPR, the question is about everything that the line uses, or about the crash. The
-    value is derived from a byte, or influenced by it through a branch or through an address.
+    Without EXPR, the question is about everything that the line uses, or about the failure.
+    The value is derived from a byte, or influenced by it through a branch or through an address.
     """
     from backslice.analyses.inputs.analysis import Analysis
     from backslice.analyses.inputs.input_reads import Catalog

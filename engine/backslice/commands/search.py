@@ -75,8 +75,8 @@ def search(debugger: Debugger, arguments: SearchArguments) -> Result[Searched]:
     Exits with 1 if nothing is found.
     """
     from backslice.analyses.altering import search as analysis
-    from backslice.analyses.altering.expected_output import read_expected
     from backslice.analyses.altering.verdicts import Expectation
+    from backslice.analyses.symptoms.expected_output import read_expected
     from backslice.commands.views import search as views
 
     stdout = read_expected(arguments.expect_stdout) if arguments.expect_stdout else None

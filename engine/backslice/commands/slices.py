@@ -76,7 +76,7 @@ _SLICING = CommandLine("Slicing", needs_cursor=Question.needs_cursor, defaults={
 def slice_(debugger: Debugger, arguments: SliceArguments) -> Result[SliceLines]:
     """Find the lines that produced a value, nearest first.
 
-    Without EXPR, the slice is of everything that the line uses, or of the crash.
+    Without EXPR, the slice is of everything that the line uses, or of the run's failure.
     """
     slices, criterion = slices_of(debugger), arguments.criterion(debugger)
     with slice_findings.showing_progress(debugger, slices) as so_far:

@@ -11,11 +11,13 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.session import watches
 from backslice.session.call_conditions import is_call_condition, parse_call_condition
 from backslice.session.calls import CallTrap
+from backslice.session.catchpoints import EventTrap, ExceptionTrap
 from backslice.session.hit_counter import HitCounter
-from backslice.session.stop_records import AtFunction, Breakpoint, Watched, Where
-from backslice.session.traps import CodeTrap, Trap
+from backslice.session.stop_records import AtEvent, AtFunction, Breakpoint, Watched, Where
+from backslice.session.traps import CodeTrap, ForeseenTrap, Trap
 from backslice.symbols.descriptions import Frame
 from backslice.symbols.errors import EvaluationError
+from backslice.symbols.expressions import checked
 from backslice.symbols.symbols import Symbols
 
 
@@ -91,7 +93,7 @@ class Breakpoints:
     def hits_passed(self, id: int) -> int:
         """How often the breakpoint was hit, from the start of the run to the cursor."""
         trap = self._traps[self[id].id]
-        return trap.calls_passed() if isinstance(trap, CallTrap) else self._tallies[id].passed()
+        return trap.passed() if isinstance(trap, ForeseenTrap) else self._tallies[id].passed()
 
     def armed(self) -> list[tuple[Trap, HitCounter]]:
         """For motions: the enabled breakpoints, resolved in every library loaded so far."""
@@ -109,9 +111,7 @@ class Breakpoints:
         self._modules_seen = -1
         for trap in list(self._traps.values()):
             breakpoint = trap.breakpoint
-            if isinstance(trap, CallTrap):
-                self._keep(CallTrap(timeline, self._symbols, breakpoint, trap.condition))
-            elif isinstance(trap, CodeTrap):
+            if isinstance(trap, CodeTrap | ForeseenTrap):
                 self._keep(trap.on(timeline))
             else:
                 self._keep(watches.WatchTrap(timeline, self._symbols, breakpoint))
@@ -126,9 +126,9 @@ class Breakpoints:
         before = trap.breakpoint
         try:
             fresh = (
-                CallTrap(self._timeline, self._symbols, before, trap.condition)
+                trap.on(self._timeline)
                 if isinstance(trap, CallTrap)
-                else CodeTrap(self._timeline, self._symbols, before)
+                else type(trap)(self._timeline, self._symbols, before)
             )
         except EvaluationError as error:
             trap.breakpoint = replace(before, message=str(error))
@@ -155,6 +155,11 @@ class Breakpoints:
 
     def _code_trap(self, breakpoint: Breakpoint) -> Trap:
         timeline, symbols, text = self._timeline, self._symbols, breakpoint.condition or ""
+        if isinstance(breakpoint.where, AtEvent):
+            kind = EventTrap if breakpoint.where.is_logged else ExceptionTrap
+            if text:
+                checked(text)
+            return kind(timeline, symbols, breakpoint)
         if not isinstance(breakpoint.where, AtFunction) or not is_call_condition(text):
             return CodeTrap(timeline, symbols, breakpoint)
         if text.startswith("arg"):  # The function may have a parameter of that very name.

@@ -16,8 +16,8 @@ from backslice.replay.timeline.timeline import Timeline
 from backslice.session.call_conditions import CallCondition, Equals, Touches
 from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import project_frame
-from backslice.session.stop_records import AtFunction, Breakpoint, Direction, Site
-from backslice.session.traps import Trap, function_sites
+from backslice.session.stop_records import AtFunction, Breakpoint, Site
+from backslice.session.traps import ForeseenTrap, function_sites
 from backslice.symbols import descriptions as symbolic
 from backslice.symbols.agent import constant, equals_any, operations, program, register
 from backslice.symbols.code import Code
@@ -62,9 +62,7 @@ class _OpenCall:
     """The first access since the call began."""
 
 
-class CallTrap(Trap):
-    """It has no probes of its own for a motion: ask `nearest`."""
-
+class CallTrap(ForeseenTrap):
     def __init__(
         self, timeline: Timeline, symbols: Symbols, breakpoint: Breakpoint, condition: CallCondition
     ) -> None:
@@ -90,27 +88,11 @@ class CallTrap(Trap):
         self._horizon = timeline.recording.start
         self._call_sites: dict[Time, Time] = {}
 
-    def is_native(self) -> bool:
-        return True
+    def on(self, timeline: Timeline) -> "CallTrap":
+        return CallTrap(timeline, self._symbols, self.breakpoint, self.condition)
 
-    def accepts(self, hit: Hit) -> bool:
-        return True
-
-    def calls_passed(self) -> int:
-        self._extend()
-        return self._count_before(Time(self._timeline.clock + 1))
-
-    def nearest(self, clock: Time, direction: Direction) -> Hit | None:
-        """The nearest call strictly beyond `clock` that counts, at its call site."""
-        self._extend()
-        counts = self.hit_condition
-        if direction is Direction.FORWARD:
-            passed = self._count_before(Time(clock + 1))
-            number = counts.after(passed) if counts else passed + 1
-        else:
-            passed = self._count_before(clock)
-            number = counts.up_to(passed) if counts else passed
-        if not number or number > len(self._calls):
+    def _numbered(self, number: int) -> Hit | None:
+        if number > len(self._calls):
             return None
         call = self._calls[number - 1]
         return replace(call, clock=self._call_site(call))

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from backslice.model import Time
-from backslice.session.calls import CallTrap
 from backslice.session.conditions import HitCondition
 from backslice.session.debugger import Debugger
 from backslice.session.overview import Window
-from backslice.session.stop_records import Breakpoint
+from backslice.session.stop_records import AtEvent, Breakpoint
+from backslice.session.traps import ForeseenTrap
 
 MAX_HITS = 2_000_000
 """A breakpoint's search ends at about this many, as each hit's clock is kept."""
@@ -48,8 +48,13 @@ def survey(debugger: Debugger, window: Window, legs: float = math.inf) -> Iterat
     for trap, tally in debugger.breakpoints.armed():
         if not trap.breakpoint.verified:
             continue
-        if isinstance(trap, CallTrap):
-            yield Survey(trap.breakpoint, (), False, "a condition on a call is not searched for")
+        if isinstance(trap, ForeseenTrap):
+            what = (
+                "an event"
+                if isinstance(trap.breakpoint.where, AtEvent)
+                else "a condition on a call"
+            )
+            yield Survey(trap.breakpoint, (), False, f"{what} is not searched for")
             continue
         if not trap.is_native() and trap.breakpoint.condition:
             yield Survey(trap.breakpoint, (), False, "its condition needs gdb at every hit")

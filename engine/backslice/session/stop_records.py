@@ -1,7 +1,7 @@
 """The values that the debugger takes and hands out."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, StrEnum
 
 from backslice.model import Address, Output, Range, Signal, ThreadId, Time
 from backslice.replay.timeline.probes import Access
@@ -93,7 +93,34 @@ class AtAddress:
         return f"*{self.address:#x}"
 
 
-Where = AtLine | AtFunction | AtAddress
+class Event(StrEnum):
+    THROW = "throw"
+    RETHROW = "rethrow"
+    CATCH = "catch"
+    SIGNAL = "signal"
+    SYSCALL = "syscall"
+
+
+@dataclass(frozen=True)
+class AtEvent:
+    event: Event
+    which: str = ""
+    """As the user has put it."""
+    numbers: frozenset[int] = frozenset()
+    """Of signals or system calls. With none, all count."""
+    pattern: str = ""
+    """For the type of an exception."""
+
+    @property
+    def is_logged(self) -> bool:
+        """The recording lists these events, so they need no code to stop at."""
+        return self.event in (Event.SIGNAL, Event.SYSCALL)
+
+    def __str__(self) -> str:
+        return f"{self.event} {self.which}".strip()
+
+
+Where = AtLine | AtFunction | AtAddress | AtEvent
 
 
 @dataclass(frozen=True)
@@ -142,7 +169,8 @@ class Breakpoint:
 
     @property
     def verified(self) -> bool:
-        return bool(self.sites) or isinstance(self.where, Watched)
+        is_logged = isinstance(self.where, AtEvent) and self.where.is_logged
+        return bool(self.sites) or isinstance(self.where, Watched) or is_logged
 
 
 class Listener:

@@ -1,10 +1,12 @@
 """Puts into words why the cursor stopped."""
 
 import signal
+from contextlib import suppress
 
-from backslice.model import Signal
+from backslice.errors import Cancelled
+from backslice.model import Signal, describe_signal
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.stop_records import Cause, Stopped
+from backslice.session.stop_records import AtEvent, Cause, Stopped
 from backslice.session.travel import Arrival
 from backslice.session.watches import WatchTrap
 
@@ -53,23 +55,17 @@ def _overflowed_stack(timeline: Timeline, fatal: Signal) -> bool:
     return sp - _RED_ZONE <= fatal.address < sp + _PAGE and bool(timeline.read_memory(above, 1))
 
 
-def describe_signal(event: Signal) -> str:
-    try:
-        text = f"{signal.Signals(event.number).name} ({signal.strsignal(event.number)})"
-    except ValueError:
-        text = f"signal {event.number}"
-    return text if event.address is None else f"{text} at address {event.address:#x}"
-
-
 def describe_hits(arrival: Arrival) -> Stopped:
     sentences, changes = [], arrival.changes
-    for trap, _ in arrival.sprung:
+    for trap, hit in arrival.sprung:
         breakpoint = trap.breakpoint
         if isinstance(trap, WatchTrap):
             sentence = f"Watchpoint {breakpoint.id}: {breakpoint.where}"
         else:
-            kind = "Temporary breakpoint" if breakpoint.temporary else "Breakpoint"
-            sentence = f"{kind} {breakpoint.id}"
+            kind = "catchpoint" if isinstance(breakpoint.where, AtEvent) else "breakpoint"
+            sentence = f"{'temporary ' * breakpoint.temporary}{kind} {breakpoint.id}".capitalize()
+            with suppress(Cancelled):  # An interrupt must not turn a hit into a pause.
+                sentence = ": ".join(filter(None, [sentence, trap.describe(hit)]))
         if trap.problem:
             sentence += f" (its condition could not be tested. {trap.problem})"
         sentences.append(sentence)

@@ -17,7 +17,6 @@ from backslice.session.stop_records import (
     Breakpoint,
     Direction,
     Site,
-    Where,
 )
 from backslice.symbols import descriptions as symbolic
 from backslice.symbols.code import Code
@@ -58,6 +57,10 @@ class Trap(ABC):
         """The clock at which `is_active` next changes."""
         return None
 
+    def describe(self, hit: Hit) -> str:
+        """What has happened, if the breakpoint's own place does not tell."""
+        return ""
+
     def _test(self, frame: Frame) -> bool:
         assert self.breakpoint.condition is not None
         try:
@@ -68,6 +71,47 @@ class Trap(ABC):
         if value.truth is None:
             self.problem = f"It is {value.text}, which is neither true nor false."
         return value.truth is not False
+
+
+class ForeseenTrap(Trap):
+    """It has no probes for a motion. It finds its own hits beforehand: ask `nearest`."""
+
+    def is_native(self) -> bool:
+        return True
+
+    def accepts(self, hit: Hit) -> bool:
+        return True
+
+    def passed(self) -> int:
+        self._extend()
+        return self._count_before(Time(self._timeline.clock + 1))
+
+    def nearest(self, clock: Time, direction: Direction) -> Hit | None:
+        """The nearest hit strictly beyond `clock` that counts."""
+        self._extend()
+        counts = self.hit_condition
+        if direction is Direction.FORWARD:
+            passed = self._count_before(Time(clock + 1))
+            number = counts.after(passed) if counts else passed + 1
+        else:
+            passed = self._count_before(clock)
+            number = counts.up_to(passed) if counts else passed
+        return self._numbered(number) if number else None
+
+    @abstractmethod
+    def on(self, timeline: Timeline) -> "ForeseenTrap":
+        """The same trap in another branch."""
+
+    @abstractmethod
+    def _extend(self) -> None:
+        """Finds the hits of all that is recorded."""
+
+    @abstractmethod
+    def _count_before(self, clock: Time) -> int: ...
+
+    @abstractmethod
+    def _numbered(self, number: int) -> Hit | None:
+        """Counted from 1."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +126,11 @@ class _ArmedSite:
 class CodeTrap(Trap):
     def __init__(self, timeline: Timeline, symbols: Symbols, breakpoint: Breakpoint) -> None:
         super().__init__(timeline, symbols, breakpoint)
-        where = breakpoint.where
-        assert isinstance(where, Where)
         self._message = None if breakpoint.log is None else parse_log_message(breakpoint.log)
         self._armed: dict[Probe, list[_ArmedSite]] = {}
         pending = None
         try:
-            self._arm_all(_resolve(symbols.code, where))
+            self._arm_all(self._find_sites())
         except LocationError as error:
             pending = str(error)
         armed = [each for group in self._armed.values() for each in group]
@@ -165,6 +207,17 @@ class CodeTrap(Trap):
                 return armed
         return None
 
+    def _find_sites(self) -> list[tuple[Site, Module | None]]:
+        where = self.breakpoint.where
+        assert isinstance(where, AtLine | AtFunction | AtAddress)
+        return resolve_sites(self._symbols.code, where)
+
+    def _arm_plainly(self, site: Site, module: Module | None) -> None:
+        """The tool tests and collects nothing."""
+        self._armed.setdefault(CodeProbe(site.address), []).append(
+            _ArmedSite(site, module, True, ())
+        )
+
     def _arm_all(self, sites: list[tuple[Site, Module | None]]) -> None:
         errors = []
         for site, module in sites:
@@ -196,7 +249,9 @@ def shows(frame: Frame, site: Site) -> bool:
     return at_line or frame.function == site.function
 
 
-def _resolve(code: Code, where: Where) -> list[tuple[Site, Module | None]]:
+def resolve_sites(
+    code: Code, where: AtLine | AtFunction | AtAddress
+) -> list[tuple[Site, Module | None]]:
     if isinstance(where, AtAddress):
         address = Address(where.address)
         scope = code.scopes_at(address)[0]

@@ -14,12 +14,11 @@ from backslice.program.ranges import covers
 from backslice.replay.timeline.probes import Hit, Probe, Reason, Step, Stop
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session.breakpoints import Breakpoints
-from backslice.session.calls import CallTrap
 from backslice.session.cursor import callee_base, excursion, force_seek, seek, walk_stack
 from backslice.session.hit_counter import HitCounter
 from backslice.session.stop_records import Change, Direction, Listener
 from backslice.session.stop_sources import Mark, StopSource
-from backslice.session.traps import CodeTrap, Trap
+from backslice.session.traps import CodeTrap, ForeseenTrap, Trap
 from backslice.session.watches import WatchTrap
 from backslice.symbols.symbols import Symbols
 
@@ -58,7 +57,7 @@ class _Leg:
     due: list[tuple[Time, Trap, HitCounter, Time]] = field(default_factory=list)
     """Where to stop for a counted hit, and the clock of that hit."""
     marks: list[Mark] = field(default_factory=list)
-    calls: list[tuple[CallTrap, Hit]] = field(default_factory=list)
+    calls: list[tuple[ForeseenTrap, Hit]] = field(default_factory=list)
     limits: list[Time] = field(default_factory=list)
 
     def foreseen(self) -> list[Time]:
@@ -115,7 +114,7 @@ class Travel:
         """Whether going back from `origin` to the cursor could have met a breakpoint."""
         clock = self._timeline.clock
         marks = (source.nearest(origin, Direction.BACKWARD) for source in self._stop_sources)
-        calls = (trap.nearest(origin, Direction.BACKWARD) for trap in self._call_traps())
+        calls = (trap.nearest(origin, Direction.BACKWARD) for trap in self._foreseen_traps())
         if any(each is not None and each.clock >= clock for each in (*marks, *calls)):
             return True
         probes = {probe: None for trap, _ in self._breakpoints.armed() for probe in trap.probes}
@@ -150,13 +149,13 @@ class Travel:
         leg.limits += leg.foreseen() + [due[0] for due in leg.due]
         return leg
 
-    def _call_traps(self) -> list[CallTrap]:
-        return [trap for trap, _ in self._breakpoints.armed() if isinstance(trap, CallTrap)]
+    def _foreseen_traps(self) -> list[ForeseenTrap]:
+        return [trap for trap, _ in self._breakpoints.armed() if isinstance(trap, ForeseenTrap)]
 
     def _foresee(self, leg: _Leg, direction: Direction) -> None:
         marks = (source.nearest(leg.start, direction) for source in self._stop_sources)
         leg.marks = [mark for mark in marks if mark is not None]
-        calls = ((trap, trap.nearest(leg.start, direction)) for trap in self._call_traps())
+        calls = ((trap, trap.nearest(leg.start, direction)) for trap in self._foreseen_traps())
         leg.calls = [(trap, hit) for trap, hit in calls if hit is not None]
 
     def _look_back(self, leg: _Leg, stop: Stop) -> Stop:
@@ -184,9 +183,9 @@ class Travel:
         if direction is Direction.BACKWARD:
             return self._go_back(probes, step, max(limits, default=None))
         new_sites = any(
-            isinstance(trap, CodeTrap | CallTrap) for trap, _ in self._breakpoints.armed()
+            isinstance(trap, CodeTrap | ForeseenTrap) for trap, _ in self._breakpoints.armed()
         )
-        patience = _LIVE_LEG_SECONDS if self._stop_sources or self._call_traps() else None
+        patience = _LIVE_LEG_SECONDS if self._stop_sources or self._foreseen_traps() else None
         limit = min(limits, default=None)
         if step is None:
             self._skip_quiet(probes, limit)

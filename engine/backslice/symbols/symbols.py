@@ -231,6 +231,12 @@ class Symbols(Closing):
             return None
         return _to_symbol(self._ask_anywhere("symbol_at", address=address))
 
+    def demangle(self, symbol: str) -> str | None:
+        """None unless it is the symbol of something in C++."""
+        is_symbol = re.fullmatch(r"[\w$.]{1,4096}", symbol, re.ASCII)
+        found = self._ask_anywhere("demangle", symbol=symbol) if is_symbol else None
+        return printable_line(found) if found else None
+
     def _variables(self, scope: str, frame: Frame | None, hexadecimal: bool) -> list[Value]:
         found = self._ask_in(frame, "variables", scope=scope, hexadecimal=hexadecimal)
         origin = self._origin(frame, (), hexadecimal)

@@ -16,6 +16,7 @@ export interface Results {
   "reverse-nexti": Moved;
   "stepi": Moved;
   "reverse-stepi": Moved;
+  "failure": Moved;
   "when": Now;
   "goto": Moved;
   "instance": Executions;
@@ -37,6 +38,8 @@ export interface Results {
   "disable": BreakpointList;
   "enable": BreakpointList;
   "info breakpoints": BreakpointList;
+  "catch": BreakpointState;
+  "tcatch": BreakpointState;
   "backtrace": Backtrace;
   "frame": Selection;
   "up": Selection;
@@ -54,9 +57,11 @@ export interface Results {
   "info modules": Modules;
   "calls": Calls;
   "coverage": Coverage;
+  "info failures": Failures;
   "history": History;
   "inputs": RelevantInputs;
   "info inputs": InputList;
+  "find": Printings;
   "snext": Moved;
   "sprev": Moved;
   "sbreak": SliceStops;
@@ -70,7 +75,7 @@ export interface Results {
   "info slices": SliceList;
   "sdelete": Deleted;
   "sexport": Exported;
-  "why": ValueChain;
+  "why": Answer;
   "detect": RuleList;
   "detect on": RuleList;
   "detect off": RuleList;
@@ -257,6 +262,11 @@ export interface Coverage {
   lines: CoveredLine[];
 }
 
+export interface Failures {
+  failures: FailureRecord[];
+  more: boolean;
+}
+
 export interface History {
   expression: string;
   address: number;
@@ -277,6 +287,11 @@ export interface RelevantInputs {
 
 export interface InputList {
   inputs: Input[];
+}
+
+export interface Printings {
+  count: number;
+  matches: Printing[];
 }
 
 export interface SliceStops {
@@ -319,12 +334,16 @@ export interface Exported {
   path: string;
 }
 
-export interface ValueChain {
+export interface Answer {
   /** From the use back to the origin. */
   chain: Hop[];
   end: "constant" | "computed" | "input" | "never written" | "allocated" | "outside the recorded regions" | "cancelled";
   detail: string;
   omitted: number;
+  /** What was asked about, if that was no expression. */
+  symptom: FailureRecord | null;
+  /** The chains of the symptom's other values, such as the other side of a comparison. */
+  others: ValueChain[];
 }
 
 export interface RuleList {
@@ -584,6 +603,17 @@ export interface CoveredLine {
   count: number;
 }
 
+export interface FailureRecord {
+  kind: "signal" | "assertion" | "exception" | "allocator-abort" | "error-exit" | "test-check" | "printed" | "wrong-output" | "missing-output";
+  message: string;
+  file: string | null;
+  line: number | null;
+  function: string;
+  clock: number;
+  thread: number;
+  test: string;
+}
+
 export interface Write {
   file: string | null;
   line: number | null;
@@ -611,6 +641,20 @@ export interface Input {
   path: string | null;
   size: number;
   substitutable: boolean;
+}
+
+export interface Printing {
+  file: string | null;
+  line: number | null;
+  function: string;
+  clock: number;
+  thread: number;
+  stream: string;
+  text: string;
+  /** The line of output that holds it. */
+  context: string;
+  /** False if a signal ended the run while the text was still in the buffer. */
+  flushed: boolean;
 }
 
 export interface Instance {
@@ -667,6 +711,14 @@ export interface Hop {
   thread: number;
   variable: string;
   value: string | null;
+}
+
+export interface ValueChain {
+  /** From the use back to the origin. */
+  chain: Hop[];
+  end: "constant" | "computed" | "input" | "never written" | "allocated" | "outside the recorded regions" | "cancelled";
+  detail: string;
+  omitted: number;
 }
 
 export interface RuleState {

@@ -1,55 +1,16 @@
-"""Reads the file that says what a run should have written, however an editor has saved it."""
+"""Fits what a trial must write to the way in which the program writes."""
 
-import codecs
 from dataclasses import replace
-from pathlib import Path
 
 from backslice.analyses.altering.verdicts import Expectation
-from backslice.decoding import decode
-from backslice.errors import BacksliceError
+from backslice.analyses.symptoms.expected_output import written_forms
 from backslice.replay.sandbox import Outcome
-
-MAX_EXPECTED_BYTES = 256 << 20
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
-
-def read_expected(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_EXPECTED_BYTES + 1)
-    except OSError as error:
-        raise BacksliceError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_EXPECTED_BYTES:
-        raise BacksliceError(f"{path} is over {MAX_EXPECTED_BYTES >> 20} MiB. Use --check instead.")
-    return data
 
 
 def as_the_program_writes(expectation: Expectation, original: Outcome) -> tuple[Expectation, str]:
-    """Gives the expected output the program's own line ends, and drops a byte-order mark.
-
-    If nothing else tells it from the recorded output, that may be the very bug. Then it stays as it
-    is, and the text that comes with it says so.
-    """
-    saved, written = expectation.stdout, original.stdout
-    if not saved or saved == written:
+    """Also returns a note for the user, which may be empty."""
+    if not expectation.stdout:
         return expectation, ""
-    forms, differences = [saved], []
-    if saved.startswith(_MARKS) and not written.startswith(_MARKS):
-        forms = [decode(saved)[0].encode()]
-        differences.append("a byte-order mark")
-    if b"\r" in forms[0] and b"\r" not in written:
-        plain = forms[0].replace(b"\r\n" if b"\n" in forms[0] else b"\r", b"\n")
-        differences += ["its CRLF line ends"] * (plain != forms[0])
-        forms = [plain] if b"\n" in written else [plain, *forms]
-    # A run that crashed may not have finished its last line.
-    is_sample = bool(written) and original.signal is None
-    if not is_sample or forms[0].endswith(b"\n") != written.endswith(b"\n"):
-        others = [each[:-1] if each.endswith(b"\n") else each + b"\n" for each in forms]
-        differences.append("the final newline")
-        forms = others if is_sample and others[0].endswith(b"\n") else [*forms, *others]
-    if written in forms and original.signal is None:
-        return expectation, (
-            f"The expected output differs from the recorded one only in {' and '.join(differences)}"
-            ", so it was compared byte by byte. If that is not the bug, the output is right."
-        )
-    return replace(expectation, stdout=forms[0], other_stdouts=tuple(forms[1:])), ""
+    crashed = original.signal is not None
+    (first, *others), note = written_forms(expectation.stdout, original.stdout, crashed=crashed)
+    return replace(expectation, stdout=first, other_stdouts=tuple(others)), note

@@ -124,6 +124,8 @@ class Criterion:
     """So many of `storage` only delimit a container or a string, so a chain leaves them out."""
     cfa: int | None = None
     """With `since`, the frame that runs the line."""
+    earlier: "tuple[Criterion, ...]" = ()
+    """Also the `storage` of each of these, at its own clock. A chain leaves them out."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -251,6 +253,8 @@ class Chain:
     """The write that the last hop read, if the loader or the C library made it for no line."""
     origin_name: str = ""
     """The variable that was never written, if the last hop's line names it."""
+    ended_at: Time | None = None
+    """The instruction that made the value, if the walk found one."""
 
     @property
     def changed_at(self) -> list[Place]:

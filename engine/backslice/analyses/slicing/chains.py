@@ -109,7 +109,9 @@ def build_chain(
     )
     detail, omitted = "; ".join(filter(None, notes)), 0 if looping else state.get("omitted", 0)
     chain = Chain(tuple(hops), end, detail, omitted, _last_read(criterion, walked), operands)
-    return replace(chain, is_partial=bool(state.get("narrowed")), start_up=start_up)
+    ended_at = Time(state["end_clock"]) if state.get("end") else None
+    is_partial = bool(state.get("narrowed"))
+    return replace(chain, is_partial=is_partial, start_up=start_up, ended_at=ended_at)
 
 
 def _foreign_origin(

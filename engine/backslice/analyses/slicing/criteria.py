@@ -117,9 +117,10 @@ class Criteria:
             return replace(criterion, storage=fault.storage, control=True, target=fault.target)
         return criterion
 
-    def crash(self) -> Criterion:
+    def crash(self, fault: Signal | None = None) -> Criterion:
+        """Of the fatal signal, or of a fault whose clock is that of its instruction."""
         timeline = self._timeline
-        crash = timeline.recording.fatal_signal
+        crash = fault or timeline.recording.fatal_signal
         if crash is None:
             raise BacksliceError(
                 "The run did not crash, so say what to explain: an expression, or `--at FILE:LINE`."

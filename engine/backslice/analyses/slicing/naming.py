@@ -119,12 +119,14 @@ class Namer:
     def operand(self, hop: Hop, clock: Time, source: Storage | None, data: bytes) -> Name:
         """What the hop's line calls the value `data`, which it has taken from `source`."""
         number = int.from_bytes(data, "little")
+        values = self._values_at(hop, clock, lvalues(self.text_of(hop.place)))
         equal = [
             each
-            for each in self._values_at(hop, clock, lvalues(self.text_of(hop.place)))
+            for each in values
             if each.number is not None and each.number % (1 << 8 * len(data)) == number
         ]
-        found = [each for each in equal if source and _holds(each, source)]
+        floats = [each for each in values if each.number is None and each.truth is not None]
+        found = [each for each in (*equal, *floats) if source and _holds(each, source)]
         found = found[:1] or [each for each in equal if each.address is None]
         return Name(found[0].name, found[0].text) if len(found) == 1 else Name("", None)
 

@@ -61,6 +61,10 @@ class _Operands:
         )
         return (*memory, *_storage(each for each in self._read if each not in picking))
 
+    def vectors(self) -> Iterable[Storage]:
+        numbers = (RegisterExt.number(each) for each in self._read if RegisterExt.is_xmm(each))
+        return (Storage.register(f"xmm{number}") for number in numbers)
+
     def _content(self, register: "Register_") -> int:
         name = register_name(register)
         return self._registers[name] if name else 0
@@ -99,6 +103,12 @@ def index_scale(timeline: Timeline, thread: ThreadId) -> int | None:
 def target_operand(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
     """Where a jump, call or return takes its target from."""
     return _Operands(timeline, thread).values()[:1]
+
+
+def values_read(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
+    """By the instruction at the cursor, with its vector registers."""
+    operands = _Operands(timeline, thread)
+    return (*operands.values(), *operands.vectors())
 
 
 def follows_a_call(timeline: Timeline, address: int) -> bool:

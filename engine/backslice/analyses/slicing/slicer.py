@@ -28,7 +28,7 @@ from backslice.analyses.slicing.sums import choose_term
 from backslice.analyses.slicing.walk import Walk, Walked
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError, Cancelled
-from backslice.model import Address, Range, ThreadId, Time
+from backslice.model import Address, Range, Signal, ThreadId, Time
 from backslice.program.ranges import holds
 from backslice.replay.timeline.driver import LEG
 from backslice.replay.timeline.probe_protocol import Search
@@ -74,8 +74,8 @@ class Slicer(Feature):
         frame = frame or own_frame(self._symbols, thread) or self._symbols.frame(thread)
         return self._criteria.line(frame)
 
-    def crash(self) -> Criterion:
-        return self._criteria.crash()
+    def crash(self, fault: Signal | None = None) -> Criterion:
+        return self._criteria.crash(fault)
 
     def walk(self, criterion: Criterion, rules: Rules) -> Walked:
         return self._prepare(criterion, rules)[1].run()

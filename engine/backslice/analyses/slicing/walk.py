@@ -83,6 +83,7 @@ class Walk:
         self._found = Walked(criterion.clock)
         self._trace: Trace | None = None
         self._walker: Replay
+        self._unsown = [] if rules.flags & W.WALK_CHAIN else list(criterion.earlier)
 
     def run(self, on_interval: Callable[["Walk"], None] | None = None) -> Walked:
         """A cancelled walk returns what it has."""
@@ -144,10 +145,16 @@ class Walk:
 
     def _sow(self) -> None:
         self._add_sites(self._pc, self._criterion.clock)
-        self._walker.ask(W.REQUEST_WALK_SEED, b"".join(self._seeds()))
+        self._walker.ask(W.REQUEST_WALK_SEED, b"".join(self._seeds(self._criterion)))
 
-    def _seeds(self) -> Iterator[bytes]:
-        criterion, rules = self._criterion, self._rules
+    def _sow_earlier(self, clock: Time) -> None:
+        """Those parts of the criterion that the walk has come to."""
+        for part in [each for each in self._unsown if each.clock >= clock]:
+            self._unsown.remove(part)
+            self._walker.ask(W.REQUEST_WALK_SEED, b"".join(self._seeds(part)))
+
+    def _seeds(self, criterion: Criterion) -> Iterator[bytes]:
+        rules = self._rules
 
         def seed(space: int, start: int, size: int, labels: int, step: Step) -> bytes:
             return W["Seed"].pack(
@@ -163,7 +170,8 @@ class Walk:
             return rules.follow(CodeClass.PROJECT, step, rules.start)
 
         control = after(Step.CONTROL) if criterion.control else 0
-        yield seed(W.IN_CONTROL, self._pc, 0, control, Step.CONTROL)
+        if criterion is self._criterion:
+            yield seed(W.IN_CONTROL, self._pc, 0, control, Step.CONTROL)
         if criterion.target:
             yield seed(W.IN_TARGET, 0, 0, rules.start, Step.COPY)
         for storage in criterion.storage:
@@ -181,6 +189,7 @@ class Walk:
         regions, last = self._rules.regions, self._criterion.clock
         remaps = self._recording.module_changes() if self._code_map.reuses_addresses() else []
         cuts = [self._driver.loaded or 0, *remaps, *(edge for each in regions for edge in each)]
+        cuts += (each.clock for each in self._unsown)
         is_short = self._rules.flags & (W.WALK_CHAIN | W.WALK_TO_BRANCH)
         stretch = FIRST_STRETCH_OF_CHAIN if is_short else FIRST_STRETCH
         span = Range(self._first, last)
@@ -192,6 +201,7 @@ class Walk:
                 muted = bool(regions) and not any(
                     start <= trace.first_clock < end for start, end in regions
                 )
+                self._sow_earlier(trace.last_clock)
                 interval = W["Interval"].pack(**vars(trace), muted=muted)
                 self._walker.ask(W.REQUEST_WALK_LOAD, interval)
                 self._trace = trace
@@ -213,8 +223,10 @@ class Walk:
                 self._walker.ask(W.REQUEST_WALK_BASE, word(self._choose_base(state)))
             elif state["status"] == W.WALK_MORE:
                 self._driver.report_progress(last - state["clock"], last - self._first)
-            else:
+            elif state["status"] != W.WALK_DONE or not self._unsown:
                 return state["status"] == W.WALK_DONE
+            elif self._trace and state["clock"] <= self._trace.first_clock:
+                return False
 
     def _choose_base(self, state: dict[str, int]) -> int:
         terms = (

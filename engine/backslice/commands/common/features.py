@@ -7,6 +7,7 @@ from backslice.session import Debugger
 if TYPE_CHECKING:
     from backslice.analyses.detectors.session import Detectors
     from backslice.analyses.slicing.session import Slices
+    from backslice.analyses.symptoms.finder import Symptoms
     from backslice.script.console import ScriptConsole
 
 
@@ -14,6 +15,12 @@ def slices_of(debugger: Debugger) -> "Slices":
     from backslice.analyses.slicing.session import Slices
 
     return debugger.state(Slices)
+
+
+def symptoms_of(debugger: Debugger) -> "Symptoms":
+    from backslice.analyses.symptoms.finder import Symptoms
+
+    return debugger.state(Symptoms)
 
 
 def detectors_of(debugger: Debugger) -> "Detectors":

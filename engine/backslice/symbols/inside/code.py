@@ -54,6 +54,13 @@ def symbol_at(address: int) -> tuple[str, int] | None:
     return (match[1], int(match[2] or 0)) if match else None
 
 
+def demangle(symbol: str) -> str | None:
+    try:
+        return execute(f"demangle -l c++ -- {symbol}").strip()
+    except gdb.error:
+        return None
+
+
 def function_blocks(address: int) -> list[gdb.Block]:
     """The inlined calls that hold `address`, innermost first, and then their function."""
     try:

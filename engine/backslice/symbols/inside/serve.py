@@ -58,6 +58,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "disassemble": disassembly.disassemble,
     "addresses_taken": disassembly.addresses_taken,
     "symbol_at": code.symbol_at,
+    "demangle": code.demangle,
     "scopes_at": code.scopes_at,
     "depth": frames.depth,
     "function_at": code.function_at,

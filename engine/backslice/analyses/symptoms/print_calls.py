@@ -1,0 +1,159 @@
+"""Finds the user's own call that printed a byte of output, however long it then lay in a buffer."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+from backslice.analyses.symptoms.printed_text import PrintedText, Stream, Write
+from backslice.analyses.symptoms.stream_buffers import (
+    Buffer,
+    Source,
+    WriteSources,
+    unflushed_stdout,
+)
+from backslice.format.elf import open_elf, symbols
+from backslice.model import Range, ThreadId, Time
+from backslice.record.channel import ToolGone
+from backslice.replay.timeline.probes import Reason, WatchProbe
+from backslice.session import Debugger
+from backslice.session.branch_state import Feature
+from backslice.session.cursor import excursion, seek
+from backslice.session.library_calls import OwnMoment, go_back, go_to_own_line
+
+_STDOUT = "_IO_2_1_stdout_"
+
+
+@dataclass(frozen=True)
+class Handover:
+    """The moment at which the call that printed a byte put it in a buffer, or wrote it."""
+
+    clock: Time
+    thread: ThreadId
+    address: int | None
+    """Where the byte is, from `ready` on."""
+    ready: Time
+    is_known: bool = True
+    """False if it was in the buffer when the recording began, as in a forked child."""
+
+
+class PrintCalls(Feature):
+    """For `Debugger.state`. Its methods move the cursor."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._timeline, self._symbols = debugger.timeline, debugger.symbols
+        self._text = PrintedText(debugger.recording)
+        self._unflushed: tuple[Write, Buffer] | None = None
+        self._has_looked_at_end = False
+        self._moments: dict[tuple[int, int], OwnMoment] = {}
+
+    def close(self) -> None:
+        self._text.close()
+
+    @property
+    def text(self) -> PrintedText:
+        """With what a signal kept from being flushed, which a terminal would have shown."""
+        recording = self._timeline.recording
+        if not self._has_looked_at_end and (fatal := recording.fatal_signal):
+            with excursion(self._timeline):
+                self._add_unflushed(fatal.thread)
+            self._has_looked_at_end = True
+        return self._text
+
+    def is_unflushed(self, stream: int, offset: int) -> bool:
+        return stream == 1 and bool(self._unflushed and offset >= self._unflushed[0].span.start)
+
+    def callers(self, stream: int, offsets: Iterable[int]) -> Iterator[tuple[int, OwnMoment]]:
+        """Each offset, with the user's line that printed the byte there."""
+        wanted = sorted(offsets)
+        new = [each for each in wanted if (stream, each) not in self._moments]
+        for offset, handover in self.handovers(stream, new):
+            self._moments[stream, offset] = self.caller(handover)
+        return ((each, self._moments[stream, each]) for each in wanted)
+
+    def caller(self, handover: Handover) -> OwnMoment:
+        if not handover.is_known:
+            return OwnMoment(handover.clock, handover.thread, None, "")
+        seek(self._timeline, handover.clock)
+        return go_to_own_line(self._timeline, self._symbols, handover.thread)
+
+    def handovers(self, number: int, offsets: Iterable[int]) -> Iterator[tuple[int, Handover]]:
+        """For offsets in order."""
+        stream = self.text.stream(number)
+        for write, group in groupby(offsets, stream.write_at):
+            clock, thread, sources = self._sources(number, stream, write, list(group))
+            since = stream.write_at(write.span.start - 1).clock if write.span.start else Time(0)
+            filled = self._fillings(sources.values(), since, clock)
+            for offset, source in sources.items():
+                address = source.address if source else None
+                yield offset, filled.get(source) or Handover(clock, thread, address, clock)
+
+    def _sources(
+        self, number: int, stream: Stream, write: Write, offsets: list[int]
+    ) -> tuple[Time, ThreadId, dict[int, Source | None]]:
+        if self._unflushed and self.is_unflushed(number, write.span.start):
+            seek(self._timeline, clock := self._timeline.recording.end)
+            buffer = self._unflushed[1]
+            shift = buffer.unwritten(self._timeline).start - write.span.start
+            return clock, write.thread, {each: Source(each + shift, buffer) for each in offsets}
+        seek(self._timeline, clock := Time(write.clock - 1))
+        found = WriteSources(self._timeline, stream, write)
+        return clock, found.thread, {each: found.source(each) for each in offsets}
+
+    def _fillings(
+        self, sources: Iterable[Source | None], since: Time, written: Time
+    ) -> dict[Source | None, Handover]:
+        """The last store to each buffered byte. A buffer fills upwards, so one scan finds all."""
+        timeline, found = self._timeline, dict[Source | None, Handover]()
+        waiting = [each for each in sources if each and each.buffer]
+        while waiting:
+            first, *waiting = waiting
+            seek(timeline, early := self._filled_by(first, since, written))
+            stop = go_back(timeline, [_watch(first)])
+            if stop.clock < since and early < written:  # That was the text of the write before.
+                seek(timeline, written)
+                stop = go_back(timeline, [_watch(first)])
+            if stop.reason is not Reason.HIT:
+                found[first] = Handover(written, stop.thread, None, written, is_known=False)
+                continue
+            found[first] = Handover(stop.clock, stop.thread, first.address, Time(stop.clock + 1))
+            if not waiting:
+                break
+            probes = {_watch(each): each for each in waiting}
+            # One copy may store its last bytes first.
+            start = go_to_own_line(timeline, self._symbols, stop.thread).clock
+            end = self._filled_by(waiting[-1], max(since, stop.clock), written)
+            for hit in timeline.scan(list(probes), start, end):
+                assert isinstance(hit.probe, WatchProbe)
+                source = probes[hit.probe]
+                found[source] = Handover(hit.clock, hit.thread, source.address, Time(hit.clock + 1))
+            waiting = [each for each in waiting if each not in found]
+        return found
+
+    def _filled_by(self, source: Source, since: Time, written: Time) -> Time:
+        """An early clock at which the byte is in its buffer. Checkpoints tell it with no replay."""
+        assert source.buffer
+        for replay in self._timeline.driver.checkpoints.within(since + 1, written):
+            with suppress(ToolGone):
+                start, end = source.buffer.unwritten(replay)
+                if start <= source.address < end:
+                    return replay.clock
+        return written
+
+    def _add_unflushed(self, thread: ThreadId) -> None:
+        timeline, end = self._timeline, self._timeline.recording.end
+        seek(timeline, end)
+        for module in timeline.modules():
+            with open_elf(module.copy) as elf:
+                table = symbols(elf, ".dynsym") or symbols(elf, ".symtab")
+            for file in (each for each in table if each.name == _STDOUT and each.is_defined):
+                buffer, data = unflushed_stdout(timeline, file.value + module.bias)
+                stream = self._text.stream(1)
+                if data and stream.text[-len(data) :] != data:
+                    stream.add(Time(end + 1), thread, data)
+                    self._unflushed = stream.write_at(stream.size - 1), buffer
+                    return
+
+
+def _watch(source: Source) -> WatchProbe:
+    return WatchProbe(Range(source.address, source.address + 1))
