@@ -128,3 +128,12 @@ def test_both_engines_step_over_long_calls_to_the_same_clocks():
     )
     assert native == vex
     assert "total++" in native
+
+
+@pytest.mark.parametrize("engine", ["native", pytest.param("vex", marks=full)])
+def test_a_step_sees_a_jump_out_of_a_handler_on_a_higher_stack(engine):
+    program = compile_program("debugger/abandoned_handler.c")
+    commands = ["-c", f"goto {program.location('call')}", "-c", "next"]
+    folder = record(program).folder
+    shown = backslice("debug", folder, *commands, env={ENGINE_VARIABLE: engine}).stdout
+    assert re.findall(r"@(\w+)", shown) == ["call", "landing"]

@@ -179,6 +179,17 @@ SizeT guest_known(Addr address, SizeT size)
     return unrecorded_within(address, guest_accessible(address, size, VKI_PROT_READ)).address - address;
 }
 
+Addr guest_handler_floor(Addr sp, Addr interrupted_sp)
+{
+    const struct vki_ucontext *context = (const void *)(sp + sizeof(Addr));
+    if (sp <= interrupted_sp)
+        return 0;
+    if (guest_known((Addr)context, sizeof *context) < sizeof *context)
+        return interrupted_sp;
+    Addr stack = (Addr)context->uc_stack.ss_sp;
+    return stack < sp ? max_of(stack, interrupted_sp) : interrupted_sp;
+}
+
 const Addr *guest_segments(Int *count)
 {
     static Addr *starts;

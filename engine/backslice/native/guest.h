@@ -40,4 +40,8 @@ UInt segment_protection(const NSegment *segment);
 /* Where each of the program's segments starts. Valid until the next call. */
 const Addr *guest_segments(Int *count);
 
+/* For a signal handler that starts at `sp`: it has been left once the stack pointer is at or below
+   this. Its own stack may lie above the one that it interrupted, or even within an outer frame. */
+Addr guest_handler_floor(Addr sp, Addr interrupted_sp);
+
 #endif

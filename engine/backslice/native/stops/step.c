@@ -48,9 +48,8 @@ static void settle(ULong clock, Addr sp)
 static Bool leaves_calls(Addr pc, Addr sp)
 {
     if (step.signalled) {
-        /* A handler may have a stack of its own, above the one that it interrupted. */
         step.handler_base = sp + 16;
-        step.handler_low = sp > step.handler_low ? step.handler_low : 0;
+        step.handler_low = guest_handler_floor(sp, step.handler_low);
         step.signalled = False;
     }
     if (sp > step.handler_low && sp < step.handler_base)

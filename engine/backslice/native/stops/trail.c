@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "control.h"
+#include "guest.h"
 
 /* 1 + a clock, or 0 for none. */
 typedef struct {
@@ -65,7 +66,7 @@ static void arrive(Addr sp)
     }
     if (interrupted_sp) {
         /* A handler returns to a trampoline, so there are two frames. */
-        Addr low = sp > interrupted_sp ? interrupted_sp : 0;
+        Addr low = guest_handler_floor(sp, interrupted_sp);
         open_frame(low, sp + 16, latest);
         open_frame(low, sp + 8, latest);
         interrupted_sp = 0;
