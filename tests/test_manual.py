@@ -51,7 +51,11 @@ def test_each_command_prints_what_the_page_shows(page, tmp_path):
     for command, promised in steps(text):
         done = run(command)
         statuses = (
-            (0, 134, 139) if "record" in command else (1,) if " check " in f"{command} " else (0,)
+            (0, 134, 139)
+            if "record" in command
+            else (1,)
+            if re.search(r" (check|analyze)\b", command)
+            else (0,)
         )
         assert done.returncode in statuses, (command, done.stdout)
         assert re.search(pattern(promised), done.stdout), (command, done.stdout)

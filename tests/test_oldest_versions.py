@@ -27,6 +27,7 @@ TESTS = [
     "tests/agents/test_mcp.py::test_from_a_crash_to_its_cause",
     "tests/agents/test_mcp.py::test_long_work_tells_its_progress_and_can_be_cancelled",
     "tests/formats/test_format_1.py",
+    "tests/nulls/test_examples.py",
     "tests/recording/test_saved_sources.py",
     "tests/debugger/test_console.py::test_at_a_terminal",
     "tests/lsp/test_rule_files.py",

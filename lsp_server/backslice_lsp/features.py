@@ -12,6 +12,7 @@ from backslice.workspace import find_workspace
 from lsprotocol import types
 
 from backslice_lsp import actions, hints, hovers, lenses, plugin_data, wording
+from backslice_lsp.analyzing import add_analysis
 from backslice_lsp.documents import Document
 from backslice_lsp.expressions import expressions_at
 from backslice_lsp.server import Server
@@ -53,6 +54,7 @@ def create_server() -> Server:
     server.command(plugin_data.FINDINGS)(_findings)
     server.command(plugin_data.MARKS)(_marks)
     server.command(plugin_data.HIGHLIGHTS)(_highlights)
+    add_analysis(server)
     return server
 
 

@@ -88,6 +88,8 @@ class Hop(_Record, frozen=True):
     clock: Time | None = None
     thread: ThreadId | None = None
     note: str = ""
+    callers: tuple[Place, ...] | None = None
+    """Innermost first, where there is no run that could tell them."""
 
 
 class Chain(_Record, frozen=True):

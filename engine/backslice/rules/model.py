@@ -4,8 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from enum import Enum
+from fnmatch import fnmatchcase
 
 from backslice.errors import BacksliceError
+
+POSSIBLE_NULL = "possible-null"
+"""The rule of `analyze`. No file defines it, but one may suppress it."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,19 @@ class Suppression:
     file: str = "*"
     library: str = "*"
     position: Position | None = field(default=None, compare=False)
+
+    def hides(self, rule: str, function: str, file: str, line: int, library: str = "") -> bool:
+        """Whether it matches a hit that has this frame."""
+
+        def path_matches(path: str, pattern: str) -> bool:
+            return fnmatchcase(path, pattern) or fnmatchcase(path, f"*/{pattern}")
+
+        return (
+            fnmatchcase(rule, self.rule)
+            and fnmatchcase(function, self.function)
+            and path_matches(library, self.library)
+            and any(path_matches(path, self.file) for path in (file, f"{file}:{line}"))
+        )
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,15 @@ from backslice.errors import BacksliceError
 from backslice.rules import vocabulary as words
 from backslice.rules.clauses import compile_clause
 from backslice.rules.expressions import Definition, Scope, children, constant
-from backslice.rules.model import Allocator, Rule, RuleError, RuleSet, Suppression, suggestion
+from backslice.rules.model import (
+    POSSIBLE_NULL,
+    Allocator,
+    Rule,
+    RuleError,
+    RuleSet,
+    Suppression,
+    suggestion,
+)
 from backslice.rules.syntax import MOST_CHARACTERS, VERSION, Node, parse_file, position_of
 from backslice.rules.vocabulary import RESULT
 
@@ -29,7 +37,7 @@ def load_rules(files: Sequence[Path] = ()) -> RuleSet:
         for error in loader.add(_read(file), str(file)):
             raise error
     suppressions = tuple(loader.suppressions)
-    warnings = tuple(_idle_suppressions(suppressions, loader.rules))
+    warnings = tuple(_idle_suppressions(suppressions, [*loader.rules, POSSIBLE_NULL]))
     return RuleSet(loader.rules, tuple(loader.allocators), suppressions, warnings)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from backslice.analyses.detectors.atomics import Atomics, Nature
@@ -21,7 +20,7 @@ from backslice.analyses.detectors.variable_hits import VariableEvidence
 from backslice.findings.finding import Place
 from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Address
-from backslice.rules.model import RuleSet, Suppression
+from backslice.rules.model import RuleSet
 from backslice.session.own_frames import lost_place
 from backslice.symbols.code import Code
 from backslice.symbols.descriptions import Place as SourcePlace
@@ -78,7 +77,13 @@ class Reporter:
         about_block = report.hit is not None and report.hit.clause.each is not None
         sites = report.allocated if about_block else report.stack
         sites += report.race[1].stack if report.race else ()
-        return any(_matches(each, report.rule, sites) for each in self._suppressions)
+        return any(
+            each.hides(
+                report.rule, site.place.function, site.place.file, site.place.line, site.library
+            )
+            for each in self._suppressions
+            for site in sites
+        )
 
     def caller(self, occasion: Occasion) -> Place:
         """The programmer's line that called the allocator."""
@@ -167,21 +172,6 @@ class Reporter:
 def first_own(sites: Sequence[Site]) -> Site:
     """The innermost frame that the programmer wrote, or else the nearest thing to one."""
     return min(sites, key=lambda site: (not site.is_own, site.in_system_library))
-
-
-def _matches(suppression: Suppression, rule: str, sites: Iterable[Site]) -> bool:
-    def path_matches(path: str, pattern: str) -> bool:
-        return fnmatchcase(path, pattern) or fnmatchcase(path, f"*/{pattern}")
-
-    return fnmatchcase(rule, suppression.rule) and any(
-        fnmatchcase(site.place.function, suppression.function)
-        and path_matches(site.library, suppression.library)
-        and any(
-            path_matches(path, suppression.file)
-            for path in (site.place.file, f"{site.place.file}:{site.place.line}")
-        )
-        for site in sites
-    )
 
 
 def summarize(groups: Iterable[Group], rules: RuleSet, code: Code) -> tuple[list[Report], int]:

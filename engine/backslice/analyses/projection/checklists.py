@@ -39,6 +39,15 @@ _CHECKLISTS = {
         "May it be null there? If so, which hop should have tested it?",
         "If not, which assignment should have run before the use?",
     ),
+    "possible-null": (
+        "Can the outermost function be called so that all the conditions hold together?",
+        "Is the null meant to be possible at hop 1? If so, which hop should have tested it?",
+        "If not, which assignment should have run before the use?",
+    ),
+    "unconfirmed": (
+        "No feasible path is known. Can these lines run in this order, on one object?",
+        "Does a condition, or an assignment between them, keep the null from the use?",
+    ),
     "heap-overflow": (
         "Is the allocation's size right? Look for a missing `sizeof`, or room for a terminator.",
         "Is the index or length right? Look at the bound of the enclosing loop.",

@@ -56,6 +56,7 @@ class SourceFiles:
     def __init__(self) -> None:
         self._files: dict[str, SourceFile] = {}
         self._used: dict[str, SourceFile] = {}
+        self._has_recording = True
 
     def add(self, file: str, copy: Path | None) -> None:
         if copy is not None and copy.is_file():
@@ -64,6 +65,7 @@ class SourceFiles:
     def add_from(self, finding: Finding) -> None:
         for source in finding.sources:
             self.add(source.file, Path(source.copy))
+        self._has_recording = finding.run is not None
 
     def use(self, file: str) -> SourceFile | None:
         """None for the system's own code, which is named but not shown."""
@@ -73,7 +75,8 @@ class SourceFiles:
         return self._used[file]
 
     def notices(self) -> list[str]:
-        return [notice for each in self._used.values() if (notice := each.notice)]
+        files = (each for each in self._used.values() if self._has_recording or not each.lines)
+        return [notice for each in files if (notice := each.notice)]
 
     def searched(self) -> Iterator[SourceFile]:
         """Where to look for definitions: the files on a path, then headers, then the others."""

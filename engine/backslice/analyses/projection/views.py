@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from backslice.analyses.projection.checklists import checklist
@@ -66,7 +66,7 @@ class Viewer:
     def of(self, subject: Subject) -> View:
         finding, mark = subject.finding, subject.mark
         notices = []
-        if finding.partial:
+        if finding.partial and finding.run:
             notices.append("This result is partial: its work was cancelled, or is still going on.")
         if finding.run and not self.can_travel:
             notices.append(
@@ -106,7 +106,11 @@ class Viewer:
                 clock=hop.clock,
                 thread=hop.thread,
             )
-            visits.append(self._visit(hop.place, note, 0 if is_use else 1))
+            visit = self._visit(hop.place, note, 0 if is_use else 1)
+            if hop.callers is not None:
+                callers = _outermost_first(list(map(Call, hop.callers)), omitted=False)
+                visit = replace(visit, callers=callers)
+            visits.append(visit)
         hops = len(visits) + chain.omitted
         caption = f"{_counted(hops, 'hop')}, numbered from the value's origin to its use."
         if chain.omitted:

@@ -30,7 +30,7 @@ def as_text(checked: Checked) -> str:
 def report_text(report: Report) -> str:
     repeats = f", the first of {report.count:,}" if report.count > 1 else ""
     lines = [
-        f"{_where(report.place)}: {report.rule}: {report.message}",
+        f"{where(report.place)}: {report.rule}: {report.message}",
     ]
     if not report.race:
         lines.append(f"  At clock {report.clock} in thread {report.thread}{repeats}:")
@@ -40,17 +40,17 @@ def report_text(report: Report) -> str:
     ):
         lines.append(f"  {which} {access_title(shown)}, at clock {shown.access.clock}{more}:")
         lines += _stack_lines(shown.stack)
-        lines += [f"    `{each.name}` was locked at {_where(each.taken)}" for each in shown.locks]
+        lines += [f"    `{each.name}` was locked at {where(each.taken)}" for each in shown.locks]
     for title, sites in (("Allocated", report.allocated), (_release(report).title(), report.freed)):
         if sites:
             lines += [f"  {title}:", *_stack_lines(sites)]
     for chain in report.chains:
-        lines += [f"  {chain.title}:", *_chain_lines(chain)]
+        lines += [f"  {chain.title}:", *chain_lines(chain)]
     if report.consequences:
         others = report.consequences[:_CONSEQUENCES_SHOWN]
         lines += ["  The same bug also causes:"]
         lines += [
-            f"    {_where(each.place)} in {each.place.function}  {each.rule}" for each in others
+            f"    {where(each.place)} in {each.place.function}  {each.rule}" for each in others
         ]
         if omitted := len(report.consequences) - len(others):
             lines.append(f"    ... {omitted:,} more")
@@ -67,7 +67,7 @@ def access_title(shown: ShownAccess) -> str:
     return f"{shown.access.kind} by thread {shown.access.thread}, holding {locks or 'no lock'}"
 
 
-def _where(place: Place) -> str:
+def where(place: Place) -> str:
     path, here = Path(place.file), Path.cwd()
     if not place.line:
         return path.name or "?"
@@ -79,21 +79,21 @@ def _stack_lines(sites: Sequence[Site]) -> Iterator[str]:
     own = [site for site in sites[1:] if site.is_own or not any(each.is_own for each in sites)]
     for site in [*sites[:1], *own[: _FRAMES_SHOWN - 1]]:
         place = site.place if site.is_own else Place(site.library, 0)
-        yield f"    {site.place.function} ({_where(place)})"
+        yield f"    {site.place.function} ({where(place)})"
 
 
 def hop_text(hop: Hop) -> str:
     return " = ".join(filter(None, [hop.variable, hop.value])) or hop.note
 
 
-def _chain_lines(chain: Chain) -> Iterator[str]:
-    shown = [*chain.hops[:-1][: _HOPS_SHOWN - 1], *chain.hops[-1:]]
+def chain_lines(chain: Chain, most: int = _HOPS_SHOWN) -> Iterator[str]:
+    shown = [*chain.hops[:-1][: most - 1], *chain.hops[-1:]]
     omitted = chain.omitted + len(chain.hops) - len(shown)
     for hop in shown:
         if hop is shown[-1] and omitted:
             yield f"    ... {omitted:,} more"
         end = f"({chain.end})" if hop is shown[-1] and chain.end else ""
-        parts = (f"{_where(hop.place)} in {hop.place.function}", hop_text(hop), end)
+        parts = (f"{where(hop.place)} in {hop.place.function}", hop_text(hop), end)
         yield "    " + "  ".join(filter(None, parts))
 
 

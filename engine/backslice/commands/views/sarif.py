@@ -1,7 +1,7 @@
 """Reports as a SARIF 2.1.0 log, with each chain as a code flow."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote_from_bytes
@@ -12,27 +12,29 @@ from backslice import __version__
 from backslice.analyses.detectors.hit_records import Checked, Report, ShownAccess, Site
 from backslice.analyses.detectors.masking import without_strings
 from backslice.commands.views.checks import access_title, hop_text
-from backslice.findings.finding import Chain, Hop, Place
+from backslice.findings.finding import Chain, Hop, Mark, Place
 
 _Json = dict[str, Any]
 _ROOT = "SRCROOT"
 
 
 def as_sarif(checked: Checked, root: Path) -> _Json:
+    names = list(checked.rules)
+    results = [_result(report, names.index(report.rule), root) for report in checked.reports]
+    return sarif_log(checked.rules, results, checked.warnings, root)
+
+
+def sarif_log(
+    summaries: Mapping[str, str], results: list[_Json], warnings: Sequence[str], root: Path
+) -> _Json:
     """Files under `root` get relative addresses, which is what code hosts match."""
-    rules = [
-        {"id": name, "shortDescription": _message(summary)}
-        for name, summary in checked.rules.items()
-    ]
-    notes = [{"level": "warning", "message": _message(each)} for each in checked.warnings]
+    rules = [{"id": name, "shortDescription": _message(text)} for name, text in summaries.items()]
+    notes = [{"level": "warning", "message": _message(each)} for each in warnings]
     run = {
         "tool": {"driver": {"name": "Backslice", "version": __version__, "rules": rules}},
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().rstrip("/") + "/"}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
-        "results": [
-            _result(report, list(checked.rules).index(report.rule), root)
-            for report in checked.reports
-        ],
+        "results": results,
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return {"$schema": schema, "version": "2.1.0", "runs": [run]}
@@ -66,6 +68,19 @@ def _result(report: Report, rule_index: int, root: Path) -> _Json:
         ],
         "codeFlows": flows,
         "properties": {"clock": report.clock, "thread": report.thread},
+    }
+
+
+def mark_result(rule: str, mark: Mark, root: Path) -> _Json:
+    """For a log of one rule. What is neither an error nor a warning is left open."""
+    is_certain = mark.severity in ("error", "warning")
+    return {
+        "ruleId": rule,
+        "ruleIndex": 0,
+        **({"level": mark.severity} if is_certain else {"level": "none", "kind": "open"}),
+        "message": _message(mark.message),
+        "locations": [_location(mark.place, root)],
+        "codeFlows": [_code_flow(chain, root) for chain in mark.chains],
     }
 
 

@@ -1,0 +1,160 @@
+"""Confirms warnings: picks where to search for a path, and checks it against the callers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+import networkx as nx
+
+from backslice.analyses.nulls import ir
+from backslice.analyses.nulls.jobs import Jobs
+from backslice.analyses.nulls.program import Program
+from backslice.analyses.nulls.qualifiers import EVERYWHERE, Edge
+from backslice.analyses.nulls.symbolic.path_search import PathSearch, Search, Witness
+
+STEPS = 1500
+"""The budget of a search. The most promising that use it up get `_SECOND_TRY` times as much."""
+_SECOND_TRY = 10
+_MOST_SECOND_TRIES = 20
+_FARTHEST_CALLER = 5
+_MOST_ROOTS = 2
+_MOST_CALLERS = 4
+_MOST_TARGETS = 8
+"""A call with more targets says little about how each of them is called."""
+_CHECKED_LEVELS = 2
+"""How many levels of callers must allow a path that rests on what they leave in memory."""
+_HIGHEST_LEVEL = 10
+_CALLERS = "<"
+
+Flow = tuple[Edge, ...]
+_Found = tuple[dict[str, Witness], bool]
+
+
+class Confirmer:
+    def __init__(self, program: Program, jobs: Jobs, effort: int) -> None:
+        self._program, self._jobs, self._effort = program, jobs, effort
+        self._callers: nx.DiGraph[str] = nx.DiGraph()
+        self._callers.add_nodes_from(program.functions)
+        for key, function in program.functions.items():
+            for step in function.instructions():
+                if isinstance(step, ir.Call) and len(step.targets) <= _MOST_TARGETS:
+                    own = (name for name in step.targets if name in program.functions)
+                    self._callers.add_edges_from((name, key) for name in own)
+        self._lasting = {
+            each.initializer.key
+            for name, (each, *_) in program.globals.items()
+            if program.is_fixed(name, program.effects_of(each.initializer.instructions()).writes)
+        }
+        """The initial values that hold in any function, and not only at the start of `main`."""
+        self._ways_up = cache(
+            lambda key: nx.single_source_shortest_path(self._callers, key, _FARTHEST_CALLER)
+        )
+
+    def confirm(
+        self, flows: Mapping[str, Sequence[Flow]], tested: Iterable[tuple[str, str]]
+    ) -> dict[str, Witness]:
+        found: dict[str, Witness] = {}
+        searches = self._plan(flows, tested)
+        for _ in range(2):
+            unfinished = []
+            for search, (witnesses, is_done) in self._jobs.run(
+                searches, self._work, self._current
+            ).items():
+                found = witnesses | found
+                unfinished += [search] * (not is_done)
+            searches = [
+                replace(search, uses=left, budget=search.budget * _SECOND_TRY)
+                for search in unfinished
+                if (left := tuple(use for use in search.uses if use not in found))
+            ][: _MOST_SECOND_TRIES * self._effort]
+        return found
+
+    def _plan(
+        self, flows: Mapping[str, Sequence[Flow]], tested: Iterable[tuple[str, str]]
+    ) -> list[Search]:
+        """One search for each origin and root, the shortest routes first."""
+        uses: dict[tuple[str, str], set[str]] = defaultdict(set)
+        routes: dict[tuple[str, str], set[str]] = defaultdict(set)
+        lengths: dict[tuple[str, str], int] = {}
+        wanted = [(use, "", {block, ir.function_of(use)}, 3) for block, use in tested]
+        for use, alternatives in flows.items():
+            for flow in alternatives:
+                named = (name for edge in flow for name in (edge.block, ir.function_of(edge.site)))
+                involved = {*named, ir.function_of(flow[0].source)}
+                wanted.append((use, flow[0].source, involved, len(flow)))
+        for use, origin, involved, length in wanted:
+            for root, route in self._roots(involved - {EVERYWHERE}):
+                uses[root, origin].add(use)
+                routes[root, origin] |= route
+                lengths[root, origin] = min(length + len(route), lengths.get((root, origin), 1000))
+        return [
+            Search(
+                *key,
+                tuple(sorted(uses[key])),
+                tuple(sorted(routes[key])),
+                STEPS * self._effort,
+                self._effort,
+            )
+            for key in sorted(uses, key=lambda key: (lengths[key], key))
+        ]
+
+    def _roots(self, involved: set[str]) -> list[tuple[str, set[str]]]:
+        """The nearest functions that call all of these, each with the calls between."""
+        ways = [self._ways_up(key) for key in sorted(involved) if key in self._program.functions]
+        common = set(ways[0]).intersection(*ways[1:]) if ways else set()
+        if (involved & self._program.initializers.keys()) - self._lasting:
+            common = set(filter(self._program.is_main, common))
+        nearest = sorted(common, key=lambda root: (sum(len(way[root]) for way in ways), root))
+        roots: list[tuple[str, set[str]]] = []
+        for root in nearest[:_MOST_ROOTS]:
+            route = {key for way in ways for key in way[root]}
+            if len(roots) == 0 or not all(roots[0][0] in way[root] for way in ways):
+                roots.append((root, route))
+        return roots
+
+    def _current(self, name: str) -> object:
+        if name[0] == _CALLERS:
+            return name[1:] in self._callers and sorted(self._callers[name[1:]])
+        return self._program.fingerprint(name)
+
+    def _work(self, search: Search) -> tuple[_Found, set[str]]:
+        executor = PathSearch(self._program, search)
+        consulted, confirmed, is_done = executor.consulted, {}, True
+        for use, witness in executor.run().items():
+            if checked := self._with_callers(replace(search, uses=(use,)), witness, consulted):
+                confirmed[use] = checked
+            else:
+                is_done = False
+        return (confirmed, is_done and executor.steps <= executor.budget), consulted
+
+    def _with_callers(
+        self, search: Search, witness: Witness, consulted: set[str]
+    ) -> Witness | None:
+        """Finds the path again from ever higher callers, which may never call it in that way."""
+        passed = {search.root}
+        for level in range(_HIGHEST_LEVEL):
+            consulted.add(_CALLERS + search.root)
+            callers = sorted(
+                self._callers[search.root].keys() - passed,
+                key=lambda key: (self._program.size(key), key),
+            )
+            consulted.update(callers)
+            if not callers or self._program.is_main(search.root):
+                return witness
+            is_ruled_out = len(callers) <= _MOST_CALLERS
+            for caller in callers[:_MOST_CALLERS]:
+                higher = replace(search, root=caller, route=(*search.route, caller))
+                executor = PathSearch(self._program, higher)
+                found = executor.run()
+                consulted |= executor.consulted
+                is_ruled_out &= executor.is_exhaustive
+                if found:
+                    search, witness = higher, found[search.uses[0]]
+                    passed.add(caller)
+                    break
+            else:
+                is_checked = level >= _CHECKED_LEVELS and not witness.rests_on_arguments
+                is_likely = is_checked or not witness.rests_on_caller
+                return witness if is_likely and not is_ruled_out else None
+        return None if witness.rests_on_caller else witness

@@ -1,0 +1,91 @@
+"""The C library's contracts, beyond the `nonnull` attributes in its headers."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _by_position(*groups: str) -> dict[str, tuple[int, ...]]:
+    names = _names(" ".join(groups))
+    return {n: tuple(i for i, group in enumerate(groups) if n in group.split()) for n in names}
+
+
+ALLOCATORS = _names(
+    "malloc calloc realloc reallocarray aligned_alloc memalign valloc strdup strndup wcsdup"
+)
+"""They return null only if allocation failure is asked for."""
+STACK_ALLOCATORS = _names("alloca")
+
+SEARCHES = _names(
+    "strchr strrchr strstr strcasestr strpbrk memchr memrchr memmem index rindex wcschr wcsrchr "
+    "wcsstr"
+)
+"""They return null, or a pointer into their first argument."""
+MAY_RETURN_NULL = SEARCHES | _names(
+    "getenv secure_getenv fopen fopen64 fdopen freopen freopen64 fmemopen open_memstream popen "
+    "tmpfile tmpfile64 fgets fgets_unlocked fgetws opendir fdopendir readdir readdir64 strtok "
+    "strtok_r strsep strptime bsearch getcwd realpath mkdtemp ttyname getlogin getpwnam getpwuid "
+    "getpwent getgrnam getgrgid getgrent gethostbyname gethostbyaddr getservbyname getservbyport "
+    "getprotobyname dlopen dlsym dlerror gmtime gmtime_r localtime localtime_r setlocale tmpnam"
+)
+FAILS_FOR_FEW_ARGUMENTS = _names("gmtime gmtime_r localtime localtime_r setlocale dlerror strsep")
+"""Whether they return null follows from arguments or earlier calls, in ways not modelled."""
+
+RETURNS_FIRST_ARGUMENT = _names(
+    "memcpy memmove memset strcpy strncpy strcat strncat fgets fgets_unlocked"
+)
+COPIES = _names("memcpy memmove mempcpy")
+COMPUTES_WHAT_IT_WRITES = COPIES | _names(
+    "memset bzero explicit_bzero strcpy strncpy stpcpy strcat strncat sprintf snprintf vsprintf "
+    "vsnprintf qsort strtok strtok_r strsep strftime"
+)
+"""What other functions write counts as input, which can be anything."""
+SETS_POINTER = {
+    **dict.fromkeys(_names("strtol strtoul strtoll strtoull strtod strtof strtold"), 1),
+    **dict.fromkeys(_names("getline getdelim asprintf vasprintf posix_memalign"), 0),
+    "getaddrinfo": 3,
+}
+"""The argument through which each stores a pointer that is not null."""
+
+PURE = SEARCHES | _names(
+    "strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll memcmp strspn strcspn atoi atol "
+    "atoll atof abs labs llabs tolower toupper isalpha isdigit isalnum isspace isupper islower "
+    "isxdigit ispunct isprint iscntrl isgraph getenv secure_getenv fabs floor ceil sqrt pow fmod "
+    "htons htonl ntohs ntohl __errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc"
+)
+"""They write nothing, and give the same result for the same arguments and memory."""
+WRITES_NOTHING = (
+    PURE
+    | ALLOCATORS
+    | _names(
+        "free printf fprintf vprintf vfprintf dprintf puts fputs putc fputc putchar fwrite fflush "
+        "fclose perror syslog"
+    )
+)
+
+RESULT_RANGES = {
+    **dict.fromkeys(_names("strlen strnlen strspn strcspn fread fwrite"), (0, 1 << 47)),
+    **dict.fromkeys(_names("getc fgetc getchar getc_unlocked"), (-1, 255)),
+    **dict.fromkeys(_names("rand random abs"), (0, (1 << 31) - 1)),
+    **dict.fromkeys(_names("read write recv send getline getdelim"), (-1, 1 << 47)),
+}
+
+ENVIRONMENT = "the environment"
+"""The cell that `getenv` reads."""
+SETS_ENVIRONMENT = _names("setenv putenv unsetenv clearenv")
+
+LONG_JUMPS = _names("longjmp _longjmp siglongjmp __longjmp_chk pthread_exit")
+SET_JUMPS = _names("setjmp _setjmp sigsetjmp __sigsetjmp")
+NEVER_RETURNS = _names("exit _exit _Exit abort unreachable trap")
+EXITS_UNLESS_ZERO = _names("error error_at_line")
+
+NONNULL_ARGUMENTS = _by_position(
+    "fclose pclose fprintf vfprintf fscanf fgetc getc getc_unlocked feof ferror fileno clearerr "
+    "fseek fseeko ftell ftello rewind setvbuf setbuf flockfile funlockfile fputs puts printf "
+    "sprintf sscanf fopen popen fgets strlen strcpy strcat strcmp strncmp strchr strrchr strstr "
+    "strdup atoi memcpy memmove memset memcmp",
+    "fputs fputc putc ungetc fprintf sprintf sscanf fopen popen strcpy strcat strcmp strncmp "
+    "strstr memcpy memmove memcmp",
+    "fgets getline snprintf vsnprintf freopen",
+    "fread fwrite getdelim",
+)

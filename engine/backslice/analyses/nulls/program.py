@@ -1,0 +1,284 @@
+"""Links the units into one program: who calls whom, and which cells each function touches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TypeGuard
+
+import networkx as nx
+
+from backslice.analyses.nulls import ir, library
+from backslice.analyses.nulls.control import Control
+from backslice.analyses.nulls.database import digest_of
+from backslice.analyses.nulls.ir import NO_CELLS, Cells
+from backslice.analyses.nulls.points_to import PointsTo
+
+GLOBAL = "="
+"""Starts the name by which a result depends on a global, or the key of an initializer."""
+
+
+@dataclass(frozen=True)
+class Effects:
+    """What some code may do, with all that it calls."""
+
+    writes: Cells = NO_CELLS
+    reads: Cells = NO_CELLS
+    """Only of pointers."""
+    may_jump: bool = False
+    """By `longjmp`."""
+    may_stop: bool = False
+    """It may not return."""
+    calls_foreign: bool = False
+
+
+class Program:
+    def __init__(self, units: Sequence[ir.Unit], *, is_whole: bool, allocation_fails: bool) -> None:
+        self.allocation_fails = allocation_fails
+        self.functions = {each.key: each for unit in units for each in unit.functions}
+        self.initializers = {g.initializer.key: g.initializer for u in units for g in u.globals}
+        self.system_functions = set().union(*(unit.system_functions for unit in units))
+        self.globals: dict[str, list[ir.Global]] = defaultdict(list)
+        self.definitions: dict[str, list[str]] = defaultdict(list)
+        """A database of several programs may define a name more than once."""
+        for each in (each for unit in units for each in unit.globals):
+            self.globals[each.name].append(each)
+        marks = {name: mode for unit in units for name, mode in unit.marks.items()}
+        for function in self.functions.values():
+            if not function.is_static:
+                self.definitions[function.name].append(function.key)
+                if function.name in marks and not function.mode:
+                    function.mode = marks[function.name]
+                    for block in function.blocks:
+                        block.mode = block.mode or function.mode
+        self.control = cache(lambda key: Control(self.functions[key]))
+        self.fingerprint = cache(self._fingerprint)
+        self._digest_of_cells = cache(lambda cells: digest_of(ascii(sorted(cells)).encode()))
+        self.size = cache(lambda key: sum(len(b.instructions) + 1 for b in self.body(key).blocks))
+        self.calls: nx.DiGraph[str] = nx.DiGraph()
+        self.points_to = PointsTo(self.functions, self.definitions)
+        self._resolve()
+        self.is_closed = is_whole and "main" in self.definitions and not self._has_foreign_calls()
+        """Nothing outside the analysed files calls them, or writes their globals."""
+        self.effects: dict[str, Effects] = {}
+        self.uncalled: set[str] = set()
+        self._find_effects()
+        self.never_return = self._find_never_returning()
+        self.entries = set(filter(self._is_entry, self.functions))
+
+    def body(self, key: str) -> ir.Function:
+        return self.functions.get(key) or self.initializers[key]
+
+    def site(self, site: str) -> ir.Site:
+        key, _, index = site.partition("#")
+        return self.body(key).sites[int(index)]
+
+    @cached_property
+    def left_to_main(self) -> frozenset[str]:
+        """The global pointers whose initial value `main` has in its memory, if it is executed."""
+        if not self.is_closed or len(self.definitions["main"]) > 1:
+            return frozenset()
+        others = self.entries - self.uncalled
+        seen_by_others = ir.NO_CELLS.union(*(self.effects[key].reads for key in others))
+        return frozenset(
+            name
+            for name, (first, *more) in self.globals.items()
+            if not more
+            and _is_null_pointer(first)
+            and name not in seen_by_others
+            and name not in self.written_unasked
+        )
+
+    def is_main(self, key: str) -> bool:
+        return key in self.definitions.get("main", ())
+
+    def is_foreign(self, name: str) -> bool:
+        """Neither the project nor a system library is known to define it."""
+        return name not in self.functions and name not in self.system_functions
+
+    def is_fixed(self, name: str, cells: Cells) -> bool:
+        """Whether this part of a global keeps its initial value."""
+        definitions = self.globals.get(name, ())
+        return len(definitions) == 1 and (
+            definitions[0].is_constant
+            or (
+                (self.is_closed or "@" in name)
+                and name not in self.exposed
+                and cells.isdisjoint(self.written)
+            )
+        )
+
+    def effects_of(self, steps: Iterable[ir.Instruction]) -> Effects:
+        """Callees count as far as their effects are known yet."""
+        writes: set[Cells] = set()
+        reads: set[Cells] = set()
+        may_jump = may_stop = calls_foreign = False
+        for step in steps:
+            if isinstance(step, ir.Store | ir.Copy | ir.Clear | ir.Call):
+                writes.add(step.cells)
+            elif isinstance(step, ir.Load) and step.scalar.kind == "pointer":
+                reads.add(step.cells)
+            if isinstance(step, ir.Copy) or (isinstance(step, ir.Call) and step.cells):
+                reads.add(step.cells)  # What is copied comes from cells like those it goes to.
+            for name in (*step.targets, *step.callbacks) if isinstance(step, ir.Call) else ():
+                if known := self.effects.get(name):
+                    writes.add(known.writes)
+                    reads.add(known.reads)
+                    may_jump, may_stop = may_jump or known.may_jump, may_stop or known.may_stop
+                    calls_foreign |= known.calls_foreign
+                calls_foreign |= self.is_foreign(name)
+                may_jump |= name in library.LONG_JUMPS
+                may_stop |= name in library.EXITS_UNLESS_ZERO
+        return Effects(_union(writes), _union(reads), may_jump, may_stop, calls_foreign)
+
+    def _call_steps(self) -> Iterator[tuple[str, ir.Call]]:
+        for key, function in self.functions.items():
+            yield from ((key, s) for s in function.instructions() if isinstance(s, ir.Call))
+
+    def _resolve(self) -> None:
+        bodies = [*self.functions.values(), *self.initializers.values()]
+        called = {c.function[1] for _, c in self._call_steps() if _is_named(c.function)}
+        uncalled = [f for f in self.functions.values() if called.isdisjoint((f.key, f.name))]
+        points_to = self.points_to
+        points_to.solve(bodies, [each for each in uncalled if not each.is_static])
+        self.exposed = points_to.stored_addresses()
+        """What may be reached through a pointer."""
+        self.exposed_globals = frozenset(self.exposed & self.globals.keys())
+        self.open_globals = self.exposed_globals.union(n for n in self.globals if "@" not in n)
+        """Those that code outside the project can write."""
+        self.calls.add_nodes_from(self.functions)
+        self.callbacks: set[str] = set()
+        for function in bodies:
+            key = function.key
+            for step in function.instructions():
+                if isinstance(step, ir.Load | ir.Store):
+                    step.cells = points_to.cells(key, step.address)
+                elif isinstance(step, ir.Copy | ir.Clear):
+                    step.cells = frozenset(step.fields) or points_to.cells(key, step.address)
+                elif isinstance(step, ir.Call) and key in self.functions:
+                    self._resolve_call(key, step)
+
+    def _resolve_call(self, key: str, call: ir.Call) -> None:
+        points_to = self.points_to
+        call.targets, call.callbacks, call.cells = points_to.callees(key, call), (), NO_CELLS
+        others = [name for name in call.targets if name not in self.functions]
+        if not call.targets or not library.WRITES_NOTHING.issuperset(others):
+            written = {library.ENVIRONMENT} if library.SETS_ENVIRONMENT & {*others} else set()
+            for argument in (call.arguments[index] for index in call.writable):
+                written |= (found := points_to.cells(key, argument))
+                if isinstance(argument, tuple) and argument[0] == "whole":
+                    written.update(*(points_to.fields.get(each, ()) for each in found))
+            if not call.is_zeroing_known:
+                call.cells = frozenset(written)
+            if not others or not (library.COPIES | {"memset"}).issuperset(others):
+                handed = (f for each in call.arguments for f in points_to.functions_in(key, each))
+                call.callbacks = tuple(sorted(self.functions.keys() & handed))
+                self.callbacks.update(call.callbacks)
+        if library.PURE.intersection(others):
+            read = (points_to.of(key, each) for each in call.arguments)
+            call.reads = frozenset([library.ENVIRONMENT, "*"]).union(*read)
+        reached = (*call.targets, *call.callbacks)
+        self.calls.add_edges_from((key, name) for name in reached if name in self.functions)
+
+    def _has_foreign_calls(self) -> bool:
+        return any(self.is_foreign(name) for _, call in self._call_steps() for name in call.targets)
+
+    def _find_effects(self) -> None:
+        components = nx.condensation(self.calls)
+        for component in reversed(list(nx.topological_sort(components))):
+            keys = components.nodes[component]["members"]
+            blocks = [block for key in keys for block in self.functions[key].blocks]
+            found = self.effects_of(step for block in blocks for step in block.instructions)
+            may_stop = found.may_stop or any(block.exit is None for block in blocks)
+            found = replace(found, may_stop=may_stop)
+            self.effects |= dict.fromkeys(keys, found)
+            if not components.in_degree(component):
+                self.uncalled |= keys
+        self.written = _union({self.effects[key].writes for key in self.uncalled})
+        self.written_unseen = _union({self.effects[key].writes for key in self.callbacks})
+        """By callbacks, signal handlers and threads, which may run during any library call."""
+        unasked = (key for key, each in self.functions.items() if each.runs_unasked)
+        self.written_unasked = _union({self.effects[key].writes for key in unasked})
+
+    def _find_never_returning(self) -> set[str]:
+        found: set[str] = set()
+
+        def stops(step: ir.Instruction) -> bool:
+            return isinstance(step, ir.Call) and bool(step.targets) and found >= set(step.targets)
+
+        pending = {key for key in self.functions if self.effects[key].may_stop}
+        while pending:
+            blocks = self.functions[key := pending.pop()].blocks
+            seen, ahead = {0}, [blocks[0]]
+            while ahead:
+                if not any(map(stops, (block := ahead.pop()).instructions)):
+                    if isinstance(block.exit, ir.Return):
+                        break
+                    ahead += (blocks[each] for each in block.successors if each not in seen)
+                    seen.update(block.successors)
+            else:
+                found.add(key)
+                pending.update(each for each in self.calls.predecessors(key) if each not in found)
+        return found
+
+    def _is_entry(self, key: str) -> bool:
+        """It may be called from code that the analysis does not see."""
+        function = self.functions[key]
+        if key in self.uncalled or key in self.callbacks or function.runs_unasked:
+            return True
+        if not self.is_closed and (not function.is_static or f"&{key}" in self.exposed):
+            return True
+        steps = function.blocks[0].instructions
+        return self.is_main(key) or any(
+            isinstance(step, ir.Nullable) and step.reason == "parameter" for step in steps
+        )
+
+    def _fingerprint(self, name: str) -> bytes:
+        """Changes whenever executing the function, or reading the global, may go differently."""
+        cells = self._digest_of_cells
+        facts: list[object] = [self.is_closed, self.allocation_fails]
+        if name == GLOBAL:
+            facts += sorted(self.globals), sorted(self.exposed_globals), sorted(self.left_to_main)
+        elif name[0] == GLOBAL:
+            for each in self.globals.get(name[1:], ()):
+                facts += each.initializer.digest, each.is_constant, each.is_complete
+                stores = (s for s in each.initializer.instructions() if isinstance(s, ir.Store))
+                facts += (self.definitions.get(s.value[1]) for s in stores if _is_named(s.value))
+            facts.append(name[1:] in self.exposed)
+        elif function := self.functions.get(name):
+            facts += function.digest, function.mode, name in self.uncalled, self.size(name)
+            facts += cells(self.written_unseen), cells(self.written_unasked)
+            for step in function.instructions():
+                if isinstance(step, ir.Load):
+                    facts += cells(step.cells), step.cells.isdisjoint(self.written)
+                elif isinstance(step, ir.Store | ir.Copy | ir.Clear):
+                    facts.append(cells(step.cells))
+                elif isinstance(step, ir.Call):
+                    facts += cells(step.cells), cells(step.reads), step.targets, step.callbacks
+                    facts += map(self._outline, (*step.targets, *step.callbacks))
+        return digest_of(ascii(facts).encode())
+
+    def _outline(self, name: str) -> object:
+        """What a caller knows of a function that it does not enter."""
+        if (effects := self.effects.get(name)) is None:
+            return self.is_foreign(name)
+        cells, function = self._digest_of_cells, self.functions[name]
+        ends = effects.may_jump, effects.may_stop, effects.calls_foreign, name in self.never_return
+        return cells(effects.writes), cells(effects.reads), ends, function.mode
+
+
+def _is_named(function: ir.Expr) -> TypeGuard[tuple[str, str]]:
+    return isinstance(function, tuple) and function[0] == "function"
+
+
+def _union(sets: set[Cells]) -> Cells:
+    """The largest set itself where that is enough, so that callers share their callees' sets."""
+    largest = max(sets, key=len, default=NO_CELLS)
+    return largest if all(each <= largest for each in sets) else largest.union(*sets)
+
+
+def _is_null_pointer(variable: ir.Global) -> bool:
+    match list(variable.initializer.instructions()):
+        case [ir.Store(("global", _), ("null", _))]:
+            return True
+    return False
