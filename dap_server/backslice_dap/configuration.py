@@ -56,6 +56,7 @@ class Configuration:
     workspace: Path
     source_map: Mapping[str, str]
     stop_on_entry: bool
+    stop_at_failed_check: bool
     no_debug: bool
     rule_files: tuple[Path, ...]
 
@@ -82,6 +83,7 @@ def configure(arguments: LaunchArguments, base: Path) -> Configuration:
         workspace=find_workspace(workspace),
         source_map={old: str(cwd / new) for old, new in (arguments.source_map or {}).items()},
         stop_on_entry=from_start,
+        stop_at_failed_check=arguments.start_at is None and not arguments.no_debug,
         no_debug=arguments.no_debug and bool(arguments.program),
         rule_files=rule_files,
     )

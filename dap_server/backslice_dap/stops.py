@@ -11,6 +11,7 @@ from backslice.errors import Cancelled
 from backslice.model import Module, ThreadId, signal_name
 from backslice.session import AtAddress, AtFunction, Cause, Direction, Stopped
 from backslice.session.own_frames import own_frame
+from backslice.session.stop_records import AtEvent
 from backslice.terminal import printable_line
 
 from backslice_dap.adapter import Adapter
@@ -31,6 +32,7 @@ _REASONS = {
 _BREAKPOINT_REASONS: dict[type, str] = {
     AtFunction: "function breakpoint",
     AtAddress: "instruction breakpoint",
+    AtEvent: "exception",
 }
 _WORTH_A_CONSOLE_LINE = (Cause.START, Cause.END, Cause.SIGNAL, Cause.FINDING)
 
@@ -87,7 +89,7 @@ def announce_stop(adapter: Adapter, stopped: Stopped, *, in_console: bool = True
     _announce_threads(adapter, stopped)
     _announce_modules(adapter)
     body: Json = {
-        "reason": _reason(adapter, stopped),
+        "reason": reason_of(adapter, stopped),
         "threadId": stopped.thread,
         "allThreadsStopped": True,
     }
@@ -126,7 +128,7 @@ def describe_module(module: Module) -> Json:
     }
 
 
-def _reason(adapter: Adapter, stopped: Stopped) -> str:
+def reason_of(adapter: Adapter, stopped: Stopped) -> str:
     reason = _REASONS.get(stopped.cause, "pause")
     if stopped.cause is Cause.BREAKPOINT:
         for each in adapter.debugger.breakpoints:

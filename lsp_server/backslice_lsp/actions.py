@@ -22,6 +22,7 @@ DESCRIBE = "backslice.lsp.describe"
 CLEAR = "backslice.lsp.clear"
 CLEAR_ALL = "backslice.lsp.clearAll"
 SUBJECT = "backslice.lsp.subject"
+LINES = "backslice.lsp.lines"
 
 
 def run(shown: Shown, line: str) -> str:
@@ -59,6 +60,15 @@ def subject(
         "column": column,
         "expressions": expressions,
     }
+
+
+def recorded_lines(workspaces: Sequence[Path], document: Document) -> list[int | None]:
+    """For each line of the buffer, the recorded line that it is, from 1. A changed one has none."""
+    copy, lines = _any_adapter(workspaces).recorded_copy(str(document.path)), document.lines or []
+    if (recorded := read_source(copy or document.path)) is None:
+        return []
+    found = map(Alignment(recorded, lines).recorded_line, range(len(lines)))
+    return [None if line is None else line + 1 for line in found]
 
 
 def _as_recorded(adapter: Adapter, document: Document, line: int, index: int) -> tuple[int, int]:

@@ -51,6 +51,7 @@ def create_server() -> Server:
     server.command(actions.CLEAR)(_clear)
     server.command(actions.CLEAR_ALL)(_clear_all)
     server.command(actions.SUBJECT)(_subject)
+    server.command(actions.LINES)(_lines)
     server.command(plugin_data.FINDINGS)(_findings)
     server.command(plugin_data.MARKS)(_marks)
     server.command(plugin_data.HIGHLIGHTS)(_highlights)
@@ -194,6 +195,10 @@ async def _subject(ls: Server, uri: str, line: int, start: int, end: int) -> obj
     return await _at_document(
         ls, uri, lambda roots, document: actions.subject(roots, document, line, start, end)
     )
+
+
+async def _lines(ls: Server, uri: str) -> object:
+    return await _at_document(ls, uri, actions.recorded_lines)
 
 
 def _findings(ls: Server) -> list[plugin_data.Json]:

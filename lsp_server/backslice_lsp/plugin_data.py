@@ -63,6 +63,7 @@ def _finding(shown: Shown) -> Json:
         "folder": run and run.folder,
         "process": run and run.process,
         "branch": run and run.branch,
+        "partial": finding.partial,
         "earlier": shown.is_earlier,
         "marks": len(finding.marks),
         "clearable": finding.clearable,
@@ -106,6 +107,10 @@ def _mark(shown: Shown, mark: Mark) -> Json:
         "code": wording.plain(mark.code),
         "count": mark.count,
         "clock": mark.clock,
+        "values": [
+            {"name": wording.plain(each.name), "value": wording.plain(each.value)}
+            for each in mark.values
+        ],
         "dependences": [_dependence(shown, edge) for edge in mark.dependences],
         "chains": [_chain(shown, chain) for chain in mark.chains],
         "stacks": [_stack(shown, stack) for stack in mark.stacks],

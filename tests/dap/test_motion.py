@@ -3,6 +3,7 @@
 import pytest
 
 from tests.dap.editing import refused
+from tests.support import compile_program, record
 from tests.support.dap_schema import known_values
 
 MOTIONS = ["next", "stepIn", "stepOut", "stepBack", "continue", "reverseContinue"]
@@ -100,3 +101,19 @@ def test_recorded_output_appears_as_the_cursor_passes_it(tour):
     tour.move("continue")
     assert tour.output("stdout", "stderr")[before:] == "begin\nbegin\ntotal 55\ndone\n"
     assert tour.output("stderr").endswith("done\n")
+
+
+@pytest.mark.full
+def test_a_failed_tests_recording_opens_at_its_failed_check(client):
+    flags = ("-DWITH_GTEST", "-lgtest", "-lgtest_main")
+    program = compile_program("symptoms/checks.cpp", flags=flags)
+    launch = {"recording": str(record(program).folder)}
+    assert "total()" in client.start(launch)["description"]
+    assert client.top()["line"] == program.line("equal")
+
+    client.console("catch throw")
+    assert client.move("continue")["reason"] == "exception"
+    assert "out_of_range" in client.request("exceptionInfo", threadId=1)["description"]
+
+    client.request("restart", arguments=launch | {"startAt": "end"})
+    assert "exited with status 1" in client.stop()["description"]

@@ -37,6 +37,18 @@ def test_matches_are_counted_and_paged(run):
     assert "--skip 502" in run.text("find --no-go row --skip 500 --limit 2")
 
 
+def test_a_line_of_output_is_named_by_its_number(run):
+    listed = run.data("info output --limit 2000")
+    assert listed["count"] == len(listed["lines"])
+    [line] = (each for each in listed["lines"] if "row734=-1" in each["text"])
+    assert run.data(f"info output --skip {line['number'] - 1} --limit 1")["lines"] == [line]
+    assert run.mark(run.data(f"printed {line['number']}")["stop"]["place"]) == "emit"
+    assert run.data("print value")["value"] == "-1"
+    assert run.origins(f"--output-line {line['number']}") == run.origins("--printed row734=-1")
+    with pytest.raises(BacksliceError, match="`info output` lists them"):
+        run.data(f"printed {listed['count'] + 1}")
+
+
 def test_only_the_argument_that_became_the_text_is_followed(run):
     assert run.origins("--printed =-1") == ["bad_price"]
     lines = run.sliced("--printed '41 and    42'")  # Two calls printed it.

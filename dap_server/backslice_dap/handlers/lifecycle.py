@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from backslice.analyses.symptoms.symptom import SymptomKind
+from backslice.commands.common.features import symptoms_of
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId
 from backslice.session import Cause, Direction, Stopped
@@ -207,12 +209,28 @@ def _start_if_ready(adapter: Adapter) -> None:
     resumable = is_live and (configuration.no_debug or not configuration.stop_on_entry)
     with moving(adapter, "Recording" if is_live else "Replaying", resumable=resumable):
         stopped = attempt(adapter, motion)
+    if configuration.stop_at_failed_check and stopped.cause is Cause.END:
+        with moving(adapter, "Looking for a failed check"):
+            stopped = attempt(adapter, partial(_go_to_failed_check, adapter, stopped))
     if configuration.no_debug and stopped.cause is not Cause.PAUSE:
         if stopped.cause is Cause.SIGNAL:
             announce_crash(adapter, stopped)
         adapter.terminate()
     else:
         announce_stop(adapter, stopped)
+
+
+def _go_to_failed_check(adapter: Adapter, at_end: Stopped) -> Stopped:
+    """A test program ends by printing its summary, far from what went wrong."""
+    debugger = adapter.debugger
+    failures = symptoms_of(debugger).failures(1) if debugger.recording.exit_code else []
+    if not failures or not (failures[0].test or failures[0].kind is SymptomKind.TEST_CHECK):
+        return at_end
+    first = failures[0]
+    adapter.active.recorded_output.finish()
+    adapter.active.note_stop()
+    adapter.active.message(f"{first.message} This is the first of `info failures`.")
+    return replace(debugger.goto(first.clock, first.thread), description=first.message)
 
 
 def _run_to_the_end(adapter: Adapter) -> Stopped:

@@ -14,7 +14,7 @@ from backslice_dap.handlers.table import handles
 from backslice_dap.protocol.dispatcher import Lane
 from backslice_dap.protocol.framing import Json
 from backslice_dap.protocol.request import Arguments, Count, Request
-from backslice_dap.stops import module_id
+from backslice_dap.stops import module_id, reason_of
 
 # A client that does not page would otherwise wait for every frame of a stack overflow.
 MAX_UNPAGED_FRAMES = 1000
@@ -58,9 +58,9 @@ def stack_trace(adapter: Adapter, request: Request) -> Json:
 @handles("exceptionInfo")
 def exception_info(adapter: Adapter, request: Request) -> Json:
     stopped = adapter.debugger.stopped
-    if stopped.cause not in (Cause.SIGNAL, Cause.FINDING):
+    if reason_of(adapter, stopped) != "exception":
         raise BacksliceError("The program is not stopped at a signal.")
-    name = signal_name(stopped.signal.number) if stopped.signal else "finding"
+    name = signal_name(stopped.signal.number) if stopped.signal else stopped.cause.value
     info: Json = {"exceptionId": name, "description": stopped.description, "breakMode": "always"}
     return info | (_explain_hit(adapter) if stopped.cause is Cause.FINDING else {})
 

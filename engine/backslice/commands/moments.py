@@ -25,9 +25,8 @@ from backslice.commands.views.text import columns
 from backslice.errors import BacksliceError
 from backslice.model import ThreadId, Time
 from backslice.session import Debugger, Location, checkpoints
+from backslice.session.activations import execution_of
 from backslice.session.checkpoints import Checkpoints
-from backslice.session.cursor import callee_base
-from backslice.session.executions import Execution
 
 _CLOCK = r"-?[0-9][0-9,_]*"
 
@@ -115,7 +114,7 @@ def instance(debugger: Debugger, arguments: InstanceArguments) -> Result[Executi
         location = Location(here.file, here.line)
     place, _ = executions.code_of(location)
     total = executions.count(location)
-    current = None if line else _execution_of_frame(debugger, location)
+    current = None if line else execution_of(debugger, source_frame(debugger))
     number = current.number if current else executions.count(location, debugger.clock)
     name = replace(location, file=short_place(place).rpartition(":")[0]).statement
     so_far = " so far" if debugger.timeline.live else ""
@@ -126,13 +125,6 @@ def instance(debugger: Debugger, arguments: InstanceArguments) -> Result[Executi
     else:
         sentence = f"{name} never ran{so_far}."
     return Result(Executions(SourceLine.of(place), number, total), sentence)
-
-
-def _execution_of_frame(debugger: Debugger, location: Location) -> Execution | None:
-    symbols, thread, frame = debugger.symbols, debugger.thread, source_frame(debugger)
-    base = callee_base(symbols, thread, frame.cfa) if frame.cfa else None
-    sp = base or debugger.timeline.registers(thread).sp
-    return debugger.executions.current(location, thread, sp)
 
 
 class Checkpoint(Record):

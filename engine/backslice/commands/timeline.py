@@ -64,6 +64,7 @@ class DeliveredSignal(Record):
 
 class Timeline(Record):
     recording: str
+    folder: str
     process: int
     branch: str | None
     start: int
@@ -88,6 +89,7 @@ def info_timeline(debugger: Debugger, arguments: WindowArguments) -> Result[Time
     lanes, bursts = overview.lanes(window), list(overview.bursts(window))
     timeline = Timeline(
         run.recording,
+        run.folder,
         run.process,
         run.branch,
         recording.start,

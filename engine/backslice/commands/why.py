@@ -52,7 +52,9 @@ def why(debugger: Debugger, question: Question) -> Result[Answer]:
         rows += [*[""] * (len(chains) > 1), *chain_rows(debugger, chains[-1])]
         if chains[-1].end is End.CANCELLED:
             break
-    show_chain(debugger, wording.subject(symptom.criterion if symptom else values[0]), chains[0])
+    show_chain(
+        debugger, wording.exact_subject(symptom.criterion if symptom else values[0]), chains[0]
+    )
     first, *others = map(value_chain, chains)
     answer = Answer(
         **asdict(first),

@@ -46,6 +46,7 @@ _WHEN_TO_USE = {
     "info locals": "Use it to look around at a clock.",
     "info args": "Use it to see what a function was given.",
     "info failures": "Use it when a run has several failed checks, to get the clock of each.",
+    "info output": "Use it to read output that `record` left out.",
     "info waits": "Use it after a deadlock or a hang.",
     "info": "Use it to see how a run ended, and the numbers of its processes.",
     "recordings": "Use it to find a recording that the user has made.",
@@ -149,6 +150,8 @@ class Tool:
         def is_offered(each: Parameter) -> bool:
             if self.runs_program:
                 return each.field not in Surroundings.__struct_fields__
+            if each.key == "go":  # A call leaves no cursor behind.
+                return False
             is_file = each.type is Path and isinstance(each.about, Option)
             may_write = is_file and each.key not in _OPTIONS_THAT_READ
             return not (each.about.typed_only or (may_write and self.is_read_only))

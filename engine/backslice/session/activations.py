@@ -8,6 +8,7 @@ from backslice.program.ranges import merged
 from backslice.replay.timeline.probes import CodeProbe, Reason, Step, Stop
 from backslice.session.cursor import callee_base, excursion, seek, walk_stack
 from backslice.session.debugger import Debugger
+from backslice.session.executions import Execution
 from backslice.session.locations import Location
 from backslice.symbols.descriptions import Frame, FrameKind, Function
 
@@ -28,6 +29,17 @@ def frame_at(debugger: Debugger, location: Location) -> Frame:
     frames = symbols.stack(thread, 0, 32)
     here = (each for each in frames if each.place == execution.place and each.pc == frames[0].pc)
     return next(here, None) or replace(frames[0], place=execution.place)
+
+
+def execution_of(debugger: Debugger, frame: Frame) -> Execution | None:
+    """The execution of its line that a frame is in at the cursor."""
+    if frame.place is None:
+        return None
+    base = callee_base(debugger.symbols, frame.thread, frame.cfa) if frame.cfa else None
+    sp = base or debugger.timeline.registers(frame.thread).sp
+    return debugger.executions.current(
+        Location(frame.place.file, frame.place.line), frame.thread, sp
+    )
 
 
 def real_frame(debugger: Debugger, frame: Frame) -> Frame:

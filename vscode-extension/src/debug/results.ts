@@ -24,6 +24,7 @@ export interface Results {
   "rollback": Moved;
   "cdelete": Deleted;
   "info checkpoints": CheckpointList;
+  "printed": Moved;
   "info timeline": Timeline;
   "info hits": Hits;
   "break": BreakpointState;
@@ -61,6 +62,7 @@ export interface Results {
   "history": History;
   "inputs": RelevantInputs;
   "info inputs": InputList;
+  "info output": OutputLines;
   "find": Printings;
   "snext": Moved;
   "sprev": Moved;
@@ -155,6 +157,7 @@ export interface CheckpointList {
 
 export interface Timeline {
   recording: string;
+  folder: string;
   process: number;
   branch: string | null;
   start: number;
@@ -287,6 +290,11 @@ export interface RelevantInputs {
 
 export interface InputList {
   inputs: Input[];
+}
+
+export interface OutputLines {
+  count: number;
+  lines: OutputLine[];
 }
 
 export interface Printings {
@@ -641,6 +649,12 @@ export interface Input {
   path: string | null;
   size: number;
   substitutable: boolean;
+}
+
+export interface OutputLine {
+  number: number;
+  stream: string;
+  text: string;
 }
 
 export interface Printing {

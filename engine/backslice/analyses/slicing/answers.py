@@ -126,6 +126,8 @@ class Criterion:
     """With `since`, the frame that runs the line."""
     earlier: "tuple[Criterion, ...]" = ()
     """Also the `storage` of each of these, at its own clock. A chain leaves them out."""
+    execution: int | None = None
+    """Which execution of `place` the user asked at, from 1, if that is known."""
 
 
 @dataclass(frozen=True, slots=True)

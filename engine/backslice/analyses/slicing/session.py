@@ -16,11 +16,12 @@ from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range, Time
 from backslice.replay.timeline.probes import WatchProbe
 from backslice.session import Debugger, Direction, Location
-from backslice.session.activations import frame_at
+from backslice.session.activations import execution_of, frame_at
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
 from backslice.session.stop_sources import Mark
 from backslice.symbols.descriptions import Frame, Place
+from backslice.symbols.errors import LocationError
 
 NAMED_EDGES = 40
 """Naming an edge takes a visit with gdb, so at first only the nearest lines' edges get names."""
@@ -30,6 +31,9 @@ _LINES_SO_FAR = 6
 
 SoFar = Callable[[int, Slice], None]
 """Told now and then of a slow slice: its number, and what has been found so far."""
+
+_QUICKLY_COUNTED = 20_000_000
+"""Instructions."""
 
 
 class Slices(Feature):
@@ -80,11 +84,25 @@ class Slices(Feature):
         with excursion(debugger.timeline):
             frame = frame_at(self._debugger, at) if at else debugger.frame
             if expression:
-                return self._expression(expression, frame)
+                return self._numbered(self._expression(expression, frame), frame, at)
             at_end = debugger.clock == debugger.recording.end and not debugger.timeline.live
             if at_end and at is None and debugger.frame_level == 0:
                 return self.slicer.crash()
-            return self.slicer.line(frame.thread, frame if frame.place else None)
+            line = self.slicer.line(frame.thread, frame if frame.place else None)
+            return self._numbered(line, frame, at)
+
+    def _numbered(self, criterion: Criterion, frame: Frame, at: Location | None) -> Criterion:
+        """Counting at the cursor takes a replay, so that is done only early in a run."""
+        debugger, execution = self._debugger, None
+        if at and at.column is None:
+            execution = debugger.executions.find(at)
+        elif not at and debugger.clock - debugger.recording.start < _QUICKLY_COUNTED:
+            with suppress(LocationError):
+                execution = execution_of(debugger, frame)
+        is_meant = execution and execution.place == criterion.place
+        return (
+            replace(criterion, execution=execution.number) if execution and is_meant else criterion
+        )
 
     def _expression(self, text: str, frame: Frame) -> Criterion:
         """On the line that gives a variable its first value, that value is the one meant."""

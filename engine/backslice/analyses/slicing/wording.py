@@ -1,5 +1,7 @@
 """The phrases that the console and the editors share."""
 
+from collections.abc import Callable
+
 from backslice.analyses.slicing.answers import Chain, Criterion, End, Slice
 
 _ENDINGS = {
@@ -24,7 +26,15 @@ def subject(criterion: Criterion) -> str:
     return f"{what} at {where}" if what else where
 
 
-def title(number: int, found: Slice) -> str:
+def exact_subject(criterion: Criterion) -> str:
+    """For a result that stays on show, and so must say which execution of its line is meant."""
+    if criterion.execution:
+        return f"{subject(criterion)}#{criterion.execution}"
+    is_unique = criterion.place is None or (criterion.text and criterion.control)
+    return subject(criterion) + f", clock {criterion.clock}" * (not is_unique)
+
+
+def title(number: int, found: Slice, name: Callable[[Criterion], str] = subject) -> str:
     notes = [
         found.kind.value,
         *(["partial"] if found.partial else []),
@@ -32,7 +42,7 @@ def title(number: int, found: Slice) -> str:
         *([f"in {counted(len(found.regions), 'region')}"] if found.regions else []),
     ]
     return (
-        f"Slice {number} of {subject(found.criterion)} ({'; '.join(notes)}): "
+        f"Slice {number} of {name(found.criterion)} ({'; '.join(notes)}): "
         f"{counted(len(found.lines), 'line')} of {found.executed_lines:,} executed, "
         f"{counted(found.instance_count, 'instance')}"
     )

@@ -66,7 +66,19 @@ class Symptoms(Feature):
                 raise BacksliceError(
                     f"The run never printed {quoted(text)}. `find --regex` searches more loosely."
                 )
-            _, number, span = max(candidates)
+        _, number, span = max(candidates)
+        return self._printed_at(number, span, text)
+
+    def printed_line(self, number: int) -> Symptom:
+        """Of a line of the output, counted from 1."""
+        printed = self._debugger.state(PrintCalls).text
+        _, stream, (start, end) = printed.line(number)
+        line = printed.stream(stream).text[start : min(end, start + MOST_BYTES)]
+        text = line.removesuffix(b"\n") or line
+        return self._printed_at(stream, Range(start, start + len(text)), text)
+
+    def _printed_at(self, number: int, span: Range, text: bytes) -> Symptom:
+        with excursion(self._timeline):
             message = f"{quoted(text)} was printed on {STREAM_NAMES[number]}."
             return PrintedValues(self._debugger, number, span).symptom(
                 SymptomKind.PRINTED, message, f"the printed {quoted(text)}"

@@ -6,14 +6,17 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from backslice.errors import BacksliceError
 from backslice.format.layout import C
 from backslice.format.recording import Recording
 from backslice.format.spool import Spool
 from backslice.model import Closing, Range, ThreadId, Time
 
 STREAM_NAMES = {1: "stdout", 2: "stderr"}
+LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _BATCH = 1 << 20
 
 
@@ -108,6 +111,15 @@ class PrintedText(Closing):
     def matches(self, pattern: re.Pattern[bytes]) -> Iterator[Match]:
         """In the order in which they were written."""
         return heapq.merge(*(self._matches(number, pattern) for number in STREAM_NAMES))
+
+    def lines(self, skip: int, limit: int) -> Iterator[Match]:
+        return islice(self.matches(LINE), skip, skip + limit)
+
+    def line(self, number: int) -> Match:
+        """Counted from 1, over both streams."""
+        if (found := next(self.lines(number - 1, 1), None)) is None:
+            raise BacksliceError(f"There is no line {number} of output. `info output` lists them.")
+        return found
 
     def _matches(self, number: int, pattern: re.Pattern[bytes]) -> Iterator[Match]:
         stream = self.stream(number)

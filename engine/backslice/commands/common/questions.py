@@ -28,6 +28,10 @@ class SymptomQuestion(Record, kw_only=True):
         str | None,
         Option("TEXT", "Ask about the values that became this text, at its last printing."),
     ] = None
+    output_line: Annotated[
+        int | None,
+        Option("N", "Likewise, about this line of `info output`.", noun="a line's number", least=1),
+    ] = None
     expect_stdout: Annotated[
         Path | None,
         Option("FILE", "Ask about the first byte of stdout that differs from this file."),
@@ -44,6 +48,7 @@ class SymptomQuestion(Record, kw_only=True):
     def _given(self) -> list[str]:
         options = {
             "--printed": self.printed,
+            "--output-line": self.output_line,
             "--expect-stdout": self.expect_stdout,
             "--failure": self.failure,
         }
@@ -62,6 +67,8 @@ class SymptomQuestion(Record, kw_only=True):
         symptoms = symptoms_of(debugger)
         if self.printed is not None:
             return symptoms.printed(os.fsencode(self.printed))
+        if self.output_line:
+            return symptoms.printed_line(self.output_line)
         if (expected := self.expected()) is not None:
             return symptoms.unexpected(expected)
         if self.failure:

@@ -71,7 +71,7 @@ def slice_finding(run: stored.Run, number: int, found: Slice, sources: Sources) 
     edges: dict[tuple[Place, int], list[Edge]] = {}
     for edge in found.edges:
         edges.setdefault((edge.user.place, edge.user.clock), []).append(edge)
-    subject = wording.subject(found.criterion)
+    subject = wording.exact_subject(found.criterion)
     jumps = {jump.place: jump for jump in reversed(found.branches)}  # the nearest of each line
     marks = tuple(
         _with_switch(
@@ -90,7 +90,7 @@ def slice_finding(run: stored.Run, number: int, found: Slice, sources: Sources) 
         run,
         "slice",
         str(number),
-        wording.title(number, found),
+        wording.title(number, found, wording.exact_subject),
         marks,
         tuple(actions),
         partial=found.partial,
