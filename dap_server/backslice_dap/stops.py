@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from backslice.analyses.altering.branches import Branches
+from backslice.commands.breakpoint_commands import after_breakpoint_commands
 from backslice.commands.views.frames import short_place
 from backslice.errors import Cancelled
 from backslice.model import Module, ThreadId, signal_name
@@ -69,7 +70,7 @@ def run_on(adapter: Adapter, direction: Direction) -> Stopped:
     while True:
         stopped = adapter.debugger.resume(direction)
         if stopped.cause is not Cause.PAUSE or not adapter.worker.give_way():
-            return stopped
+            return after_breakpoint_commands(adapter.debugger, stopped)
 
 
 def announce_continued(adapter: Adapter) -> None:

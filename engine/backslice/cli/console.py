@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import takewhile
 
 from rich.text import Text
 
@@ -13,6 +14,7 @@ from backslice import commands
 from backslice.cli.output import print_rich, report_error, report_warning
 from backslice.cli.progress import progress_bar
 from backslice.commands import Record, Result
+from backslice.commands.breakpoint_commands import END, awaits_lines
 from backslice.commands.views.frames import stop_result
 from backslice.commands.views.text import FAINT
 from backslice.commands.views.text import text as styled
@@ -49,7 +51,7 @@ class Console(Listener):
 
     def run_all(self, debugger: Debugger, lines: Iterable[str]) -> None:
         """Stops at the first error or interrupt, by raising it."""
-        for line in lines:
+        for line in _whole_commands(lines):
             result = self._run(debugger, line)
             if result.stopped is not None and result.stopped.cause is Cause.PAUSE:
                 raise Cancelled
@@ -66,7 +68,7 @@ class Console(Listener):
         else:
             lines = _piped_lines()
         repeat = ""
-        for typed in lines:
+        for typed in _whole_commands(lines):
             line = typed.strip() or (repeat if at_terminal else "")
             repeat = ""
             try:
@@ -130,6 +132,14 @@ class Console(Listener):
         if text:
             self._hide_progress()
             print_rich(text)
+
+
+def _whole_commands(lines: Iterable[str]) -> Iterator[str]:
+    """Joins a `commands` with the lines that follow it."""
+    rest = iter(lines)
+    for line in rest:
+        body = takewhile(lambda each: each.strip() != END, rest) if awaits_lines(line) else ()
+        yield "\n".join([line, *body])
 
 
 def _piped_lines() -> Iterator[str]:

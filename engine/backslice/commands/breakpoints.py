@@ -17,6 +17,7 @@ from backslice.commands import (
     Takes,
     command,
 )
+from backslice.commands.breakpoint_commands import commands_of
 from backslice.commands.common import completers
 from backslice.commands.common.locations import address_of, frame_for, function_named, with_file
 from backslice.commands.framework.parameters import parse_number
@@ -250,7 +251,12 @@ def info_breakpoints(debugger: Debugger, arguments: Nothing) -> Result[Breakpoin
     """Breakpoints and watchpoints."""
     breakpoints = list(debugger.breakpoints)
     rows = (
-        (b.id, _kind(b).lower(), "yes" if b.enabled else "no", _where(b) + _clauses(b))
+        (
+            b.id,
+            _kind(b).lower(),
+            "yes" if b.enabled else "no",
+            _where(b) + _clauses(b) + _runs(debugger, b),
+        )
         for b in breakpoints
     )
     return Result(
@@ -317,3 +323,8 @@ def _site(site: Site) -> str:
 def _clauses(breakpoint: Breakpoint) -> str:
     clauses = {"hits": breakpoint.hit_condition, "if": breakpoint.condition, "log": breakpoint.log}
     return "".join(f", {word} {text}" for word, text in clauses.items() if text)
+
+
+def _runs(debugger: Debugger, breakpoint: Breakpoint) -> str:
+    lines = commands_of(debugger, breakpoint.id)
+    return f", runs {'; '.join(lines)}" if lines else ""

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from backslice.commands import Argument, Group, Record, Result, command
+from backslice.commands.breakpoint_commands import with_breakpoint_commands
 from backslice.commands.views.frames import Moved, stop_result
 from backslice.session import Cause, Debugger, Direction, Stopped
 
@@ -36,7 +37,8 @@ def _both_ways(
                 stopped = motion(debugger, direction)
                 if stopped.cause not in goes_on_after:
                     break
-            return stop_result(debugger, stopped, before, by_instruction)
+            result = stop_result(debugger, stopped, before, by_instruction)
+            return with_breakpoint_commands(debugger, result)
 
         run.__doc__ = summary
         command(prefix + name, Group.MOVING, aliases=short, moves=True, repeats=True)(run)

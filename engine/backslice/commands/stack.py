@@ -1,12 +1,27 @@
 """The commands that show and select frames and threads."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from backslice.commands import Argument, Group, Nothing, Record, Result, Row, command
+from backslice.commands import (
+    Argument,
+    Group,
+    Nothing,
+    Option,
+    Record,
+    Result,
+    Row,
+    Syntax,
+    Takes,
+    command,
+    execute,
+    resolve,
+)
+from backslice.commands.framework.parameters import parse_number
 from backslice.commands.moving import Repetitions
+from backslice.commands.values import Variable, listed_values
 from backslice.commands.views.frames import SourceLine, StackFrame, frame_text, frame_with_source
-from backslice.commands.views.text import FAINT, columns
-from backslice.errors import BacksliceError
+from backslice.commands.views.text import BOLD, FAINT, columns, text
+from backslice.errors import BacksliceError, Cancelled
 from backslice.model import ThreadId
 from backslice.session import Debugger
 from backslice.session.own_frames import own_frame
@@ -16,25 +31,42 @@ from backslice.session.waits import activities, describe_activities
 class BacktraceArguments(Record):
     # A stack overflow has hundreds of thousands of frames.
     count: Annotated[int, Argument("N", noun="a number of frames", least=-(10**9))] = 200
+    full: Annotated[bool, Option()] = False
+
+
+_BACKTRACE = Syntax(
+    "[full] [N]", r"(?=.*?(?P<full>full)|)(?:-?full\b)?\s*(?P<count>\S+)??(?:\s+full)?"
+)
 
 
 class Backtrace(Record):
     frames: list[StackFrame]
     more: bool
+    locals: list[list[Variable]]
+    """With `full`, those of each frame."""
 
 
-@command("backtrace", Group.STACK, aliases=["bt", "where"])
+@command("backtrace", Group.STACK, aliases=["bt", "where"], syntax=_BACKTRACE)
 def backtrace(debugger: Debugger, arguments: BacktraceArguments) -> Result[Backtrace]:
-    """Show the stack: its innermost N frames, or with -N its outermost."""
+    """Show the stack: its innermost N frames, or with -N its outermost. `full` adds their locals."""
     count, start, thread = abs(arguments.count), 0, debugger.thread
     if arguments.count < 0:
         start = max(debugger.symbols.depth(thread) - debugger.hidden_frames(thread) - count, 0)
     frames = list(enumerate(debugger.frames(limit=count + 1, start=start), start))
     shown, more = frames[:count], len(frames) > count
-    rows: list[Row] = [frame_text(debugger, frame, level) for level, frame in shown]
+    rows: list[Row] = []
+    variables = []
+    for level, frame in shown:
+        rows.append(frame_text(debugger, frame, level))
+        if arguments.full:
+            found, listed = listed_values(debugger.symbols.locals(frame) if frame.place else [])
+            variables.append(found)
+            rows += (text("        ", each) for each in listed)
     if more:
         rows.append(("More frames follow: `backtrace N` shows N.", FAINT))
-    return Result(Backtrace([StackFrame.of(frame, level) for level, frame in shown], more), rows)
+    return Result(
+        Backtrace([StackFrame.of(frame, level) for level, frame in shown], more, variables), rows
+    )
 
 
 class Selection(Record):
@@ -57,6 +89,19 @@ def frame(debugger: Debugger, arguments: FrameArguments) -> Result[Selection]:
     """Select frame N, or show the selected one."""
     debugger.select_frame(debugger.frame_level if arguments.level is None else arguments.level)
     return _selection(debugger)
+
+
+class FrameFacts(Selection):
+    cfa: int | None
+    """The stack pointer before its call."""
+
+
+@command("info frame", Group.STACK, aliases=["f"])
+def info_frame(debugger: Debugger, arguments: Nothing) -> Result[FrameFacts]:
+    """The selected frame's address, its caller, and where it has saved registers."""
+    selected, level = debugger.frame, debugger.frame_level
+    facts = FrameFacts(debugger.thread, StackFrame.of(selected, level), selected.cfa)
+    return Result(facts, debugger.symbols.describe_frame(selected))
 
 
 @command("up", Group.STACK, repeats=True)
@@ -88,6 +133,62 @@ def thread(debugger: Debugger, arguments: ThreadArguments) -> Result[Selection]:
     if arguments.id:
         debugger.select_thread(ThreadId(arguments.id))
     return _selection(debugger, f"Thread {debugger.thread}")
+
+
+class ApplyArguments(Record):
+    threads: Annotated[str, Argument("all|N")]
+    line: Annotated[str, Argument("COMMAND", takes=Takes.TEXT, typed_only=True)]
+
+
+class Applied(Record):
+    thread: int
+    data: dict[str, Any] | None
+    """The command's own result."""
+    error: str | None
+
+
+class AppliedToAll(Record):
+    threads: list[Applied]
+
+
+_APPLY = Syntax("all|N... COMMAND", r"(?P<threads>all\b|[0-9][-0-9\s]*)(?P<line>.*)")
+
+
+@command("thread apply", Group.STACK, syntax=_APPLY)
+def thread_apply(debugger: Debugger, arguments: ApplyArguments) -> Result[AppliedToAll]:
+    """Run a command in each thread, or in those with these numbers, such as `1 3-5`."""
+    if (named := resolve(arguments.line)[0]).moves or named.name in ("thread apply", "quit"):
+        raise BacksliceError(f"`{named.name}` cannot be applied to threads: select one first.")
+    selected, level = debugger.thread, debugger.frame_level
+    applied, rows = [], list[Row]()
+    try:
+        for each in _chosen_threads(debugger, arguments.threads):
+            debugger.select_thread(each)
+            rows.append((f"Thread {each}:", BOLD))
+            try:
+                result = execute(debugger, arguments.line)
+                applied.append(Applied(each, result.data, None))
+                rows.append(result.text)
+            except Cancelled:
+                raise
+            except BacksliceError as error:  # A name may exist in only some of them.
+                applied.append(Applied(each, None, str(error)))
+                rows.append(str(error))
+    finally:
+        debugger.select_thread(selected)
+        debugger.select_frame(level)
+    return Result(AppliedToAll(applied), rows)
+
+
+def _chosen_threads(debugger: Debugger, words: str) -> list[ThreadId]:
+    alive = [each.id for each in debugger.timeline.threads()]
+    chosen = []
+    for word in [] if words == "all" else words.split():
+        ends = [parse_number(each, "a thread's number", 1) for each in word.split("-", 1)]
+        if not (found := [each for each in alive if ends[0] <= each <= ends[-1]]):
+            raise BacksliceError(f"There is no thread {word} now. `info threads` lists them.")
+        chosen += found
+    return chosen or alive
 
 
 class Thread(Record):

@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from backslice.commands import Argument, Group, Nothing, Record, Result, Row, Syntax, Takes, command
+from backslice.commands import (
+    Argument,
+    Group,
+    Nothing,
+    Option,
+    Record,
+    Result,
+    Row,
+    Syntax,
+    Takes,
+    command,
+)
 from backslice.commands.common import completers
 from backslice.commands.common.locations import frame_for, source_frame
 from backslice.commands.views.text import NAME, columns, text
@@ -58,13 +69,29 @@ def whatis(debugger: Debugger, arguments: ExpressionArguments) -> Result[Express
     return Result(ExpressionType(expression, name), f"type = {name}")
 
 
+class TypeArguments(ExpressionArguments):
+    offsets: Annotated[bool, Option()] = False
+
+
+@command(
+    "ptype", Group.VALUES, syntax=Syntax("[/o] EXPR|TYPE", r"(?P<offsets>/o\b)?(?P<expression>.*)")
+)
+def ptype(debugger: Debugger, arguments: TypeArguments) -> Result[ExpressionType]:
+    """Show the definition of a type, or of an expression's. /o adds offsets and sizes."""
+    name = arguments.expression
+    rows = debugger.symbols.type_definition(
+        name, frame_for(debugger, name), offsets=arguments.offsets
+    )
+    return Result(ExpressionType(name, "\n".join(rows).removeprefix("type = ")), rows)
+
+
 class Variable(Record):
     name: str
     type: str
     value: str
 
 
-def _listed(values: Sequence[Value]) -> tuple[list[Variable], list[Row]]:
+def listed_values(values: Sequence[Value]) -> tuple[list[Variable], list[Row]]:
     variables = [Variable(each.name, each.type, each.shown) for each in values]
     return variables, [text((each.name, NAME), " = ", each.value) for each in variables]
 
@@ -76,7 +103,7 @@ class Locals(Record):
 @command("info locals", Group.VALUES)
 def info_locals(debugger: Debugger, arguments: Nothing) -> Result[Locals]:
     """The local variables of the selected frame."""
-    variables, rows = _listed(debugger.symbols.locals(source_frame(debugger)))
+    variables, rows = listed_values(debugger.symbols.locals(source_frame(debugger)))
     return Result(Locals(variables), rows or "No locals.")
 
 
@@ -87,7 +114,7 @@ class FrameArgumentList(Record):
 @command("info args", Group.VALUES)
 def info_args(debugger: Debugger, arguments: Nothing) -> Result[FrameArgumentList]:
     """The arguments of the selected frame."""
-    variables, rows = _listed(debugger.symbols.arguments(source_frame(debugger)))
+    variables, rows = listed_values(debugger.symbols.arguments(source_frame(debugger)))
     return Result(FrameArgumentList(variables), rows or "No arguments.")
 
 
@@ -108,7 +135,7 @@ def info_registers(debugger: Debugger, arguments: RegistersArguments) -> Result[
         raise BacksliceError(
             f"`{unknown[0]}` is not in `info registers`. Try `print ${unknown[0]}`."
         )
-    variables, rows = _listed([known[name] for name in names or known])
+    variables, rows = listed_values([known[name] for name in names or known])
     return Result(Registers(variables), rows)
 
 

@@ -20,8 +20,17 @@ from backslice.session.breakpoints import Breakpoints
 from backslice.session.locations import Location, parse_location
 from backslice.session.motions import Motions
 from backslice.session.selection import RestingPlace, Selection
-from backslice.session.stop_records import Cause, Direction, Listener, Stopped
+from backslice.session.stop_records import (
+    AtAddress,
+    AtFunction,
+    AtLine,
+    Cause,
+    Direction,
+    Listener,
+    Stopped,
+)
 from backslice.session.stops import describe_pause, describe_start
+from backslice.session.traps import resolve_sites
 from backslice.symbols.symbols import Symbols
 
 DEFAULT_BUDGET = 2 << 30
@@ -200,6 +209,16 @@ class Debugger(Selection):
         if frame.cfa is None:
             raise BacksliceError("This frame's caller is not known. Use `step` or `stepi`.")
         return self._move(lambda: self._motions.step_out(direction, frame))
+
+    def run_to(self, where: AtLine | AtFunction | AtAddress, *, in_calls: bool) -> Stopped:
+        """Forward to a place, unless the selected frame returns first."""
+        frame, sites = self.frame, [site for site, _ in resolve_sites(self.symbols.code, where)]
+        return self._move(lambda: self._motions.run_to(sites, frame, in_calls))
+
+    def step_past(self) -> Stopped:
+        """Like `step_over`, but a jump back within the function ends no step."""
+        hidden = self.hidden_frames(self.thread)
+        return self._move(lambda: self._motions.step_past(hidden))
 
     # Jumps, which pass over breakpoints
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from backslice.errors import Cancelled
-from backslice.model import Address, ThreadId, Time
-from backslice.program.ranges import merged
+from backslice.model import Address, Range, ThreadId, Time
+from backslice.program.ranges import holds, merged
 from backslice.replay.timeline.probes import CodeProbe, Reason, Step
 from backslice.session.branch_state import BranchState
 from backslice.session.breakpoints import Breakpoints
@@ -77,6 +77,39 @@ class Motions:
             value = self._symbols.return_value(Address(frame.pc - (frame.level > 0)), step.thread)
         stopped, hidden = self._land(Landing(arrival, self.positions.entering(step.thread)))
         return RestingPlace(replace(stopped, returned=value.text if value else None), hidden)
+
+    def run_to(self, sites: list[Site], frame: Frame, in_calls: bool) -> RestingPlace:
+        thread, timeline = frame.thread, self._timeline
+        goals = [CodeProbe(each.address, thread=thread) for each in sites]
+        step = Step(thread, frame_base=frame.cfa) if frame.cfa else None
+        while (arrival := self.travel.go(Direction.FORWARD, step, goals=goals)).at_goal:
+            pc = timeline.registers(thread).pc
+            site = next((each for each in sites if each.address == pc), None)
+            if site is None:
+                return self._land(Landing(arrival, self.positions.entering(thread)))
+            if in_calls or (self._symbols.frame(thread).cfa or 0) >= (frame.cfa or 0):
+                return self._land(Landing(arrival, self._frames_above(thread, site)))
+        return self._land(Landing(arrival))
+
+    def step_past(self, hidden: int) -> RestingPlace:
+        thread = self._selection.thread
+        start = self.positions.position(thread)
+        rest = self.step_line(Direction.FORWARD, False, hidden)
+        now = self.positions.position(thread).point if rest.stopped.cause is Cause.STEP else None
+        if not (start.point and now and now.outline is start.point.outline):
+            return rest
+        function = now.outline.function
+        row = function.row_at(start.point.pc)
+        earlier = Range(function.entry, row.span.end if row else start.point.pc)
+        if not holds(earlier, now.pc) or self.positions.position(thread).sp > start.sp:
+            return rest
+        arrival = self.travel.go(Direction.FORWARD, Step(thread, (earlier,)))
+        row = (
+            function.row_at(pc := self._timeline.registers(thread).pc) if arrival.at_goal else None
+        )
+        if arrival.at_goal and not (row and row.is_stmt and row.span.start == pc):
+            return self.step_line(Direction.FORWARD, False, 0)
+        return self._land(Landing(arrival, self.positions.entering(thread) * arrival.at_goal))
 
     # These pass over breakpoints.
 

@@ -156,6 +156,16 @@ class Symbols(Closing):
         text = self._ask_in(frame, "format", expression=checked(expression), letter=letter)
         return printable_line(self._explained(text))
 
+    def type_definition(self, text: str, frame: Frame | None, *, offsets: bool) -> list[str]:
+        """The lines of gdb's `ptype`, for a type or an expression."""
+        if checked(text).startswith("/"):
+            raise EvaluationError("The only flag is /o, for offsets.")
+        return _lines(self._ask_in(frame, "type_definition", text=checked(text), offsets=offsets))
+
+    def describe_frame(self, frame: Frame) -> list[str]:
+        """The lines of gdb's `info frame`."""
+        return _lines(self._ask_in(frame, "describe_frame"))
+
     def assignment(
         self, expression: str, value: str, frame: Frame | None = None
     ) -> list[SetMemory | SetRegisters]:
@@ -230,6 +240,9 @@ class Symbols(Closing):
         if not 0 <= address < 1 << 64:
             return None
         return _to_symbol(self._ask_anywhere("symbol_at", address=address))
+
+    def section_at(self, address: int) -> str:
+        return printable_line(self._ask_anywhere("section_at", address=address))
 
     def demangle(self, symbol: str) -> str | None:
         """None unless it is the symbol of something in C++."""
@@ -307,6 +320,10 @@ class Symbols(Closing):
         return _NO_ACCESS.sub(
             lambda match: str(self._timeline.unreadable(int(match[1], 16))).rstrip("."), text
         )
+
+
+def _lines(text: str) -> list[str]:
+    return [printable_line(each) for each in text.rstrip().split("\n")]
 
 
 def _to_symbol(pair: Any) -> Symbol | None:

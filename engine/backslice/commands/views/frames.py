@@ -6,6 +6,7 @@ from typing import Literal, Self
 from rich.text import Text
 
 from backslice.commands import Record, Result, Row
+from backslice.commands.views.displays import Displays
 from backslice.commands.views.text import ADDRESS, BOLD, FAINT, FILE, FUNCTION, NAME, clipped, text
 from backslice.replay.timeline.probes import Access
 from backslice.session import Cause, Change, Debugger, Stopped
@@ -169,6 +170,7 @@ def stop_result(
         rows += frame_with_source(debugger, caller, caller.level)
     if stopped.returned is not None:
         rows.append(f"Value returned: {stopped.returned}")
+    rows += debugger.state(Displays).rows()
     return Result(Moved(_stop(stopped, frame)), rows, stopped)
 
 

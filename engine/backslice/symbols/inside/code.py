@@ -10,6 +10,7 @@ from typing import Any
 import gdb
 
 _SYMBOL = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
+_COROUTINE = re.compile(r"(.+?)\((?!\)).*\.[Ff]rame ?\*\)(?: \[clone \.\w+\])?")
 _INSTRUCTION = re.compile(r"^(?:=>)? +(0x[0-9a-f]+)", re.MULTILINE)
 _PART = re.compile(r"^Address range (0x[0-9a-f]+) to (0x[0-9a-f]+):", re.MULTILINE)
 _CLONE = re.compile(r"\.(isra|constprop|part)\b")
@@ -52,6 +53,17 @@ def place_at(address: int) -> tuple[str, int] | None:
 def symbol_at(address: int) -> tuple[str, int] | None:
     match = _SYMBOL.match(execute(f"info symbol {address:#x}"))
     return (match[1], int(match[2] or 0)) if match else None
+
+
+def section_at(address: int) -> str:
+    match = re.search(r" in section (\S+)", execute(f"info symbol {address:#x}"))
+    return match[1] if match else ""
+
+
+def readable(name: str) -> str:
+    """gcc names a coroutine's body after the mangled type of its frame."""
+    match = _COROUTINE.fullmatch(name) if "rame" in name else None
+    return match[1] if match else name
 
 
 def demangle(symbol: str) -> str | None:

@@ -9,6 +9,7 @@ import gdb
 
 from .code import execute
 from .kinds import INTEGERS, REFERENCES, is_character, is_signed
+from .lookups import may_look_up
 from .variables import with_errno
 
 # The values here are made up, so these complaints say nothing of the expression.
@@ -27,7 +28,8 @@ def compile_expression(expression: str, condition: bool) -> dict[str, Any] | Non
     try:
         execute(f"whatis ({expression})")
     except gdb.error as error:
-        if _ABOUT_VALUES.search(str(error)):
+        is_lookup = may_look_up(expression) and not str(error).startswith(("No symbol", "A syntax"))
+        if is_lookup or _ABOUT_VALUES.search(str(error)):
             return None
         raise
     try:

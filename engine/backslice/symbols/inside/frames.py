@@ -8,7 +8,7 @@ from typing import Any
 
 import gdb
 
-from .code import place, starts_at
+from .code import execute, place, readable, starts_at
 
 _KINDS = {
     gdb.INLINE_FRAME: "inlined",
@@ -55,6 +55,11 @@ def select(level: int) -> gdb.Frame:
     return frame
 
 
+def describe(level: int) -> str:
+    name = select(level).name() or ""
+    return execute("info frame").replace(name, readable(name))
+
+
 def depth() -> int:
     _find(sys.maxsize)
     return len(_unwound)
@@ -75,7 +80,7 @@ def stack(start: int, count: int | None) -> list[list[Any]]:
                 _KINDS.get(frame.type(), "normal"),
                 frame.pc(),
                 int(cfa[1], 16) if cfa else None,
-                frame.name(),
+                readable(name) if (name := frame.name()) else None,
                 place(line.symtab, line.line),
                 _is_entering(level),
             ]

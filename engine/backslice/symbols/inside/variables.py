@@ -16,6 +16,7 @@ from . import frames
 from .code import completions, execute, file_name
 from .kinds import INTEGERS, REFERENCES
 from .limits import python_time
+from .lookups import with_lookups
 from .nodes import Node
 from .returns import return_value
 from .summary import OPTIMISED_OUT, summary
@@ -47,6 +48,11 @@ def with_errno(expression: str) -> str:
     It is a macro that calls a function, and the variable behind it has no known type.
     """
     return _ERRNO.sub(lambda match: "(*(int *) &'errno')" if match[1] else match[0], expression)
+
+
+def _for_gdb(expression: str) -> str:
+    with python_time(_PAGE_SECONDS):
+        return with_lookups(with_errno(expression))
 
 
 def _blocks(frame: gdb.Frame) -> Iterator[gdb.Block]:
@@ -113,8 +119,9 @@ def _calls_allowed() -> Iterator[None]:
 
 def _root(frame: gdb.Frame, kind: str, which: Any) -> Node | None:
     if kind == "expression":
+        text = _for_gdb(which)
         with python_time(_PAGE_SECONDS), _calls_allowed():
-            node = Node(which, gdb.parse_and_eval(with_errno(which)), which)
+            node = Node(which, gdb.parse_and_eval(text), which)
         node.bits = _bit_field(node, which)
         return node
     if kind == "registers":
@@ -248,8 +255,14 @@ def children(
 
 def format_expression(level: int, expression: str, letter: str) -> str:
     frames.select(level)
+    text = _for_gdb(expression)
     with python_time(_PAGE_SECONDS), _calls_allowed():
-        return execute(f"output{letter and '/'}{letter} ({with_errno(expression)})")
+        return execute(f"output{letter and '/'}{letter} ({text})")
+
+
+def type_definition(level: int, text: str, offsets: bool) -> str:
+    frames.select(level)
+    return execute(f"ptype{'/o' * offsets} {_for_gdb(text)}")
 
 
 def location(level: int, name: str) -> str:
@@ -291,9 +304,9 @@ def offset_within(level: int, name: str, path: list[str | int]) -> int:
 
 def assign(level: int, target: str, source: str) -> None:
     frames.select(level)
-    if gdb.parse_and_eval(with_errno(target)).is_optimized_out:
+    if gdb.parse_and_eval(_for_gdb(target)).is_optimized_out:
         raise gdb.GdbError(f"`{target}` is optimised out here. Rebuild with -O0 to set it.")
-    gdb.parse_and_eval(with_errno(f"({target}) = {source}"))
+    gdb.parse_and_eval(_for_gdb(f"({target}) = {source}"))
 
 
 def static_span(expression: str) -> tuple[int, int] | None:
