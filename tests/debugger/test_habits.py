@@ -30,7 +30,7 @@ def go(session, mark):
 
 def in_gdb(program, mark, lines):
     """What each line prints in the live program."""
-    start = [f"tbreak {program.location(mark)}", "run"]
+    start = ["set filename-display basename", f"tbreak {program.location(mark)}", "run"]
     script = [*start, *(each for line in lines for each in ("echo ===\\n", line))]
     arguments = [word for line in script for word in ("-ex", line)]
     output = subprocess.check_output(["gdb", "-nx", "-batch", *arguments, program.path], text=True)
@@ -48,7 +48,7 @@ def test_types_frames_and_symbols_are_as_in_gdb(session):
     go(session, "add")
     for line, expected in zip(lines, theirs, strict=True):
         assert words(say(session, line)) == words(re.sub(r" of /.*", "", expected)), line
-    assert words(say(session, "disassemble"))[1:] == words(listing)[6:-4]
+    assert words(say(session, "disassemble")) == words("\n".join(listing.splitlines()[:-1]))[6:]
     assert "@add" in say(session, "disassemble /rs sum")
     assert len(say(session, "disassemble sum,+4").splitlines()) == 3
 
@@ -151,3 +151,12 @@ def test_mistakes(session, line, message):
     go(session, "add")
     with pytest.raises(BacksliceError, match=message):
         say(session, line)
+
+
+def test_a_long_result_is_cut_to_a_page_even_in_a_pipe(recorded):
+    done = backslice("debug", recorded.folder, "-c", "disassemble main,+2000", "-c", "more")
+    page, gap, rest = re.split(
+        r"\.\.\. (\d+) lines are left out here: `more` shows all", done.stdout
+    )
+    assert page.count("\n") < 100
+    assert rest.count("\n") == 1 + 10 + 99 + int(gap)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from backslice.commands import complete, find
+from backslice.commands.long_results import in_console
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
 from backslice.symbols.descriptions import Frame
@@ -52,7 +53,7 @@ def evaluate(adapter: Adapter, request: Request) -> Json | None:
     if is_typed_cancel(request) and (text != _CANCEL or not _is_variable(debugger, text)):
         return _plain("There is nothing to cancel.")
     if (line := _command_line(debugger, text)) is not None:
-        run_line(adapter, line, lambda outcome: _report(request, outcome))
+        run_line(adapter, line, lambda outcome: _report(debugger, line, request, outcome))
         return None
     try:
         return _value(adapter, text, debugger.frame, arguments)
@@ -134,11 +135,11 @@ def _value(adapter: Adapter, text: str, frame: Frame, arguments: EvaluateArgumen
     return {"result": value.shown, **describe_value(adapter, frame, value)}
 
 
-def _report(request: Request, outcome: Outcome) -> None:
+def _report(debugger: Debugger, line: str, request: Request, outcome: Outcome) -> None:
     if isinstance(outcome, BacksliceError):
         request.fail(outcome)
     else:
-        request.respond(_plain(outcome.text.plain.rstrip("\n")))
+        request.respond(_plain(in_console(debugger, find(line), outcome.text).plain.rstrip("\n")))
 
 
 def _plain(text: str) -> Json:

@@ -15,6 +15,7 @@ from backslice.cli.output import print_rich, report_error, report_warning
 from backslice.cli.progress import progress_bar
 from backslice.commands import Record, Result
 from backslice.commands.breakpoint_commands import END, awaits_lines
+from backslice.commands.long_results import in_console
 from backslice.commands.views.frames import stop_result
 from backslice.commands.views.text import FAINT
 from backslice.commands.views.text import text as styled
@@ -102,7 +103,7 @@ class Console(Listener):
     def _run(self, debugger: Debugger, line: str) -> Result[Record]:
         with self._working(debugger):
             result = commands.execute(debugger, line)
-        self._show(result.text)
+        self._show(in_console(debugger, commands.find(line), result.text))
         return result
 
     @contextmanager

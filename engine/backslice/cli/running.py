@@ -20,6 +20,7 @@ from backslice.commands import (
 from backslice.commands.framework.explaining import parameter_lines
 from backslice.commands.framework.parameters import LONGEST_QUOTE, Parameter, parameters_of
 from backslice.commands.framework.parsing import Parser, closest
+from backslice.commands.views.cutting import cut_to_page
 from backslice.errors import BacksliceError, Cancelled
 
 Process = Annotated[
@@ -35,6 +36,7 @@ class _Common(Record):
     ] = None
     process: Process = None
     json: Annotated[bool, Option(help="Print one JSON document.")] = False
+    whole: Annotated[bool, Option(help="Do not cut a long text to a page.")] = False
     help: Annotated[bool, Option(short="-h")] = False
 
 
@@ -43,13 +45,14 @@ class Subcommand:
         assert command.command_line
         self.command = command
         self.settings: CommandLine = command.command_line
-        recording, process, as_json, self._help = parameters_of(_Common)
+        recording, process, as_json, whole, self._help = parameters_of(_Common)
         own = command.parameters
         self._recording = [recording] * self.settings.takes_recording
         self.options: list[Parameter] = [
             *own,
             *[process] * self.settings.takes_recording,
             *[as_json] * (command.results != (Nothing,)),
+            *[whole] * (command.results != (Nothing,) and command.may_be_cut),
         ]
         """All but REC and --help."""
         in_order = sorted(own, key=lambda each: each.takes in (Takes.REST, Takes.UNKNOWN))
@@ -72,6 +75,7 @@ class Subcommand:
             if words and _starts_with_recording(words, parser.arguments):
                 context.folder = Path(words.pop(0))
         as_json = parser.values.pop("json", False)
+        is_whole = parser.values.pop("whole", False) or not self.command.may_be_cut
         parser.read_arguments(words)
         arguments = self.command.arguments(**{**self.settings.defaults, **parser.finish()})
         with context:
@@ -80,7 +84,7 @@ class Subcommand:
         if as_json:
             print_json(result.data)
         elif text:
-            print_rich(text)
+            print_rich(text if is_whole else cut_to_page(text, "add --whole for all"))
         return result.status
 
 

@@ -83,7 +83,7 @@ def awaits_lines(line: str) -> bool:
 
 
 def with_breakpoint_commands(debugger: Debugger, result: Result[Moved]) -> Result[Moved]:
-    """Runs those of the breakpoints that a motion has stopped at, and of those that these lead to."""
+    """Runs those of the breakpoints that a motion has stopped at, and so on from there."""
     lists = debugger.state(_Lists)
     if lists.is_running:
         return result

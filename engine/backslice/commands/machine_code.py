@@ -128,6 +128,8 @@ def info_symbol(debugger: Debugger, arguments: ExpressionArguments) -> Result[Sy
     section = debugger.symbols.section_at(address)
     said = f"{symbol.name}{f' + {symbol.offset}' if symbol.offset else ''} in section {section}"
     return Result(
-        SymbolAtAddress(address, symbol.name, symbol.offset, section, module and module.path),
+        SymbolAtAddress(
+            address, symbol.name, symbol.offset, section, module.path if module else None
+        ),
         said + (f" of {module.path}" if module and not module.is_program else ""),
     )

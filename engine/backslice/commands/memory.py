@@ -33,7 +33,10 @@ class Memory(Record):
 
 
 @command(
-    "x", Group.VALUES, syntax=Syntax("[/NFU] ADDRESS", r"(?:/(?P<format>\w*))?(?P<address>.*)")
+    "x",
+    Group.VALUES,
+    syntax=Syntax("[/NFU] ADDRESS", r"(?:/(?P<format>\w*))?(?P<address>.*)"),
+    whole=True,
 )
 def examine(debugger: Debugger, arguments: ExamineArguments) -> Result[Memory]:
     """Show N units of memory.

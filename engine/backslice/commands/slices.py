@@ -56,7 +56,7 @@ class SliceArguments(Question):
     ] = Kind.FULL
     prune: Annotated[tuple[str, ...], Option("NAME", "Do not follow this variable.")] = ()
     limit: Annotated[
-        int | None, Option("N", "Show only so many lines as text. A console shows 40.", least=1)
+        int | None, Option("N", "Show so many lines as text, instead of 40.", least=1)
     ] = None
     export: Annotated[
         Path | None,
@@ -69,7 +69,7 @@ class SliceArguments(Question):
             _kind_of(self.export).check(self.export, self.force)
 
 
-_SLICING = CommandLine("Slicing", needs_cursor=Question.needs_cursor, defaults={"limit": 1 << 30})
+_SLICING = CommandLine("Slicing", needs_cursor=Question.needs_cursor)
 
 
 @command("slice", Group.ASKING, command_line=_SLICING)
@@ -103,7 +103,7 @@ def prune(debugger: Debugger, arguments: PruneArguments) -> Result[SliceLines]:
     return _listed(debugger, number, _LINES_SHOWN)
 
 
-@command("info slice", Group.ASKING)
+@command("info slice", Group.ASKING, whole=True)
 def info_slice(debugger: Debugger, arguments: WhichSlice) -> Result[SliceLines]:
     """Every line of a slice."""
     return _listed(debugger, arguments.id, None)

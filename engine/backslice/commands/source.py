@@ -48,7 +48,7 @@ class Listing(Record):
 _LIST = Syntax("[WHERE[,LAST]]", r"(?P<where>[^,]*)(?P<onward>,(?P<last>.+)?)?")
 
 
-@command("list", Group.VALUES, aliases=["l"], syntax=_LIST)
+@command("list", Group.VALUES, aliases=["l"], syntax=_LIST, whole=True)
 def list_(debugger: Debugger, arguments: ListArguments) -> Result[Listing]:
     """Show the source around a line or a function, as it was when the run was recorded.
 

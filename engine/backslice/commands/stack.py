@@ -1,6 +1,6 @@
 """The commands that show and select frames and threads."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from backslice.commands import (
     Argument,
@@ -35,7 +35,7 @@ class BacktraceArguments(Record):
 
 
 _BACKTRACE = Syntax(
-    "[full] [N]", r"(?=.*?(?P<full>full)|)(?:-?full\b)?\s*(?P<count>\S+)??(?:\s+full)?"
+    "[full] [N]", r"(?=.*(?P<full>full)|)(?:-?full\b)?\s*(?P<count>\S+)??(?: +full)?"
 )
 
 
@@ -46,9 +46,9 @@ class Backtrace(Record):
     """With `full`, those of each frame."""
 
 
-@command("backtrace", Group.STACK, aliases=["bt", "where"], syntax=_BACKTRACE)
+@command("backtrace", Group.STACK, aliases=["bt", "where"], syntax=_BACKTRACE, whole=True)
 def backtrace(debugger: Debugger, arguments: BacktraceArguments) -> Result[Backtrace]:
-    """Show the stack: its innermost N frames, or with -N its outermost. `full` adds their locals."""
+    """Show the stack: its innermost N frames, or with -N its outermost. `full` adds locals."""
     count, start, thread = abs(arguments.count), 0, debugger.thread
     if arguments.count < 0:
         start = max(debugger.symbols.depth(thread) - debugger.hidden_frames(thread) - count, 0)
@@ -142,9 +142,8 @@ class ApplyArguments(Record):
 
 class Applied(Record):
     thread: int
-    data: dict[str, Any] | None
-    """The command's own result."""
-    error: str | None
+    text: str
+    failed: bool
 
 
 class AppliedToAll(Record):
@@ -167,12 +166,12 @@ def thread_apply(debugger: Debugger, arguments: ApplyArguments) -> Result[Applie
             rows.append((f"Thread {each}:", BOLD))
             try:
                 result = execute(debugger, arguments.line)
-                applied.append(Applied(each, result.data, None))
+                applied.append(Applied(each, result.text.plain, failed=False))
                 rows.append(result.text)
             except Cancelled:
                 raise
             except BacksliceError as error:  # A name may exist in only some of them.
-                applied.append(Applied(each, None, str(error)))
+                applied.append(Applied(each, str(error), failed=True))
                 rows.append(str(error))
     finally:
         debugger.select_thread(selected)

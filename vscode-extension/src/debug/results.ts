@@ -4,6 +4,8 @@
 export interface Results {
   "recordings": RecordingList;
   "clean": Cleaned;
+  "advance": Moved;
+  "until": Moved;
   "continue": Moved;
   "reverse-continue": Moved;
   "next": Moved;
@@ -27,6 +29,7 @@ export interface Results {
   "printed": Moved;
   "info timeline": Timeline;
   "info hits": Hits;
+  "commands": BreakpointCommands;
   "break": BreakpointState;
   "tbreak": BreakpointState;
   "logpoint": BreakpointState;
@@ -43,15 +46,23 @@ export interface Results {
   "tcatch": BreakpointState;
   "backtrace": Backtrace;
   "frame": Selection;
+  "info frame": FrameFacts;
   "up": Selection;
   "down": Selection;
   "thread": Selection;
+  "thread apply": AppliedToAll;
   "info threads": Threads;
   "info waits": Waits;
+  "display": DisplayList;
+  "undisplay": Deleted;
+  "info display": DisplayList;
+  "disassemble": Disassembly;
+  "info symbol": SymbolAtAddress;
   "x": Memory;
   "list": Listing;
   "print": Printed;
   "whatis": ExpressionType;
+  "ptype": ExpressionType;
   "info locals": Locals;
   "info args": FrameArgumentList;
   "info registers": Registers;
@@ -107,6 +118,7 @@ export interface Results {
   "info": CommandList;
   "help": CommandHelp | CommandList;
   "quit": Nothing;
+  "more": Nothing;
 }
 
 export type Nothing = Record<string, never>;
@@ -180,6 +192,11 @@ export interface Hits {
   pending: boolean;
 }
 
+export interface BreakpointCommands {
+  id: number;
+  commands: string[];
+}
+
 export interface BreakpointState {
   id: number;
   type: string;
@@ -199,11 +216,24 @@ export interface BreakpointList {
 export interface Backtrace {
   frames: StackFrame[];
   more: boolean;
+  /** With `full`, those of each frame. */
+  locals: Variable[][];
 }
 
 export interface Selection {
   thread: number;
   frame: StackFrame;
+}
+
+export interface FrameFacts {
+  thread: number;
+  frame: StackFrame;
+  /** The stack pointer before its call. */
+  cfa: number | null;
+}
+
+export interface AppliedToAll {
+  threads: Applied[];
 }
 
 export interface Threads {
@@ -213,6 +243,23 @@ export interface Threads {
 
 export interface Waits {
   threads: Wait[];
+}
+
+export interface DisplayList {
+  displays: Display[];
+}
+
+export interface Disassembly {
+  function: string | null;
+  instructions: ListedInstruction[];
+}
+
+export interface SymbolAtAddress {
+  address: number;
+  name: string;
+  offset: number;
+  section: string;
+  module: string | null;
 }
 
 export interface Memory {
@@ -560,6 +607,18 @@ export interface StackFrame {
   module: string | null;
 }
 
+export interface Variable {
+  name: string;
+  type: string;
+  value: string;
+}
+
+export interface Applied {
+  thread: number;
+  text: string;
+  failed: boolean;
+}
+
 export interface Thread {
   id: number;
   name: string;
@@ -573,15 +632,24 @@ export interface Wait {
   frames: StackFrame[];
 }
 
-export interface ListedLine {
-  line: number;
+export interface Display {
+  id: number;
+  expression: string;
+  format: string;
+  /** The one whose variables it names, if it names any. */
+  function: string | null;
+}
+
+export interface ListedInstruction {
+  address: number;
+  /** Its bytes, in hexadecimal. */
+  code: string;
   text: string;
 }
 
-export interface Variable {
-  name: string;
-  type: string;
-  value: string;
+export interface ListedLine {
+  line: number;
+  text: string;
 }
 
 export interface Module {

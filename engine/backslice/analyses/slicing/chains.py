@@ -51,6 +51,17 @@ def use_of(criterion: Criterion) -> Hop:
     )
 
 
+def hops_so_far(code_map: CodeMap, criterion: Criterion, walked: Walked) -> list[Hop]:
+    """Of a walk that is not over: those whose lines are known."""
+    found = records("InstanceRecord", walked.tables[W.TABLE_INSTANCES])
+    return [use_of(criterion)] + [
+        Hop(line.place, line.function, Time(clock), ThreadId(thread))
+        for _, number, thread, _, clock, *_, pc, _ in found
+        if number
+        for line in [code_map.line(number, pc, clock)]
+    ]
+
+
 def build_chain(
     timeline: Timeline,
     symbols: Symbols,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Kind, Slice, Use
+from backslice.analyses.slicing.answers import Chain, Criterion, Edge, Hop, Kind, Slice, Use
 from backslice.analyses.slicing.criteria import OptimisedOut
 from backslice.analyses.slicing.regions import Regions
 from backslice.analyses.slicing.saved import SavedSlices
@@ -28,6 +28,8 @@ NAMED_EDGES = 40
 
 _PATIENCE_SECONDS = 1.0
 _LINES_SO_FAR = 6
+_HOPS_SO_FAR = 40
+_LONGEST_SOURCE = 100
 
 SoFar = Callable[[int, Slice], None]
 """Told now and then of a slow slice: its number, and what has been found so far."""
@@ -172,8 +174,22 @@ class Slices(Feature):
 
     def why(self, criterion: Criterion, *, through_arithmetic: bool = False) -> Chain:
         regions = self.regions.before(criterion.clock)
+        due, told = time.monotonic() + _PATIENCE_SECONDS, set[tuple[Place | None, Time]]()
+
+        def tell(hops: Callable[[], list[Hop]]) -> None:
+            for hop in hops() if time.monotonic() >= due else ():
+                if hop.place and len(told) < _HOPS_SO_FAR and (hop.place, hop.clock) not in told:
+                    told.add((hop.place, hop.clock))
+                    source = self.slicer.text_of(hop.place).strip()[:_LONGEST_SOURCE]
+                    said = f"So far: {hop.place.short} at clock {hop.clock}: {source}"
+                    self._debugger.listener.log(said)
+
         return follow(
-            self._debugger, criterion, through_arithmetic=through_arithmetic, regions=regions
+            self._debugger,
+            criterion,
+            through_arithmetic=through_arithmetic,
+            regions=regions,
+            so_far=tell,
         )
 
     def break_at(self, number: int, places: frozenset[Place] | None) -> None:

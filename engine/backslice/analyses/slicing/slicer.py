@@ -14,6 +14,7 @@ from backslice.analyses.slicing.answers import (
     Criterion,
     Edge,
     End,
+    Hop,
     Instance,
     Kind,
     Slice,
@@ -46,6 +47,9 @@ if TYPE_CHECKING:
 
 Partial = Callable[[Callable[[], Slice]], None]
 """Told after each interval. Calling its argument gives the slice so far, which takes some work."""
+
+HopsSoFar = Callable[[Callable[[], list[Hop]]], None]
+"""Likewise for a chain. Its hops have no names yet."""
 
 
 class Slicer(Feature):
@@ -237,6 +241,7 @@ class Slicer(Feature):
         through_formulas: bool = False,
         named: bool = True,
         regions: Sequence[Range] = (),
+        so_far: HopsSoFar | None = None,
     ) -> Chain:
         """Follows a value through its copies.
 
@@ -260,7 +265,12 @@ class Slicer(Feature):
             if criterion.computed and not is_followed:
                 detail = "ask about one of its operands, or slice it"
                 return Chain((chains.use_of(criterion),), End.COMPUTED, detail)
-            walked = walk.run()
+
+            def tell(walk: Walk) -> None:
+                if so_far:
+                    so_far(lambda: chains.hops_so_far(self._code_map, criterion, walk.so_far()))
+
+            walked = walk.run(tell)
             walked.notes.append(note)
             chain = chains.build_chain(
                 self._timeline, self._symbols, self._code_map, criterion, walked

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from backslice.analyses.slicing import chains
 from backslice.analyses.slicing.answers import Chain, Criterion, End
-from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.slicing.slicer import HopsSoFar, Slicer
 from backslice.analyses.slicing.uninitialised import cut_at_uninitialised, is_on_stack
 from backslice.analyses.slicing.walk import read_storage
 from backslice.errors import Cancelled
@@ -26,6 +26,7 @@ def follow(
     *,
     through_arithmetic: bool = False,
     regions: Sequence[Range] = (),
+    so_far: HopsSoFar | None = None,
 ) -> Chain:
     """Where several values meet, it goes on with a pointer's base, or an uninitialised one."""
     slicer = debugger.state(Slicer.of)
@@ -35,12 +36,15 @@ def follow(
         through_formulas=True,
         named=False,
         regions=regions,
+        so_far=so_far,
     )
     with suppress(Cancelled), excursion(debugger.timeline):
         sums: set[Place | None] = set()
         while len(sums) < _MOST_SUMS and (base := _base_of_sum(debugger, chain)):
             sums.add(chain.hops[-1].place)
-            rest = slicer.chain(base, through_formulas=True, named=False, regions=regions)
+            rest = slicer.chain(
+                base, through_formulas=True, named=False, regions=regions, so_far=so_far
+            )
             if any(hop.place in sums for hop in rest.hops[1:]):  # A loop moves the pointer on.
                 break
             chain = chains.joined(chain, rest)

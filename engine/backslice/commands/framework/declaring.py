@@ -64,6 +64,13 @@ class Command:
     syntax: Syntax | None = None
     moves: bool = False
     repeats: bool = False
+    whole: bool = False
+
+    @property
+    def may_be_cut(self) -> bool:
+        """Whether a front end cuts its text to a page. With `--limit`, it makes its own pages."""
+        has_pages = any(each.field == "limit" for each in self.parameters)
+        return not (self.whole or has_pages or self.group is Group.GENERAL)
 
     @property
     def arguments(self) -> type[Record]:
@@ -121,11 +128,13 @@ def command(
     syntax: Syntax | None = None,
     moves: bool = False,
     repeats: bool = False,
+    whole: bool = False,
     command_line: CommandLine | None = None,
 ) -> Callable[[_OnDebugger], _OnDebugger]:
     """Declares a command that works on a debugger, for the consoles and as a DAP request.
 
-    `moves` says that it may move the cursor, and `repeats` that Enter runs it again.
+    `moves` says that it may move the cursor, and `repeats` that Enter runs it again. `whole`
+    says that the user has chosen how long its text is, so that it is never cut.
     """
 
     def declare(function: _OnDebugger) -> _OnDebugger:
@@ -134,7 +143,7 @@ def command(
             at_end = needs if isinstance(needs, bool) else needs(arguments)
             return function(context.debugger(at_end), arguments)
 
-        typing = (tuple(aliases), syntax, moves, repeats)
+        typing = (tuple(aliases), syntax, moves, repeats, whole)
         DECLARED.append(Command(name, group, function, run, True, command_line, *typing))
         return function
 

@@ -17,7 +17,7 @@ class Display:
     function: str | None
     """The one whose variables it names, if it names any."""
 
-    def row(self, debugger: Debugger) -> Row | None:
+    def row(self, debugger: Debugger) -> "Row | None":
         """None outside its function, and where it names nothing."""
         frame = frame_for(debugger, self.expression)
         if self.function not in (None, frame.function):

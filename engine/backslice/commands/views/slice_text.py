@@ -53,7 +53,8 @@ def slice_rows(debugger: Debugger, number: int, found: Slice, most: int | None) 
     heading = ("Rank", "Distance", "Count", "Line", "Function", "Source")
     yield from columns(heading, rows, (FAINT, "", "", FILE, FUNCTION, ""))
     if more := len(found.lines) - len(shown):
-        yield f"... and {more:,} more. `info slice {number}` lists them all.", FAINT
+        remedy = f"`--limit {len(found.lines)}`, or `info slice {number}` in a console"
+        yield f"... and {more:,} more. For all of them, use {remedy}.", FAINT
     if found.partial:
         yield f"Cancelled at clock {found.reached}: what ran before that is missing."
 
