@@ -13,7 +13,7 @@ from pathlib import Path
 from backslice.analyses.ddmin import ddmin
 from backslice.analyses.minimize.tester import Tester
 
-from benchmarks.harness import Bench, Figure
+from benchmarks.harness import Argv, Bench, Figure
 from tests.support import debian
 
 _FILES = Path(__file__).parent.parent / "programs" / "parsers"
@@ -29,6 +29,8 @@ class Parser:
     driver: str | None
     """In place of the package's own program."""
     input: str
+    options: tuple[str, ...] = ()
+    """They come before the input's name."""
 
 
 PARSERS = (
@@ -62,20 +64,25 @@ PARSERS = (
 
 
 def run(bench: Bench) -> Iterator[Figure]:
+    return compare(bench, PARSERS, ("idthdd", "idthdd-star"))
+
+
+def compare(bench: Bench, parsers: Sequence[Parser], algorithms: Sequence[str]) -> Iterator[Figure]:
     ratios = []
-    for parser in PARSERS:
+    for parser in parsers:
         folder, given = bench.fresh_path(), Path(shutil.copy(_FILES / parser.input, bench.scratch))
         program = build(parser, bench.scratch)
-        bench.record([program, given.name], folder, 128 + signal.SIGSEGV)
+        bench.record([program, *parser.options, given.name], folder, 128 + signal.SIGSEGV)
         yield Figure(f"{parser.package}: input", given.stat().st_size, "bytes")
-        plain_runs, plain_size = _plain_ddmin(program, given.read_bytes(), bench.fresh_path())
+        command: list[str | Path] = [program, *parser.options]
+        plain_runs, plain_size = _plain_ddmin(command, given.read_bytes(), bench.fresh_path())
         yield Figure(f"{parser.package}: ddmin", plain_runs / 1000, "thousand runs")
         yield Figure(f"{parser.package}: ddmin's result", plain_size, "bytes")
-        for algorithm in ("idthdd", "idthdd-star"):
+        for algorithm in algorithms:
             output = bench.fresh_path()
             options = ["--input", given.name, "--algorithm", algorithm, "--jobs", "1", "--json"]
             found = json.loads(bench.backslice("minimize", folder, "-o", output, *options))
-            if found["algorithm"] != algorithm or not _crashes(program, output):
+            if found["algorithm"] != algorithm or not _crashes(command, output):
                 raise RuntimeError(f"{algorithm} went wrong: {found}")
             name = f"{parser.package}: {algorithm}"
             yield Figure(name, found["runs"], "runs")
@@ -98,14 +105,14 @@ def build(parser: Parser, folder: Path) -> Path:
     replaced = {source, original.source} if parser.driver else {source}
     objects = set(source.parent.glob("*.o")) - {each.with_suffix(".o") for each in replaced}
     command: list[str | Path] = [recipe.compiler, "-g", *recipe.flags, f"-I{source.parent}"]
-    command += ["-o", program, faulty]
+    command += ["-o", program, f"-iquote{folder}", *[faulty] * (source.suffix != ".h")]
     command += ["-fno-access-control"] * (recipe.compiler == "g++")
     command += [_FILES / parser.driver] if parser.driver else []
     subprocess.run([*command, *sorted(objects), *recipe.libraries], check=True)
     return program
 
 
-def _plain_ddmin(program: Path, data: bytes, file: Path) -> tuple[int, int]:
+def _plain_ddmin(program: Argv, data: bytes, file: Path) -> tuple[int, int]:
     """The code of `--algorithm ddmin`, but with native trials: it needs tens of thousands."""
 
     def fails(batch: Sequence[bytes]) -> list[bool]:
@@ -118,9 +125,9 @@ def _plain_ddmin(program: Path, data: bytes, file: Path) -> tuple[int, int]:
     return tester.runs, len(smallest)
 
 
-def _crashes(program: Path, given: Path) -> bool:
+def _crashes(program: Argv, given: Path) -> bool:
     """What is left of a script may loop for ever, so it gets a second of CPU time."""
     quiet = subprocess.DEVNULL
-    with subprocess.Popen([program, given], stdin=quiet, stdout=quiet, stderr=quiet) as child:
+    with subprocess.Popen([*program, given], stdin=quiet, stdout=quiet, stderr=quiet) as child:
         resource.prlimit(child.pid, resource.RLIMIT_CPU, (1, 1))
         return child.wait() == -signal.SIGSEGV

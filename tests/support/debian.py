@@ -70,6 +70,8 @@ RECIPES = {
         ),
     ),
     "cjson": Recipe(main="test.c", sources=("cJSON.c", "test.c"), libraries=("-lm",)),
+    "jsmn": Recipe(main="example/simple.c", sources=("example/simple.c",)),
+    "libcsv": Recipe(main="test_csv.c", sources=("libcsv.c", "test_csv.c")),
     "tinyxml2": Recipe(main="xmltest.cpp", sources=("*.cpp",), compiler="g++"),
 }
 

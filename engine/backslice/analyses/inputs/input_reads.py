@@ -95,6 +95,12 @@ class Catalog:
         """Those that were read through a descriptor, in order of their first use."""
         return list(self._inputs.values())
 
+    @property
+    def arguments(self) -> dict[Input, int]:
+        """Those of the command line, after the program's name, each with its address."""
+        named = (each for each in self._arguments[1:] if each.input.name.startswith("argv["))
+        return {each.input: each.span.start for each in named}
+
     def locate(self, clock: int, span: Range) -> Iterator[tuple[Input, Range]]:
         """Which input bytes the event at `clock` put in this memory."""
         at_start = clock <= self._history.start

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from backslice.analyses.altering.symptoms import symptom
 from backslice.analyses.altering.verdicts import Expectation, Judge
@@ -22,7 +22,7 @@ from backslice.analyses.slicing.wording import subject
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Progress, Time
-from backslice.replay.sandbox import Branch, Outcome, Substitute, Trials, create_branch
+from backslice.replay.sandbox import Alteration, Branch, Outcome, Trials, create_branch
 from backslice.replay.sandbox.past.history import history_of
 from backslice.rules.model import RuleSet
 from backslice.scratch import ScratchFolder
@@ -31,16 +31,25 @@ from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import project_frame
 
 
+class Candidate(NamedTuple):
+    """An input to try."""
+
+    data: bytes
+    alteration: Alteration
+    start: Time
+    """The program has not looked at the input yet."""
+
+
 class Failure(Protocol):
     description: str
 
     def criterion(self) -> Criterion:
         """Where it shows in the original run."""
 
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+    def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
         """Runs the program on each."""
 
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
+    def is_in(self, branch: Branch, given: Candidate) -> bool:
         """Judges a whole recording, with no short cut."""
 
 
@@ -72,13 +81,12 @@ def find_failure(
 
 
 @contextmanager
-def whole_run(debugger: Debugger, given: Substitute, clock: Time | None = None) -> Iterator[Branch]:
+def whole_run(debugger: Debugger, given: Candidate, clock: Time | None = None) -> Iterator[Branch]:
     """A recording of the run on another input, which is deleted afterwards."""
-    if clock is None:
-        clock = history_of(debugger.recording).before_use(given.path)
+    start = given.start if clock is None else clock
     with (
         ScratchFolder() as scratch,
-        create_branch(debugger.timeline, clock, [given], scratch.path / "run") as branch,
+        create_branch(debugger.timeline, start, [given.alteration], scratch.path / "run") as branch,
     ):
         yield branch
 
@@ -96,22 +104,22 @@ class _Ended:
     def criterion(self) -> Criterion:
         return symptom(self._debugger, Expectation(exit_code=0))
 
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
-        start = history_of(self._debugger.recording).before_use(inputs[0].path)
+    def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
+        start = inputs[0].start
         witnesses = self._same.witnesses(start)
         runs = list(
-            pool.map(lambda given: self._same.run(trials, start, [given, *witnesses]), inputs)
+            pool.map(lambda given: self._same.run(trials, start, [given.alteration, *witnesses]), inputs)
         )
         return [self._judge(given, run) for given, run in zip(inputs, runs, strict=True)]
 
-    def _judge(self, given: Substitute, trial: Trial) -> bool:
+    def _judge(self, given: Candidate, trial: Trial) -> bool:
         verdict = self._same.judge(trial, (self._original, given.data))
         if verdict is not None:
             return verdict
         with whole_run(self._debugger, given) as branch:
             return self.is_in(branch, given)
 
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
+    def is_in(self, branch: Branch, given: Candidate) -> bool:
         return self._same.is_in(branch, (self._original, given.data))
 
 
@@ -126,13 +134,13 @@ class _Checked:
     def criterion(self) -> Criterion:
         return symptom(self._debugger, Expectation())
 
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
-        return list(pool.map(lambda given: self._shows(trials.run(None, [given]), given), inputs))
+    def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
+        return list(pool.map(lambda each: self._shows(trials.run(each.start, [each.alteration]), each), inputs))
 
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
+    def is_in(self, branch: Branch, given: Candidate) -> bool:
         return self._shows(branch.outcome, given)
 
-    def _shows(self, outcome: Outcome, given: Substitute) -> bool:
+    def _shows(self, outcome: Outcome, given: Candidate) -> bool:
         if not outcome.finished:
             return False
         with ScratchFolder() as scratch:
@@ -161,14 +169,14 @@ class _RuleHit:
                 return debugger.state(Slicer.of).line(report.thread)
         return Criterion(report.clock, report.thread, control=True)
 
-    def recurs(self, inputs: Sequence[Substitute], trials: Trials, pool: Executor) -> list[bool]:
+    def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
         debugger = self._debugger
         with ExitStack() as branches:
             runs = [branches.enter_context(whole_run(debugger, each)).recording for each in inputs]
             passes = list(pool.map(lambda run: _detect(debugger, run, self._rules), runs))
         return [self._is_among(each) for each in passes]
 
-    def is_in(self, branch: Branch, given: Substitute) -> bool:
+    def is_in(self, branch: Branch, given: Candidate) -> bool:
         return self._is_among(_detect(self._debugger, branch.recording, self._rules))
 
     def _is_among(self, detection: Detection) -> bool:

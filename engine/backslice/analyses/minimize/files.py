@@ -1,12 +1,13 @@
 """The input to shrink, and the file that takes the result."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from backslice.analyses.inputs.input_reads import MAX_BYTES, STDIN, Input
+from backslice.analyses.inputs.input_reads import MAX_BYTES, STDIN, Catalog, Input
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 
@@ -14,11 +15,15 @@ _SYSTEM_FOLDERS = ("/usr/", "/etc/", "/lib/", "/proc/", "/sys/")
 _LISTED = 8
 
 
-def choose_input(inputs: Sequence[Input], wanted: str | None, recording: Recording) -> Input:
-    usable = [each for each in inputs if each.substitutable]
+def choose_input(catalog: Catalog, wanted: str | None, recording: Recording) -> Input:
+    """By default the only file or stdin, or with none of those, the only argument."""
+    arguments = list(catalog.arguments)
+    usable = [each for each in catalog.inputs if each.substitutable]
     own = [each for each in usable if not each.name.startswith(_SYSTEM_FOLDERS)]
     if wanted is None:
-        found = own if len(own) == 1 else []
+        found = (own or arguments) if len(own or arguments) == 1 else []
+    elif re.fullmatch(r"argv\[\d+\]", wanted):
+        found = [each for each in arguments if each.name == wanted]
     elif wanted == "-":
         found = [each for each in usable if each.name == STDIN]
     else:
@@ -26,9 +31,9 @@ def choose_input(inputs: Sequence[Input], wanted: str | None, recording: Recordi
         found = [e for path in paths for e in usable if e.path and os.path.realpath(e.path) == path]
     if found:
         return found[0]
-    if not own:
+    if not (own := own + arguments):
         raise BacksliceError(
-            "The run read neither a file nor stdin, so there is no input to minimise. "
+            "The run had no file, stdin or argument, so there is no input to minimise. "
             "`backslice fast-forward` shortens a run that is fed through sockets."
         )
     choices = ", ".join("- (stdin)" if e.name == STDIN else e.name for e in own[:_LISTED])

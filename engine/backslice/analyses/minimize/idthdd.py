@@ -3,14 +3,17 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, pairwise
 from operator import or_
 
 from backslice.analyses.ddmin import chunks
 from backslice.analyses.inputs.labels import Role, label
 from backslice.analyses.inputs.relevance import Stretch
+from backslice.analyses.minimize.kept import Kept
+from backslice.analyses.minimize.outline import has_outline, outline
 from backslice.analyses.minimize.tester import Tester
 from backslice.analyses.minimize.tree import Part
+from backslice.analyses.minimize.trimming import Trimmer
 from backslice.model import Range
 from backslice.program.ranges import merged
 
@@ -18,6 +21,9 @@ _SELECTIONS = tuple(
     accumulate((label(role, exact) for exact in (True, False) for role in Role), or_)
 )
 """The thesis's six: the exact bytes of more and more roles, and then the other bytes too."""
+
+_FEWEST_FOR_OUTLINE = 128
+"""A shorter input can afford a trial for each byte."""
 
 _WIDEST = 64
 """How many parts a long stretch that the tree does not divide is cut into at a time."""
@@ -42,8 +48,12 @@ def drop_irrelevant(
 
 def search(data: bytes, root: Part, tester: Tester, *, star: bool) -> bytes:
     """Step 3. With `star`, the leaves that are left are considered again, as one last level."""
-    kept = _Kept(data, root.spans)
+    kept = Kept(data, root.spans)
     level, leaves = [root], []
+    if len(data) >= _FEWEST_FOR_OUTLINE and _is_flat(root) and has_outline(data):
+        whole = Range(0, len(data))
+        Trimmer(kept, tester).trim(outline(data, whole))
+        level, leaves = [], [Part([Range(each, each + 1)]) for each in kept.places(whole)]
     while level:
         families = [part.children or list(_pieces(data, part)) for part in level]
         leaves += [part for part, family in zip(level, families, strict=True) if not family]
@@ -53,27 +63,13 @@ def search(data: bytes, root: Part, tester: Tester, *, star: bool) -> bytes:
     return kept.without(())
 
 
-class _Kept:
-    """The best input so far, as bytes of the original."""
-
-    def __init__(self, data: bytes, spans: Iterable[Range]) -> None:
-        self._data = data
-        self._mask = bytearray(len(data))
-        for start, end in spans:
-            self._mask[start:end] = b"\1" * (end - start)
-
-    def without(self, parts: Iterable[Part]) -> bytes:
-        return bytes(compress(self._data, _cleared(self._mask.copy(), parts)))
-
-    def remove(self, parts: Iterable[Part]) -> None:
-        _cleared(self._mask, parts)
-
-
-def _cleared(mask: bytearray, parts: Iterable[Part]) -> bytearray:
+def _is_flat(root: Part) -> bool:
+    """Whether one part has so many children that the tree tells little of the input's form."""
+    parts = [root]
     for part in parts:
-        for start, end in part.spans:
-            mask[start:end] = bytes(end - start)
-    return mask
+        parts += part.children
+    leaves = sum(not each.children for each in parts)
+    return leaves == 1 or max(len(each.children) for each in parts) ** 2 > 4 * leaves
 
 
 def _pieces(data: bytes, leaf: Part) -> Iterator[Part]:
@@ -88,7 +84,7 @@ def _pieces(data: bytes, leaf: Part) -> Iterator[Part]:
             yield Part([Range(low, high)])
 
 
-def _prune(kept: _Kept, families: list[list[Part]], tester: Tester) -> list[Part]:
+def _prune(kept: Kept, families: list[list[Part]], tester: Tester) -> list[Part]:
     """Delta debugging with complements only, over runs of siblings. Returns what has to stay.
 
     The last of a family is most often what ends it, or what fails, so the others go first.
@@ -96,7 +92,7 @@ def _prune(kept: _Kept, families: list[list[Part]], tester: Tester) -> list[Part
     runs = deque(run for each in families for run in (each[:-1], each[-1:]) if run)
     needed = []
     while runs:
-        found = tester.first_failing(kept.without(run) for run in runs)
+        found = tester.first_failing(kept.without(_spans(run)) for run in runs)
         for _ in range(len(runs) if found is None else found):
             run = runs.popleft()
             if len(run) == 1:
@@ -104,5 +100,9 @@ def _prune(kept: _Kept, families: list[list[Part]], tester: Tester) -> list[Part
             else:
                 runs += run[: len(run) // 2], run[len(run) // 2 :]
         if found is not None:
-            kept.remove(runs.popleft())
+            kept.remove(_spans(runs.popleft()))
     return sorted(needed, key=lambda part: part.spans[0])
+
+
+def _spans(parts: Iterable[Part]) -> Iterator[Range]:
+    return (span for part in parts for span in part.spans)

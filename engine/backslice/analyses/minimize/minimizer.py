@@ -11,13 +11,14 @@ from backslice.analyses.ddmin import ddmin
 from backslice.analyses.inputs.analysis import Analysis
 from backslice.analyses.inputs.input_reads import STDIN, Catalog
 from backslice.analyses.minimize import idthdd
-from backslice.analyses.minimize.failures import find_failure, whole_run
+from backslice.analyses.minimize.failures import Candidate, find_failure, whole_run
 from backslice.analyses.minimize.files import check_output, choose_input, contents, write_output
 from backslice.analyses.minimize.tester import Tester
 from backslice.analyses.minimize.tree import decompose
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range
-from backslice.replay.sandbox import Substitute, Trials
+from backslice.replay.sandbox import SetMemory, Substitute, Trials
+from backslice.replay.sandbox.past.history import history_of
 from backslice.session import Debugger
 
 
@@ -30,7 +31,7 @@ class Algorithm(StrEnum):
 @dataclass(frozen=True)
 class Request:
     input: str | None
-    """A path, `-` for stdin, or None for the run's only input."""
+    """A path, `-` for stdin, `argv[N]`, or None for the run's only input."""
     output: Path
     algorithm: Algorithm = Algorithm.IDTHDD
     rule: str | None = None
@@ -61,7 +62,7 @@ class Minimizer:
         self._algorithm = request.algorithm
         self._notes: list[str] = []
         self._catalog = Catalog(debugger.timeline)
-        self._input = choose_input(self._catalog.inputs, request.input, debugger.recording)
+        self._input = choose_input(self._catalog, request.input, debugger.recording)
         check_output(request.output, self._catalog.inputs, debugger.recording, force=request.force)
         self._data = contents(self._input, self._notes)
         self._original = self._data[self._input.first :]
@@ -98,9 +99,14 @@ class Minimizer:
             notes=tuple(self._notes),
         )
 
-    def _substitute(self, data: bytes) -> Substitute:
+    def _substitute(self, data: bytes) -> Candidate:
+        history = history_of(self._debugger.recording)
+        if address := self._catalog.arguments.get(self._input):
+            in_place = SetMemory(address, data.ljust(len(self._data) + 1, b"\0"))
+            return Candidate(data, in_place, history.loaded)
         path = None if self._input.name == STDIN else self._input.path
-        return Substitute(path, self._data[: self._input.first] + data)
+        whole = self._data[: self._input.first] + data
+        return Candidate(whole, Substitute(path, whole), history.before_use(path))
 
     def _does_not_repeat(self) -> BacksliceError:
         if self._request.check is not None:

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from backslice.model import ThreadId, Time
 from backslice.replay.timeline.probes import CodeProbe, Hit
@@ -17,6 +18,7 @@ from backslice.symbols.agent import constant, program, register
 
 NAMESPACES = ("testing::", "Catch::", "doctest::")
 _LONGEST = 4096
+_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,16 @@ class Doctest(Framework):
 _FRAMEWORKS = (GoogleTest, Catch2, Doctest)
 
 
+def _hits(timeline: Timeline, probes: list[CodeProbe]) -> Iterator[Hit]:
+    """A batch at a time, since the cursor must not move in the middle of a scan."""
+    start = timeline.recording.start
+    while probes and (batch := list(islice(timeline.scan(probes, start), _BATCH))):
+        yield from batch
+        if len(batch) < _BATCH:
+            return
+        start = Time(batch[-1].clock + 1)
+
+
 def failed_checks(timeline: Timeline) -> Iterator[FailedCheck]:
     """In order. It moves the cursor."""
     modules = timeline.recording.modules()
@@ -186,7 +198,7 @@ def failed_checks(timeline: Timeline) -> Iterator[FailedCheck]:
     }
     started: Hit | None = None
     names: dict[Time, str] = {}
-    for hit in list(timeline.scan(list(roles))) if roles else ():
+    for hit in _hits(timeline, list(roles)):
         assert isinstance(hit.probe, CodeProbe)
         framework, symbol = roles[hit.probe]
         if symbol == framework.starts:
