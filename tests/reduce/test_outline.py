@@ -34,7 +34,7 @@ def test_whole_items_go_and_a_word_keeps_the_length_that_it_needs():
 
 def test_any_text_keeps_its_failure_whatever_the_jobs():
     chance = random.Random(0)
-    pieces = [*map(str.encode, "( ) [ ] { } \" ' , ; \n ab \\ <a> </a> <b c='d'/> <".split(" ")), b" "]
+    pieces = b"(|)|[|]|{|}|\"|'|,|;|\n| |ab|\\|<a>|</a>|<b c='d'/>|<".split(b"|")
     for _ in range(60):
         data = b"".join(chance.choices(pieces, k=chance.randrange(60))) + b"!"
         data += b"".join(chance.choices(pieces, k=10))

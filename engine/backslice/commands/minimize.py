@@ -12,7 +12,10 @@ from backslice.session import Debugger
 
 
 class MinimizeArguments(Record, kw_only=True):
-    input: Annotated[str | None, Option("FILE", "`-` is stdin, and `argv[N]` an argument. Default: the only input.")] = None
+    input: Annotated[
+        str | None,
+        Option("FILE", "`-` is stdin, and `argv[N]` an argument. Default: the only input."),
+    ] = None
     output: Annotated[Path, Option("OUT", "The file to write.", short="-o")]
     algorithm: Annotated[
         Literal["idthdd", "idthdd-star", "ddmin"],

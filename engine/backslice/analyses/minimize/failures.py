@@ -23,7 +23,6 @@ from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Progress, Time
 from backslice.replay.sandbox import Alteration, Branch, Outcome, Trials, create_branch
-from backslice.replay.sandbox.past.history import history_of
 from backslice.rules.model import RuleSet
 from backslice.scratch import ScratchFolder
 from backslice.session import Debugger
@@ -108,7 +107,9 @@ class _Ended:
         start = inputs[0].start
         witnesses = self._same.witnesses(start)
         runs = list(
-            pool.map(lambda given: self._same.run(trials, start, [given.alteration, *witnesses]), inputs)
+            pool.map(
+                lambda given: self._same.run(trials, start, [given.alteration, *witnesses]), inputs
+            )
         )
         return [self._judge(given, run) for given, run in zip(inputs, runs, strict=True)]
 
@@ -135,7 +136,11 @@ class _Checked:
         return symptom(self._debugger, Expectation())
 
     def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
-        return list(pool.map(lambda each: self._shows(trials.run(each.start, [each.alteration]), each), inputs))
+        return list(
+            pool.map(
+                lambda each: self._shows(trials.run(each.start, [each.alteration]), each), inputs
+            )
+        )
 
     def is_in(self, branch: Branch, given: Candidate) -> bool:
         return self._shows(branch.outcome, given)

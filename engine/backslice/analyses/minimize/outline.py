@@ -91,12 +91,16 @@ def _bracketed(
         item.pairs.append([Range(start + 1, end) for start, end in names])
         for found in _ATTRIBUTE.finditer(data, *opener.span()):
             whole = Range(*found.span())
-            item.parts.append(_quoted(data, whole, Range(*found.span(1))) if found[1] else Item(whole))
+            item.parts.append(
+                _quoted(data, whole, Range(*found.span(1))) if found[1] else Item(whole)
+            )
     return item
 
 
 def _quoted(data: bytes, whole: Range, quotes: Range) -> Item:
-    return Item(whole, inside=outline(data, Range(quotes.start + 1, quotes.end - 1), in_quotes=True))
+    return Item(
+        whole, inside=outline(data, Range(quotes.start + 1, quotes.end - 1), in_quotes=True)
+    )
 
 
 def _list(data: bytes, items: list[Item], span: Range, level: int = 0) -> Item:
@@ -106,7 +110,9 @@ def _list(data: bytes, items: list[Item], span: Range, level: int = 0) -> Item:
     if level == len(_SEPARATORS) or not items:
         return Item(span, items)
     separator, texts = _SEPARATORS[level], [data[slice(*each.span)][-64:] for each in items]
-    separates = [each.is_sign and separator in text for each, text in zip(items, texts, strict=True)]
+    separates = [
+        each.is_sign and separator in text for each, text in zip(items, texts, strict=True)
+    ]
     edges, has_ended = [0], False
     for index, (each, text) in enumerate(zip(items, texts, strict=True)):
         if has_ended and not text.isspace() and (separator or not each.is_sign):

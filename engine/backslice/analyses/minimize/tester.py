@@ -17,7 +17,7 @@ class Tester:
         self.best: bytes | None = None
         self._fails = fails
         self._improved = improved
-        self._jobs = jobs
+        self.jobs = jobs
         self._verdicts: dict[bytes, bool] = {}
 
     def first_failing(self, candidates: Iterable[bytes]) -> int | None:
@@ -27,7 +27,7 @@ class Tester:
             known = self._verdicts.get(_key(data))
             if known is not False:
                 batch.setdefault(data, index)
-            if known or len(batch) == self._jobs:
+            if known or len(batch) == self.jobs:
                 if (found := self._first_of(batch)) is not None:
                     return found
                 batch = {}

@@ -103,7 +103,7 @@ class PrintedValues:
             last, start = self._handovers[end - 1], end - 1
             seek(self._timeline, last.clock)
             call = go_to_library_call(self._timeline, self._debugger.symbols, last.thread)
-            while call and (before := self._handovers.get(start - 1)) and _is_in(before, call):
+            while (before := self._handovers.get(start - 1)) and _go_together(before, last, call):
                 start -= 1
             yield call, Range(start, end)
             if (end := start) == self._span.start:
@@ -122,8 +122,14 @@ class PrintedValues:
                 return
             if not call.match(FAMILY) and self._add_copied(call, span):
                 return
-        # All that is known is that the bytes depend on something that the call was given.
         handovers = [self._handovers[each] for each in reversed(range(*span))]
+        last, first = handovers[0], handovers[-1]
+        if call is None and first.address and last.address == first.address + len(handovers) - 1:
+            # The project made the system call, or filled the buffer, with code of its own.
+            stored = Range(first.address, first.address + len(handovers))
+            self._add_string(Criterion(last.ready, last.thread), stored)
+            return
+        # All that is known is that the bytes depend on something that the call was given.
         parts = [
             Criterion(each.ready, each.thread, (Storage.memory(each.address, 1),))
             for each in handovers
@@ -264,9 +270,10 @@ class PrintedValues:
         return any(holds(each.span, address) and is_system_module(each) for each in libraries)
 
 
-def _is_in(handover: Handover, call: LibraryCall) -> bool:
-    """For a byte that was printed before one of the call's."""
-    return handover.thread == call.thread and handover.clock > call.clock and handover.is_known
+def _go_together(earlier: Handover, last: Handover, call: LibraryCall | None) -> bool:
+    """Whether the call, or else the instruction, that printed the last byte also printed this."""
+    is_within = earlier.clock > call.clock if call else earlier.clock == last.clock
+    return is_within and earlier.thread == last.thread and earlier.is_known
 
 
 def _pointer_to(call: LibraryCall, address: int) -> tuple[Storage, ...]:
