@@ -40,6 +40,11 @@ def sqlite(bench: Bench, length: float) -> Argv:
     return ["sqlite3", "-batch", ":memory:", rows, (PROGRAMS / "mixed.sql").read_text()]
 
 
+def sqlite_unoptimized(bench: Bench, length: float) -> Argv:
+    """Built with debug information."""
+    return [debian.build("sqlite3", "-O0").path, *sqlite(bench, length)[1:]]
+
+
 def fused_multiply_add(bench: Bench, length: float) -> Argv:
     program = compile_program(PROGRAMS / "matrices.c", flags=["-O3", "-march=x86-64-v3"])
     return [program.path, _rounds(bench, 1500 * length)]

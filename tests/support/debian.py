@@ -69,6 +69,12 @@ RECIPES = {
             "bison -d awkgram.y && gcc maketab.c -o maketab && ./maketab awkgram.tab.h > proctab.c",
         ),
     ),
+    "sqlite3": Recipe(
+        main="shell.c",
+        sources=("shell.c", "sqlite3.c"),
+        libraries=("-lm",),
+        prepare=("sh", "-c", "sh configure --disable-tcl && make sqlite3.c shell.c"),
+    ),
     "cjson": Recipe(main="test.c", sources=("cJSON.c", "test.c"), libraries=("-lm",)),
     "jsmn": Recipe(main="example/simple.c", sources=("example/simple.c",)),
     "libcsv": Recipe(main="test_csv.c", sources=("libcsv.c", "test_csv.c")),

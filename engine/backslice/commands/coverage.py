@@ -1,6 +1,8 @@
 """The `coverage` command, which tells how often each line ran."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -78,13 +80,15 @@ def coverage(debugger: Debugger, arguments: CoverageArguments) -> Result[Coverag
         )
     if arguments.lcov:
         LCOV.write(arguments.lcov, "".join(_lcov(files)), arguments.force)
-    lines = [CoveredLine(each.file, *line) for each in files for line in each.lines]
+    lines: list[CoveredLine] = []
+    for each in files:
+        lines += starmap(partial(CoveredLine, each.file), each.lines)
     return Result(Coverage(lines), _rows(debugger, files, arguments.lcov))
 
 
 def _rows(debugger: Debugger, files: Sequence["FileCounts"], lcov: Path | None) -> Iterator[Row]:
-    def share(lines: Sequence[tuple[int, str, int]]) -> str:
-        return f"{sum(count > 0 for *_, count in lines):,} of {len(lines):,}"
+    def share(some: Sequence["FileCounts"]) -> str:
+        return f"{sum(each.ran for each in some):,} of {sum(len(each.lines) for each in some):,}"
 
     if len(files) == 1 and not lcov:
         source = source_lines(debugger.symbols.code, files[0].file) or []
@@ -93,9 +97,9 @@ def _rows(debugger: Debugger, files: Sequence["FileCounts"], lcov: Path | None) 
             text = source[number - 1] if number <= len(source) else b""
             yield source_text(number, text, f"{count:>{width},}  ")
     elif not lcov:
-        table = ((share(each.lines), each.file) for each in files)
+        table = ((share([each]), each.file) for each in files)
         yield from columns(("Lines run", "File"), table, ("", FILE))
-    yield f"{share([line for each in files for line in each.lines])} lines ran."
+    yield f"{share(files)} lines ran."
     if lcov:
         yield f"Wrote {lcov}."
     elif len(files) > 1:
@@ -111,5 +115,5 @@ def _lcov(files: Sequence["FileCounts"]) -> Iterator[str]:
         yield from (f"FNDA:{function.count},{name}\n" for function, name in names)
         yield f"FNF:{len(names)}\nFNH:{sum(function.count > 0 for function, _ in names)}\n"
         yield from (f"DA:{number},{count}\n" for number, _, count in each.lines)
-        yield f"LF:{len(each.lines)}\nLH:{sum(count > 0 for *_, count in each.lines)}\n"
+        yield f"LF:{len(each.lines)}\nLH:{each.ran}\n"
         yield "end_of_record\n"

@@ -9,6 +9,7 @@ from backslice.index.store import DamagedIndex
 from backslice.index.table import Table
 from backslice.model import Closing, Range, ThreadId, Time
 from backslice.program.ranges import merged
+from backslice.replay.timeline.driver import LEG
 from backslice.replay.timeline.probes import Access, CodeProbe, Hit, HitTable, Probe, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
 
@@ -93,6 +94,15 @@ class Index(Closing):
     def scan_tables(self, probes: Sequence[Probe], clocks: Range) -> Iterator[HitTable]:
         for start, end in self._anchored(probes, clocks):
             yield from self.timeline.scan_tables(probes, start, end)
+
+    def last_hit(self, probes: Sequence[Probe], clocks: Range) -> Hit | None:
+        """This never builds a table."""
+        # Each search starts from a checkpoint, so near ones are cheaper as one.
+        padded = ((start, end + LEG) for start, end in self.stretches(probes, clocks))
+        for start, end in reversed(merged(padded)):
+            if hits := self.timeline.last_hits(probes, Time(start), Time(end - LEG)):
+                return hits[0]
+        return None
 
     def _anchored(self, probes: Sequence[Probe], clocks: Range) -> Iterator[tuple[Time, Time]]:
         for start, end in self.stretches(probes, clocks):

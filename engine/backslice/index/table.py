@@ -1,6 +1,8 @@
 """The table of intervals: how often each edge was taken in each, and which memory it wrote."""
 
-from bisect import bisect_left
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -9,6 +11,7 @@ from typing import Self
 import msgspec
 
 from backslice.errors import BacksliceError
+from backslice.format.layout import Headers
 from backslice.index.counting import Edge, count_edges, decode_edges
 from backslice.index.passes import INDEX
 from backslice.index.store import IndexFile, Part
@@ -17,6 +20,7 @@ from backslice.program.ranges import merged
 from backslice.replay.timeline.timeline import Timeline
 
 _KIND = "intervals"
+_LONGEST_EDGE = Headers("blocks.h").MOST_BLOCK_BYTES
 
 
 class _Interval(msgspec.Struct, frozen=True, array_like=True):
@@ -28,6 +32,8 @@ class _Interval(msgspec.Struct, frozen=True, array_like=True):
 class _Contents(msgspec.Struct, frozen=True):
     start: int
     edges: bytes
+    by_start: bytes
+    """The edges' numbers, of 32 bits each."""
     intervals: list[_Interval]
 
 
@@ -60,7 +66,9 @@ class Table(Closing):
             raise BacksliceError(
                 f"Cannot write the index ({error.strerror}): free some space in $TMPDIR."
             ) from error
-        contents = _Contents(recording.start, edges, intervals)
+        starts = _column(edges, "start")
+        by_start = array("I", sorted(range(len(starts)), key=starts.__getitem__)).tobytes()
+        contents = _Contents(recording.start, edges, by_start, intervals)
         if is_final:
             file.save(recording, _KIND, contents)
         return cls(file, contents)
@@ -74,19 +82,8 @@ class Table(Closing):
 
     def executions(self, addresses: Sequence[int], clocks: Range) -> Iterator[tuple[Range, int]]:
         """The intervals that meet `clocks` and ran those instructions, and how many times."""
-        words, stride = memoryview(self._contents.edges).cast("Q"), len(Edge._fields)
-        ordered = sorted({*addresses})
-        low, high = (ordered[0], ordered[-1]) if ordered else (0, 0)
-        weights = {
-            number: held
-            for number, (start, end) in enumerate(
-                zip(words[0::stride], words[2::stride], strict=True)
-            )
-            if start <= high
-            and low < end
-            and (held := bisect_left(ordered, end) - bisect_left(ordered, start))
-        }
-        left = sum(words[(number + 1) * stride - 1] * held for number, held in weights.items())
+        weights = Counter(number for address in {*addresses} for number in self._holding(address))
+        left = sum(self._column("count")[number] * held for number, held in weights.items())
         for span, interval in self._intervals(clocks):
             if not left:
                 return
@@ -113,12 +110,28 @@ class Table(Closing):
             ):
                 yield span
 
+    def _holding(self, address: int) -> list[int]:
+        """The numbers of the edges that have the instruction."""
+        order = memoryview(self._contents.by_start).cast("I")
+        starts, ends = self._column("start"), self._column("end")
+        first = bisect_left(order, address - _LONGEST_EDGE, key=starts.__getitem__)
+        end = bisect_right(order, address, key=starts.__getitem__)
+        return [number for number in order[first:end] if address < ends[number]]
+
+    def _column(self, field: str) -> Sequence[int]:
+        return _column(self._contents.edges, field)
+
     def _intervals(self, clocks: Range) -> Iterator[tuple[Range, _Interval]]:
         start = self._contents.start
         for interval in self._contents.intervals:
             if start < clocks.end and clocks.start < interval.end:
                 yield Range(start, interval.end), interval
             start = interval.end
+
+
+def _column(edges: bytes, field: str) -> Sequence[int]:
+    layout = INDEX["CountedEdge"]
+    return memoryview(edges).cast("Q")[layout.offset(field) // 8 :: layout.size // 8]
 
 
 def _cells_near(span: Range) -> list[Range]:

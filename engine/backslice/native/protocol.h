@@ -27,8 +27,12 @@ enum ProbeKind { PROBE_CODE = 1, PROBE_WATCH = 2, PROBE_LINE = 3, PROBE_CALL = 4
 
 enum AccessBits { ACCESS_READ = 1, ACCESS_WRITE = 2 };
 
-/* Beside a watch's AccessBits: each hit is followed by where its instruction starts and ends. */
-enum WatchFlags { WATCH_LOCATES = 16 };
+/* Beside a watch's AccessBits. */
+enum WatchFlags {
+    WATCH_LOCATES = 16,     /* each hit is followed by where its instruction starts and ends */
+    WATCH_ALTERATIONS = 32, /* also hit where a branch, or code that a slice skips, changes memory */
+    WATCH_MAPPINGS = 64     /* also where memory appears outside a system call, as a stack grows */
+};
 
 /* Followed by its AddressRanges, then its programs, each a ULong size and that much bytecode.
    The first program is the condition, and may be empty. */

@@ -4,26 +4,28 @@ A call is known by its slot. One that `longjmp` or an exception left has no `ret
 its function is entered with the same slot again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from backslice.analyses.questions.call_details import Call
-from backslice.analyses.questions.routines import SLOT_AT_ENTRY, SLOT_IN_BODY
+from backslice.analyses.questions.routines import SLOT_AT_ENTRY, SLOT_IN_BODY, Routine
 from backslice.index import Index
 from backslice.model import Range, Time
 from backslice.replay.timeline.probes import CodeProbe, Hit
-from backslice.symbols.agent import constant, equals_any, program
+from backslice.symbols.agent import constant, equals_any, program, register
 
 _HITS_PER_SCAN = 8192
 """After so many, a new scan looks only for the calls that are still running."""
 _MOST_SLOTS_TESTED = 32
 
 
-def find_ends(index: Index, calls: Sequence[Call]) -> None:
-    """`calls` are in order."""
+def find_ends(
+    index: Index, calls: Sequence[Call], collectors: Callable[[Routine], list[bytes]]
+) -> None:
+    """`calls` are in order. `collectors` gives the code for their `words`."""
     coming, running = list(reversed(calls)), dict[int, Call]()
     clocks = Range(calls[0].clock if calls else 0, index.whole_run.end)
     while clocks.start < clocks.end and (coming or running):
-        hits = index.scan(_probes([*coming, *running.values()]), clocks)
+        hits = index.scan(_probes([*coming, *running.values()], collectors), clocks)
         clocks = Range(clocks.end, clocks.end)
         for seen, hit in enumerate(hits):
             if coming and coming[-1].clock == hit.clock:
@@ -38,27 +40,33 @@ def find_ends(index: Index, calls: Sequence[Call]) -> None:
         call.may_return_elsewhere = not call.returned and call.routine.may_tail_call
 
 
-def _probes(calls: Sequence[Call]) -> list[CodeProbe]:
-    slots, places = {each.slot for each in calls}, {}
+def _probes(calls: Sequence[Call], collectors: Callable[[Routine], list[bytes]]) -> list[CodeProbe]:
+    """One for each address. It collects the slot, the return address, rax, and then any words."""
+    slots, probes = {each.slot for each in calls}, {}
+    low, high = min(slots), max(slots)
     for routine in {each.routine for each in calls}:
-        places[routine.body] = SLOT_IN_BODY
-        places |= dict.fromkeys([routine.entry, *routine.returns], SLOT_AT_ENTRY)
-
-    def is_among_them(slot: bytes) -> bytes:
-        if len(slots) <= _MOST_SLOTS_TESTED:
-            return program(equals_any(slot, slots))
-        low, high = min(slots), max(slots)
-        return program(slot, constant(low), "sub", constant(high - low + 1), "less_unsigned")
-
-    return [CodeProbe(at, is_among_them(slot), (program(slot),)) for at, slot in places.items()]
+        for address in (routine.entry, routine.body, *routine.returns):
+            is_body = address == routine.body
+            slot = SLOT_IN_BODY if is_body and address != routine.entry else SLOT_AT_ENTRY
+            if len(slots) <= _MOST_SLOTS_TESTED:
+                test = program(equals_any(slot, slots))
+            else:
+                test = program(
+                    slot, constant(low), "sub", constant(high - low + 1), "less_unsigned"
+                )
+            words = collectors(routine) if is_body else []
+            collect = (program(slot), program(slot, "ref64"), program(register("rax")), *words)
+            probes[address] = CodeProbe(address, test, collect)
+    return list(probes.values())
 
 
 def _ends(call: Call, hit: Hit) -> bool:
-    routine = call.routine
+    routine, (_, return_address, rax, *words) = call.routine, hit.values
     if hit.address == routine.entry and hit.clock > call.clock:
         return True
-    if hit.address == routine.body and not call.is_set_up:
+    if hit.address == routine.body and call.return_address is None:
         call.clock, call.is_set_up = hit.clock, True
-    elif hit.address in routine.returns:
-        call.returned = Time(hit.clock + 1)
+        call.return_address, call.words = return_address, words
+    if hit.address in routine.returns:
+        call.returned, call.rax = Time(hit.clock + 1), rax
     return call.returned is not None

@@ -32,8 +32,9 @@ def calls_of(
     """The cursor stays."""
     search = _Search(debugger, where)
     found = search.meeting(condition, page) if condition else search.all(page)
-    find_ends(debugger.index, found.items)
-    CallReader(debugger, shows_registers=True).read(found.items)
+    reader = CallReader(debugger, shows_registers=True)
+    find_ends(debugger.index, found.items, reader.collectors)
+    reader.read(found.items)
     return replace(found, notes=tuple(search.notes))
 
 

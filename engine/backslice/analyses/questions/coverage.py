@@ -31,6 +31,8 @@ class FileCounts(msgspec.Struct, frozen=True):
     file: str
     lines: list[tuple[int, str, int]]
     """In order: each line's number, function and count."""
+    ran: int
+    """How many of them."""
     functions: list[FunctionCount]
 
 
@@ -98,6 +100,7 @@ class Coverage(Feature):
             FileCounts(
                 file,
                 sorted(lines[file].values()),
+                sum(count > 0 for _, _, count in lines[file].values()),
                 [FunctionCount(*key, count) for key, count in functions.get(file, {}).items()],
             )
             for file in sorted(lines)

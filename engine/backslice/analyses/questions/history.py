@@ -6,6 +6,7 @@ from functools import partial
 
 from backslice.analyses.questions.heap_blocks import block_lifetime
 from backslice.analyses.questions.pages import Listing, Page, Pager
+from backslice.analyses.questions.scalars import ScalarText, scalar_text
 from backslice.analyses.questions.shared_slots import shared_slot
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.program.ranges import covers, holds
@@ -47,7 +48,7 @@ def history_of(debugger: Debugger, expression: str, frame: Frame, page: Page) ->
     watched = _with_owner(debugger, located, frame)
     owner = _owner(debugger, watched)
     clocks = lifetime(debugger, owner) if owner else _lifetime_off_stack(debugger, watched)
-    probe, pager = WatchProbe(watched.span, locates=True), Pager[Write](page)
+    probe, pager = WatchProbe(watched.span, locates=True, alterations=True), Pager[Write](page)
     debugger.index.prepare_for(clocks)
     if owner and (slot := shared_slot(debugger, owner, watched.span.start)):
         hits = slot.own_writes(debugger.index, probe, clocks)
@@ -56,8 +57,10 @@ def history_of(debugger: Debugger, expression: str, frame: Frame, page: Page) ->
         for table in debugger.index.scan_tables([probe], clocks):
             pager.add(len(table.clocks), partial(_write, table))
     found = pager.listing()
+    is_bit_field = debugger.symbols.evaluate(expression, frame).is_bit_field
+    texts = None if is_bit_field else scalar_text(debugger, f"({watched.type}) 0", frame.pc)
     with tour(debugger.timeline):
-        writes = list(_read(debugger, watched, found.items))
+        writes = list(_read(debugger, watched, found.items, texts))
     return History(watched, clocks, replace(found, items=writes))
 
 
@@ -90,7 +93,9 @@ def _write(table: HitTable, at: int) -> Write:
     return Write(Time(table.clocks[at]), ThreadId(table.threads[at]), table.values[0][at])
 
 
-def _read(debugger: Debugger, watched: Watched, writes: list[Write]) -> Iterator[Write]:
+def _read(
+    debugger: Debugger, watched: Watched, writes: list[Write], texts: ScalarText | None
+) -> Iterator[Write]:
     timeline, symbols, span = debugger.timeline, debugger.symbols, watched.span
     project = symbols.code.project_ranges()
     for done, write in enumerate(writes):
@@ -100,11 +105,12 @@ def _read(debugger: Debugger, watched: Watched, writes: list[Write]) -> Iterator
             advance(timeline, write.clock)
             writer = _foreign_writer(debugger, write.thread)
         advance(timeline, Time(write.clock + 1))
-        value = watched_text(timeline, symbols, watched, write.thread)
-        if value is None:
-            value = timeline.read_memory(
-                Address(span.start), min(span.end - span.start, _BYTES_SHOWN)
-            ).hex(" ")
+        data = timeline.read_memory(Address(span.start), min(span.end - span.start, _BYTES_SHOWN))
+        word = int.from_bytes(data, "little") if len(data) == span.end - span.start else None
+        if (value := texts.of(word) if texts else None) is None:
+            value = watched_text(timeline, symbols, watched, write.thread) or data.hex(" ")
+            if texts:
+                texts.learn(word, value)
         yield replace(write, writer=writer, value=value)
 
 

@@ -29,12 +29,12 @@ from backslice.analyses.slicing.sums import choose_term
 from backslice.analyses.slicing.walk import Walk, Walked
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError, Cancelled
+from backslice.index import Index
 from backslice.model import Address, Range, Signal, ThreadId, Time
 from backslice.program.ranges import holds
 from backslice.replay.timeline.driver import LEG
 from backslice.replay.timeline.probe_protocol import Search
 from backslice.replay.timeline.probes import CodeProbe, LineProbe, Step
-from backslice.replay.timeline.timeline import Timeline
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import own_frame
@@ -55,8 +55,9 @@ HopsSoFar = Callable[[Callable[[], list[Hop]]], None]
 class Slicer(Feature):
     """Its methods may move the cursor, and put it back. `Timeline.interrupt` cancels them."""
 
-    def __init__(self, timeline: Timeline, symbols: Symbols) -> None:
-        self._timeline = timeline
+    def __init__(self, index: Index, symbols: Symbols) -> None:
+        self._index = index
+        self._timeline = timeline = index.timeline
         self._symbols = symbols
         self._code_map = CodeMap(timeline.recording, symbols.code)
         self._criteria = Criteria(timeline, symbols)
@@ -66,7 +67,7 @@ class Slicer(Feature):
     @classmethod
     def of(cls, debugger: "Debugger") -> Self:
         """For `Debugger.state`."""
-        return cls(debugger.timeline, debugger.symbols)
+        return cls(debugger.index, debugger.symbols)
 
     def expression(self, text: str, frame: Frame | None = None) -> Criterion:
         """An expression, a register (`$rax`) or memory (`ADDRESS,SIZE`), at the cursor."""
@@ -318,7 +319,7 @@ class Slicer(Feature):
                     criterion = self._criteria.placed_here(criterion)
         wants_loading = rules.inputs or rules.members or rules.flags & W.WALK_CHAIN
         first = self._timeline.recording.start if wants_loading else self._project_start()
-        return criterion, Walk(self._timeline, self._code_map, criterion, pc, rules, first)
+        return criterion, Walk(self._index, self._code_map, criterion, pc, rules, first)
 
     def _project_start(self) -> Time:
         """No line can join a slice before this, and loading a program is slow to trace."""

@@ -2,13 +2,14 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 from backslice.analyses.slicing.answers import Criterion, InputBytes, Storage
 from backslice.analyses.slicing.clocks import ClockSet
 from backslice.analyses.slicing.code_map import CodeMap, Line
+from backslice.analyses.slicing.leaps import Leaps
 from backslice.analyses.slicing.rules import CodeClass, Rules, Step
 from backslice.analyses.slicing.sums import choose_term
 from backslice.analyses.slicing.tracing import (
@@ -21,6 +22,7 @@ from backslice.analyses.slicing.tracing import (
 from backslice.analyses.slicing.walker_protocol import W, records, word
 from backslice.errors import BacksliceError, Cancelled
 from backslice.format.layout import C
+from backslice.index import Index
 from backslice.model import Range, ThreadId, Time
 from backslice.record.channel import ToolGone
 from backslice.replay.timeline.replay import Replay
@@ -66,15 +68,16 @@ class Walk:
 
     def __init__(
         self,
-        timeline: Timeline,
+        index: Index,
         code_map: CodeMap,
         criterion: Criterion,
         pc: int,
         rules: Rules,
         first: int,
     ) -> None:
-        self._driver = timeline.driver
-        self._recording = timeline.recording
+        self._index = index
+        self._driver = index.timeline.driver
+        self._recording = index.timeline.recording
         self._code_map = code_map
         self._criterion = criterion
         self._pc = pc
@@ -193,7 +196,7 @@ class Walk:
         is_short = self._rules.flags & (W.WALK_CHAIN | W.WALK_TO_BRANCH)
         stretch = FIRST_STRETCH_OF_CHAIN if is_short else FIRST_STRETCH
         span = Range(self._first, last)
-        with closing(trace_backward(self._driver, area, span, cuts, stretch)) as traces:
+        with closing(self._traces(area, span, cuts, stretch)) as traces:
             for trace in traces:
                 if trace.last_clock in remaps:
                     self._walker.ask(W.REQUEST_WALK_SITES)
@@ -209,6 +212,25 @@ class Walk:
                     return
                 if notify and trace.first_clock > self._first:
                     notify(self)
+
+    def _traces(
+        self, area: TraceArea, span: Range, cuts: list[int], stretch: int
+    ) -> Generator[Trace]:
+        """Each is walked before the next is asked for. A chain leaps over some."""
+        leaps = Leaps(self._index, span.start) if self._rules.flags & W.WALK_CHAIN else None
+        while span.end > span.start:
+            with closing(trace_backward(self._driver, area, span, cuts, stretch)) as traces:
+                for trace in traces:
+                    yield trace
+                    landing = leaps.landing(self._walker, trace.first_clock) if leaps else None
+                    if landing is not None:
+                        break
+                else:
+                    return
+            self._walker.ask(W.REQUEST_WALK_LEAP)
+            if self._code_map.reuses_addresses():
+                self._walker.ask(W.REQUEST_WALK_SITES)
+            self._found.reached, span = Time(landing), Range(span.start, landing)
 
     def _walk_interval(self) -> bool:
         """Returns whether the whole walk is over."""

@@ -33,8 +33,7 @@ static void note_call(Syscall call)
 /* What builds the first state is no write. */
 static void watch_mapping(UInt thread, Addr address, SizeT size)
 {
-    if (events_current_call())
-        watch_syscall_access(thread, address, size, ACCESS_WRITE);
+    watch_syscall_access(thread, address, size, events_current_call() ? ACCESS_WRITE : WATCH_MAPPINGS);
 }
 
 static UInt check(const GuestState *state, const Check *expected)
@@ -106,6 +105,8 @@ static UInt write_memory(UInt thread, const MemoryWrite *write, SizeT size)
         watch_syscall_access(thread, write->address, size, ACCESS_WRITE);
     else if (write->cause == CAUSE_MAPPING)
         watch_mapping(thread, write->address, size);
+    else if (write->cause != CAUSE_FIRST_TOUCH)
+        watch_syscall_access(thread, write->address, size, WATCH_ALTERATIONS);
     return APPLIED;
 }
 

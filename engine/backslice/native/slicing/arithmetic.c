@@ -141,6 +141,8 @@ void arithmetic_begin(const Instruction *instruction, const Product *output, con
         give_up();
 }
 
+Bool arithmetic_is_walked(void) { return formula.context != NULL; }
+
 Bool arithmetic_settle(void) { return !formula.context || settle(walker.clock + 1); }
 
 Bool arithmetic_visit(const Instruction *instruction, const ULong *words, Bool has_effect)

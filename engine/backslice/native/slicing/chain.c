@@ -22,6 +22,21 @@ static void forget_everything(void)
     contexts_visit(forget_registers);
 }
 
+static Bool has_live_register;
+
+static void look_at_registers(Context *context)
+{
+    for (UInt place = 0; place < PLACE_COUNT; place++)
+        has_live_register |= context->registers[place] != 0;
+}
+
+Bool chain_rests_in_memory(void)
+{
+    has_live_register = False;
+    contexts_visit(look_at_registers);
+    return !has_live_register && !walker.state.end && !walker.unplaced && !arithmetic_is_walked();
+}
+
 static void describe(const Operand *operand, Addr base, ULong *space, ULong *start)
 {
     *space = operand->item == REGISTER_ITEM ? IN_REGISTER : IN_MEMORY;

@@ -47,6 +47,7 @@ static Watcher *copy_of(const Watcher *watcher, UChar mask, Watcher *next)
 
 void watchers_add(Addr key, UInt size, UInt user, UInt step, const UseRecord *use)
 {
+    shortcut_is_learned = False;
     if (instance_record(user)->watchers >= walker.rules.most_watchers)
         return;
     for (UInt part; size; key += part, size -= part) {
@@ -63,6 +64,7 @@ void watchers_add(Addr key, UInt size, UInt user, UInt step, const UseRecord *us
 
 Watcher *watchers_take(Addr key, ULong size, Watcher *list)
 {
+    shortcut_is_learned = False;
     for (UInt part; buckets && size; key += part, size -= part) {
         part = part_in_cell(key, size);
         Bucket *bucket = VG_(HT_lookup)(buckets, key / CELL);

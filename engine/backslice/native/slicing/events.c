@@ -71,14 +71,6 @@ static void move_registers(Context *to, Context *from)
     }
 }
 
-static void discard(Context *context)
-{
-    context_close(context);
-    VG_(free)(context->frames.data);
-    VG_(free)(context->waiting.data);
-    VG_(free)(context);
-}
-
 /* `to` has set going whatever `from` was doing. */
 static void pass_blame(Context *to, Context *from)
 {
@@ -94,7 +86,7 @@ static void thread_started(Context *child, Context *parent)
     move_registers(parent, child);
     pass_blame(parent, child);
     context_replace(child->thread, NULL);
-    discard(child);
+    context_discard(child);
 }
 
 static void handler_started(Context *handler, Long code, ULong number)
@@ -112,7 +104,7 @@ static void handler_started(Context *handler, Long code, ULong number)
     if (is_fault || code == VKI_SI_TKILL || code == VKI_SI_USER)
         pass_blame(resumed, handler);
     context_replace(handler->thread, resumed);
-    discard(handler);
+    context_discard(handler);
 }
 
 static void system_call_made(Context *context, ULong number)

@@ -26,7 +26,7 @@ static Addr waiting_key(const Context *context, UInt index)
     return register_key(context->number, PLACE_COUNT + 2 * CELL * index + CELL);
 }
 
-static void select_top(Context *context)
+void frames_select_top(Context *context)
 {
     context->frame = (Frame *)(context->frames.data + context->frames.size) - 1;
     context->instance = &frames_of(context)[context->frame->owner].instance;
@@ -42,7 +42,7 @@ static void push_frame(Context *context, Addr slot, UInt owner, Bool summarised)
     Frame *frame = (Frame *)(frames->data + frames->size) - 1;
     *frame = (Frame){.site = &nowhere, .slot = slot, .owner = owner,
                      .first_waiting = waiting_count(context), .summarised = summarised};
-    select_top(context);
+    frames_select_top(context);
 }
 
 Context *context_new(UInt thread)
@@ -79,6 +79,25 @@ void context_close(Context *context)
 {
     for (Frame *frame = frames_of(context); frame <= context->frame; frame++)
         instance_close(&frame->instance);
+}
+
+void context_discard(Context *context)
+{
+    context_close(context);
+    VG_(free)(context->frames.data);
+    VG_(free)(context->waiting.data);
+    VG_(free)(context);
+}
+
+void contexts_forget(void)
+{
+    walker.context = NULL;
+    for (UInt thread = 0; thread < contexts.size / sizeof(Context *); thread++) {
+        for (Context *each; (each = *context_slot(thread));) {
+            *context_slot(thread) = each->interrupted;
+            context_discard(each);
+        }
+    }
 }
 
 void contexts_visit(void (*each_context)(Context *context))
@@ -272,7 +291,7 @@ void frames_leave_callee(Addr slot)
         if (frame->instance.serial)
             instance_close(&frame->instance);
         context->frames.size -= sizeof *frame;
-        select_top(context);
+        frames_select_top(context);
     } else {
         frame->site = &nowhere;
         frame->place = 0;

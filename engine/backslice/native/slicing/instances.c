@@ -7,12 +7,14 @@ static ULong serials;
 static InstanceRecord *record_of(const Execution *instance)
 {
     InstanceRecord *record = instance->record ? instance_record(instance->record) : NULL;
+    shortcut_is_learned &= !record;
     return record && record->serial == instance->serial ? record : NULL;
 }
 
 UInt instance_ensure_record(Execution *instance)
 {
     enum { MAX_HOPS = 200 };
+    shortcut_is_learned = False;
     if (instance->record)
         return instance->record;
     Buffer *table = &tables[TABLE_INSTANCES];
@@ -50,6 +52,13 @@ void instance_place(Execution *instance, Addr pc)
     stop_waiting_for_place(instance);
 }
 
+static void count_instance(UInt line)
+{
+    line_record(line)->count++;
+    if (UNLIKELY(shortcut_is_learned))
+        shortcuts_note_instance(line);
+}
+
 static void rank_line(Execution *instance)
 {
     LineRecord *line = line_record(instance->line);
@@ -68,7 +77,7 @@ void instance_join_slowly(Demand demand)
     instance->nearness = instance->forced ? NEARNESS : further;
     if (!instance->serial) {
         instance->serial = ++serials;
-        line_record(instance->line)->count++;
+        count_instance(instance->line);
         if (graph_is_wanted()) {
             graph_join(instance);
         } else if (serials <= walker.rules.sampled_instances && !(walker.rules.flags & WALK_CHAIN)) {
@@ -85,10 +94,9 @@ void instance_close(Execution *instance)
     if (record && instance->line)
         record->start = min_of(record->start, instance->start);
     if (instance->serial && instance->line) {
-        if (instance->start < walker.interval.last_clock)
-            set_bit(TABLE_STARTS, instance->start - walker.interval.first_clock);
-        else
-            *(ULong *)buffer_grow(&tables[TABLE_LATE_STARTS], sizeof(ULong)) = instance->start;
+        note_start(instance->start);
+        if (UNLIKELY(shortcut_is_learned))
+            shortcuts_note_start(&instance->start);
     }
     if (instance->unplaced)
         stop_waiting_for_place(instance);
@@ -109,7 +117,7 @@ void instance_set_line(Context *context, Execution *instance, UInt line)
                         context->frame->slot == walker.rules.forced_slot);
     line_record(line)->executed = True;
     if (adopts && line) {
-        line_record(line)->count++;
+        count_instance(line);
         rank_line(instance);
     }
 }
@@ -121,6 +129,7 @@ void note_branch(Instruction *instruction, Demand demand, Bool taken)
     if (table->size >= walker.rules.kept_branches * sizeof(BranchRecord) &&
         nearness <= instruction->branch_nearness)
         return;
+    shortcut_is_learned = False;
     instruction->branch_nearness = max_of(instruction->branch_nearness, nearness);
     *(BranchRecord *)buffer_grow(table, sizeof(BranchRecord)) =
         (BranchRecord){instruction->pc,         walker.clock,  walker.context->thread,

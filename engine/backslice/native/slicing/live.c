@@ -53,6 +53,13 @@ static Demand *lanes_at(Addr address, Bool create)
     return cached->lanes ? cached->lanes + address % PAGE : NULL;
 }
 
+Demand *memory_lanes_slowly(Addr address, Bool create)
+{
+    static Demand dead[CELL];
+    Demand *lanes = lanes_at(address, create);
+    return lanes ? lanes : dead;
+}
+
 Cell memory_take_slowly(Addr address, UInt size)
 {
     Demand taken[2 * CELL] = {0};
@@ -100,6 +107,21 @@ void memory_take_range(Addr start, ULong size, RunVisitor visit)
             return;
         number = page->number;
         take_runs(page, max_of(start, number * PAGE), min_of(end, (number + 1) * PAGE), visit);
+    }
+}
+
+void memory_list_live(Buffer *ranges)
+{
+    AddressRange *last = NULL;
+    VG_(OSetGen_ResetIter)(pages);
+    for (const Page *page; (page = VG_(OSetGen_Next)(pages));) {
+        for (Addr at = page->number * PAGE; at < (page->number + 1) * PAGE; at++) {
+            if (!page->lanes[at % PAGE])
+                continue;
+            if (!last || last->end != at)
+                last = buffer_append(ranges, &(AddressRange){at, at}, sizeof *last);
+            last->end++;
+        }
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <emmintrin.h>
 
+#include "buffer.h"
 #include "slicing/effects.h"
 
 /* 0 for a dead byte. The high half is the nearness: 255 less the distance from the criterion. */
@@ -108,6 +109,19 @@ static inline void memory_want(Addr address, UInt size, Cell cell)
         lanes_want(page->lanes + address % PAGE, cell);
 }
 
+Demand *memory_lanes_slowly(Addr address, Bool create);
+
+/* Without `create`, those of a dead page must stay dead. NULL if they lie on two pages. */
+static inline Demand *memory_lanes(Addr address, UInt size, Bool create)
+{
+    const CachedPage *page = &page_cache[address / PAGE % CACHED_PAGES];
+    if (UNLIKELY(address % PAGE + size > PAGE))
+        return NULL;
+    if (LIKELY(page->number == address / PAGE && page->lanes))
+        return page->lanes + address % PAGE;
+    return memory_lanes_slowly(address, create);
+}
+
 /* Nobody writes the constant spans, so they never become live. */
 void live_init(const Span *constants, UInt count);
 Bool memory_is_constant(Addr address);
@@ -117,5 +131,8 @@ typedef void (*RunVisitor)(Addr start, Addr end, Demand demand);
 void memory_take_range(Addr start, ULong size, RunVisitor visit);
 
 Bool memory_is_dead(void);
+
+/* Adds an AddressRange for each run of live bytes. */
+void memory_list_live(Buffer *ranges);
 
 #endif

@@ -18,6 +18,9 @@ enum SlicingRequest {
     REQUEST_WALK_BASE = 107,   /* one word: which of the two operands to follow, and TermFlags */
     REQUEST_WALK_FINISH = 108, /* one word: whether the start of the run was reached */
     REQUEST_WALK_TABLE = 109,  /* one word, a Table; its records */
+    REQUEST_WALK_RESTING = 110, /* AddressRange...: where a chain's value lies, if only a write
+                                   there can take it further. Else nothing */
+    REQUEST_WALK_LEAP = 111,   /* the next interval does not adjoin the last */
     REQUEST_WALK_CONTRACTS = 150 /* Contract..., in order of clock; only with WALK_GRAPH */
 };
 

@@ -19,7 +19,7 @@ static inline Quick quick_begin(void)
     Execution *instance = context->instance;
     Bool busy = instance->forced | instance->sampled | instance->unplaced;
     busy |= (context->blame | context->frame->carried) != 0;
-    return (Quick){walker.is_plain & !busy, context, context->frame, instance};
+    return (Quick){walker.is_plain & !busy & !shortcut_is_learned, context, context->frame, instance};
 }
 
 /* NULL if only the slow way can tell. */

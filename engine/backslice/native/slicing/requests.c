@@ -110,6 +110,15 @@ static void send_table(enum Table table)
         tables[table].size = 0;
 }
 
+static void send_resting_place(void)
+{
+    Buffer ranges = {0};
+    if (chain_rests_in_memory())
+        memory_list_live(&ranges);
+    control_reply(ranges.data, ranges.size);
+    VG_(free)(ranges.data);
+}
+
 static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
 {
     const ULong *word = payload;
@@ -120,6 +129,12 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
     case REQUEST_WALK_TABLE:
         send_table(*word);
         return True;
+    case REQUEST_WALK_RESTING:
+        send_resting_place();
+        return True;
+    case REQUEST_WALK_LEAP:
+        contexts_forget();
+        break;
     case REQUEST_WALK_RULES:
         set_rules(payload);
         walker.clock = walker.rules.clock;

@@ -87,8 +87,12 @@ UInt walk_some(void)
 {
     walker.stop = walker.state.end && !walker.unplaced;
     walker.state.status = WALK_MORE;
+    Bool after_block = False;
     for (UInt blocks = 0; blocks < BLOCKS_AT_A_TIME && !walker.stop; blocks++) {
         if (!instructions_left) {
+            position = shortcuts_take(position, trace_start, &blocks, after_block);
+            after_block = position != trace_start && ((const Trailer *)position)[-1].block;
+            shortcut_is_learned &= after_block;
             if (position == trace_start) {
                 tl_assert2(walker.clock == walker.interval.first_clock, "the trace has a gap");
                 return WALK_INTERVAL_DONE;
@@ -99,10 +103,14 @@ UInt walk_some(void)
                 walk_event((const TracedEvent *)position);
                 continue;
             }
-            if (!start_block(trailer))
+            if (!start_block(trailer)) {
+                shortcut_is_learned = False;
                 return WALK_NEEDS_SITE;
+            }
         }
         walk_block();
+        if (UNLIKELY(shortcut_is_learned))
+            shortcuts_end_block(block_instructions, position);
     }
     return walker.stop && walker.state.status == WALK_MORE ? WALK_DONE : walker.state.status;
 }

@@ -7,6 +7,7 @@
 #include "slicing/edges.h"
 #include "slicing/live.h"
 #include "slicing/program.h"
+#include "slicing/shortcuts.h"
 
 /* One execution of a line, with the library code that it calls. */
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct {
     UInt enter;
     UInt leave;
-    Demand demand;
+    UInt demand; /* a Demand, with no padding to make equal ones differ */
 } Waiting;
 
 static inline Bool post_dominates(const Waiting *waiting, UInt block)
@@ -103,6 +104,15 @@ void instance_set_line(Context *context, Execution *instance, UInt line);
 void note_branch(Instruction *instruction, Demand demand, Bool taken);
 void note_input(UInt thread, Addr start, Addr end, Demand demand);
 
+/* An instance of the slice starts at this clock. */
+static inline void note_start(ULong clock)
+{
+    if (LIKELY(clock < walker.interval.last_clock))
+        set_bit(TABLE_STARTS, clock - walker.interval.first_clock);
+    else
+        *(ULong *)buffer_grow(&tables[TABLE_LATE_STARTS], sizeof clock) = clock;
+}
+
 /* The instruction being walked joins the slice. Returns the demand on its operands. */
 static inline Demand instance_join(Demand demand)
 {
@@ -117,7 +127,10 @@ Context *context_of(UInt thread);
 Context *context_new(UInt thread);
 void context_replace(UInt thread, Context *context);
 void context_close(Context *context);
+void context_discard(Context *context);
 void contexts_visit(void (*each_context)(Context *context));
+void contexts_forget(void);
+void frames_select_top(Context *context);
 void frames_enter_place(const Site *site);
 void frames_enter_callee(const Instruction *ret, Addr slot);
 void frames_leave_callee(Addr slot);
@@ -149,6 +162,8 @@ void chain_visit(Instruction *instruction, const ULong *words);
 void chain_end(UInt end, const Operand *written, Addr address);
 void chain_choose_base(UInt which);
 void chain_follow(const Operand *operand, Addr base);
+/* Whether nothing can happen to the chain until its memory is written. */
+Bool chain_rests_in_memory(void);
 
 /* arithmetic.c */
 void arithmetic_begin(const Instruction *instruction, const Product *output, const ULong *words,
@@ -157,6 +172,7 @@ void arithmetic_begin(const Instruction *instruction, const Product *output, con
 Bool arithmetic_visit(const Instruction *instruction, const ULong *words, Bool has_effect);
 /* Ends any arithmetic that is being walked. Returns whether the chain goes on. */
 Bool arithmetic_settle(void);
+Bool arithmetic_is_walked(void);
 
 /* visit.c */
 void visit(Instruction *instruction, const ULong *words, Bool has_effect);
@@ -182,15 +198,22 @@ static inline Cell operand_take(const Operand *operand, const ULong *words)
     if (operand->item == REGISTER_ITEM)
         return lanes_take(walker.context->registers + operand->offset, operand->size);
     Addr address = words[operand->item];
-    return address ? memory_take(address + operand->offset, operand->size) : _mm_setzero_si128();
+    Cell cell = address ? memory_take(address + operand->offset, operand->size) : _mm_setzero_si128();
+    if (UNLIKELY(shortcut_is_learned))
+        shortcuts_note_access(operand, words, cell, True);
+    return cell;
 }
 
 static inline void operand_want(const Operand *operand, const ULong *words, Cell cell)
 {
-    if (operand->item == REGISTER_ITEM)
+    if (operand->item == REGISTER_ITEM) {
         lanes_want(walker.context->registers + operand->offset, cell);
-    else if (words[operand->item])
+        return;
+    }
+    if (words[operand->item])
         memory_want(words[operand->item] + operand->offset, operand->size, cell);
+    if (UNLIKELY(shortcut_is_learned))
+        shortcuts_note_access(operand, words, cell, False);
 }
 
 /* Whether the output, with these live bytes, is no part of any line's work. */

@@ -152,7 +152,7 @@ void watch_replace(const Probe *probes, UInt count)
             continue;
         Watch watch = {probes[i].ranges.range[0], probes[i].spec->access, i, 0};
         watches[watch_count++] = watch;
-        wanted_access |= watch.access & ~WATCH_LOCATES;
+        wanted_access |= watch.access & (ACCESS_READ | ACCESS_WRITE);
         mark_filter(watch.span, FILTER_REACH, NEAR_NARROW);
         mark_filter(watch.span, FILTER_WIDE_REACH, NEAR_WIDE);
         mark_low_bits(watch.span, True);

@@ -27,6 +27,7 @@ class Checkpoints:
         self.budget = budget
         self._replays: dict[Time, Replay] = {}
         self._shares: dict[Time, int] = {}
+        self._resident: dict[Time, int] = {}
         self._next_measurement = 0.0
         self.pins: Counter[Time] = Counter()
         self._deferred: tuple[int, Callable[[], None]] | None = None
@@ -59,6 +60,7 @@ class Checkpoints:
         if replaced := self._replays.get(replay.clock):
             replaced.close()
         self._replays[replay.clock] = replay
+        self._resident.pop(replay.clock, None)
 
     def thin(self, focus: int) -> None:
         """Leaves gaps about as wide as their distance from `focus`."""
@@ -78,7 +80,10 @@ class Checkpoints:
         return min(scores, default=None)
 
     def _keep_to_budget(self, focus: int) -> None:
-        resident = {clock: _resident_size(self._replays[clock].pid) for clock in self.clocks()}
+        resident = self._resident = {  # It does not grow while a process is stopped.
+            clock: self._resident.get(clock) or _resident_size(self._replays[clock].pid)
+            for clock in self.clocks()
+        }
         reserve = _WORKING_PROCESSES * max(resident.values(), default=0)
         allowed = max(self.budget - reserve, self.budget // 2)
         if sum(resident.values()) <= allowed:

@@ -164,6 +164,7 @@ def _encode_probe(probe: Probe) -> bytes:
         case WatchProbe():
             kind, ranges, programs = C.PROBE_WATCH, _disjoint([probe.span]), [b""]
             access = probe.access.value | C.WATCH_LOCATES * probe.locates
+            access |= C.WATCH_ALTERATIONS * probe.alterations | C.WATCH_MAPPINGS * probe.mappings
         case LineProbe():
             kind, ranges, programs = C.PROBE_LINE, _disjoint(probe.ranges), [b"", *probe.collect]
         case EdgeProbe():

@@ -34,6 +34,10 @@ class WatchProbe:
     access: Access = Access.WRITE
     locates: bool = False
     """A hit's `values` are where its instruction starts and ends: zeros for a system call."""
+    alterations: bool = False
+    """It also hits where a branch changes the memory, or code that the recording skips."""
+    mappings: bool = False
+    """It also hits where the memory appears outside a system call, as a stack grows."""
 
 
 @dataclass(frozen=True)

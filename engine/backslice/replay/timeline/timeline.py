@@ -154,6 +154,12 @@ class Timeline(Closing):
         self._without_interruption(lambda: self.seek(stop.clock))
         return stop if stop.thread else replace(stop, thread=self.current_thread)
 
+    def last_hits(self, probes: Sequence[Probe], start: Time, end: Time) -> tuple[Hit, ...]:
+        """Those of the latest clock before `end` that has any. The cursor stays."""
+        stop = self._persist(lambda: search_backward(self.driver, end, start, probes, None))
+        self.driver.check_interrupt()
+        return stop.hits
+
     def scan(
         self, probes: Sequence[Probe], start: Time | None = None, end: Time | None = None
     ) -> Iterator[Hit]:
