@@ -135,3 +135,13 @@ def test_the_language_server_drives_the_adapter_through_the_link(tour):
         adapter.execute("nonesuch")
     source = tour.program.source
     assert adapter.recorded_copy(str(source)).read_bytes() == source.read_bytes()
+
+
+def test_questions_about_the_whole_run_leave_the_cursor_alone(tour):
+    tour.go("print")
+    since = len(tour.received)
+    assert "55" in tour.console("history total").splitlines()[-2]
+    listed = tour.command("calls")["data"]
+    assert listed["function"] == "main" and listed["count"] == len(listed["calls"]) > 0
+    assert "lines ran" in tour.console("coverage --frame")
+    assert set(jumps(tour, since)) == {"evaluate"} and tour.is_at("print")

@@ -5,7 +5,7 @@ from backslice.commands import execute
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
 
-from tests.questions.support import ask, calls
+from tests.questions.support import ask, calls, counts
 from tests.support import compile_program, record
 
 
@@ -103,3 +103,31 @@ def test_overloads_exceptions_and_tail_calls(level):
         if level == "-O2":
             with pytest.raises(BacksliceError, match=r"(optimised out|register).*-O0"):
                 execute(debugger, f"history sum --at {program.location('print')}")
+
+
+@pytest.mark.full
+def test_every_value_is_shown_as_gdb_shows_it():
+    with Debugger.open(record(compile_program("questions/values.c")).folder) as debugger:
+        for function in ("numbers", "pointers", "wide"):
+            found = ask(debugger, f"calls {function}")["calls"]
+            assert len(found) >= 8
+            for call in found:
+                execute(debugger, f"goto {call['clock']}")
+                shown = ask(debugger, "info args")["arguments"]
+                assert call["arguments"] == {each["name"]: each["value"] for each in shown}
+                assert call["result"] == ask(debugger, f"print {shown[0]['name']}")["value"]
+
+
+@pytest.mark.full
+def test_libraries_that_share_addresses_are_told_apart(tmp_path):
+    adding, doubling = (
+        compile_program("questions/plugin.c", flags=["-shared", "-fPIC", *more])
+        for more in ([], ["-DDOUBLING"])
+    )
+    host = compile_program("questions/host.c")
+    run = record(host, adding.path, doubling.path, adding.path, folder=tmp_path)
+    with Debugger.open(run.folder) as debugger:
+        assert calls(debugger, "calls work") == [("1", "101"), ("2", "2", "4"), ("3", "103")]
+        assert calls(debugger, "calls work if n > 1") == [("2", "2", "4"), ("3", "103")]
+        found = counts(debugger, "coverage plugin.c")
+        assert (found[adding.line("adding")], found[adding.line("doubling")]) == (2, 1)

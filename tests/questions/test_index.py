@@ -135,3 +135,10 @@ def test_a_recording_of_format_1_is_answered(tmp_path):
         assert [found[KITCHEN.line(each)] for each in ("cook", "child", "crash")] == [6, 0, 1]
         assert calls(debugger, "calls serve") == [("42", "42")]
         assert writes(debugger, "history bell") == [(KITCHEN.line("ring"), "10")]
+
+
+@pytest.mark.full
+def test_a_cut_that_begins_within_a_call_lists_none_of_its_calls_as_the_frames(tmp_path):
+    with Debugger.open(shutil.copytree(SAMPLES / "format-1/region", tmp_path / "cut")) as debugger:
+        debugger.goto_end()
+        assert {each["caller"]["function"] for each in ask(debugger, "calls")["calls"]} == {"main"}

@@ -71,6 +71,7 @@ class History(Record):
     count: int
     skipped: int
     writes: list[Write]
+    notes: list[str]
 
 
 @command(
@@ -119,5 +120,7 @@ def history(debugger: Debugger, arguments: HistoryArguments) -> Result[History]:
         yield from page_rows(listing, "write", page.from_end)
 
     start, address = found.clocks.start, found.watched.span.start
-    record = History(expression, address, start, end, listing.count, listing.skipped, writes)
+    record = History(
+        expression, address, start, end, listing.count, listing.skipped, writes, [*listing.notes]
+    )
     return Result(record, rows())

@@ -17,14 +17,19 @@ class FrameCall(NamedTuple):
     """The clock of its `ret`, or 0 if it has none."""
 
 
-def frame_calls(
-    timeline: Timeline, thread: ThreadId, slot: int, clocks: Range, skip: int, limit: int
-) -> tuple[int, list[FrameCall]]:
-    """How many calls the frame makes, and some of them. It must be innermost as `clocks` start.
+class FollowedFrame(NamedTuple):
+    thread: ThreadId
+    slot: int
+    """Where its return address lies."""
+    open_slot: int
+    """That of the call which it is in as the clocks start, or 0."""
 
-    `slot` is where the frame's own return address lies.
-    """
-    settings = INDEX["FollowedFrame"].pack(thread=thread, slot=slot, skip=skip, limit=limit)
+
+def frame_calls(
+    timeline: Timeline, frame: FollowedFrame, clocks: Range, wanted: range
+) -> tuple[int, list[FrameCall]]:
+    """How many calls the frame makes, and those with the wanted numbers, from 0."""
+    settings = INDEX["FollowedFrame"].pack(**frame._asdict(), skip=wanted.start, limit=len(wanted))
     with replay_with_pass(timeline, clocks.start, INDEX.REQUEST_FOLLOW_FRAME, settings) as replay:
         deque(run_intervals(timeline, replay, clocks), 0)
         reply = replay.ask(INDEX.REQUEST_TAKE_CALLS)

@@ -1,6 +1,5 @@
 """Snapshots that one scan found. What a script asks of one is fetched for its fellows too."""
 
-from array import array
 from collections import Counter, defaultdict
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +10,7 @@ from backslice.script.errors import UnavailableValue
 from backslice.script.focus import Focus, innermost
 from backslice.script.reader import Reader
 from backslice.script.stacks import Moment
-from backslice.symbols.agent import OPCODES
+from backslice.symbols.agent import terminated, words_at
 
 if TYPE_CHECKING:
     from backslice.script.snapshot import Snapshot
@@ -31,15 +30,8 @@ _Row = tuple[int, tuple[int, ...], int]
 """A snapshot's time, the words collected there, and a bit for each that could not be."""
 
 
-def _word_at(pointer: bytes, offset: int) -> bytes:
-    const8, *rest = (OPCODES[name][0] for name in ("const8", "add", "ref64", "end"))
-    return pointer[:-1] + bytes([const8, offset, *rest])
-
-
-def _terminated(words: tuple[int, ...], failed: int) -> bytes | None:
-    readable = (failed & -failed).bit_length() - 1 if failed else len(words)
-    text, end, _ = array("Q", words[:readable]).tobytes().partition(b"\0")
-    return text if end else None
+def _text_in(words: tuple[int, ...], failed: int) -> bytes | None:
+    return terminated(words[: (failed & -failed).bit_length() - 1] if failed else words)
 
 
 class Batch:
@@ -93,9 +85,8 @@ class Batch:
         if key not in self._texts:
             if self._waits(key, patience):
                 return None
-            programs = tuple(_word_at(pointer, 8 * index) for index in range(_TEXT_WORDS))
-            rows = self._collect(snapshot, programs)
-            self._texts[key] = {time: _terminated(words, failed) for time, words, failed in rows}
+            rows = self._collect(snapshot, tuple(words_at(pointer, _TEXT_WORDS)))
+            self._texts[key] = {time: _text_in(words, failed) for time, words, failed in rows}
         return self._texts[key].get(snapshot._time)
 
     def _waits(self, key: _Key, patience: int) -> bool:

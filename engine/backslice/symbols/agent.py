@@ -1,7 +1,8 @@
 """Agent expressions, which the tool runs: from gdb's listing of one, or put together by hand."""
 
 import re
-from collections.abc import Collection
+import struct
+from collections.abc import Collection, Sequence
 
 from backslice.model import REGISTER_NAMES
 
@@ -67,6 +68,18 @@ def equals_any(value: bytes, words: Collection[int]) -> bytes:
 def program(*parts: bytes | str) -> bytes:
     """A whole expression, from pieces of code and the names of operations."""
     return b"".join(operations(p) if isinstance(p, str) else p for p in (*parts, "end"))
+
+
+def words_at(pointer: bytes, count: int) -> list[bytes]:
+    """An expression for each of the first words that the expression `pointer` points to."""
+    return [program(pointer[:-1], constant(8 * index), "add", "ref64") for index in range(count)]
+
+
+def terminated(words: Sequence[int | None]) -> bytes | None:
+    """The string in such words, if it ends before they do, or before one that is unreadable."""
+    readable = words[: words.index(None)] if None in words else words
+    text, end, _ = struct.pack(f"<{len(readable)}Q", *readable).partition(b"\0")
+    return text if end else None
 
 
 def assemble(listing: str) -> bytes | None:

@@ -1,5 +1,6 @@
 """The values that the symbols layer hands out. Addresses are those of the recorded run."""
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from enum import Enum
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from backslice.model import Address, Module, Range, ThreadId, Time
+
+_STRING_TYPE = re.compile(r"(const )?(char|wchar_t|char16_t|char32_t) \*( const)?")
 
 
 @dataclass(frozen=True, order=True)
@@ -230,7 +233,7 @@ class Value:
     @property
     def printed(self) -> str:
         """As `print` has it, which names the type of any pointer but a string."""
-        is_named = self.is_pointer and self.type not in ("char *", "const char *")
+        is_named = self.is_pointer and not _STRING_TYPE.fullmatch(self.type)
         return f"({self.type}) {self.shown}" if is_named else self.shown
 
 

@@ -326,6 +326,7 @@ export interface History {
   count: number;
   skipped: number;
   writes: Write[];
+  notes: string[];
 }
 
 export interface RelevantInputs {

@@ -18,7 +18,7 @@ from backslice.symbols.descriptions import Frame, FrameKind, Function, Scope
 
 _RAW_ARGUMENTS = ("rdi", "rsi", "rdx")
 _DEEPEST_CALLER = 64
-_MOST_COLLECTED = 32
+_MOST_COLLECTED = 60
 
 
 @dataclass
@@ -52,7 +52,7 @@ class CallReader:
         self._shows_registers = shows_registers
         self._callers: dict[tuple[int | None, Routine], Scope] = {}
         self._parameters: dict[Routine, dict[str, ScalarText]] = {}
-        self._results: dict[Routine, ScalarText] = {}
+        self._results: dict[Routine, ScalarText | None] = {}
 
     def collectors(self, routine: Routine) -> list[bytes]:
         """The code for a call's `words`, at the function's body."""
@@ -62,12 +62,11 @@ class CallReader:
             body, module = routine.body, routine.function.module
             inlined = len(routine.function.inlined_at(body))
             names = self._symbols.code.parameters_at(body, 0, module).names if not inlined else ()
-            self._parameters[routine] = {
-                name: scalar_text(self._debugger, name, body, module) for name in names
-            }
-        kinds = [each.kind for each in self._parameters[routine].values()]
-        codes = [each.code for each in kinds if each]
-        return codes if len(codes) == len(kinds) <= _MOST_COLLECTED else []
+            found = {name: scalar_text(self._debugger, name, body, module) for name in names}
+            texts = {name: each for name, each in found.items() if each}
+            size = sum(len(each.collect) for each in texts.values())
+            self._parameters[routine] = texts if found == texts and size <= _MOST_COLLECTED else {}
+        return [code for each in self._parameters[routine].values() for code in each.collect]
 
     def read(self, calls: list[Call]) -> None:
         visits = [(each.clock, partial(self._read_start, each)) for each in calls]
@@ -93,8 +92,12 @@ class CallReader:
 
     def _arguments(self, call: Call, function: Function) -> dict[str, str]:
         parameters = self._parameters.get(call.routine, {})
-        collected = dict(zip(parameters, call.words, strict=False))
-        texts = {name: t for name, word in collected.items() if (t := parameters[name].of(word))}
+        words = iter(call.words)
+        collected = {
+            name: list(islice(words, len(each.collect)))
+            for name, each in (parameters.items() if call.words else ())
+        }
+        texts = {name: t for name, own in collected.items() if (t := parameters[name].of(own))}
         if texts and len(texts) == len(parameters):
             return texts
         advance(self._timeline, call.clock)
@@ -130,7 +133,7 @@ class CallReader:
             call.result = hex(call.rax or 0) if self._shows_registers else None
         elif not function.is_void:
             known = self._results.get(routine)
-            call.result = known.of(call.rax) if known else None
+            call.result = known.of([call.rax]) if known else None
             if call.result is None:
                 advance(self._timeline, call.returned)
                 call.result = self._ask_result(call, function)
@@ -145,7 +148,8 @@ class CallReader:
                 self._results[call.routine] = scalar_text(
                     self._debugger, cast, function.body, function.module, prefix
                 )
-            self._results[call.routine].learn(call.rax, value.printed)
+            if texts := self._results[call.routine]:
+                texts.learn([call.rax], value.printed)
         return value.printed
 
     def _finish(self, call: Call) -> None:

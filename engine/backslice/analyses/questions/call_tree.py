@@ -4,7 +4,7 @@ from backslice.analyses.questions.call_details import Call, CallReader
 from backslice.analyses.questions.pages import Listing, Page
 from backslice.analyses.questions.routines import Routine, routine_at
 from backslice.format.saved_sources import is_system_module
-from backslice.index.frame_calls import FrameCall, frame_calls
+from backslice.index.frame_calls import FollowedFrame, FrameCall, frame_calls
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.program.binaries import read_binary
 from backslice.program.flow import decode
@@ -12,7 +12,7 @@ from backslice.program.ranges import holds
 from backslice.replay.timeline.probes import CodeProbe, Reason
 from backslice.session import Debugger
 from backslice.session.activations import function_of, lifetime
-from backslice.session.cursor import advance, tour
+from backslice.session.cursor import advance, callee_base, tour
 from backslice.symbols.descriptions import Frame
 from backslice.terminal import printable_line
 
@@ -26,24 +26,26 @@ def calls_from(debugger: Debugger, frame: Frame, page: Page) -> Listing[Call]:
     assert frame.cfa is not None
     timeline, thread, slot = debugger.timeline, frame.thread, frame.cfa - 8
     clocks, has_function = lifetime(debugger, frame), function_of(debugger, frame) is not None
+
+    def is_alive_at(clock: int) -> bool:
+        advance(timeline, Time(clock))
+        return any(each.id == thread for each in timeline.threads())
+
     with tour(timeline):
-        advance(timeline, Time(clocks.end))
-        is_alive = any(each.id == thread for each in timeline.threads())
-        has_left = has_function and is_alive and clocks.end < timeline.recording.end
-        jumps_on = has_left and timeline.registers(thread).sp == slot
+        # A cut may begin in the middle of a call.
+        is_cut = clocks.start == timeline.recording.start and is_alive_at(clocks.start)
+        base = callee_base(debugger.symbols, thread, frame.cfa) if is_cut else None
+        followed = FollowedFrame(thread, slot, base - 8 if base else 0)
+        has_left = has_function and clocks.end < timeline.recording.end and is_alive_at(clocks.end)
+        tail_calls = int(has_left and timeline.registers(thread).sp == slot)
 
-        def listed(skip: int, limit: int) -> tuple[int, list[FrameCall]]:
-            count, found = frame_calls(timeline, thread, slot, clocks, skip, limit)
-            if jumps_on and skip <= count < skip + limit:
-                found.append(FrameCall(Time(clocks.end - 1), slot, Time(0)))
-            return count + jumps_on, found
-
-        wanted = (
-            page.among(listed(0, 0)[0])
-            if page.from_end
-            else range(page.skip, page.skip + page.limit)
-        )
-        count, found = listed(wanted.start, len(wanted))
+        wanted = range(page.skip, page.skip + page.limit)
+        if page.from_end:
+            wanted = page.among(frame_calls(timeline, followed, clocks, range(0))[0] + tail_calls)
+        count, found = frame_calls(timeline, followed, clocks, wanted)
+        if tail_calls and count in wanted:
+            found.append(FrameCall(Time(clocks.end - 1), slot, Time(0)))
+        count += tail_calls
         callees = _Callees(debugger)
         calls = [callees.enter(each, thread, is_tail_call=each.slot == slot) for each in found]
         CallReader(debugger, shows_registers=False).read(calls)

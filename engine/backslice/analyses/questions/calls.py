@@ -4,7 +4,9 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
 from backslice.analyses.questions.call_details import Call, CallReader
 from backslice.analyses.questions.call_ends import find_ends
@@ -12,6 +14,7 @@ from backslice.analyses.questions.pages import Listing, Page, Pager
 from backslice.analyses.questions.routines import SLOT_AT_ENTRY, SLOT_IN_BODY, Routine, routine_at
 from backslice.errors import BacksliceError
 from backslice.model import Range
+from backslice.program.elf import function_symbols
 from backslice.program.ranges import overlap
 from backslice.replay.timeline.probes import CodeProbe, Hit
 from backslice.session import AtFunction, Breakpoint, Debugger
@@ -20,7 +23,7 @@ from backslice.session.calls import CallTrap, always_inlined, entry_sites
 from backslice.session.cursor import advance, tour
 from backslice.session.traps import function_sites
 from backslice.symbols.agent import constant, program
-from backslice.symbols.descriptions import FrameKind
+from backslice.symbols.descriptions import FrameKind, Site
 from backslice.symbols.errors import AmbiguousFile, EvaluationError, LocationError
 
 _HITS_PER_SCAN = 8192
@@ -33,7 +36,9 @@ def calls_of(
     search = _Search(debugger, where)
     found = search.meeting(condition, page) if condition else search.all(page)
     reader = CallReader(debugger, shows_registers=True)
-    find_ends(debugger.index, found.items, reader.collectors)
+    for module in {call.routine.module for call in found.items}:  # Their addresses may overlap.
+        calls = [call for call in found.items if call.routine.module == module]
+        find_ends(debugger.index, calls, reader.collectors)
     reader.read(found.items)
     return replace(found, notes=tuple(search.notes))
 
@@ -48,10 +53,9 @@ class _Search:
             raise
         except LocationError as error:
             raise LocationError(f"{error} If it was inlined away, build with -O0.") from None
-        self._routines = [
-            routine_at(code, site.module, site.entry, where.name)
-            for site in entry_sites(code, sites)
-        ]
+        entries = entry_sites(code, sites)
+        entries = [site for site in entries if not _is_split_off(site)] or entries
+        self._routines = [routine_at(code, each.module, each.entry, where.name) for each in entries]
         if not self._routines:
             raise LocationError(always_inlined(where))
         self._by_address: defaultdict[int, list[Routine]] = defaultdict(list)
@@ -62,7 +66,7 @@ class _Search:
             sum(overlap(each.module.span, other.span) for other in modules) > 1 for each in sites
         )
         self.notes = []
-        if len(sites) > len(self._routines):
+        if len(sites) > len(entries) or any(map(_is_split_off, entries)):
             self.notes.append(
                 f"`{where}` is also inlined, and those calls are not listed. Build with -O0 to see "
                 "them all."
@@ -145,7 +149,7 @@ class _Search:
     def _judged_by_gdb(self, condition: str) -> Iterator[Hit]:
         timeline, symbols = self._debugger.timeline, self._debugger.symbols
         always = program(constant(1))
-        probes = [probe for each in self._routines for probe in _at_body(each, always)]
+        probes = list({probe for each in self._routines for probe in _at_body(each, always)})
         clocks, entered, tested, untested, problem = self._index.whole_run, set[int](), 0, 0, ""
         # The cursor must not move in the middle of a scan.
         while hits := list(islice(self._first_passes(probes, clocks, entered), _HITS_PER_SCAN)):
@@ -215,6 +219,16 @@ class _Search:
         routine = self._routine(hit)
         assert routine is not None
         return Call(routine, hit.thread, hit.clock, hit.values[0] or 0, hit.address == routine.body)
+
+
+def _is_split_off(site: Site) -> bool:
+    """Whether it is only the rest of a function, whose first part gcc has inlined."""
+    return site.entry - site.module.bias in _split_off_parts(site.module.copy)
+
+
+@lru_cache(maxsize=64)
+def _split_off_parts(path: Path) -> frozenset[int]:
+    return frozenset(each.span.start for each in function_symbols(path) if ".part." in each.name)
 
 
 def _at_body(routine: Routine, test: bytes) -> list[CodeProbe]:

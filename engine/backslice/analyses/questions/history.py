@@ -20,6 +20,7 @@ from backslice.session.watches import locate, owning_frame, watched_text
 from backslice.symbols.descriptions import Frame, Scope
 
 _BYTES_SHOWN = 64
+_NEIGHBOURS = "This is a bit-field, so some writes may be to a neighbour in its bytes."
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ def history_of(debugger: Debugger, expression: str, frame: Frame, page: Page) ->
     texts = None if is_bit_field else scalar_text(debugger, f"({watched.type}) 0", frame.pc)
     with tour(debugger.timeline):
         writes = list(_read(debugger, watched, found.items, texts))
-    return History(watched, clocks, replace(found, items=writes))
+    return History(
+        watched, clocks, replace(found, items=writes, notes=(_NEIGHBOURS,) * is_bit_field)
+    )
 
 
 def _with_owner(debugger: Debugger, watched: Watched, frame: Frame) -> Watched:
@@ -107,10 +110,10 @@ def _read(
         advance(timeline, Time(write.clock + 1))
         data = timeline.read_memory(Address(span.start), min(span.end - span.start, _BYTES_SHOWN))
         word = int.from_bytes(data, "little") if len(data) == span.end - span.start else None
-        if (value := texts.of(word) if texts else None) is None:
+        if (value := texts.of([word]) if texts else None) is None:
             value = watched_text(timeline, symbols, watched, write.thread) or data.hex(" ")
             if texts:
-                texts.learn(word, value)
+                texts.learn([word], value)
         yield replace(write, writer=writer, value=value)
 
 

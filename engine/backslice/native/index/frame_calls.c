@@ -67,6 +67,7 @@ static Bool answer(const Header *header, const void *payload, Int fd UNUSED)
 {
     if (header->kind == REQUEST_FOLLOW_FRAME) {
         frame = *(const FollowedFrame *)payload;
+        open_slot = frame.open_slot;
         buffer_grow(&reply, sizeof call_count);
         blocks_discard_all();
         control_reply(NULL, 0);

@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     ULong thread;
-    ULong slot;  /* of the frame's return address. The frame must be the innermost */
+    ULong slot;      /* of the frame's return address */
+    ULong open_slot; /* of a call that it is in already; or 0 */
     ULong skip;
     ULong limit;
 } FollowedFrame;
