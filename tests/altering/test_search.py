@@ -146,6 +146,19 @@ def test_expected_output_as_people_save_it(saved):
     assert expectation.stdout == saved and "differs from the recorded one only in" in note
 
 
+@pytest.mark.parametrize(
+    "saved", ["café 2  \n", "café 2\n\n  \n", "café\N{NO-BREAK SPACE}2\n", "cafe\u0301 2\n"]
+)
+def test_what_an_editor_does_not_show_makes_no_difference(saved):
+    def adapted(written):
+        outcome = Outcome(Ending.EXITED, 9, 0, stdout=written.encode())
+        return as_the_program_writes(Expectation(saved.encode()), outcome)
+
+    expectation, _ = adapted("café 1\n")
+    assert (expectation.stdout.decode(), *expectation.other_stdouts) == ("café 2\n", saved.encode())
+    assert "differs from the recorded one only in" in adapted("café 2\n")[1]
+
+
 @pytest.mark.full
 def test_a_file_saved_on_windows_gives_the_same_results(grades, workspace):
     (workspace / "right").write_bytes(b"\xef\xbb\xbf3 passed\r\n")

@@ -54,6 +54,7 @@ def shows_key(text):
         (str(int.from_bytes(KEY[:4].encode(), "little")), "$KEY"),
         (KEY.encode().hex(" "), "$KEY"),
         ("{122 'z', 107 'k', 57 '9', 45 '-'}", "{$KEY}"),
+        ('"7MDENGbPx;"', '"$SLASHED;"'),
         ('"/usr/local/share"', '"/usr/local/share"'),
         ('"release"', '"release"'),
         ("0x1fff000fe2", "0x1fff000fe2"),
@@ -61,6 +62,7 @@ def shows_key(text):
 )
 def test_a_value_shows_the_variables_name(value, shown):
     variables = {"KEY": KEY, "ODD": 'a"béc\n', "PATH": "/usr/local/bin", "MODE": "release"}
+    variables["SLASHED"] = "/K7MDENGbPxRfiCY+w"
     mask = EnvironmentMask({name: text.encode() for name, text in variables.items()}, [b"release"])
     assert mask.value(value) == shown
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.detectors.bug_collection import blamed, build_bugs, cases_of, rule_of
 from tests.detectors.checking import reports_of
+from tests.detectors.generated_variables import generate
 from tests.support import compile_source, record
 
 full = pytest.mark.full
@@ -78,6 +79,14 @@ def test_addresses_at_the_edges_of_variables_raise_nothing(compiler, level):
     with recorded.open() as recording:
         assert recording.exit_code == 0
     assert reports_of(recorded) == []
+
+
+@full
+@pytest.mark.parametrize("build", ["gcc -O0", "gcc -O2", "clang -O2"])
+def test_generated_correct_programs_raise_nothing(build):
+    compiler, level = build.split()
+    program = compile_source(generate(1, functions=40), flags=[level, "-w"], compiler=compiler)
+    assert reports_of(record(program)) == []
 
 
 def test_a_register_that_is_changed_bit_by_bit_stays_defined():

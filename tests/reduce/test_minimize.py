@@ -195,11 +195,14 @@ MANY_ERRORS = r"""
 static char text[200];
 static void die(void) { fputs("giving up\n", stderr); HOW; }
 static void complain(const char *what) { fprintf(stderr, "%s\ngiving up\n", what); }
+static int refuse(void) { return -1; }
 static int check(void)
 {
     if (!strchr(text, '(')) { FIRST; }
     if (strchr(text, '!')) { SECOND; }
     return 0;
+fail:
+    return -1;
 }
 int main(void)
 {
@@ -218,6 +221,8 @@ int main(void)
         pytest.param("die()", "die()", "exit(1)", marks=pytest.mark.full),
         pytest.param("die()", "die()", "abort()", marks=pytest.mark.full),
         pytest.param("exit(1)", "return -1", "", marks=pytest.mark.full),
+        pytest.param("goto fail", "goto fail", "", marks=pytest.mark.full),
+        pytest.param("return refuse()", "return refuse()", "", marks=pytest.mark.full),
     ],
 )
 def test_another_error_with_the_same_status_and_last_line_is_another_failure(

@@ -2,15 +2,18 @@
 
 The place of a fault is its line in the user's code. That of an `abort` or `exit` is the line that
 decided on it, so a helper that never returns, such as `die`, is passed over. An exit status may be
-handed up through many calls, so the lines that produced it must have run as well.
+handed up through many calls, so the lines that produced it must have run as well, and the branches
+that chose them must have gone the same way.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from signal import SIGABRT
 from typing import NamedTuple
 
 from backslice.analyses.error_messages import ErrorMessages
+from backslice.analyses.slicing.answers import Branch as Decision
 from backslice.analyses.slicing.answers import Criterion, End, Storage
 from backslice.analyses.slicing.criteria import thread_pc
 from backslice.analyses.slicing.slicer import Slicer
@@ -18,10 +21,20 @@ from backslice.errors import Cancelled
 from backslice.model import Address, Range, ThreadId, Time
 from backslice.program.binaries import read_binary
 from backslice.program.flow import Flows
-from backslice.replay.sandbox import Alteration, Branch, Jump, Outcome, Redirect, Trials, outcome_of
+from backslice.replay.sandbox import (
+    Alteration,
+    Branch,
+    Divert,
+    Jump,
+    Outcome,
+    Redirect,
+    Trials,
+    outcome_of,
+)
 from backslice.replay.sandbox.past.history import History
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.replay.timeline.replay import Replay
+from backslice.replay.timeline.timeline import Timeline
 from backslice.session import Debugger
 from backslice.session.cursor import excursion, seek, walk_stack
 from backslice.session.hit_history import Instances
@@ -30,6 +43,7 @@ from backslice.symbols.descriptions import Frame, FrameKind, Place
 
 _MOST_FRAMES = 64
 _MOST_SOURCES = 8
+_MOST_RUNS = 16
 _NEAR_THE_END = 50_000_000
 """How many instructions back an exit status is followed."""
 
@@ -63,15 +77,15 @@ class SameFailure:
         self._last = _last_call(debugger)
         self.original = replace(outcome_of(recording), pc=self._last.pc)
         self._messages = ErrorMessages(self.original.stderr, recording.modules())
-        self._sources = [] if recording.fatal_signal else list(_sources_of_status(debugger))
+        self._milestones = list(_milestones(debugger))
 
     def witnesses(self, start: Time) -> list[Alteration]:
         """To give to a trial from `start`. They change nothing, but note that a line has run."""
         mapped = [module.span for module in self._debugger.recording.modules_at(start)]
         return [
-            Redirect((Jump(address, address),))
-            for clock, address in self._sources
-            if clock > start and any(low <= address < high for low, high in mapped)
+            each.witness()
+            for each in self._milestones
+            if each.clock > start + 1 and any(low <= each.address < high for low, high in mapped)
         ]
 
     def run(
@@ -129,9 +143,8 @@ class SameFailure:
         outcome = branch.outcome
         if not (self._is_same_kind(outcome) and self._says_the_same(outcome, inputs)):
             return False
-        for _, address in self._sources:
-            if Instances(branch.timeline, [CodeProbe(address)]).next(None) is None:
-                return False
+        if not all(each.is_in(branch.timeline) for each in self._milestones):
+            return False
         with Debugger.open(branch.recording.folder) as other:
             last = _last_call(other)
         return last.places == self._last.places if self._last.places else last == self._last
@@ -195,16 +208,37 @@ def _is_helper(debugger: Debugger, frame: Frame) -> bool:
     return not Flows(read_binary(module.copy)).returns(function.entry - module.bias)
 
 
-def _sources_of_status(debugger: Debugger) -> Iterator[tuple[Time, Address]]:
-    """The instruction that made the exit status, that of the error code which led there, and so on.
+class _Milestone(NamedTuple):
+    """An instruction on the way to the failure that ran only once, as error handling does."""
 
-    Code that handles an error runs once. Any other would say little about which error it was.
-    """
+    clock: Time
+    address: Address
+    after: Address | None = None
+    """The branch that chose it. Many may lead to one instruction, as by `goto fail`."""
+
+    def witness(self) -> Redirect:
+        at = self.address
+        return Redirect((Divert(self.after, at, at) if self.after else Jump(at, at),))
+
+    def is_in(self, timeline: Timeline) -> bool:
+        clocks = Instances(timeline, [CodeProbe(self.address)]).between()
+        if self.after is None:
+            return next(clocks, None) is not None
+        branch = Instances(timeline, [CodeProbe(self.after)])
+        return any(branch.count(Time(each - 1), each) for each in [*islice(clocks, _MOST_RUNS)])
+
+
+def _milestones(debugger: Debugger) -> Iterator[_Milestone]:
+    """The decision to abort. Or what made the exit status, the error code behind it, and so on."""
     timeline, slicer = debugger.timeline, debugger.state(Slicer.of)
-    if not debugger.symbols.code.project_ranges():
+    signal = debugger.recording.fatal_signal
+    if not debugger.symbols.code.project_ranges() or (signal and signal.number != SIGABRT):
         return
     with excursion(timeline):
         clock, thread = _last_moment(debugger)
+        if signal:
+            yield from _choice(timeline, slicer.condition(clock, thread))
+            return
         near = [Range(max(clock - _NEAR_THE_END, debugger.recording.start), clock + 1)]
         value = Criterion(clock, thread, (Storage.register("edi"),))
         for _ in range(_MOST_SOURCES):
@@ -214,10 +248,25 @@ def _sources_of_status(debugger: Debugger) -> Iterator[tuple[Time, Address]]:
             origin = chain.hops[-1]
             if chain.end is not End.CONSTANT or origin.place is None or origin.written is None:
                 return
-            address = Address(thread_pc(timeline, origin.written, origin.thread))
-            if Instances(timeline, [CodeProbe(address)]).numbered(2):
-                return
-            yield origin.written, address
-            if (decision := slicer.condition(origin.written, origin.thread)) is None:
+            decision = slicer.condition(origin.written, origin.thread)
+            found = [
+                *_if_once(timeline, origin.written, origin.thread),
+                *_choice(timeline, decision),
+            ]
+            yield from found
+            if not found or decision is None:
                 return
             value = Criterion(decision.clock, decision.thread, (Storage.register("eflags"),))
+
+
+def _choice(timeline: Timeline, decision: Decision | None) -> list[_Milestone]:
+    if decision is None:
+        return []
+    chosen = _if_once(timeline, Time(decision.clock + 1), decision.thread)
+    return [each._replace(after=decision.address) for each in chosen]
+
+
+def _if_once(timeline: Timeline, clock: Time, thread: ThreadId) -> list[_Milestone]:
+    address = Address(thread_pc(timeline, clock, thread))
+    is_repeated = Instances(timeline, [CodeProbe(address)]).numbered(2)
+    return [] if is_repeated else [_Milestone(clock, address)]

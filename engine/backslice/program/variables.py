@@ -20,10 +20,12 @@ _ALIASES = {"typedef", "const_type", "volatile_type", "restrict_type", "atomic_t
 _POINTERS = {"pointer_type", "reference_type", "rvalue_reference_type"}
 
 _FROM_FRAME_BASE, _CALL_FRAME, _RBP, _RSP = b"\x91", b"\x9c", b"\x56", b"\x57"
+_STATIC = (b"\x03", b"\xa1")
 _PLAIN_PROLOGUE = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48\x89\xe5")
 _LONGEST_PROLOGUE = 256
 
 _STT_OBJECT = 1
+_COMPILERS_OWN = ("_ZT", "_ZG", "reltable.", "CSWTCH.")
 _DATA_SECTIONS = (".data", ".bss", ".rodata", ".data.rel.ro", ".ldata", ".lbss")
 """Not those that a program names itself: it may walk over all their variables as one array."""
 
@@ -38,6 +40,16 @@ class Variable:
     is_array: bool = False
     scope: tuple[Range, ...] = ()
     """Empty if that is the whole function, or cannot be trusted."""
+    declarations: tuple["Declaration", ...] = ()
+    """Of a local. There are several if an optimiser has given them one place."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Declaration:
+    name: str
+    depth: int
+    scope: tuple[Range, ...]
+    """The code of the statements that can name it. Empty for the whole function."""
 
 
 @dataclass(slots=True)
@@ -47,6 +59,14 @@ class Function:
     """The entry comes first."""
     is_optimized: bool
     variables: list[Variable] = field(default_factory=list)
+    declarations: dict[str, list[Declaration]] = field(default_factory=dict)
+    """Of all its locals and parameters, also of those without a place in memory."""
+
+    def declaration_of(self, name: str, address: int) -> Declaration | None:
+        """What the name means at that instruction, if it is a local's."""
+        namesakes = self.declarations.get(name, ())
+        visible = (each for each in namesakes if not each.scope or covers(each.scope, address))
+        return max(visible, key=lambda each: each.depth, default=None)
 
 
 def functions_of_unit(path: Path, code_path: Path, offset: int) -> list[Function]:
@@ -67,17 +87,28 @@ def functions_of_unit(path: Path, code_path: Path, offset: int) -> list[Function
             base = _frame_base(entry, function, code_path) if function else None
             around.append((depth, function, base, ()))
         elif function and entry.tag in _SCOPES:
-            around.append(
-                (depth, function, base, () if function.is_optimized else merged(entry.code()))
-            )
-        elif function and base is not None and (variable := _local(entry, base, scope)):
-            function.variables.append(variable)
-        elif function and "location" in entry.attributes and not entry.expression("location"):
-            function.is_optimized = True  # only then does a variable move about
+            around.append((depth, function, base, merged(entry.code())))
+        elif function:
+            _declare(function, entry, base, Declaration(_name(entry), depth, scope))
     for function in functions:
         if function.is_optimized:
             function.variables = _without_overlaps(function.variables)
     return functions
+
+
+def _declare(function: Function, entry: Entry, base: int | None, declaration: Declaration) -> None:
+    location = entry.expression("location")
+    if location.startswith(_STATIC) or "declaration" in entry.attributes:
+        return
+    function.declarations.setdefault(declaration.name, []).append(declaration)
+    if base is not None and (variable := _local(entry, base, declaration)):
+        function.variables.append(variable)
+    elif "location" in entry.attributes and not location:
+        function.is_optimized = True  # only then does a variable move about
+
+
+def _name(entry: Entry) -> str:
+    return _declared(entry, "name").text("name")
 
 
 def _function(entry: Entry, producer: str, code_path: Path) -> Function | None:
@@ -93,7 +124,7 @@ def _function(entry: Entry, producer: str, code_path: Path) -> Function | None:
     is_optimized = is_optimized or not _PLAIN_PROLOGUE.match(
         read_loaded(code_path, code[0].start, 8)
     )
-    return Function(_declared(entry, "name").text("name"), code, is_optimized)
+    return Function(_name(entry), code, is_optimized)
 
 
 def _frame_base(entry: Entry, function: Function, code_path: Path) -> int | None:
@@ -129,7 +160,7 @@ def _declared(entry: Entry, attribute: str) -> Entry:
     return entry
 
 
-def _local(entry: Entry, base: int, scope: tuple[Range, ...]) -> Variable | None:
+def _local(entry: Entry, base: int, declaration: Declaration) -> Variable | None:
     location = entry.expression("location")
     if not location.startswith(_FROM_FRAME_BASE):
         return None
@@ -139,7 +170,7 @@ def _local(entry: Entry, base: int, scope: tuple[Range, ...]) -> Variable | None
     kind = _underlying(_declared(entry, "type"))
     is_array = kind is not None and kind.tag == "array_type"
     return Variable(
-        _declared(entry, "name").text("name"), base + offset, _size(kind), is_array, scope
+        declaration.name, base + offset, _size(kind), is_array, declaration.scope, (declaration,)
     )
 
 
@@ -173,7 +204,11 @@ def _without_overlaps(variables: Sequence[Variable]) -> list[Variable]:
         first = joined[-1]
         size = first.size and each.size and max(first.size, each.offset + each.size - first.offset)
         name = " ".join(dict.fromkeys([*first.name.split(), each.name]))
-        joined[-1] = Variable(name, first.offset, size, first.is_array or each.is_array)
+        is_array, declarations = (
+            first.is_array or each.is_array,
+            first.declarations + each.declarations,
+        )
+        joined[-1] = Variable(name, first.offset, size, is_array, (), declarations)
     return joined
 
 
@@ -188,7 +223,7 @@ def global_variables(path: Path) -> list[Variable]:
                 Variable(_source_name(each.name), each.value, each.size)
                 for each in symbols(elf, ".symtab")
                 if each.kind == _STT_OBJECT and each.size and covers(data, each.value)
-                if not each.name.startswith(("_ZT", "_ZG")) and "@" not in each.name
+                if not each.name.startswith(_COMPILERS_OWN) and "@" not in each.name
             ]
         )
 

@@ -20,6 +20,7 @@ from backslice.terminal import printable_line
 
 HIT_SIZE = D["DetectHit"].size + D["Race"].size
 
+_CLAMPED_WIDTH = 1 << 60
 _Stacks = Callable[[int], tuple[Address, ...]]
 _USERS = {D.BY_BRANCH: "a branch", D.BY_ADDRESS: "an address", D.BY_JUMP: "a jump's target"}
 _FAULTS = {
@@ -166,5 +167,6 @@ def _access(raw: dict[str, int], names: list[str]) -> str:
     writes = raw["point"] == D.POINT_DEREF_W or raw["writes"]
     if not raw["width"]:
         return "An access"
-    access = f"A {'write' if writes else 'read'} of {_bytes(raw['width'])}"
+    size = "a negative or absurd size" if raw["width"] >= _CLAMPED_WIDTH else _bytes(raw["width"])
+    access = f"A {'write' if writes else 'read'} of {size}"
     return f"{access} by {agent}" if agent else access

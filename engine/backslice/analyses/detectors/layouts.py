@@ -1,7 +1,7 @@
 """Tells the pass where the variables lie, one unit at a time, as it asks (detectors/layouts.h)."""
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from backslice.model import Module, Range, Time
 from backslice.program.dwarf import dwarf_file, unit_ranges
 from backslice.program.ranges import holds
 from backslice.program.variables import (
+    Declaration,
     Function,
     Variable,
     functions_of_unit,
@@ -20,13 +21,46 @@ from backslice.program.variables import (
 )
 
 
+class Functions:
+    """Those that have been described, by the addresses of their code in the run."""
+
+    def __init__(self) -> None:
+        self._code: list[tuple[Range, Function, int]] = []
+
+    def add(self, function: Function, bias: int) -> None:
+        for start, end in function.code:
+            entry = (Range(start + bias, end + bias), function, bias)
+            insort(self._code, entry, key=lambda each: each[0].start)
+
+    def at(self, pc: int) -> Function | None:
+        return self._with_address(pc)[0]
+
+    def declaration_of(self, name: str, pc: int) -> Declaration | None:
+        function, address = self._with_address(pc)
+        return function.declaration_of(name, address) if function else None
+
+    def _with_address(self, pc: int) -> tuple[Function | None, int]:
+        index = bisect_right(self._code, pc, key=lambda each: each[0].start) - 1
+        if index < 0 or not holds(self._code[index][0], pc):
+            return None, pc
+        _, function, bias = self._code[index]
+        return function, pc - bias
+
+
 @dataclass(frozen=True, eq=False)
 class Declared:
     """A variable, with those that it lies among."""
 
     variable: Variable
     neighbours: Sequence[Variable]
+    functions: Functions
     function: Function | None = None
+
+    def names_at(self, pc: int) -> list[str]:
+        """Those of its names that mean this variable there, and not a namesake."""
+        own = self.variable.declarations or (None,)
+        names = self.variable.name.split()
+        return [name for name in names if self.functions.declaration_of(name, pc) in own]
 
     def neighbour_at(self, offset: int) -> Variable | None:
         """The other variable that lies so far from this one's start."""
@@ -67,13 +101,14 @@ class Layouts:
         """A VariableSpec's name is one more than its index here."""
         self._recording = recording
         self._known: dict[Module, _Known] = {}
-        self._unoptimized: list[Range] = []
+        self._functions = Functions()
 
     def keep_only(self, modules: Sequence[Module]) -> None:
         self._known = {module: known for module, known in self._known.items() if module in modules}
 
     def is_unoptimized(self, pc: int) -> bool:
-        return any(holds(span, pc) for span in self._unoptimized)
+        function = self._functions.at(pc)
+        return function is not None and not function.is_optimized
 
     def request(self, pc: int, clock: Time) -> bytes:
         """Describes the code around `pc`, if only to say that nothing is known of it."""
@@ -112,7 +147,7 @@ class Layouts:
             D["VariableSpec"].pack(
                 offset=each.offset + module.bias,
                 size=each.size,
-                name=self._name(Declared(each, variables)),
+                name=self._name(Declared(each, variables, self._functions)),
             )
             for each in variables
         ]
@@ -134,7 +169,7 @@ class Layouts:
             spec = D["VariableSpec"].pack(
                 offset=each.offset % 2**64,
                 size=each.size,
-                name=self._name(Declared(each, function.variables, function)),
+                name=self._name(Declared(each, function.variables, self._functions, function)),
                 first_range=scopes[each.scope],
                 range_count=len(each.scope),
             )
@@ -153,7 +188,7 @@ class Layouts:
             span = Range(start + bias, end + bias)
             number = len(tables.function)
             tables.stretch.append(D["StretchSpec"].pack(**span._asdict(), function=number))
-            self._unoptimized += [] if function.is_optimized else [span]
+        self._functions.add(function, bias)
 
     def _name(self, declared: Declared) -> int:
         self.declared.append(declared)

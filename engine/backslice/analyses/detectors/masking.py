@@ -21,6 +21,8 @@ _SHORTEST_IN_PROSE = 8
 _AT_EXECFN = 31
 _PAGE = 4096
 _VARIABLE = re.compile(rb"([^=\s]+)=(.*)", re.DOTALL)
+_PATH = re.compile(rb"/[a-z][a-z0-9_.-]+(?:[/:]|$)")
+"""Not a key in base 64 that happens to start with a slash."""
 
 _CHARACTER = r"\\(?:[0-7]{1,3}|x[0-9a-f]{2}|.)|[^\\]"
 _STRING = re.compile(r'(?<!\')"((?:\\.|[^"\\])*)("|$)')
@@ -74,7 +76,7 @@ class EnvironmentMask:
     def whole_values(self, text: str) -> str:
         """Hides only what is unlikely to be in the text by chance."""
         for name, value in sorted(self._variables.items(), key=lambda each: -len(each[1])):
-            is_telling = len(value) >= _SHORTEST_IN_PROSE and not value.startswith(b"/")
+            is_telling = len(value) >= _SHORTEST_IN_PROSE and not _PATH.match(value)
             secret = os.fsdecode(value)
             if is_telling and secret in text and not any(value in c for c in self._constants):
                 text = text.replace(secret, f"${name}")
@@ -110,7 +112,7 @@ class EnvironmentMask:
             part = data[start:end]
             is_string = max(data[start - 1 : start], data[end : end + 1]) < b" "
             # Paths have much in common, and are no secrets.
-            is_long = len(part) >= _SHORTEST_PART and not value.startswith(b"/")
+            is_long = len(part) >= _SHORTEST_PART and not _PATH.match(value)
             is_enough = len(part) >= _SHORTEST and (is_long or is_string or part == value)
             is_better = end > best[0] or (end == best[0] and part == value)
             if is_enough and is_better and not any(part in each for each in self._constants):

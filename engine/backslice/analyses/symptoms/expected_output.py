@@ -1,6 +1,9 @@
 """Reads the file that says what a run should have written, however an editor has saved it."""
 
 import codecs
+import re
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from backslice.decoding import decode
@@ -8,6 +11,20 @@ from backslice.errors import BacksliceError
 
 MAX_EXPECTED_BYTES = 256 << 20
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def _composed(data: bytes) -> bytes:
+    text = unicodedata.normalize("NFC", data.decode(errors="surrogateescape"))
+    return text.encode(errors="surrogateescape")
+
+
+_UNSEEN: dict[str, Callable[[bytes], bytes]] = {
+    "its no-break spaces": lambda data: data.replace("\N{NO-BREAK SPACE}".encode(), b" "),
+    "how its accents are encoded": _composed,
+    "the blanks that end its lines": lambda data: re.sub(rb"(?m)(?<![ \t])[ \t]+$", b"", data),
+    "its empty last lines": lambda data: re.sub(rb"(?<!\n)\n+\Z", b"\n", data),
+}
+"""What an editor does not show, and how to take it out."""
 
 
 def read_expected(path: Path) -> bytes:
@@ -22,7 +39,7 @@ def read_expected(path: Path) -> bytes:
 
 
 def written_forms(saved: bytes, written: bytes, *, crashed: bool) -> tuple[list[bytes], str]:
-    """The expected output with the program's own line ends and no byte-order mark, likeliest first.
+    """The expected output with the program's line ends and nothing unseen in it, likeliest first.
 
     If nothing else tells it from the recorded output, that may be the very bug. Then it stays as it
     is, and the text that comes with it says so.
@@ -37,6 +54,11 @@ def written_forms(saved: bytes, written: bytes, *, crashed: bool) -> tuple[list[
         plain = forms[0].replace(b"\r\n" if b"\n" in forms[0] else b"\r", b"\n")
         differences += ["its CRLF line ends"] * (plain != forms[0])
         forms = [plain] if b"\n" in written else [plain, *forms]
+    as_typed = forms[0]
+    for difference, tidy in _UNSEEN.items():
+        if tidy(forms[0]) != forms[0] and tidy(written) == written:
+            forms = [*map(tidy, forms)]
+            differences.append(difference)
     # A run that crashed may not have finished its last line.
     is_sample = bool(written) and not crashed
     if not is_sample or forms[0].endswith(b"\n") != written.endswith(b"\n"):
@@ -48,6 +70,8 @@ def written_forms(saved: bytes, written: bytes, *, crashed: bool) -> tuple[list[
             f"The expected output differs from the recorded one only in {' and '.join(differences)}"
             ", so it was compared byte by byte. If that is not the bug, the output is right."
         )
+    if not set(differences).isdisjoint(_UNSEEN):  # The right output may really have those.
+        forms.append(as_typed)
     return forms, ""
 
 
