@@ -53,7 +53,8 @@ class VariableEvidence:
         is_global, is_plain = not declared.function, pointee.is_unoptimized
         is_exact = is_plain and not is_global and not pointee.is_indexed
         # An optimiser keeps a local's address for the temporary that has its place later.
-        if not is_global and not any(map(declared.names_at, hit.stack)) and not is_plain:
+        in_inner_scope = any(each.scope for each in variable.declarations)
+        if in_inner_scope and not is_plain and not any(map(declared.names_at, hit.stack)):
             return False
 
         neighbour = declared.neighbour_at(offset)
