@@ -1,0 +1,1 @@
+"""Programs with seeded faults, for the `localisation` suite."""
