@@ -69,6 +69,10 @@ class Slicer(Feature):
         """For `Debugger.state`."""
         return cls(debugger.index, debugger.symbols)
 
+    @property
+    def code_map(self) -> CodeMap:
+        return self._code_map
+
     def expression(self, text: str, frame: Frame | None = None) -> Criterion:
         """An expression, a register (`$rax`) or memory (`ADDRESS,SIZE`), at the cursor."""
         return self._criteria.expression(text, frame)
@@ -318,10 +322,10 @@ class Slicer(Feature):
                 else:
                     criterion = self._criteria.placed_here(criterion)
         wants_loading = rules.inputs or rules.members or rules.flags & W.WALK_CHAIN
-        first = self._timeline.recording.start if wants_loading else self._project_start()
+        first = self._timeline.recording.start if wants_loading else self.project_start()
         return criterion, Walk(self._index, self._code_map, criterion, pc, rules, first)
 
-    def _project_start(self) -> Time:
+    def project_start(self) -> Time:
         """No line can join a slice before this, and loading a program is slow to trace."""
         driver, recording = self._timeline.driver, self._timeline.recording
         if self._first_line is None:

@@ -1,5 +1,6 @@
 #include "replay/passes.h"
 
+#include "blame/walk.h"
 #include "branch/branch.h"
 #include "detectors/pass.h"
 #include "index/index.h"
@@ -12,6 +13,7 @@ static const Pass *const passes[] = {
     &detect_pass,
     &trace_pass,
     &walk_pass,
+    &blame_pass,
     &image_pass,
     &writes_pass,
     &contexts_pass,

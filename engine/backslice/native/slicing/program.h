@@ -20,6 +20,7 @@ typedef struct {
     const TracedInstruction *traced;
     UChar base;             /* 1 + which operand of a sum is the pointer, once Python has said */
     UShort branch_nearness; /* the best that was recorded */
+    struct Account *account; /* blame/tallies.c's */
     Product outputs[]; /* those of `effects`, then their operands: near, for the cache's sake */
 } Instruction;
 

@@ -1,0 +1,1 @@
+"""From a symptom to its likely causes: gathers evidence, ranks lines, and tests them."""
