@@ -30,8 +30,6 @@ class Mutation:
     """What replaces the bytes from `start` to `end`."""
     function: tuple[int, int]
     """The first and last line of the function around it."""
-    leaves_gap: bool
-    """No code is left on the line."""
 
     def apply(self, source: bytes) -> bytes:
         line_ends = b"\n" * source.count(b"\n", self.start, self.end)
@@ -47,35 +45,35 @@ def mutations(folder: Path, file: str) -> Iterator[Mutation]:
         lines = (body.start_point.row + 1, body.end_point.row + 1)
         types = _declared_types(function)
         for node in descendants(body):
-            for kind, edited, text, leaves_gap in _edits(node, types):
+            for kind, edited, text in _edits(node, types):
                 span = (edited.start_byte, edited.end_byte)
                 yield Mutation(
-                    kind, file, edited.start_point.row + 1, *span, text, lines, leaves_gap
+                    kind, file, edited.start_point.row + 1, *span, text, lines
                 )
 
 
-def _edits(node: Node, types: dict[str, str]) -> Iterator[tuple[str, Node, str, bool]]:
+def _edits(node: Node, types: dict[str, str]) -> Iterator[tuple[str, Node, str]]:
     part = node.child_by_field_name
     if node.type in ("binary_expression", "assignment_expression") and (sign := part("operator")):
         if sign.type in _OPERATORS:
-            yield "operator", sign, _OPERATORS[sign.type], False
+            yield "operator", sign, _OPERATORS[sign.type]
         if sign.type in _BOUNDS:
-            yield "bound", sign, _BOUNDS[sign.type], False
+            yield "bound", sign, _BOUNDS[sign.type]
         if sign.type in ("&&", "||") and _is_on_one_line(node):
-            yield from (("condition", node, _text(part(side)), False) for side in ("left", "right"))
+            yield from (("condition", node, _text(part(side))) for side in ("left", "right"))
     elif node.type == "number_literal" and re.fullmatch(r"0|[1-9]\d*", _text(node)):
         if all(each.type != "array_declarator" for each in ancestors(node)):
-            yield "constant", node, "0" if _text(node) == "1" else str(int(_text(node)) + 1), False
+            yield "constant", node, "0" if _text(node) == "1" else str(int(_text(node)) + 1)
     elif node.type == "identifier" and _text(node) in types and _is_read(node):
         alike = (name for name, kind in types.items() if kind == types[_text(node)])
         if other := next((name for name in alike if name != _text(node)), None):
-            yield "variable", node, other, False
+            yield "variable", node, other
     elif node.type == "expression_statement" and node.named_children and _is_on_one_line(node):
-        yield "statement", node, ";", True
+        yield "statement", node, ";"
     elif node.type == "if_statement" and not part("alternative") and _is_guard(node):
-        yield "condition", node, ";", True
+        yield "condition", node, ";"
     elif node.type == "init_declarator" and _is_on_one_line(node):
-        yield "initialisation", node, _text(part("declarator")), True
+        yield "initialisation", node, _text(part("declarator"))
 
 
 def _text(node: Node | None) -> str:

@@ -124,12 +124,13 @@ class Build:
 
 def run(program: Path, given: Input) -> tuple[int, bytes]:
     """Its status and stdout. A limit on processor time and on output ends a run that goes wild."""
-    output = program.with_name("output")
+    source, output = program.with_name("input"), program.with_name("output")
+    source.write_bytes(given.stdin)
     limits = ["prlimit", "--cpu=1", "--fsize=1000000", "--as=500000000", "--core=0"]
-    with output.open("wb") as stdout:
+    with source.open("rb") as stdin, output.open("wb") as stdout:
         done = subprocess.run(
             [*limits, program, *given.arguments],
-            input=given.stdin,
+            stdin=stdin,
             stdout=stdout,
             stderr=subprocess.DEVNULL,
             cwd=program.parent,

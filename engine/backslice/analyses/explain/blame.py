@@ -4,10 +4,13 @@ Blame spreads from the symptom to all that it depends on, and trust from the out
 Both fade along the way. After Zhang, Gupta and Gupta, "Pruning Dynamic Slices with Confidence".
 """
 
+import re
 import struct
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cache
 
 from backslice.analyses.explain.blame_protocol import B, Link, bits_of
 from backslice.analyses.explain.hints import Hints
@@ -31,27 +34,27 @@ SHARES = {
     Link.OFFSET: (0.95, 0.95),
     Link.COMPUTE: (0.95, 0.9),
     Link.TABLE: (0.95, 0.9),
-    Link.EQUAL: (0.8, 0.8),
-    Link.DECISION: (0.8, 0.3),
-    Link.LOAD: (0.6, 0.9),
-    Link.STORE: (0.4, 0.8),
-    Link.CALL: (0.9, 0.95),
-    Link.CONTROL: (0.5, 0.9),
+    Link.EQUAL: (0.95, 0.8),
+    Link.DECISION: (0.95, 0.3),
+    Link.LOAD: (0.8, 0.9),
+    Link.STORE: (0.6, 0.8),
+    Link.CALL: (1.0, 0.95),
+    Link.CONTROL: (0.8, 0.9),
     Link.SKIPPED_LOCAL: (0.5, 0.0),
-    Link.SKIPPED_FIELD: (0.3, 0.0),
+    Link.SKIPPED_FIELD: (0.1, 0.0),
 }
 """How much of a result's blame, and of its trust, each link passes on."""
 
 LIBRARY_SHARES = {
     **SHARES,
-    Link.EQUAL: (0.95, 0.8),
     Link.DECISION: (0.95, 0.5),
-    Link.LOAD: (0.8, 0.9),
+    Link.STORE: (0.4, 0.8),
     Link.CALL: (0.95, 0.95),
     Link.CONTROL: (0.8, 0.8),
 }
-"""A library is taken to be right, so it keeps little of the blame."""
+"""What a library decides by branching, as `strcmp` does, is nearly as direct as data."""
 
+_BRACES = re.compile(r"\s*[{}][\s{};]*(/[/*].*)?")
 _FIRST_STRETCH = 1 << 22
 _RULES = Rules(following(Kind.FULL))
 _TALLY = struct.Struct("<6Q" + "f4x" * 6 + "4Q" + "4Q4Q" + "f4x" * 4)
@@ -127,12 +130,19 @@ class Weigher:
         self._code_map = self._slicer.code_map
         self._readers: dict[Module, Hints] = {}
         self._hints: dict[bytes, bytes] = {}
+        self._prologues: set[int] = set()
+        self._is_brace = cache(lambda place: bool(_BRACES.fullmatch(self._slicer.text_of(place))))
         self.reached = self._recording.end
         """How far back the last walk has come."""
 
-    def walk(self, stakes: Sequence[Stake]) -> Generator[list[Tally]]:
-        """The tallies so far, each time that the walk has come twice as far, and at its end."""
-        first, last = self._slicer.project_start(), max(each.clock for each in stakes)
+    def walk(
+        self, stakes: Sequence[Stake], deadline: float, since: int = 0
+    ) -> Generator[list[Tally]]:
+        """The tallies so far, each time that the walk has come twice as far, and at its end.
+
+        It ends at the clock `since`, or soon after the `deadline` of `time.monotonic`.
+        """
+        first, last = max(self._slicer.project_start(), since), max(each.clock for each in stakes)
         remaps = self._recording.module_changes() if self._code_map.reuses_addresses() else []
         try:
             with ExitStack() as resources:
@@ -151,13 +161,25 @@ class Weigher:
                     walker.ask(B.REQUEST_BLAME_LOAD, W["Interval"].pack(**vars(trace)))
                     self._walk_interval(walker, Range(first, last))
                     self.reached = trace.first_clock
-                    if self.reached <= first or last - self.reached >= 2 * told:
-                        told, data = last - self.reached, walker.ask(B.REQUEST_BLAME_TALLIES)
-                        yield list(decode_tallies(data, self._code_map))
+                    is_over = self.reached <= first or time.monotonic() > deadline
+                    if is_over or last - self.reached >= 2 * told:
+                        told = last - self.reached
+                        yield self._tallies(walker)
+                    if is_over:
+                        return
         except ToolGone:
             raise BacksliceError(
                 "A replay process died while weighing the run: free some memory, and try again."
             ) from None
+
+    def _tallies(self, walker: Replay) -> list[Tally]:
+        """A function's head, and a line that is only a brace, do nothing that could be wrong."""
+        found = decode_tallies(walker.ask(B.REQUEST_BLAME_TALLIES), self._code_map)
+        return [
+            each
+            for each in found
+            if each.address not in self._prologues and not self._is_brace(each.line.place)
+        ]
 
     def _prepare(self, walker: Replay, stakes: Sequence[Stake], last: Time) -> None:
         spans = self._code_map.constants(last)
@@ -180,8 +202,11 @@ class Weigher:
     def _describe(self, walker: Replay, pc: int, clock: Time) -> None:
         sites = self._code_map.sites(pc, clock, _RULES)
         walker.ask(B.REQUEST_BLAME_SITES, sites)
-        if W["Site"].unpack(sites)["code_class"] == CodeClass.PROJECT:
+        entry = W["Site"].unpack(sites)
+        if entry["code_class"] == CodeClass.PROJECT:
             if sites not in self._hints:
+                if entry["flags"] & W.SITE_FRAME_POINTER:
+                    self._prologues.update(range(entry["start"], entry["end"]))
                 module = next(m for m in self._recording.modules_at(clock) if holds(m.span, pc))
                 reader = self._readers.setdefault(module, Hints(module))
                 self._hints[sites] = b"".join(reader.of_function(sites))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import islice
 
 from iced_x86 import (
     ConditionCode,
@@ -83,9 +84,12 @@ class Experiment:
     edit: Edit = field(compare=False)
     tally: Tally = field(compare=False)
     odds: float = field(compare=False)
-    thread: ThreadId = field(compare=False)
     change: tuple[int, int] | str | None = field(compare=False, default=None)
     """The old and new constant or place in the frame, or the new operator."""
+
+    @property
+    def thread(self) -> ThreadId:
+        return min(self.tally.executions, key=lambda each: abs(each.clock - self.clock)).thread
 
 
 class Code:
@@ -123,8 +127,7 @@ class Code:
         code = self._decoded[tally.address][1]
         for edit, new, change in self._edits(tally, decoded, code) if is_plain else ():
             patch = SetMemory(tally.address, new)
-            clock, thread = self._first[tally.address], tally.executions[0].thread
-            yield Experiment(clock, patch, edit, tally, edit.odds, thread, change)
+            yield Experiment(self._first[tally.address], patch, edit, tally, edit.odds, change)
 
     def _edits(
         self, tally: Tally, decoded: Instruction, code: bytes
@@ -164,11 +167,11 @@ class Code:
 
 
 def _once(tally: Tally, edit: Edit, rule: Invert | Jump) -> Iterator[Experiment]:
-    most = tally.executions[0].blame
-    for number, each in enumerate(tally.executions[: 1 if edit is Edit.SKIP else None]):
-        odds = edit.odds * (max(each.blame / most, 0.1) if most else 1) / (1 + number)
-        redirect = Redirect((rule,), thread=each.thread)
-        yield Experiment(each.clock, redirect, edit, tally, odds, each.thread)
+    shares = {each.clock: each.blame / tally.blame if tally.blame else 1 for each in tally.executions}
+    shares.setdefault(tally.first, 0)
+    for number, (clock, share) in enumerate(islice(shares.items(), 1 if edit is Edit.SKIP else None)):
+        odds = edit.odds * max(share, 0.1) / (1 + number)
+        yield Experiment(clock, Redirect((rule,)), edit, tally, odds)
 
 
 def _constant_edits(decoded: Instruction, code: bytes) -> Iterator[tuple[bytes, tuple[int, int]]]:

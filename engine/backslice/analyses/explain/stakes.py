@@ -15,7 +15,7 @@ from backslice.format.recording import Recording
 from backslice.model import ThreadId, Time
 from backslice.replay.sandbox.past.history import history_of
 
-_AROUND = 1 << 14
+AROUND = 1 << 14
 """So many bytes of output on each side of the first wrong one are weighed."""
 _MOST_TOKENS = 1500
 _TOKEN = re.compile(rb"\w+|.", re.DOTALL)
@@ -56,7 +56,7 @@ def on_value(value: Criterion, blame: float = 1) -> Iterator[Stake]:
     clock, thread, weight = value.clock, value.thread, Weight(blame)
     for each in value.storage:
         space = W.IN_REGISTER if each.in_register else W.IN_MEMORY
-        yield Stake(clock, thread, space, weight, each.start, min(each.size, _AROUND))
+        yield Stake(clock, thread, space, weight, each.start, min(each.size, AROUND))
     if value.control:
         yield Stake(clock, thread, W.IN_CONTROL, Weight(blame / 2 if value.storage else blame))
     if value.target:
@@ -113,14 +113,20 @@ def on_output(written: Sequence[Piece], spans: Iterable[Span]) -> Iterator[Stake
             start += size
 
 
+def all_of(written: Sequence[Piece], weight: Weight) -> Iterator[Stake]:
+    """Or of its end, if there is much."""
+    size = sum(len(each.data) for each in written)
+    return on_output(written, [(max(size - AROUND, 0), size, weight)])
+
+
 def graded(actual: bytes, expected: bytes) -> Iterator[Span]:
     """Each part of the output near its first mistake. A word is wrong as a whole."""
-    token = _BYTE if b"\0" in actual[:_AROUND] + expected[:_AROUND] else _TOKEN
+    token = _BYTE if b"\0" in actual[:AROUND] + expected[:AROUND] else _TOKEN
     same = common_length(actual, expected)
     start = max(actual.rfind(b"\n", 0, same) + 1, same - _MOST_TOKENS // 4)
-    yield max(start - _AROUND, 0), start, RIGHT
+    yield max(start - AROUND, 0), start, RIGHT
     ours, theirs = (
-        token.findall(each[start : start + _AROUND])[:_MOST_TOKENS] for each in (actual, expected)
+        token.findall(each[start : start + AROUND])[:_MOST_TOKENS] for each in (actual, expected)
     )
     offsets = list(accumulate(map(len, ours), initial=start))
     mistakes = list(_mistakes(ours, theirs))

@@ -15,6 +15,8 @@ class SymptomKind(StrEnum):
     ALLOCATOR_ABORT = "allocator-abort"
     ERROR_EXIT = "error-exit"
     TEST_CHECK = "test-check"
+    DEADLOCK = "deadlock"
+    HANG = "hang"
     PRINTED = "printed"
     WRONG_OUTPUT = "wrong-output"
     MISSING_OUTPUT = "missing-output"

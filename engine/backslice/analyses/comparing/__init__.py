@@ -1,0 +1,1 @@
+"""Where two runs part, in control and in values."""

@@ -1,0 +1,50 @@
+"""Tries the most promising experiments, and looks further back from each condition that helps."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from backslice.analyses.explain.blame import Tally
+from backslice.analyses.explain.experiments import Edit, Experiment
+from backslice.analyses.explain.ranking import Evidence
+from backslice.analyses.explain.stakes import Stake, on_instruction
+from backslice.analyses.explain.verdicts import Tester, Verdict
+
+_BATCH = 32
+_MOST_REFOCUSINGS = 2
+_AFTER_A_MEND = 64
+"""Trials that follow the first mend of the code, to look for a likelier one."""
+
+
+def investigate(
+    evidence: Evidence,
+    tester: Tester,
+    weigh: Callable[[Sequence[Stake]], Sequence[Tally]],
+    right: Sequence[Stake],
+    budget: int,
+) -> Iterator[None]:
+    """Yields after each trial. `right` is what is known to be right in the run."""
+    focus: list[Experiment] = []
+    while batch := evidence.untried(min(_BATCH, budget - len(evidence.verdicts))):
+        with closing(tester.run([experiment for _, experiment in batch])) as verdicts:
+            for experiment, verdict in verdicts:
+                evidence.verdicts[experiment] = verdict
+                if verdict is Verdict.MENDS and not experiment.edit.is_single:
+                    budget = min(budget, len(evidence.verdicts) + _AFTER_A_MEND)
+                yield
+        critical = _earliest_critical(evidence)
+        if critical and critical not in focus and len(focus) < _MOST_REFOCUSINGS:
+            focus.append(critical)
+            tallies = weigh([*right, on_instruction(critical.clock, critical.thread)])
+            evidence.set_walk("critical", tallies, through=critical.tally.line.place)
+        if len(evidence.verdicts) >= budget:
+            return
+
+
+def _earliest_critical(evidence: Evidence) -> Experiment | None:
+    """If switching one evaluation mends the run, then all that is wrong passes through it."""
+    switches = (
+        each
+        for each, verdict in evidence.verdicts.items()
+        if verdict is Verdict.MENDS and each.edit is Edit.SWITCH
+    )
+    return min(switches, key=lambda each: each.clock, default=None)

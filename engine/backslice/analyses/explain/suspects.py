@@ -1,0 +1,178 @@
+"""Turns leads into suspects: a moment, the values then, and a reason in plain words."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from backslice.analyses.altering.candidates import Candidates
+from backslice.analyses.explain.blame_protocol import Link
+from backslice.analyses.explain.experiments import Code, Edit, Experiment
+from backslice.analyses.explain.ranking import Basis, Lead, Suspicion
+from backslice.analyses.explain.verdicts import Goal, Verdict
+from backslice.analyses.slicing.code_map import Line
+from backslice.analyses.slicing.lvalues import lvalues, outermost
+from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
+from backslice.model import ThreadId, Time
+from backslice.session import Debugger
+from backslice.session.cursor import seek
+from backslice.session.own_frames import own_frame
+from backslice.symbols.descriptions import Frame, Place
+from backslice.symbols.errors import EvaluationError
+
+_MOST_VALUES = 3
+_LONGEST_VALUE = 40
+_OUTPUT = (SymptomKind.WRONG_OUTPUT, SymptomKind.PRINTED, SymptomKind.MISSING_OUTPUT)
+_ONLY_WRITTEN = re.compile(r"(?:(?<=[;{)])|^)[^=;(){}]*[^=!<>+\-*/%&|^;(){}]=(?!=)")
+
+_ROLES = {
+    Link.COPY: "It supplies a value that {user} uses.",
+    Link.LOAD: "It picks what {user} reads.",
+    Link.STORE: "It picks where {user} writes.",
+    Link.CALL: "It makes the call that leads to {user}.",
+    Link.CONTROL: "It decides that {user} runs.",
+    Link.DECISION: "It supplies a value that {user} tests.",
+    Link.EQUAL: "It supplies a value that {user} tests.",
+    Link.SKIPPED_LOCAL: "It skips code that would have changed what {user} reads.",
+    Link.SKIPPED_FIELD: "It skips code that may have changed what {user} reads.",
+}
+_EDITS = {
+    Edit.SWITCH: "Taking this condition the other way, just this once,",
+    Edit.NEGATE: "Negating a test on this line",
+    Edit.BOUND: "Moving the bound of a comparison on this line by one",
+    Edit.FORCE: "Never letting a test on this line go this way",
+    Edit.CONSTANT: "Changing a constant on this line",
+    Edit.OPERATOR: "Changing an operator on this line",
+    Edit.VARIABLE: "Reading another local variable on this line",
+    Edit.SKIP: "Skipping this write, just this once,",
+}
+
+
+@dataclass(frozen=True)
+class Suspect:
+    place: Place
+    function: str
+    text: str
+    clock: Time
+    thread: ThreadId
+    values: tuple[tuple[str, str], ...]
+    reason: str
+    confirmed: bool
+    alteration: str | None
+    """The console line that repeats the experiment, if there is one."""
+
+
+class Describer:
+    """Its methods move the cursor."""
+
+    def __init__(
+        self, debugger: Debugger, symptom: Symptom, goal: Goal, code: Code, has_passing: bool
+    ) -> None:
+        self._debugger, self._symbols = debugger, debugger.symbols
+        self._symptom, self._goal, self._code, self._has_passing = symptom, goal, code, has_passing
+
+    def suspect(self, lead: Lead) -> Suspect:
+        function, clock = _moment(lead)
+        timeline = self._debugger.timeline
+        seek(timeline, clock)
+        thread = lead.clue.thread if lead.clue and not lead.experiment else timeline.current_thread
+        frame = own_frame(self._symbols, thread)
+        frame = frame if frame and frame.place == lead.place else None
+        text = self._debugger.state(Slicer.of).text_of(lead.place).strip()
+        values = tuple(self._values(text, frame))[:_MOST_VALUES] if frame else ()
+        reasons = [
+            self._result(lead.experiment, lead.verdict, text, frame) if lead.experiment else "",
+            lead.clue.reason if lead.clue else "",
+        ]
+        if lead.suspicion and not any(reasons):
+            reasons.append(self._grounds(lead.suspicion))
+        return Suspect(
+            *(lead.place, function, text, clock, thread, values, " ".join(filter(None, reasons))),
+            confirmed=lead.verdict is Verdict.MENDS,
+            alteration=self._alteration(lead),
+        )
+
+    def _values(self, text: str, frame: Frame) -> Iterator[tuple[str, str]]:
+        """What the line reads. What it only writes may not have its value yet."""
+        read = _ONLY_WRITTEN.sub("", text)
+        for name in dict.fromkeys([*outermost(read), *lvalues(read)]):
+            with suppress(EvaluationError):
+                if re.search(r"\+\+|--|=", name) or not self._symbols.is_variable(lvalues(name)[0], frame):
+                    continue
+                value = self._symbols.evaluate(name, frame)
+                if value.available and (value.is_pointer or not value.expandable):
+                    is_long = len(value.text) > _LONGEST_VALUE
+                    yield name, value.text[:_LONGEST_VALUE] + "..." * is_long
+
+    def _result(self, tried: Experiment, verdict: Verdict, text: str, frame: Frame | None) -> str:
+        if verdict is Verdict.IMPROVES:
+            effect = "brings the output closer to what is expected"
+        elif self._goal.stdouts:
+            effect = "gives the expected output" + ", but not the status" * (verdict < Verdict.MENDS)
+        elif self._goal.unwanted:
+            effect = "changes that text, and no other line"
+        elif verdict is Verdict.MENDS:
+            effect = "lets the run get past the failure"
+        else:
+            effect = "avoids the failure, which does not show that the run is then right"
+        return f"{self._edit(tried, text, frame)} {effect}."
+
+    def _edit(self, tried: Experiment, text: str, frame: Frame | None) -> str:
+        if isinstance(tried.change, str):
+            return f"Using `{tried.change}` in place of an operator on this line"
+        if tried.change and tried.edit is Edit.CONSTANT:
+            old, new = tried.change
+            # A compiler writes `x >= 10` as `x > 9`, so only a number in the source is named.
+            is_compared = self._code.at(tried.tally.address).rflags_modified and re.search("[<>]", text)
+            if re.search(rf"(?<![\w.]){old}\b", text) and not is_compared:
+                return f"Changing {old} to {new} on this line"
+        if tried.change and tried.edit is Edit.VARIABLE and frame and frame.cfa:
+            variables = [*self._symbols.arguments(frame), *self._symbols.locals(frame)]
+            names = {each.address - frame.cfa + 16: each.name for each in variables if each.address}
+            if all(slot in names for slot in tried.change):
+                return f"Reading `{names[tried.change[1]]}` in place of `{names[tried.change[0]]}`"
+        return _EDITS[tried.edit]
+
+    def _grounds(self, suspicion: Suspicion) -> str:
+        tally, symptom = suspicion.tally, self._symptom
+        if suspicion.basis is Basis.SAME_OBJECT:
+            user = self._name(tally.beside_user, suspicion)
+            text = f"It uses an object that {user} reads later: an update may be missing here."
+        elif suspicion.basis is Basis.RARITY:
+            text = "It runs rarely, and before the symptom. No dependence leads from it there."
+        elif tally.line.place == symptom.place and tally.user is None:
+            text = "The symptom shows here."
+        else:
+            text = _ROLES.get(tally.link, _ROLES[Link.COPY]).format(
+                user=self._name(tally.user, suspicion)
+            )
+        if suspicion.is_unseen and self._has_passing:
+            return f"{text} No passing run does this."
+        is_new = self._goal.stdouts and tally.trust_sum < 0.05 and suspicion.basis is Basis.DEPENDENCE
+        return text + " It has no part in the output that is right." * bool(is_new)
+
+    def _name(self, user: Line | None, suspicion: Suspicion) -> str:
+        if place := user.place if user else suspicion.through:
+            return place.short
+        return "the wrong output" if self._symptom.kind in _OUTPUT else "the failing line"
+
+    def _alteration(self, lead: Lead) -> str | None:
+        tried = lead.experiment
+        if not tried or tried.edit is not Edit.SWITCH or lead.verdict < Verdict.AVOIDS:
+            return None
+        target = Candidates(self._debugger).owner(tried.tally.address)
+        return target and f"switch {target.file}:{target.line}:{target.column} @{tried.clock}"
+
+
+def _moment(lead: Lead) -> tuple[str, Time]:
+    """Its function, and when to look at it."""
+    if tried := lead.experiment:
+        clock = tried.clock if tried.edit.is_single else tried.tally.executions[0].clock
+        return tried.tally.line.function, clock
+    if lead.clue:
+        return lead.clue.function, lead.clue.clock
+    assert lead.suspicion
+    tally = lead.suspicion.tally
+    moments = {Basis.DEPENDENCE: tally.executions[0].clock, Basis.SAME_OBJECT: tally.beside_clock}
+    return tally.line.function, moments.get(lead.suspicion.basis, tally.first)

@@ -1,0 +1,156 @@
+"""Runs experiments in the sandbox, and judges what each did to the symptom."""
+
+import re
+from collections import Counter
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from enum import IntEnum
+
+from backslice.analyses.altering.comparison import common_length
+from backslice.analyses.explain.experiments import Experiment
+from backslice.model import Closing, Time
+from backslice.replay.sandbox import Alteration, Jump, Limits, Outcome, Redirect, Trials, outcome_of
+from backslice.replay.sandbox.past.history import history_of
+from backslice.replay.timeline.timeline import Timeline
+from backslice.symbols.descriptions import Place
+
+_CALL_COST = 10_000
+_ALLOWANCE, _AFTER_A_FAILURE = 1_000_000, 20_000_000
+"""Instructions for a trial, beyond a few times the run's. What follows a failure is not known."""
+_NAMES_A_LINE = re.compile(rb"[\w.]+\.\w+[:(]\d+")
+
+
+class Verdict(IntEnum):
+    NOTHING = 0
+    """The run ended just as before."""
+    OTHER = 1
+    IMPROVES = 2
+    """The output is right for longer."""
+    AVOIDS = 3
+    """The symptom is gone, but nothing shows that the run is now right."""
+    MENDS = 4
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What it takes for a run to be rid of the symptom."""
+
+    stdouts: tuple[bytes, ...] = ()
+    """The forms of the expected output, if that is known."""
+    unwanted: bytes = b""
+    """Text that should not have been printed."""
+    checkpoint: int | None = None
+    """The instruction that failed, or tested for the failure. A run that is mended comes to it at
+    least as often. Without one, and without `stdouts`, no run counts as mended."""
+    failing_side: int | None = None
+    """Where a test went on when a check failed. Other tests may go on failing."""
+    spared: Place | None = None
+    """The line that only detects the failure, so that altering it shows nothing."""
+
+
+class Tester(Closing):
+    def __init__(self, timeline: Timeline, goal: Goal) -> None:
+        recording = timeline.recording
+        self._goal = goal
+        self._original = original = outcome_of(recording)
+        length = recording.end - recording.start + _CALL_COST * len(history_of(recording).calls)
+        extra = _ALLOWANCE if original.exit_code == 0 else _AFTER_A_FAILURE
+        output = (1 << 20) + max(map(len, goal.stdouts), default=0)
+        self._trials = Trials(timeline, limits=Limits(3 * length + extra, output=output))
+        self._unaltered: dict[Time, Outcome] = {}
+        self.is_unsteady = False
+        """A branch with nothing altered has lost the symptom."""
+
+    def close(self) -> None:
+        self._trials.close()
+
+    def run(self, experiments: Sequence[Experiment]) -> Generator[tuple[Experiment, Verdict]]:
+        plans = ((each.clock, [each.alteration]) for each in experiments)
+        with closing(self._trials.map(plans)) as outcomes:
+            for experiment, outcome in zip(experiments, outcomes, strict=False):
+                yield experiment, self._judge(experiment, outcome)
+
+    def _judge(self, experiment: Experiment, outcome: Outcome) -> Verdict:
+        if _ending(outcome) == _ending(self._original):
+            return Verdict.NOTHING
+        verdict = self._by_outcome(outcome)
+        if verdict <= Verdict.OTHER or experiment.tally.line.place == self._goal.spared:
+            return Verdict.OTHER
+        unaltered = self._without_alteration(experiment.clock)
+        if self._by_outcome(unaltered) > Verdict.OTHER:
+            self.is_unsteady = True
+            return Verdict.OTHER
+        if verdict is Verdict.AVOIDS and self._witnesses and not self._goal.stdouts:
+            watched = self._trials.run(experiment.clock, [*self._witnesses, experiment.alteration])
+            return self._by_witnesses(watched, unaltered)
+        return verdict
+
+    def _by_outcome(self, outcome: Outcome) -> Verdict:
+        goal, original = self._goal, self._original
+        if goal.stdouts:
+            return self._by_expected_output(outcome)
+        if goal.unwanted:
+            is_gone = outcome.finished and _changes_only(goal.unwanted, original, outcome)
+        elif goal.failing_side:
+            is_gone = outcome.exit_code is not None and _reports(outcome) < _reports(original)
+        else:
+            is_gone = outcome.exit_code == 0 and outcome.stdout.startswith(original.stdout)
+        return Verdict.AVOIDS if is_gone else Verdict.OTHER
+
+    def _by_expected_output(self, outcome: Outcome) -> Verdict:
+        expected, original = self._goal.stdouts[0], self._original
+        if outcome.stdout in self._goal.stdouts and outcome.exit_code is not None:
+            # If the output was right already, it is the status that has to change.
+            was_right = original.stdout in self._goal.stdouts
+            if outcome.exit_code == 0 or (outcome.exit_code == original.exit_code and not was_right):
+                return Verdict.MENDS
+            return Verdict.OTHER if was_right else Verdict.AVOIDS
+        before, after = (_wrong_part(each.stdout, expected) for each in (original, outcome))
+        is_better = outcome.exit_code is not None and after.start > before.start + 1
+        return Verdict.IMPROVES if is_better and len(after) < len(before) else Verdict.OTHER
+
+    def _by_witnesses(self, watched: Outcome, unaltered: Outcome) -> Verdict:
+        if self._by_outcome(watched) is not Verdict.AVOIDS or not unaltered.fired:
+            return Verdict.OTHER
+        arrives = watched.fired[0] >= unaltered.fired[0] > 0
+        if self._goal.failing_side:
+            arrives &= watched.fired[1] < unaltered.fired[1]
+            return Verdict.MENDS if arrives else Verdict.OTHER
+        return Verdict.MENDS if arrives else Verdict.AVOIDS
+
+    @property
+    def _witnesses(self) -> list[Alteration]:
+        """They change nothing, but count the runs of an instruction."""
+        addresses = filter(None, (self._goal.checkpoint, self._goal.failing_side))
+        return [Redirect((Jump(each, each),), count=None) for each in addresses]
+
+    def _without_alteration(self, clock: Time) -> Outcome:
+        if clock not in self._unaltered:
+            witnesses = () if self._goal.stdouts else self._witnesses
+            self._unaltered[clock] = self._trials.run(clock, witnesses)
+        return self._unaltered[clock]
+
+
+def _ending(outcome: Outcome) -> object:
+    signal = outcome.signal and outcome.signal.number
+    return outcome.exit_code, signal, outcome.stdout, outcome.stderr
+
+
+def _wrong_part(actual: bytes, expected: bytes) -> range:
+    start = common_length(actual, expected)
+    tail = common_length(actual[start:][::-1], expected[start:][::-1])
+    return range(start, max(len(actual), len(expected)) - tail)
+
+
+def _changes_only(text: bytes, original: Outcome, outcome: Outcome) -> bool:
+    """Whether all lines are as they were, but for some that had the text."""
+    before, after = ((each.stdout + each.stderr).split(b"\n") for each in (original, outcome))
+    parts = set(text.split(b"\n")) - {b""}
+    lost = Counter(before) - Counter(after)
+    return bool(lost) and len(after) <= len(before) and all(any(p in each for p in parts) for each in lost)
+
+
+def _reports(outcome: Outcome) -> Counter[bytes]:
+    """A test framework names the file and line of each check that fails."""
+    return Counter(_NAMES_A_LINE.findall(outcome.stdout + outcome.stderr))

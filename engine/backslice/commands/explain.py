@@ -1,0 +1,57 @@
+"""The `explain` command, which goes from a symptom to its likely causes."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from backslice.commands import CommandLine, Group, Option, Result, Status, command
+from backslice.commands.common.features import symptoms_of
+from backslice.commands.common.questions import SymptomQuestion
+from backslice.commands.views.explanations import (
+    Explained,
+    News,
+    as_record,
+    as_rows,
+    show_in_editors,
+)
+from backslice.errors import BacksliceError
+from backslice.session import Debugger
+
+
+class ExplainArguments(SymptomQuestion):
+    passing: Annotated[tuple[Path, ...], Option("REC", "A run of the program that works.")] = ()
+    seconds: Annotated[int, Option("N", "Stop after about so many seconds.", least=1)] = 60
+    budget: Annotated[int, Option("N", "Stop after so many trials.", least=0)] = 10_000
+
+
+@command("explain", Group.ASKING, command_line=CommandLine("Explaining", needs_cursor=False))
+def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained]:
+    """List the lines most likely to have caused the run's failure, or its wrong output.
+
+    A suspect is confirmed if altering it removed the symptom, and kept what else is expected.
+    """
+    from backslice.analyses.explain import explainer
+    from backslice.analyses.explain.hangs import was_stopped
+    from backslice.analyses.explain.question import Question
+
+    is_named = arguments.names_symptom()
+    is_hang = was_stopped(debugger.recording) and arguments.printed is None and not arguments.failure
+    if not (is_named or is_hang or symptoms_of(debugger).failures(1)):
+        raise BacksliceError(
+            "The run did not fail. If its output is wrong, give the right output with "
+            "`--expect-stdout FILE`, or the wrong text with `--printed TEXT`."
+        )
+    with ExitStack() as others:
+        question = Question(
+            symptom=None if is_hang else arguments.symptom(debugger),
+            expected=arguments.expected(),
+            printed=os.fsencode(arguments.printed or ""),
+            passing=[others.enter_context(Debugger.open(each)) for each in arguments.passing],
+            seconds=arguments.seconds,
+            trials=arguments.budget,
+        )
+        explanation = explainer.explain(debugger, question, News(debugger).tell)
+    show_in_editors(debugger, explanation)
+    status = Status.INTERRUPTED if explanation.is_interrupted else Status.SUCCESS
+    return Result(as_record(explanation), as_rows(explanation), status=status)

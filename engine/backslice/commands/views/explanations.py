@@ -1,0 +1,149 @@
+"""An explanation as text, as JSON and as a finding."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from backslice.analyses.slicing.local_places import placer
+from backslice.commands import Record
+from backslice.commands.framework.results import Row
+from backslice.commands.views import editors
+from backslice.findings.finding import Action, Finding, Mark, Value
+from backslice.session import Debugger
+
+if TYPE_CHECKING:
+    from backslice.analyses.explain.explainer import Explanation
+    from backslice.analyses.explain.ranking import Lead
+    from backslice.analyses.symptoms.symptom import Symptom
+
+_LONGEST_SOURCE = 90
+_NAMED_SO_FAR = 3
+
+
+class ExplainedSymptom(Record):
+    kind: str
+    message: str
+    file: str | None
+    line: int | None
+    function: str
+    clock: int
+    thread: int
+
+
+class SuspectValue(Record):
+    name: str
+    value: str
+
+
+class SuspectLine(Record):
+    file: str
+    line: int
+    function: str
+    text: str
+    clock: int
+    thread: int
+    values: list[SuspectValue]
+    reason: str
+    confirmed: bool
+    """Altering it removed the symptom, and kept what else is expected."""
+    command: str
+    """The console line that goes there."""
+    alteration: str | None
+    """The console line that repeats its test, if there is one."""
+
+
+class Explained(Record):
+    symptom: ExplainedSymptom
+    suspects: list[SuspectLine]
+    """At most ten, best first."""
+    weak: bool
+    """No test and no detector supports any suspect."""
+    trials: int
+    partial: bool
+    notes: list[str]
+
+
+def as_record(explanation: "Explanation") -> Explained:
+    symptom, place = explanation.symptom, explanation.symptom.place
+    where = (place.file, place.line) if place else (None, None)
+    suspects = [
+        SuspectLine(
+            *(each.place.file, each.place.line, each.function, each.text, each.clock, each.thread),
+            [SuspectValue(*value) for value in each.values],
+            *(each.reason, each.confirmed, f"goto {each.clock}", each.alteration),
+        )
+        for each in explanation.suspects
+    ]
+    return Explained(
+        ExplainedSymptom(
+            symptom.kind.value, symptom.message, *where, symptom.function, symptom.clock, symptom.thread
+        ),
+        suspects,
+        explanation.is_weak,
+        explanation.trials,
+        explanation.is_interrupted,
+        explanation.notes,
+    )
+
+
+def as_rows(explanation: "Explanation") -> Iterator[Row]:
+    symptom = explanation.symptom
+    where = f"{symptom.place.short} in {symptom.function}: " if symptom.place else ""
+    yield where + symptom.message, "bold"
+    yield ""
+    for number, each in enumerate(explanation.suspects, 1):
+        source = each.text[:_LONGEST_SOURCE] + "..." * (len(each.text) > _LONGEST_SOURCE)
+        yield f"{number:2}. {each.place.short} in {each.function}: {source}", "bold"
+        reason = f"    {'Confirmed: ' * each.confirmed}{each.reason}"
+        yield (reason, "green") if each.confirmed else reason
+        values = ", ".join(f"{name} = {value}" for name, value in each.values)
+        yield f"    {values}{'  ' * bool(values)}(goto {each.clock})", "dim"
+    if explanation.notes:
+        yield ""
+        yield from explanation.notes
+
+
+def show_in_editors(debugger: Debugger, explanation: "Explanation") -> None:
+    place_of = placer(debugger.symbols.sources)
+    marks = [
+        Mark(
+            place_of(each.place, each.function),
+            f"Suspect {number}{', confirmed' * each.confirmed}. {each.reason}",
+            severity="warning",
+            code="suspect",
+            clock=each.clock,
+            thread=each.thread,
+            values=tuple(Value(*value) for value in each.values),
+            actions=(Action("Try it", each.alteration),) if each.alteration else (),
+        )
+        for number, each in enumerate(explanation.suspects, 1)
+    ]
+    _publish(debugger, explanation.symptom, marks, partial=explanation.is_interrupted)
+
+
+class News:
+    """Shows the best lines so far, whenever they change."""
+
+    def __init__(self, debugger: Debugger) -> None:
+        self._debugger = debugger
+        self._last = ""
+
+    def tell(self, symptom: "Symptom", leads: Sequence["Lead"]) -> None:
+        named = ", ".join(each.place.short for each in leads[:_NAMED_SO_FAR])
+        if named != self._last:
+            self._last, place_of = named, placer(self._debugger.symbols.sources)
+            self._debugger.listener.log(f"So far: {named}")
+            marks = [
+                Mark(place_of(each.place, ""), f"Suspect {number}, so far.", "warning", "suspect")
+                for number, each in enumerate(leads, 1)
+            ]
+            _publish(self._debugger, symptom, marks, partial=True)
+
+
+def _publish(debugger: Debugger, symptom: "Symptom", marks: list[Mark], *, partial: bool) -> None:
+    if symptom.place:
+        place = placer(debugger.symbols.sources)(symptom.place, symptom.function)
+        marks = [Mark(place, symptom.message, "error", "symptom", clock=symptom.clock, thread=symptom.thread), *marks]
+    finding = Finding(
+        debugger.run, "explain", "explain", symptom.message, tuple(marks), partial=partial
+    )
+    editors.publish(debugger, finding)
