@@ -32,3 +32,6 @@ backslice debug \
     -c 'print station->region'
 
 say "The readings count months from 1, so December went past rainfall[] and into the pointer."
+
+say "Or let Backslice find that line, from the crash alone: backslice explain"
+backslice explain --budget 0

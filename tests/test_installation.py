@@ -26,6 +26,7 @@ def check_demo(commands, folder, **environment):
     at_crash = output.index(f"rainfall.c:{marks['crash']}")
     assert output.index(f"rainfall.c:{marks['corruption']}") > at_crash
     assert "month=12" in output[at_crash:]
+    assert f" 1. rainfall.c:{marks['corruption']} " in output
 
 
 def test_the_demo_runs_backward_to_the_corruption(tmp_path):

@@ -29,7 +29,7 @@ def debugger(twice, workspace):
 
 def test_a_fresh_recording_has_its_stack_hits_slice_and_output(twice, twice_report):
     page, program = data_of(twice_report.read_text()), twice.program
-    assert [view["label"] for view in page["views"]] == ["stack", "double-free", "slice"]
+    assert [view["label"] for view in page["views"]] == ["stack", "explain", "double-free", "slice"]
     second = calls(program, main="close", close_log="second", release="free")
     (stack,) = view_of(page, "stack")["paths"]
     assert marked(stack) == {second}

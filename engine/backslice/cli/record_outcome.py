@@ -55,9 +55,12 @@ def summarise(recording: "Recording", folder: Path, told: Container[str] = ()) -
     if (count := len(recording.processes)) > 1:
         report(f"Recorded {count:,} processes: `backslice info` lists them.")
         subject = f"Process {recording.process}, `{recording.argv[0]}`,"
+    advice = "Debug it with: backslice debug"
+    if recording.exit_code != 0:
+        advice = "Find the cause with: backslice explain"
     report(
         f"{subject} {describe_ending(recording)} after {recording.end - recording.start:,} "
-        f"instructions. Debug it with: backslice debug {shlex.quote(str(folder))}"
+        f"instructions. {advice} {shlex.quote(str(folder))}"
     )
 
 

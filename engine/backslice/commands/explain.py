@@ -8,12 +8,13 @@ from typing import Annotated
 from backslice.commands import CommandLine, Group, Option, Result, Status, command
 from backslice.commands.common.features import symptoms_of
 from backslice.commands.common.questions import SymptomQuestion
+from backslice.commands.views import editors
 from backslice.commands.views.explanations import (
     Explained,
     News,
     as_record,
     as_rows,
-    show_in_editors,
+    as_finding,
 )
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
@@ -52,6 +53,6 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
             trials=arguments.budget,
         )
         explanation = explainer.explain(debugger, question, News(debugger).tell)
-    show_in_editors(debugger, explanation)
+    editors.publish(debugger, as_finding(debugger, explanation))
     status = Status.INTERRUPTED if explanation.is_interrupted else Status.SUCCESS
     return Result(as_record(explanation), as_rows(explanation), status=status)

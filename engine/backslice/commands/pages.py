@@ -85,7 +85,7 @@ class ReportArguments(Record):
     finding: Annotated[
         Path | None, Option("FILE", "Show only this file of .backslice/findings.")
     ] = None
-    analyze: Annotated[bool, Option(help="Do not run the detectors, or slice a crash.")] = True
+    analyze: Annotated[bool, Option(help="Do not explain, check or slice the run.")] = True
     force: Force = False
 
 
@@ -97,8 +97,8 @@ class Reported(Record):
 def report(context: Context, arguments: ReportArguments) -> Result[Reported]:
     """Write one self-contained page that shows a run's failure on its source.
 
-    It has the stack where the run ended, what the detectors find, the slice of a crash, and the
-    slices and chains that you have asked for.
+    It has the stack where the run ended, the suspects of `explain`, what the detectors find, the
+    slice of a crash, and the slices and chains that you have asked for.
     """
     from backslice.analyses.projection import projecting, rendering
     from backslice.commands.views.run_page import summarize_run

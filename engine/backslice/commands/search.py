@@ -28,7 +28,7 @@ class SearchArguments(Record):
     first: Annotated[int | None, Option("N", "Stop at so many results.", least=1)] = None
     order: Annotated[
         Literal["slice", "latest"],
-        Option(help="Try the failure's slice first, or just go latest first."),
+        Option(help="Try the failure's slice and the rarest conditions first, or go latest first."),
     ] = "slice"
     slice: Annotated[
         str,

@@ -1,6 +1,7 @@
 """Carries out calls. All of it runs on one thread, which owns the replays and gdb."""
 
 import os
+import re
 import traceback
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,6 +22,8 @@ from backslice.mcp.tools import LONGEST_SECONDS, Call, Moment, Paging, Subject, 
 from backslice.record.environment import inherited_environment
 from backslice.workspace import find_workspace, new_recording_folder, remember_latest
 
+_ADVICE = re.compile(r" (Debug it|Find the cause) with: .*")
+"""The recorder's, which is about the command line."""
 _KEPT_ANSWERS = 8
 _ENDING = ("recording", "process", "exit", "signal", "stopped", "instructions", "threads")
 
@@ -99,7 +102,7 @@ class Engine:
         mask = EnvironmentMask({name: os.fsencode(value) for name, value in env.items()})
         data: Json = {"stdout": mask.whole_values(run.stdout)}
         data["stderr"] = mask.whole_values(run.stderr)
-        said = [each.partition(" Debug it with: ")[0] for each in run.messages]
+        said = [_ADVICE.sub("", each) for each in run.messages]
         errors = [each.removeprefix("error: ") for each in said if each.startswith("error: ")]
         if errors or (run.status and not folder.is_dir()):
             failed = f"The recorder ended with status {run.status or EXIT_NOT_RECORDED}."

@@ -68,7 +68,9 @@ export interface Results {
   "info registers": Registers;
   "info modules": Modules;
   "calls": Calls;
+  "compare": ComparedRuns;
   "coverage": Coverage;
+  "explain": Explained;
   "info failures": Failures;
   "history": History;
   "inputs": RelevantInputs;
@@ -307,9 +309,27 @@ export interface Calls {
   notes: string[];
 }
 
+export interface ComparedRuns {
+  /** The first of each kind on each line, earliest first. */
+  differences: RunDifference[];
+  more: boolean;
+  notes: string[];
+}
+
 export interface Coverage {
   /** Each that has code, even if it never ran. For one call, only in the functions that ran. */
   lines: CoveredLine[];
+}
+
+export interface Explained {
+  symptom: ExplainedSymptom;
+  /** At most ten, best first. */
+  suspects: SuspectLine[];
+  /** No test and no detector supports any suspect. */
+  weak: boolean;
+  trials: number;
+  partial: boolean;
+  notes: string[];
 }
 
 export interface Failures {
@@ -673,6 +693,19 @@ export interface ListedCall {
   returned: number | null;
 }
 
+export interface RunDifference {
+  kind: "control" | "source" | "value";
+  file: string;
+  line: number;
+  function: string;
+  thread: number;
+  clock: number;
+  other_line: number;
+  /** This and `other_line` are those of the second run. */
+  other_clock: number;
+  message: string;
+}
+
 export interface CoveredLine {
   file: string;
   line: number;
@@ -680,8 +713,35 @@ export interface CoveredLine {
   count: number;
 }
 
+export interface ExplainedSymptom {
+  kind: string;
+  message: string;
+  file: string | null;
+  line: number | null;
+  function: string;
+  clock: number;
+  thread: number;
+}
+
+export interface SuspectLine {
+  file: string;
+  line: number;
+  function: string;
+  text: string;
+  clock: number;
+  thread: number;
+  values: SuspectValue[];
+  reason: string;
+  /** Altering it removed the symptom, and kept what else is expected. */
+  confirmed: boolean;
+  /** The console line that goes there. */
+  command: string;
+  /** The console line that repeats its test, if there is one. */
+  alteration: string | null;
+}
+
 export interface FailureRecord {
-  kind: "signal" | "assertion" | "exception" | "allocator-abort" | "error-exit" | "test-check" | "printed" | "wrong-output" | "missing-output";
+  kind: "signal" | "assertion" | "exception" | "allocator-abort" | "error-exit" | "test-check" | "deadlock" | "hang" | "printed" | "wrong-output" | "missing-output";
   message: string;
   file: string | null;
   line: number | null;
@@ -910,6 +970,11 @@ export interface SourceScope {
   file: string | null;
   line: number | null;
   function: string | null;
+}
+
+export interface SuspectValue {
+  name: string;
+  value: string;
 }
 
 export interface ConstantMapping {

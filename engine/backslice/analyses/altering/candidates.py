@@ -1,6 +1,6 @@
 """The evaluations of conditions that a search tries, in the order in which it tries them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -16,6 +16,9 @@ from backslice.replay.timeline.probes import CodeProbe
 from backslice.session import Debugger
 from backslice.symbols.descriptions import Place
 
+_RARE = 64
+"""A condition that was evaluated more often has no place in the order of the rarest."""
+_AT_A_TIME = 64
 _LINES_ABOVE = 4
 _FIRST_WINDOW = 200_000
 _LARGEST_WINDOW = 1_000_000
@@ -39,9 +42,29 @@ class Candidates:
         """Of the jumps within one evaluation, only the one that ended it stands for it."""
         for jump in jumps:
             self._debugger.timeline.driver.check_interrupt()
-            target = self._owner(jump.address)
+            target = self.owner(jump.address)
             if target and self._ends_evaluation(target, jump):
                 yield Candidate(target, jump.clock, jump.thread)
+
+    def rarest_first(self) -> Iterator[Candidate]:
+        """A fault that had its chance only a few times is likelier to have gone unnoticed."""
+        index, decisions = self._debugger.index, set(self._decisions())
+        counts: Counter[int] = Counter()
+        for edge in index.edges():
+            counts[edge.last] += edge.times
+        rare = [CodeProbe(each) for each in decisions if 0 < counts[each] <= _RARE]
+        latest = {hit.address: hit.clock for hit in index.scan(rare, index.whole_run) if rare}
+        ordered = sorted(latest, key=lambda address: (counts[address], -latest[address]))
+        for start in range(0, len(ordered), _AT_A_TIME):
+            owners = filter(None, map(self.owner, ordered[start : start + _AT_A_TIME]))
+            targets = {probe: target for target in owners for probe in target.plan.probes}
+            found: dict[Target, list[Candidate]] = {each: [] for each in targets.values()}
+            for hit in index.scan(list(targets), index.whole_run) if targets else ():
+                assert isinstance(hit.probe, CodeProbe)
+                target = targets[hit.probe]
+                found[target].append(Candidate(target, hit.clock, hit.thread))
+            for evaluations in sorted(found.values(), key=len):
+                yield from reversed(evaluations) if len(evaluations) <= _RARE else ()
 
     def latest_first(self) -> Iterator[Candidate]:
         timeline, recording = self._debugger.timeline, self._debugger.recording
@@ -50,7 +73,7 @@ class Candidates:
         while end > recording.start and everywhere:
             start = Time(max(end - size, recording.start))
             ran = {hit.address for hit in timeline.scan(everywhere, start, end)}
-            owners = filter(None, map(self._owner, sorted(ran)))
+            owners = filter(None, map(self.owner, sorted(ran)))
             targets = {probe: target for target in owners for probe in target.plan.probes}
             hits = deque(timeline.scan(list(targets), start, end) if targets else ())
             while hits:
@@ -66,7 +89,7 @@ class Candidates:
                 if instruction.condition_code != ConditionCode.NONE:
                     yield Address(instruction.ip)
 
-    def _owner(self, address: Address) -> Target | None:
+    def owner(self, address: Address) -> Target | None:
         """The condition whose evaluation the instruction can end."""
         if address not in self._owners:
             debugger = self._debugger

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
 from backslice.analyses.altering.candidates import Candidate, Candidates
 from backslice.analyses.altering.comparison import status
@@ -157,13 +157,15 @@ class _Search:
         return True
 
     def _ordered(self) -> Iterator[Candidate]:
-        """Conditions that kept code from running are in no slice, so all the others follow."""
-        seen = set()
+        """Conditions that kept code from running are in no slice, so the rarest take turns with it."""
+        seen, candidates = set(), self._candidates
         if self._question.by_slice:
-            for candidate in self._candidates.in_slice(self._sliced()):
-                seen.add(candidate.clock)
-                yield candidate
-        yield from (each for each in self._candidates.latest_first() if each.clock not in seen)
+            turns = zip_longest(candidates.in_slice(self._sliced()), candidates.rarest_first())
+            for candidate in chain.from_iterable(turns):
+                if candidate and candidate.clock not in seen:
+                    seen.add(candidate.clock)
+                    yield candidate
+        yield from (each for each in candidates.latest_first() if each.clock not in seen)
 
     def _sliced(self) -> Sequence[Branch]:
         from backslice.analyses.altering.symptoms import symptom

@@ -20,7 +20,7 @@ from backslice.rules.model import Locator, RuleSet, Subject
 from backslice.session import Debugger
 from backslice.session.cursor import excursion, seek
 
-_ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+ARGUMENTS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
 _NULL_PAGES = 1 << 16
 
 
@@ -75,7 +75,7 @@ class Explainer:
             case Subject.ARGUMENT:
                 title = f"How argument {locator.argument + 1} got here"
                 return self._register(
-                    _ARGUMENTS[locator.argument], hit.called_at, hit.thread, title
+                    ARGUMENTS[locator.argument], hit.called_at, hit.thread, title
                 )
             case Subject.RESULT:
                 return self._register("rax", hit.clock, hit.thread, "How the result got here")
@@ -98,7 +98,7 @@ class Explainer:
     def _argument(self, call: Occasion, title: str) -> stored.Chain | None:
         if not call.argument:
             return None
-        chain = self._register(_ARGUMENTS[call.argument - 1], call.clock, call.thread, title)
+        chain = self._register(ARGUMENTS[call.argument - 1], call.clock, call.thread, title)
         return _starting_at(self._hop(call), chain)
 
     def _register(self, name: str, clock: Time, thread: ThreadId, title: str) -> stored.Chain:
@@ -109,7 +109,7 @@ class Explainer:
         return stored_chain(chain, self._debugger.symbols.sources, title)
 
     def _pointer(self, hit: Hit) -> stored.Chain | None:
-        criterion = self._criterion(hit)
+        criterion = self.criterion(hit)
         return self._follow(criterion, "How the pointer got here") if criterion else None
 
     def _index(self, report: Report, hit: Hit) -> stored.Chain | None:
@@ -126,7 +126,7 @@ class Explainer:
 
     def _undefined_value(self, hit: Hit) -> Chain | None:
         is_wanted = any(locator.subject is Subject.VALUE for locator in hit.clause.locators)
-        criterion = self._criterion(hit) if is_wanted and hit.clause.point == "use" else None
+        criterion = self.criterion(hit) if is_wanted and hit.clause.point == "use" else None
         return self._slicer.chain(criterion, through_formulas=True) if criterion else None
 
     def _with_origin(self, chain: Chain, allocated: Occasion | None) -> stored.Chain:
@@ -136,7 +136,8 @@ class Explainer:
         hops = (*shown.hops, self._hop(allocated))
         return structs.replace(shown, hops=hops, end="allocated, and never written")
 
-    def _criterion(self, hit: Hit) -> Criterion | None:
+    def criterion(self, hit: Hit) -> Criterion | None:
+        """The pointer or value that the hit is about. Moves the cursor."""
         storage = self._storage(hit)
         return Criterion(hit.source.clock, hit.thread, (storage,)) if storage else None
 

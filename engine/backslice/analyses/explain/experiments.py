@@ -127,7 +127,10 @@ class Code:
         code = self._decoded[tally.address][1]
         for edit, new, change in self._edits(tally, decoded, code) if is_plain else ():
             patch = SetMemory(tally.address, new)
-            yield Experiment(self._first[tally.address], patch, edit, tally, edit.odds, change)
+            # A test that ran once is also switched, which is the same unless it then runs again.
+            is_once = edit in (Edit.NEGATE, Edit.BOUND) and sum(self._ways[tally.address].values()) == 1
+            odds = edit.odds / (3 if is_once else 1)
+            yield Experiment(self._first[tally.address], patch, edit, tally, odds, change)
 
     def _edits(
         self, tally: Tally, decoded: Instruction, code: bytes
@@ -157,11 +160,10 @@ class Code:
         condition, ways = code[at] & 0xF, self._ways[tally.address]
         if not 0x40 <= code[at] < 0xA0:  # Such as `loop`.
             return
-        if sum(ways.values()) > 1:
-            yield Edit.NEGATE, _with_byte(code, at, code[at] ^ 1)
+        yield Edit.NEGATE, _with_byte(code, at, code[at] ^ 1)
         if condition in _BOUNDS:
             yield Edit.BOUND, _with_byte(code, at, code[at] & 0xF0 | _BOUNDS[condition])
-        if len(ways) == 2 and tally.count > 1:
+        if len(ways) == 2 and tally.count > 1 and decoded.is_jcc_short_or_near:
             always = b"\xeb" + code[1:] if decoded.is_jcc_short else _NOP + b"\xe9" + code[2:]
             yield Edit.FORCE, _NOP * len(code) if tally.taken else always
 

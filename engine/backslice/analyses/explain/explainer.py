@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 
 from backslice.analyses.detectors.hit_records import Report
 from backslice.analyses.explain.blame import Tally, Weigher
@@ -22,6 +21,12 @@ from backslice.analyses.explain.verdicts import Tester, Verdict
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.errors import BacksliceError, Cancelled
+from backslice.format.recording import Recording
+from backslice.format.saved_sources import is_system_module
+from backslice.model import Range
+from backslice.program.dwarf import dwarf_file, unit_ranges
+from backslice.program.line_table import optimised_units
+from backslice.program.ranges import covers, merged
 from backslice.session import Debugger
 from backslice.session.cursor import excursion
 
@@ -71,7 +76,7 @@ class _Explainer:
         self._framing = Framing(debugger, question, symptom)
         self._goal = self._framing.goal(self._code)
         self._passing = PassingRuns(debugger, self._code)
-        self._is_optimised = cache(debugger.symbols.code.is_optimised)
+        self._optimised = _optimised_code(debugger.recording)
         self._evidence = Evidence(self._code, symptom.clock, self._is_plain, self._passing_trust)
         self._notes: list[str] = []
         self._is_late = False
@@ -194,7 +199,7 @@ class _Explainer:
             )
 
     def _is_plain(self, tally: Tally) -> bool:
-        return not self._is_optimised(tally.address)
+        return not covers(self._optimised, tally.address)
 
     @contextmanager
     def _time_limit(self) -> Iterator[None]:
@@ -233,6 +238,17 @@ class _Explainer:
             remedies.append("a build with -O0")
         verdict = "The evidence is weak: no" if is_weak else "No"
         yield f"{verdict} suspect is confirmed. What would help: {', '.join(remedies) or 'a smaller input'}."
+
+
+def _optimised_code(recording: Recording) -> tuple[Range, ...]:
+    return merged(
+        (start + module.bias, end + module.bias)
+        for module in recording.modules()
+        if not is_system_module(module) and (file := dwarf_file(recording.folder, module))
+        for optimised in [optimised_units(file)]
+        for (start, end), unit in unit_ranges(file)
+        if unit in optimised
+    )
 
 
 def _corrupts(report: Report) -> bool:

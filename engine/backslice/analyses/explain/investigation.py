@@ -11,7 +11,7 @@ from backslice.analyses.explain.verdicts import Tester, Verdict
 
 _BATCH = 32
 _MOST_REFOCUSINGS = 2
-_AFTER_A_MEND = 64
+_AFTER_A_MEND = 150
 """Trials that follow the first mend of the code, to look for a likelier one."""
 
 
@@ -25,19 +25,19 @@ def investigate(
     """Yields after each trial. `right` is what is known to be right in the run."""
     focus: list[Experiment] = []
     while batch := evidence.untried(min(_BATCH, budget - len(evidence.verdicts))):
-        with closing(tester.run([experiment for _, experiment in batch])) as verdicts:
+        with closing(tester.run(batch)) as verdicts:
             for experiment, verdict in verdicts:
                 evidence.verdicts[experiment] = verdict
                 if verdict is Verdict.MENDS and not experiment.edit.is_single:
                     budget = min(budget, len(evidence.verdicts) + _AFTER_A_MEND)
                 yield
+        if len(evidence.verdicts) >= budget:
+            return
         critical = _earliest_critical(evidence)
         if critical and critical not in focus and len(focus) < _MOST_REFOCUSINGS:
             focus.append(critical)
             tallies = weigh([*right, on_instruction(critical.clock, critical.thread)])
             evidence.set_walk("critical", tallies, through=critical.tally.line.place)
-        if len(evidence.verdicts) >= budget:
-            return
 
 
 def _earliest_critical(evidence: Evidence) -> Experiment | None:

@@ -48,7 +48,7 @@ class Framing:
         yield from stakes.on_value(symptom.criterion, 0.5 if symptom.values else 1)
         if symptom.decision:
             yield stakes.on_instruction(symptom.decision.clock, symptom.decision.thread)
-        if symptom.kind is SymptomKind.ERROR_EXIT:
+        if symptom.kind is SymptomKind.MISSING_OUTPUT:  # A complaint may have come in its place.
             yield from stakes.all_of(stakes.pieces(recording, 2), stakes.WRONG)
         if symptom.kind is SymptomKind.PRINTED:
             yield from self._around_printed()

@@ -1,9 +1,11 @@
 """Merges the evidence into one order of lines, and picks the experiments that are worth most."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import accumulate
 
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.clues import Clue
@@ -12,16 +14,18 @@ from backslice.analyses.explain.verdicts import Verdict
 from backslice.model import Time
 from backslice.symbols.descriptions import Place
 
-# These were fitted to the first half of the `localisation` benchmark.
-_SHARPNESS = 1.3
-_FAMILIARITY = 0.8
+# The powers and factors were fitted to the first half of the `localisation` benchmark.
+_BLAME_POWER, _TRUST_POWER, _COUNT_POWER, _LATENESS_POWER, _LENGTH_POWER = 1.15, 1.4, 0.5, 1.3, 0.45
+_EFFECT_POWER = 1
+_EARLIEST = 0.03
 _BESIDE = 0.1
 _UNRELATED = 0.003
-_DECIDING, _COMPUTING = 5, 2
+_DECIDING, _COMPUTING = 4.5, 2.5
 """How much likelier a fault is in such an instruction than in a copy."""
 _UNSEEN = 8
-_GAINS = {Verdict.IMPROVES: (3, 3), Verdict.AVOIDS: (4, 6), Verdict.MENDS: (30, 300)}
-"""How much likelier a line is once an alteration has helped: of one execution, and of its code."""
+_GAINS = {Verdict.IMPROVES: (4, 4), Verdict.AVOIDS: (6, 8), Verdict.MENDS: (40, 200)}
+"""How much likelier a line is once an alteration has helped: of one execution, and of its code.
+Lines that help alike share this."""
 
 
 class Basis(Enum):
@@ -32,15 +36,15 @@ class Basis(Enum):
     RARITY = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Suspicion:
     score: float
     basis: Basis
     tally: Tally
-    is_unseen: bool = False
+    is_unseen: bool
     """No passing run does this."""
-    through: Place | None = None
-    """The condition from which blame came, if not from the symptom itself."""
+    through: Place | None
+    """The line from which blame came, if not from the symptom itself."""
 
 
 @dataclass
@@ -54,25 +58,7 @@ class Lead:
     experiment: Experiment | None = None
     """The one that helped most."""
     verdict: Verdict = Verdict.NOTHING
-    gain: float = 1
-
-    @property
-    def score(self) -> float:
-        return self.prior * self.gain
-
-
-def suspicion(tally: Tally, passing_trust: float | None) -> Suspicion:
-    """Blame counts for less, the more often the instruction ran, and led to something right."""
-    grounds = {
-        Basis.DEPENDENCE: max(tally.blame, tally.echo),
-        Basis.SAME_OBJECT: _BESIDE * tally.beside,
-        Basis.RARITY: _UNRELATED,
-    }
-    basis = max(grounds, key=grounds.__getitem__)
-    trust = tally.trust_sum + (passing_trust or 0)
-    score = (grounds[basis] / (1 + trust)) ** _SHARPNESS / tally.count**_FAMILIARITY
-    is_unseen = passing_trust == 0
-    return Suspicion(score * (_UNSEEN if is_unseen else 1), basis, tally, is_unseen)
+    gain: float = 0
 
 
 @dataclass
@@ -84,30 +70,45 @@ class Evidence:
     passing_trust: Callable[[Tally], float | None] = lambda tally: None
     clues: list[Clue] = field(default_factory=list)
     verdicts: dict[Experiment, Verdict] = field(default_factory=dict)
-    _walks: dict[object, list[Suspicion]] = field(default_factory=dict)
-    _scores: dict[tuple[int, bool], Suspicion] = field(default_factory=dict)
-    _experiments: dict[tuple[int, bool], list[Experiment]] = field(default_factory=dict)
+    _walks: dict[str, list[Suspicion]] = field(default_factory=dict)
+    _best: list[Suspicion] = field(default_factory=list)
+    """Each instruction's, of all walks. The greatest comes first."""
+    _experiments: dict[int, list[Experiment]] = field(default_factory=dict)
 
     def set_walk(
         self, name: str, tallies: Sequence[Tally], share: float = 1, through: Place | None = None
     ) -> None:
         """In place of an earlier walk of that name. Its lines get `share` in all."""
         self.code.learn(tallies)
-        found = [
-            suspicion(each, self.passing_trust(each)) for each in tallies if each.blame or each.first <= self.until
-        ]
+        possible = [each for each in tallies if each.blame or each.first <= self.until]
+        found = [self._suspicion(each, through) for each in sorted(possible, key=lambda t: t.first)]
+        lengths = Counter(each.line for each in possible)
+        # Code that first ran long before the other suspects has had longer to show a fault.
+        earlier = list(accumulate(each.score**2 for each in found))
+        for each, mass in zip(found, earlier, strict=True):
+            each.score *= (_EARLIEST + mass / earlier[-1]) ** _LATENESS_POWER
+            each.score /= lengths[each.tally.line] ** _LENGTH_POWER
         total = sum(map(self._weighted, found))
-        self._walks[name] = [
-            Suspicion(share * each.score / total, each.basis, each.tally, each.is_unseen, through)
-            for each in found
-        ]
-        self._scores = {}
-        for each in (each for walk in self._walks.values() for each in walk):
-            key = (each.tally.address, each.tally.taken)
-            if key not in self._scores or each.score > self._scores[key].score:
-                self._scores[key] = each
-        self._scores = dict(sorted(self._scores.items(), key=lambda item: -item[1].score))
+        for each in found:
+            each.score *= share / total
+        self._walks[name] = found
+        ordered = sorted((each for walk in self._walks.values() for each in walk), key=_score)
+        best = {(each.tally.address, each.tally.taken): each for each in ordered}
+        self._best = sorted(best.values(), key=_score, reverse=True)
         self._experiments.clear()
+
+    def _suspicion(self, tally: Tally, through: Place | None) -> Suspicion:
+        """Blame counts for less, the more often the instruction ran, and led to something right."""
+        blame, basis = max(tally.blame, tally.echo), Basis.DEPENDENCE
+        if _BESIDE * tally.beside > blame:
+            blame, basis = _BESIDE * tally.beside, Basis.SAME_OBJECT
+        if blame < _UNRELATED:
+            blame, basis = _UNRELATED, basis if blame else Basis.RARITY
+        passing = self.passing_trust(tally)
+        trust = 1 + tally.trust_sum + (passing or 0)
+        score = blame**_BLAME_POWER / trust**_TRUST_POWER / tally.count**_COUNT_POWER
+        is_unseen = passing == 0
+        return Suspicion(score * (_UNSEEN if is_unseen else 1), basis, tally, is_unseen, through)
 
     def _weighted(self, suspicion: Suspicion) -> float:
         decoded = self.code.at(suspicion.tally.address)
@@ -117,42 +118,56 @@ class Evidence:
     def leads(self) -> list[Lead]:
         """Best first."""
         leads: dict[Place, Lead] = {}
-        for each in self._scores.values():
+        for each in self._best:
             place = each.tally.line.place
             lead = leads.get(place) or leads.setdefault(place, Lead(place, suspicion=each))
             lead.prior += self._weighted(each)
+        effects = self._effects()
+        for lead in leads.values():
+            assert lead.suspicion
+            lead.prior *= effects.get(lead.suspicion.tally.line.function, 1) ** _EFFECT_POWER
         for clue in sorted(self.clues, key=lambda each: each.strength):
             lead = leads.setdefault(clue.place, Lead(clue.place))
             lead.prior, lead.clue = lead.prior + clue.strength, clue
         for experiment, verdict in self.verdicts.items():
-            lead = leads.get(experiment.tally.line.place)
-            if lead and verdict in _GAINS:
+            if verdict in _GAINS and (helped := leads.get(experiment.tally.line.place)):
                 gain = _GAINS[verdict][not experiment.edit.is_single]
-                if (verdict, gain) > (lead.verdict, lead.gain):
-                    lead.experiment, lead.verdict, lead.gain = experiment, verdict, gain
-        return sorted(leads.values(), key=lambda lead: -lead.score)
+                if (verdict, gain) > (helped.verdict, helped.gain):
+                    helped.experiment, helped.verdict, helped.gain = experiment, verdict, gain
+        counts = Counter(each.verdict for each in leads.values())
+        rivals = {one: sum(counts[other] for other in Verdict if other >= one) for one in Verdict}
+        return sorted(leads.values(), key=lambda e: -e.prior * (1 + e.gain / rivals[e.verdict]))
 
-    def untried(self, count: int) -> list[tuple[float, Experiment]]:
-        """The most promising, each with its promise."""
-        best: dict[Experiment, float] = {}
-        bar = 0.0
-        for each in self._scores.values():
-            if each.score < bar:
+    def untried(self, count: int) -> list[Experiment]:
+        """The most promising."""
+        promises: dict[Experiment, float] = {}
+        bar, effects = 0.0, self._effects()
+        for number, each in enumerate(self._best):
+            if each.score <= bar:
                 break
-            for experiment in self._experiments_of(each.tally):
-                promise = each.score * experiment.odds
-                if promise > best.get(experiment, bar) and experiment not in self.verdicts:
-                    best[experiment] = promise
-            if len(best) > 2 * count:
-                best = dict(heapq.nlargest(count, best.items(), key=lambda item: item[1]))
-                bar = min(best.values())
-        ordered = heapq.nlargest(count, best.items(), key=lambda item: item[1])
-        return [(promise, experiment) for experiment, promise in ordered]
+            for experiment in self._experiments_of(number):
+                promise = each.score * experiment.odds * effects.get(each.tally.line.function, 1)
+                if promise > promises.get(experiment, bar) and experiment not in self.verdicts:
+                    promises[experiment] = promise
+            if len(promises) > 2 * count:
+                promises = dict(heapq.nlargest(count, promises.items(), key=lambda item: item[1]))
+                bar = min(promises.values())
+        return heapq.nlargest(count, promises, key=promises.__getitem__)
 
-    def _experiments_of(self, tally: Tally) -> Iterator[Experiment]:
-        key = (tally.address, tally.taken)
-        if key not in self._experiments:
+    def _effects(self) -> dict[str, float]:
+        """For each function, about what share of its experiments changed anything at all."""
+        tried = Counter(each.tally.line.function for each in self.verdicts)
+        felt = Counter(each.tally.line.function for each, seen in self.verdicts.items() if seen)
+        return {name: (felt[name] + 1) / (count + 1) for name, count in tried.items()}
+
+    def _experiments_of(self, number: int) -> list[Experiment]:
+        if number not in self._experiments:
+            tally = self._best[number].tally
             found = self.code.experiments(tally, is_plain=self.is_plain(tally))
             until = max(self.until, tally.executions[0].clock if tally.blame else 0)
-            self._experiments[key] = [each for each in found if each.clock <= until]
-        return iter(self._experiments[key])
+            self._experiments[number] = [each for each in found if each.clock <= until]
+        return self._experiments[number]
+
+
+def _score(suspicion: Suspicion) -> float:
+    return suspicion.score

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from backslice.analyses.altering.candidates import Candidates
+from backslice.analyses.detectors.masking import EnvironmentMask
 from backslice.analyses.explain.blame_protocol import Link
 from backslice.analyses.explain.experiments import Code, Edit, Experiment
 from backslice.analyses.explain.ranking import Basis, Lead, Suspicion
@@ -70,6 +71,7 @@ class Describer:
         self, debugger: Debugger, symptom: Symptom, goal: Goal, code: Code, has_passing: bool
     ) -> None:
         self._debugger, self._symbols = debugger, debugger.symbols
+        self._mask = EnvironmentMask.of(debugger.timeline)
         self._symptom, self._goal, self._code, self._has_passing = symptom, goal, code, has_passing
 
     def suspect(self, lead: Lead) -> Suspect:
@@ -102,8 +104,8 @@ class Describer:
                     continue
                 value = self._symbols.evaluate(name, frame)
                 if value.available and (value.is_pointer or not value.expandable):
-                    is_long = len(value.text) > _LONGEST_VALUE
-                    yield name, value.text[:_LONGEST_VALUE] + "..." * is_long
+                    shown = self._mask.value(value.text)
+                    yield name, shown[:_LONGEST_VALUE] + "..." * (len(shown) > _LONGEST_VALUE)
 
     def _result(self, tried: Experiment, verdict: Verdict, text: str, frame: Frame | None) -> str:
         if verdict is Verdict.IMPROVES:

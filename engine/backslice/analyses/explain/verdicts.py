@@ -23,7 +23,7 @@ _NAMES_A_LINE = re.compile(rb"[\w.]+\.\w+[:(]\d+")
 
 class Verdict(IntEnum):
     NOTHING = 0
-    """The run ended just as before."""
+    """The run has the same output and status as before."""
     OTHER = 1
     IMPROVES = 2
     """The output is right for longer."""
@@ -72,7 +72,7 @@ class Tester(Closing):
                 yield experiment, self._judge(experiment, outcome)
 
     def _judge(self, experiment: Experiment, outcome: Outcome) -> Verdict:
-        if _ending(outcome) == _ending(self._original):
+        if _ending(outcome) == _ending(self._original) and not self._goal.unwanted:
             return Verdict.NOTHING
         verdict = self._by_outcome(outcome)
         if verdict <= Verdict.OTHER or experiment.tally.line.place == self._goal.spared:
@@ -134,7 +134,7 @@ class Tester(Closing):
 
 def _ending(outcome: Outcome) -> object:
     signal = outcome.signal and outcome.signal.number
-    return outcome.exit_code, signal, outcome.stdout, outcome.stderr
+    return outcome.exit_code, signal, outcome.stdout
 
 
 def _wrong_part(actual: bytes, expected: bytes) -> range:

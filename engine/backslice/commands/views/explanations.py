@@ -102,7 +102,7 @@ def as_rows(explanation: "Explanation") -> Iterator[Row]:
         yield from explanation.notes
 
 
-def show_in_editors(debugger: Debugger, explanation: "Explanation") -> None:
+def as_finding(debugger: Debugger, explanation: "Explanation") -> Finding:
     place_of = placer(debugger.symbols.sources)
     marks = [
         Mark(
@@ -117,7 +117,7 @@ def show_in_editors(debugger: Debugger, explanation: "Explanation") -> None:
         )
         for number, each in enumerate(explanation.suspects, 1)
     ]
-    _publish(debugger, explanation.symptom, marks, partial=explanation.is_interrupted)
+    return _finding(debugger, explanation.symptom, marks, partial=explanation.is_interrupted)
 
 
 class News:
@@ -136,14 +136,17 @@ class News:
                 Mark(place_of(each.place, ""), f"Suspect {number}, so far.", "warning", "suspect")
                 for number, each in enumerate(leads, 1)
             ]
-            _publish(self._debugger, symptom, marks, partial=True)
+            editors.publish(self._debugger, _finding(self._debugger, symptom, marks, partial=True))
 
 
-def _publish(debugger: Debugger, symptom: "Symptom", marks: list[Mark], *, partial: bool) -> None:
+def _finding(
+    debugger: Debugger, symptom: "Symptom", marks: list[Mark], *, partial: bool
+) -> Finding:
+    from backslice.analyses.detectors.masking import EnvironmentMask
+
+    message = EnvironmentMask.of(debugger.timeline).value(symptom.message)
     if symptom.place:
         place = placer(debugger.symbols.sources)(symptom.place, symptom.function)
-        marks = [Mark(place, symptom.message, "error", "symptom", clock=symptom.clock, thread=symptom.thread), *marks]
-    finding = Finding(
-        debugger.run, "explain", "explain", symptom.message, tuple(marks), partial=partial
-    )
-    editors.publish(debugger, finding)
+        first = Mark(place, message, "error", "symptom", clock=symptom.clock, thread=symptom.thread)
+        marks = [first, *marks]
+    return Finding(debugger.run, "explain", "explain", message, tuple(marks), partial=partial)

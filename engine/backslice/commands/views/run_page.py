@@ -6,12 +6,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from backslice.analyses.detectors.check import check
+from backslice.analyses.explain.explainer import explain
+from backslice.analyses.explain.hangs import was_stopped
+from backslice.analyses.explain.question import Question
+from backslice.analyses.symptoms.finder import Symptoms
 from backslice.analyses.projection.page_content import Page
 from backslice.analyses.projection.projecting import project_run, stored_findings
 from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.session import NAMED_EDGES
 from backslice.analyses.slicing.slicer import Slicer
-from backslice.commands.views import checks, slice_findings
+from backslice.commands.views import checks, explanations, slice_findings
 from backslice.errors import BacksliceError, Cancelled, Divergence
 from backslice.findings.finding import Finding
 from backslice.rules import load_rules
@@ -23,7 +27,7 @@ def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page
     """Call it with the cursor at the run's end. What it finds is not stored."""
     findings, notices = stored_findings(workspace, debugger.run)
     stopped = debugger.stopped
-    for analysis in (_detected, _crash_explained) if analyze else ():
+    for analysis in (_suspected, _detected, _crash_explained) if analyze else ():
         try:
             findings += list(analysis(debugger, findings, notices))
         except (Cancelled, Divergence):
@@ -38,8 +42,18 @@ def summarize_run(debugger: Debugger, workspace: Path, *, analyze: bool) -> Page
             debugger.goto_end()
         else:
             title += " This is the last of its own code to run."
-    findings.sort(key=lambda finding: finding.kind != "check")
+    findings.sort(key=lambda finding: (finding.kind != "explain", finding.kind != "check"))
     return project_run(debugger, findings, notices, title)
+
+
+def _suspected(debugger: Debugger, stored: list[Finding], notices: list[str]) -> Iterator[Finding]:
+    symptoms, is_hang = debugger.state(Symptoms), was_stopped(debugger.recording)
+    if all(finding.kind != "explain" for finding in stored) and (is_hang or symptoms.failures(1)):
+        question = Question(None if is_hang else symptoms.failure(), seconds=10, trials=100)
+        explanation = explain(debugger, question)
+        if explanation.is_interrupted:
+            raise Cancelled
+        yield explanations.as_finding(debugger, explanation)
 
 
 def _detected(debugger: Debugger, stored: list[Finding], notices: list[str]) -> Iterator[Finding]:
