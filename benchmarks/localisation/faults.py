@@ -41,7 +41,9 @@ def seeded(subject: Subject) -> Seeded:
         (folder / "faults.json").write_bytes(msgspec.json.encode(_seed(subject, folder)))
 
     folder = _CACHE / f"{subject.package}-{digest(subject, subject.inputs())}"
-    return msgspec.json.decode((filled_once(folder, fill) / "faults.json").read_bytes(), type=Seeded)
+    return msgspec.json.decode(
+        (filled_once(folder, fill) / "faults.json").read_bytes(), type=Seeded
+    )
 
 
 def _seed(subject: Subject, folder: Path) -> Seeded:

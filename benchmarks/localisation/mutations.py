@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tree_sitter import Node
-
 from backslice.analyses.altering.targets.syntax import ancestors, descendants
 from backslice.program.syntax import parse
+from tree_sitter import Node
 
 KINDS = ("operator", "statement", "constant", "condition", "variable", "bound", "initialisation")
 OMISSIONS = ("statement", "condition", "initialisation")
@@ -47,9 +46,7 @@ def mutations(folder: Path, file: str) -> Iterator[Mutation]:
         for node in descendants(body):
             for kind, edited, text in _edits(node, types):
                 span = (edited.start_byte, edited.end_byte)
-                yield Mutation(
-                    kind, file, edited.start_point.row + 1, *span, text, lines
-                )
+                yield Mutation(kind, file, edited.start_point.row + 1, *span, text, lines)
 
 
 def _edits(node: Node, types: dict[str, str]) -> Iterator[tuple[str, Node, str]]:

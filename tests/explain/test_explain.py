@@ -43,6 +43,7 @@ def test_a_failed_assertion_leads_to_its_cause_which_is_confirmed(faults, worksp
     assert [mark.place.line for mark in finding.marks] == [faults.line("assertion"), *lines(data)]
 
 
+@pytest.mark.full
 def test_wrong_output_is_explained_on_one_screen(faults, workspace):
     (workspace / "right").write_bytes(b"\xef\xbb\xbf150\r\n800\r\n400")
     folder = record(faults, "prices", 10).folder
@@ -109,7 +110,9 @@ def test_printed_text_and_a_passing_run_need_no_trials(faults):
 def test_a_race_names_both_accesses_and_their_order(faults):
     data = explained(faults, "race 1")
     assert set(lines(data, 2)) == {faults.line("withdrawn"), faults.line("used")}
-    order = f"{faults.location('withdrawn')} came before thread 1's read at {faults.location('used')}"
+    order = (
+        f"{faults.location('withdrawn')} came before thread 1's read at {faults.location('used')}"
+    )
     assert order in data["suspects"][0]["reason"]
 
 
@@ -145,6 +148,8 @@ def test_an_interrupt_gives_the_best_so_far(faults):
 
 @pytest.mark.full
 def test_the_failing_process_of_a_script_is_explained(faults):
-    folder = record("/bin/sh", "-c", f"{faults.path} prices 1; {faults.path} checked 10; true").folder
+    folder = record(
+        "/bin/sh", "-c", f"{faults.path} prices 1; {faults.path} checked 10; true"
+    ).folder
     data = json.loads(backslice("explain", folder, "--budget", "0", "--json").stdout)
     assert data["symptom"]["line"] == faults.line("assertion")

@@ -59,7 +59,9 @@ def _rows(compared: ComparedRuns) -> Iterator[str]:
         yield "The runs go the same way through the program's own code, and write the same values."
     has_threads = any(each.thread > 1 for each in compared.differences)
     for each in compared.differences:
-        when = f"thread {each.thread}, " * has_threads + f"clocks {each.clock} and {each.other_clock}"
+        when = (
+            f"thread {each.thread}, " * has_threads + f"clocks {each.clock} and {each.other_clock}"
+        )
         yield f"{Path(each.file).name}:{each.line} in {each.function}: {each.message} ({when})"
     if compared.more:
         yield "There are more. Raise --limit to list them."

@@ -12,9 +12,9 @@ from backslice.commands.views import editors
 from backslice.commands.views.explanations import (
     Explained,
     News,
+    as_finding,
     as_record,
     as_rows,
-    as_finding,
 )
 from backslice.errors import BacksliceError
 from backslice.session import Debugger
@@ -37,7 +37,9 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
     from backslice.analyses.explain.question import Question
 
     is_named = arguments.names_symptom()
-    is_hang = was_stopped(debugger.recording) and arguments.printed is None and not arguments.failure
+    is_hang = (
+        was_stopped(debugger.recording) and arguments.printed is None and not arguments.failure
+    )
     if not (is_named or is_hang or symptoms_of(debugger).failures(1)):
         raise BacksliceError(
             "The run did not fail. If its output is wrong, give the right output with "

@@ -1,7 +1,7 @@
 """Puts into words what each thread is doing at the cursor, and which orders a run was given."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -44,8 +44,12 @@ class Activity:
     """The innermost of the project's, or if there are none, of any."""
 
 
-def activities(timeline: Timeline, symbols: Symbols) -> list[Activity]:
-    return [_Observer(timeline, symbols, each.id).activity() for each in timeline.threads()]
+def activities(
+    timeline: Timeline, symbols: Symbols, interrupted: Collection[ThreadId] = ()
+) -> list[Activity]:
+    """A signal has ended the futex call of each `interrupted` thread, and it still counts."""
+    observers = (_Observer(timeline, symbols, each.id) for each in timeline.threads())
+    return [each.activity(interrupted) for each in observers]
 
 
 def describe_activities(found: Sequence[Activity]) -> list[str]:
@@ -87,12 +91,12 @@ class _Observer:
         lives = timeline.recording.notes.thread_lives()
         self._threads = {each.system_id: each.id for each, at, _ in lives if at <= timeline.clock}
 
-    def activity(self) -> Activity:
+    def activity(self, interrupted: Collection[ThreadId]) -> Activity:
         registers = self._timeline.registers(self._thread)
-        blocker = None
+        blocker, is_futex = None, registers["rax"] == _FUTEX or self._thread in interrupted
         if self._timeline.read_memory(registers.pc - 2, 2) != _SYSCALL_INSTRUCTION:
             doing = "is running"
-        elif registers["rax"] == _FUTEX and futexes.is_wait(_int(registers["rsi"])):
+        elif is_futex and futexes.is_wait(_int(registers["rsi"])):
             doing, blocker = self._wait(registers)
         else:
             called = next((each.function for each in reversed(self._library)), None)

@@ -157,7 +157,7 @@ class _Search:
         return True
 
     def _ordered(self) -> Iterator[Candidate]:
-        """Conditions that kept code from running are in no slice, so the rarest take turns with it."""
+        """A condition that skipped code is in no slice, so the rarest take turns with it."""
         seen, candidates = set(), self._candidates
         if self._question.by_slice:
             turns = zip_longest(candidates.in_slice(self._sliced()), candidates.rarest_first())

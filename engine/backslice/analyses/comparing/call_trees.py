@@ -94,7 +94,9 @@ def call_trees(debugger: Debugger) -> tuple[dict[ThreadId, Call], Time | None]:
             call.items.append(call.step)
         if role.stores:
             stored, size = clock, role.stores
-    return {thread: stack[0] for thread, stack in stacks.items()}, clock if count == MOST_EVENTS else None
+    return {
+        thread: stack[0] for thread, stack in stacks.items()
+    }, clock if count == MOST_EVENTS else None
 
 
 def _functions_called(debugger: Debugger) -> Iterator[Function]:
@@ -147,6 +149,8 @@ def _collect(role: _Role) -> tuple[bytes, ...]:
     address = _CONSTANT + struct.pack(">Q", store.memory_displacement)
     for register, scale in ((store.memory_base, 1), (store.memory_index, store.memory_index_scale)):
         if register in _NUMBERS:
-            term = _register(REGISTER_NAMES[_NUMBERS[register]]) + _CONSTANT + struct.pack(">Q", scale)
+            term = (
+                _register(REGISTER_NAMES[_NUMBERS[register]]) + _CONSTANT + struct.pack(">Q", scale)
+            )
             address += term + _MULTIPLY + _ADD
     return top, address + _END, address + _LOADS[MemorySizeExt.size(store.memory_size)] + _END

@@ -100,7 +100,10 @@ class _Aligner:
             has_parted = False
             keys = list(map(_key, one.items)), list(map(self._their_key, other.items))
             for at, other_at, is_same in _alignment(*keys):
-                a, b = (call.items[n] if n < len(call.items) else None for call, n in ((one, at), (other, other_at)))
+                a, b = (
+                    call.items[n] if n < len(call.items) else None
+                    for call, n in ((one, at), (other, other_at))
+                )
                 if not is_same and last and not has_parted and ((a and b) or not self._is_cut):
                     message = f"The first run {_next(a)}, and the second {_next(b)}."
                     self._add("control", thread, *last, message)
@@ -115,7 +118,9 @@ class _Aligner:
         if b.line.place.line in self._numbering(b.line.place.file)[1]:
             self._add("source", thread, a, b, "The two builds have different source here.")
         for ours, theirs in zip(a.writes, b.writes, strict=False):
-            are_addresses = ours.size == 8 and ours.value in _ADDRESSES and theirs.value in _ADDRESSES
+            are_addresses = (
+                ours.size == 8 and ours.value in _ADDRESSES and theirs.value in _ADDRESSES
+            )
             if ours.value != theirs.value and ours.size == theirs.size and not are_addresses:
                 self._add("value", thread, a, b, "", (ours, theirs))
                 return
@@ -145,16 +150,21 @@ class _Aligner:
         return _name(place.file), self._numbering(place.file)[0](place.line)
 
     def _renumber(self, file: str) -> tuple[Callable[[int], int], set[int]]:
-        """The first build's number for each line of the second's file, and the lines that changed."""
+        """The first build's number for each line of the second's, and the lines that changed."""
         our_file = self._our_files.get(_name(file))
         ours = source_lines(self._runs[0].symbols.code, our_file) if our_file else None
         theirs = source_lines(self._runs[1].symbols.code, file)
         if not ours or not theirs or ours == theirs:
             return int, set()
-        numbers, changed = {}, set()
-        texts = ([line.strip() for line in each] for each in (ours, theirs))
-        for tag, low, high, their_low, their_high in SequenceMatcher(None, *texts).get_opcodes():
-            pairs = dict(zip(range(their_low + 1, their_high + 1), range(low + 1, high + 1), strict=False))
+        numbers: dict[int, int] = {}
+        changed: set[int] = set()
+        ours, theirs = ([line.strip() for line in each] for each in (ours, theirs))
+        for tag, low, high, their_low, their_high in SequenceMatcher(
+            None, ours, theirs
+        ).get_opcodes():
+            pairs = dict(
+                zip(range(their_low + 1, their_high + 1), range(low + 1, high + 1), strict=False)
+            )
             numbers |= pairs
             changed |= set(pairs) if tag == "replace" else set()
         return lambda line: numbers.get(line, -line), changed
@@ -189,7 +199,11 @@ def _meeting(
     ours: Sequence[object], theirs: Sequence[object], at: int, other_at: int
 ) -> tuple[int, int] | None:
     """The nearest pair of equal items. Beyond the lookahead, one side may be a long loop."""
-    for our_reach, their_reach in ((_LOOKAHEAD,) * 2, (len(ours), _LOOKAHEAD), (_LOOKAHEAD, len(theirs))):
+    for our_reach, their_reach in (
+        (_LOOKAHEAD,) * 2,
+        (len(ours), _LOOKAHEAD),
+        (_LOOKAHEAD, len(theirs)),
+    ):
         firsts: dict[object, int] = {}
         for index, key in enumerate(theirs[other_at : other_at + their_reach], other_at):
             firsts.setdefault(key, index)
@@ -211,7 +225,9 @@ def _with_values(first: Debugger, second: Debugger, found: Difference) -> Differ
         return found
     ours, theirs = (
         Namer(run.timeline, run.symbols).name(write.clock, found.thread, place, write.storage)
-        for run, write, place in zip((first, second), found.writes, (found.place, found.other_place), strict=True)
+        for run, write, place in zip(
+            (first, second), found.writes, (found.place, found.other_place), strict=True
+        )
     )
     if ours.variable and theirs.variable:
         if ours.value == theirs.value:
@@ -220,4 +236,6 @@ def _with_values(first: Debugger, second: Debugger, found: Difference) -> Differ
     else:
         subject = "The line writes"
         values = [show_bytes(w.value.to_bytes(w.size, "little"), w.storage) for w in found.writes]
-    return replace(found, message=f"{subject} {values[0]} in the first run, and {values[1]} in the second.")
+    return replace(
+        found, message=f"{subject} {values[0]} in the first run, and {values[1]} in the second."
+    )

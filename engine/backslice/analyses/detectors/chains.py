@@ -53,6 +53,13 @@ class Explainer:
                 for each in reports
             ]
 
+    def unwritten_origin(self, hit: Hit) -> tuple[Chain, Occasion | None] | None:
+        """An uninitialised value's chain, and the allocation that it began in. Moves the cursor."""
+        if (chain := self._undefined_value(hit)) is None:
+            return None
+        whole = through_undefined_operands(self._debugger, self._rules, [chain])
+        return cut_at_origins(self._debugger, self._rules, whole)[0]
+
     def _chains(self, report: Report, known: dict[Hit, stored.Chain]) -> tuple[stored.Chain, ...]:
         hit = report.hit
         if hit is None:
@@ -74,9 +81,7 @@ class Explainer:
         match locator.subject:
             case Subject.ARGUMENT:
                 title = f"How argument {locator.argument + 1} got here"
-                return self._register(
-                    ARGUMENTS[locator.argument], hit.called_at, hit.thread, title
-                )
+                return self._register(ARGUMENTS[locator.argument], hit.called_at, hit.thread, title)
             case Subject.RESULT:
                 return self._register("rax", hit.clock, hit.thread, "How the result got here")
             case Subject.FREED_POINTER if block and block.freed:

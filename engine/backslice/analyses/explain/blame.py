@@ -57,7 +57,7 @@ LIBRARY_SHARES = {
 _BRACES = re.compile(r"\s*[{}][\s{};]*(/[/*].*)?")
 _FIRST_STRETCH = 1 << 22
 _RULES = Rules(following(Kind.FULL))
-_TALLY = struct.Struct("<6Q" + "f4x" * 6 + "4Q" + "4Q4Q" + "f4x" * 4)
+_TALLY = struct.Struct("<6Q" + "f4x" * 5 + "4Q" + "4Q4Q" + "f4x" * 4)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,6 @@ class Tally:
     last: Time
     blame: float
     """Of the execution that has most."""
-    blame_sum: float
     echo: float
     trust_sum: float
     beside: float
@@ -111,13 +110,14 @@ def decode_tallies(data: bytes, code_map: CodeMap) -> Iterator[Tally]:
         return code_map.line(number) if number else None
 
     for row in _TALLY.iter_unpack(data):
-        pc, number, taken, count, first, last = row[:6]
-        user, link, beside_clock, beside_user = row[12:16]
+        pc, number, taken, count, first, last, blame, echo, trust, beside, passed = row[:11]
+        user, link, beside_clock, beside_user = row[11:15]
         kept = min(count, B.KEPT_INSTANCES)
         yield Tally(
-            *(pc, code_map.line(number), bool(taken), count, first, last, *row[6:12]),
+            *(pc, code_map.line(number), bool(taken), count, first, last),
+            *(blame, echo, trust, beside, passed),
             *(line(user), Link(link), beside_clock, line(beside_user)),
-            tuple(map(Execution, row[16 : 16 + kept], row[20:24], row[24:])),
+            tuple(map(Execution, row[15 : 15 + kept], row[19:23], row[23:])),
         )
 
 
@@ -142,6 +142,7 @@ class Weigher:
 
         It ends at the clock `since`, or soon after the `deadline` of `time.monotonic`.
         """
+        stakes = [each for each in stakes if each.clock <= self._recording.end]
         first, last = max(self._slicer.project_start(), since), max(each.clock for each in stakes)
         remaps = self._recording.module_changes() if self._code_map.reuses_addresses() else []
         try:

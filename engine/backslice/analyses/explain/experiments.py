@@ -56,16 +56,20 @@ _FLOAT_OPPOSITES = {
 
 
 class Edit(Enum):
-    """With how likely it is to be the mend, if its instruction is at fault."""
+    """With how likely it is to be the mend, if its instruction is at fault. The mildest first."""
 
     SWITCH = "switch", 1.0
-    NEGATE = "negate", 0.6
     BOUND = "bound", 0.6
-    FORCE = "force", 0.25
     CONSTANT = "constant", 0.35
+    FORCE = "force", 0.25
+    NEGATE = "negate", 0.6
     OPERATOR = "operator", 0.4
-    VARIABLE = "variable", 0.08
     SKIP = "skip", 0.1
+    VARIABLE = "variable", 0.1
+
+    @property
+    def changes_a_test(self) -> bool:
+        return self in (Edit.SWITCH, Edit.BOUND, Edit.FORCE, Edit.NEGATE)
 
     @property
     def odds(self) -> float:
@@ -128,7 +132,9 @@ class Code:
         for edit, new, change in self._edits(tally, decoded, code) if is_plain else ():
             patch = SetMemory(tally.address, new)
             # A test that ran once is also switched, which is the same unless it then runs again.
-            is_once = edit in (Edit.NEGATE, Edit.BOUND) and sum(self._ways[tally.address].values()) == 1
+            is_once = (
+                edit in (Edit.NEGATE, Edit.BOUND) and sum(self._ways[tally.address].values()) == 1
+            )
             odds = edit.odds / (3 if is_once else 1)
             yield Experiment(self._first[tally.address], patch, edit, tally, odds, change)
 
@@ -169,9 +175,13 @@ class Code:
 
 
 def _once(tally: Tally, edit: Edit, rule: Invert | Jump) -> Iterator[Experiment]:
-    shares = {each.clock: each.blame / tally.blame if tally.blame else 1 for each in tally.executions}
+    shares = {
+        each.clock: each.blame / tally.blame if tally.blame else 1 for each in tally.executions
+    }
     shares.setdefault(tally.first, 0)
-    for number, (clock, share) in enumerate(islice(shares.items(), 1 if edit is Edit.SKIP else None)):
+    for number, (clock, share) in enumerate(
+        islice(shares.items(), 1 if edit is Edit.SKIP else None)
+    ):
         odds = edit.odds * max(share, 0.1) / (1 + number)
         yield Experiment(clock, Redirect((rule,)), edit, tally, odds)
 
@@ -184,7 +194,10 @@ def _constant_edits(decoded: Instruction, code: bytes) -> Iterator[tuple[bytes, 
         old = _signed(decoded.immediate(last), bits)
         for new in (old - 1, old + 1):
             if size and _signed(new, 8 * size) == new:
-                yield code[:at] + new.to_bytes(size, "little", signed=True) + code[at + size :], (old, new)
+                yield (
+                    code[:at] + new.to_bytes(size, "little", signed=True) + code[at + size :],
+                    (old, new),
+                )
     elif decoded.mnemonic == Mnemonic.LEA and decoded.memory_base not in _FRAME_AND_CODE:
         old = _signed(decoded.memory_displacement, 64)
         for new in (old - 1, old + 1, -old) if old else ():

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from backslice.analyses.detectors.hit_records import Report
 from backslice.analyses.explain.blame import Tally, Weigher
@@ -14,7 +15,7 @@ from backslice.analyses.explain.investigation import investigate
 from backslice.analyses.explain.memory_errors import MemoryErrors
 from backslice.analyses.explain.passing import PassingRuns, all_right
 from backslice.analyses.explain.question import Framing, Question
-from backslice.analyses.explain.ranking import Evidence, Lead
+from backslice.analyses.explain.ranking import Basis, Evidence, Lead
 from backslice.analyses.explain.stakes import Stake, on_instruction, on_value
 from backslice.analyses.explain.suspects import Describer, Suspect
 from backslice.analyses.explain.verdicts import Tester, Verdict
@@ -23,7 +24,7 @@ from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.errors import BacksliceError, Cancelled
 from backslice.format.recording import Recording
 from backslice.format.saved_sources import is_system_module
-from backslice.model import Range
+from backslice.model import Range, Time
 from backslice.program.dwarf import dwarf_file, unit_ranges
 from backslice.program.line_table import optimised_units
 from backslice.program.ranges import covers, merged
@@ -32,6 +33,7 @@ from backslice.session.cursor import excursion
 
 MOST_SUSPECTS = 10
 _MOST_ERRORS = 2
+_RARE = 4
 _RELATED = 1e-3
 """A memory error on a line with this much blame is taken to lie behind the symptom."""
 _WALK_SHARE = 0.3
@@ -71,8 +73,9 @@ class _Explainer:
         self._deadline = self._told + question.seconds
         self._code, self._weigher = Code(debugger.recording.modules()), Weigher(debugger)
         self._hang = None if question.symptom else Hang(debugger)
-        self._symptom = symptom = self._hang.symptom() if self._hang else question.symptom
+        symptom = self._hang.symptom() if self._hang else question.symptom
         assert symptom is not None
+        self._symptom: Symptom = symptom
         self._framing = Framing(debugger, question, symptom)
         self._goal = self._framing.goal(self._code)
         self._passing = PassingRuns(debugger, self._code)
@@ -92,7 +95,7 @@ class _Explainer:
             is_interrupted = not self._is_late
             if not self._evidence.leads():
                 raise
-        leads = self._evidence.leads()[:MOST_SUSPECTS]
+        leads = list(islice(filter(_has_grounds, self._evidence.leads()), MOST_SUSPECTS))
         has_passing = bool(self._question.passing)
         describer = Describer(self._debugger, self._symptom, self._goal, self._code, has_passing)
         is_weak = not any(each.clue or each.verdict >= Verdict.AVOIDS for each in leads)
@@ -111,8 +114,8 @@ class _Explainer:
         tallies = self._weigh(stakes, "symptom")
         right = [each for each in stakes if each.weight.trust]
         with self._time_limit():
-            self._add_memory_errors(tallies, right)
-            if self._question.trials and not any(each.strength >= 1 for each in evidence.clues):
+            self._add_memory_errors(tallies, right, max(s.clock for s in stakes if s.weight.blame))
+            if self._question.trials and (self._hang is None or self._hang.is_loop):
                 self._experiment(right)
 
     def _weigh(self, stakes: Sequence[Stake], name: str = "", share: float = 1) -> list[Tally]:
@@ -153,7 +156,9 @@ class _Explainer:
         for test in hang.stuck_tests(symptom.function, [t for ts in walks for t in ts], self._code):
             yield on_instruction(test.last, symptom.thread)
 
-    def _add_memory_errors(self, tallies: Sequence[Tally], right: Sequence[Stake]) -> None:
+    def _add_memory_errors(
+        self, tallies: Sequence[Tally], right: Sequence[Stake], until: Time
+    ) -> None:
         if self._hang:
             return
         errors = MemoryErrors(self._debugger)
@@ -166,12 +171,14 @@ class _Explainer:
             damages = any(each.hit and (each.hit.writes or each.hit.release) for each in reports)
             return damages and self._symptom.kind in _OF_MEMORY
 
-        reports = errors.reports(self._symptom.clock)
+        reports = errors.reports(max(until, self._symptom.clock))
         related = list(filter(is_related, reports))[:_MOST_ERRORS]
         if len(reports) > len(related):
             self._notes.append("`backslice check` finds errors that the suspects do not cover.")
         if related:  # It may be by luck that an altered run survives them.
-            self._goal = replace(self._goal, checkpoint=None) if any(map(_corrupts, related)) else self._goal
+            self._goal = (
+                replace(self._goal, checkpoint=None) if any(map(_corrupts, related)) else self._goal
+            )
         for number, report in enumerate(related):
             clues = errors.clues(report)
             self._evidence.clues += (replace(c, strength=c.strength / (1 + number)) for c in clues)
@@ -225,7 +232,10 @@ class _Explainer:
     def _advice(self, leads: Sequence[Lead], is_weak: bool, is_interrupted: bool) -> Iterator[str]:
         if is_interrupted:
             yield "It was interrupted, so these are the best so far."
-        if any(each.verdict is Verdict.MENDS or (each.clue and each.clue.strength >= 1) for each in leads):
+        if any(
+            each.verdict is Verdict.MENDS or (each.clue and each.clue.strength >= 1)
+            for each in leads
+        ):
             return
         remedies = []
         if not self._goal.stdouts:
@@ -237,7 +247,14 @@ class _Explainer:
         if any(each.suspicion and not self._is_plain(each.suspicion.tally) for each in leads):
             remedies.append("a build with -O0")
         verdict = "The evidence is weak: no" if is_weak else "No"
-        yield f"{verdict} suspect is confirmed. What would help: {', '.join(remedies) or 'a smaller input'}."
+        wanted = ", ".join(remedies) or "a smaller input"
+        yield f"{verdict} suspect is confirmed. What would help: {wanted}."
+
+
+def _has_grounds(lead: Lead) -> bool:
+    found = lead.suspicion
+    is_common = found and found.basis is Basis.RARITY and found.tally.count > _RARE
+    return bool(lead.clue or lead.experiment or not is_common)
 
 
 def _optimised_code(recording: Recording) -> tuple[Range, ...]:

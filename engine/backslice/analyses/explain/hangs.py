@@ -1,5 +1,6 @@
 """The symptom of a run that was stopped because it did not end: a deadlock, or an endless loop."""
 
+import errno
 import signal
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
@@ -13,6 +14,7 @@ from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Range, ThreadId, Time
 from backslice.record.chaos.futexes import on_cycles
+from backslice.replay.sandbox.past.history import history_of
 from backslice.replay.timeline.probes import Reason, WatchProbe
 from backslice.session import Debugger
 from backslice.session.cursor import seek, walk_stack
@@ -44,7 +46,13 @@ class Hang:
         self._timeline, self._symbols = debugger.timeline, debugger.symbols
         self._end = debugger.recording.end
         seek(self._timeline, self._end)
-        self._doings = activities(self._timeline, self._symbols)
+        last_calls = {call.thread: call for call in history_of(debugger.recording).calls}
+        interrupted = [
+            thread
+            for thread, call in last_calls.items()
+            if call.name == "futex" and call.result in (None, -errno.EINTR)
+        ]
+        self._doings = activities(self._timeline, self._symbols, interrupted)
         self._running = [each for each in self._doings if each.doing == "is running"]
         cycle = on_cycles({each.thread: each.blocker for each in self._doings if each.blocker})
         waits = [each for each in self._doings if each.frames and each not in self._running]
@@ -58,7 +66,10 @@ class Hang:
             frame = self._looping_frame()
             kind, message = SymptomKind.HANG, "The program was stopped in a loop that did not end."
         elif self._waits:
-            frame, is_locked = self._waits[0].frames[0], all("waits" in w.doing for w in self._doings)
+            frame, is_locked = (
+                self._waits[0].frames[0],
+                all("waits" in w.doing for w in self._doings),
+            )
             kind = SymptomKind.DEADLOCK if is_locked else SymptomKind.HANG
             waits = "; ".join(f"thread {each.thread} {each.doing}" for each in self._waits[:4])
             message = f"The program {'is deadlocked' if is_locked else 'was stopped'}: {waits}."
@@ -78,7 +89,9 @@ class Hang:
             seek(self._timeline, Time(end - (end - start) * number**2 // _SAMPLES**2 - number))
             if any(each.id == thread for each in self._timeline.threads()):
                 pairs = zip(common, self._own_stack(thread), strict=False)
-                same = takewhile(lambda p: (p[0].cfa, p[0].function) == (p[1].cfa, p[1].function), pairs)
+                same = takewhile(
+                    lambda p: (p[0].cfa, p[0].function) == (p[1].cfa, p[1].function), pairs
+                )
                 common = [frame for frame, _ in same] or common
         if not common:
             raise BacksliceError("The run was stopped outside its own code: record it for longer.")

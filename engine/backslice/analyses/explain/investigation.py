@@ -1,6 +1,6 @@
 """Tries the most promising experiments, and looks further back from each condition that helps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 from backslice.analyses.explain.blame import Tally
@@ -21,7 +21,7 @@ def investigate(
     weigh: Callable[[Sequence[Stake]], Sequence[Tally]],
     right: Sequence[Stake],
     budget: int,
-) -> Iterator[None]:
+) -> Generator[None]:
     """Yields after each trial. `right` is what is known to be right in the run."""
     focus: list[Experiment] = []
     while batch := evidence.untried(min(_BATCH, budget - len(evidence.verdicts))):

@@ -9,7 +9,6 @@ from backslice.analyses.detectors.check import check
 from backslice.analyses.detectors.hit_records import Hit, Occasion, Report
 from backslice.analyses.explain.clues import Clue
 from backslice.analyses.explain.stakes import Stake, on_instruction, on_value
-from backslice.analyses.slicing import why
 from backslice.analyses.slicing.answers import Criterion, End, Hop, Storage
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.model import Time
@@ -55,7 +54,9 @@ class MemoryErrors:
             yield from on_value(value)
         if not hit.in_callee:
             yield on_instruction(hit.clock, hit.thread)
-        call = hit.release or (hit.block.allocated if hit.block else hit.pointee and hit.pointee.call)
+        call = hit.release or (
+            hit.block.allocated if hit.block else hit.pointee and hit.pointee.call
+        )
         if call:
             yield from on_value(_argument(call, control=call is hit.release), 0.7)
 
@@ -95,21 +96,31 @@ class MemoryErrors:
         reason = f"A data race: {first} came before {second}, and nothing orders the two."
         for access, scope in zip((earlier, later), scopes, strict=True):
             if scope and scope.place:
-                yield Clue(scope.place, scope.function or "", access.clock, access.thread, 1, reason)
+                yield Clue(
+                    scope.place, scope.function or "", access.clock, access.thread, 1, reason
+                )
 
     def _never_written(self, hit: Hit) -> Iterator[Clue]:
-        value = self._explainer.criterion(hit)
-        chain = value and why.follow(self._debugger, value)
+        chain, allocated = self._explainer.unwritten_origin(hit) or (None, None)
         if not chain or chain.end is not End.NEVER_WRITTEN or chain.origin is None:
             return
         reader, symbols = chain.hops[-1], self._debugger.symbols
+        where = f" at {reader.place.short}" if reader.place else ""
+        if reader.place:
+            reason = "This reads memory that nothing has written."
+            yield Clue(reader.place, reader.function, reader.clock, reader.thread, 0.2, reason)
+        if allocated:
+            reason = f"This allocates memory that is read{where} before it has been written."
+            yield from self._at(allocated.stack[1:], allocated, 0.2, reason)
+            return
         seek(self._debugger.timeline, reader.clock)
         for frame in islice(walk_stack(symbols, reader.thread), _MOST_FRAMES):
             for local in symbols.locals(frame) if is_own(symbols, frame) else ():
                 is_it = local.address and 0 <= chain.origin.start - local.address < local.size
                 if is_it and (place := self._declaration(frame, local.name)):
-                    where = f" at {reader.place.short}" if reader.place else ""
-                    reason = f"`{local.name}` is read{where} before anything has been written there."
+                    reason = (
+                        f"`{local.name}` is read{where} before anything has been written there."
+                    )
                     strength = 0.3 if local.expandable and not local.is_pointer else 2
                     when = (reader.clock, reader.thread)
                     yield Clue(place, frame.function or "", *when, strength, reason)
@@ -123,7 +134,7 @@ class MemoryErrors:
         if not (head and frame.place and head.file == frame.place.file):
             return None
         lines = (source_lines(code, head.file) or [])[head.line - 1 : frame.place.line]
-        declares = re.compile(rf"[\w>,][\s*&]+{re.escape(name)}\s*[;,\[]")
+        declares = re.compile(rf"[\w>,][\s*&]+{re.escape(name)}\s*[;,\[]".encode())
         numbers = [number for number, text in enumerate(lines, head.line) if declares.search(text)]
         return Place(head.file, numbers[0]) if numbers else None
 

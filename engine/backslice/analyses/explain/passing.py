@@ -1,6 +1,6 @@
 """What runs that work have done, to set against the one that fails."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 from backslice.analyses.comparing.differences import require_same_program
@@ -35,7 +35,7 @@ class PassingRuns:
     def __init__(self, failing: Debugger, code: Code) -> None:
         self._failing = failing
         self._names = Instructions(failing, code)
-        self._trust: Counter[object] | None = None
+        self._trust: dict[object, float] | None = None
 
     def check(self, other: Debugger, expected: Sequence[bytes]) -> None:
         """Refuses a run that shows nothing about the failing one."""
@@ -53,13 +53,13 @@ class PassingRuns:
 
     def add(self, other: Debugger, tallies: Sequence[Tally]) -> None:
         names = Instructions(other, Code(other.recording.modules()))
-        self._trust = self._trust or Counter()
+        self._trust = self._trust or defaultdict(float)
         for each in tallies:
             self._trust[names.key(each)] += each.trust_sum + _FOR_RUNNING
 
     def trust(self, tally: Tally) -> float | None:
         """None if there is no passing run."""
-        return None if self._trust is None else self._trust[self._names.key(tally)]
+        return None if self._trust is None else self._trust.get(self._names.key(tally), 0)
 
 
 def all_right(debugger: Debugger) -> list[stakes.Stake]:

@@ -36,7 +36,9 @@ class Framing:
         self.stdouts: tuple[bytes, ...] = ()
         if question.expected is not None:
             crashed = bool(recording.fatal_signal)
-            self.stdouts = tuple(written_forms(question.expected, self._written, crashed=crashed)[0])
+            self.stdouts = tuple(
+                written_forms(question.expected, self._written, crashed=crashed)[0]
+            )
 
     def stakes(self) -> Iterator[Stake]:
         symptom, recording = self._symptom, self._debugger.recording

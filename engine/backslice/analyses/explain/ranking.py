@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.clues import Clue
-from backslice.analyses.explain.experiments import Code, Experiment
+from backslice.analyses.explain.experiments import Code, Edit, Experiment
 from backslice.analyses.explain.verdicts import Verdict
 from backslice.model import Time
 from backslice.symbols.descriptions import Place
@@ -22,6 +22,7 @@ _BESIDE = 0.1
 _UNRELATED = 0.003
 _DECIDING, _COMPUTING = 4.5, 2.5
 """How much likelier a fault is in such an instruction than in a copy."""
+_EDITS = list(Edit)
 _UNSEEN = 8
 _GAINS = {Verdict.IMPROVES: (4, 4), Verdict.AVOIDS: (6, 8), Verdict.MENDS: (40, 200)}
 """How much likelier a line is once an alteration has helped: of one execution, and of its code.
@@ -54,6 +55,8 @@ class Lead:
     place: Place
     prior: float = 0
     suspicion: Suspicion | None = None
+    outlet: Tally | None = None
+    """The instruction through which most blame came from another line."""
     clue: Clue | None = None
     experiment: Experiment | None = None
     """The one that helped most."""
@@ -122,6 +125,8 @@ class Evidence:
             place = each.tally.line.place
             lead = leads.get(place) or leads.setdefault(place, Lead(place, suspicion=each))
             lead.prior += self._weighted(each)
+            if each.tally.passed > (lead.outlet.passed if lead.outlet else 0):
+                lead.outlet = each.tally
         effects = self._effects()
         for lead in leads.values():
             assert lead.suspicion
@@ -129,7 +134,8 @@ class Evidence:
         for clue in sorted(self.clues, key=lambda each: each.strength):
             lead = leads.setdefault(clue.place, Lead(clue.place))
             lead.prior, lead.clue = lead.prior + clue.strength, clue
-        for experiment, verdict in self.verdicts.items():
+        mildest_first = sorted(self.verdicts.items(), key=lambda item: _EDITS.index(item[0].edit))
+        for experiment, verdict in mildest_first:
             if verdict in _GAINS and (helped := leads.get(experiment.tally.line.place)):
                 gain = _GAINS[verdict][not experiment.edit.is_single]
                 if (verdict, gain) > (helped.verdict, helped.gain):

@@ -100,7 +100,9 @@ Span = tuple[int, int, Weight]
 
 def on_output(written: Sequence[Piece], spans: Iterable[Span]) -> Iterator[Stake]:
     """The spans are in order."""
-    remaining = iter(zip(accumulate((len(each.data) for each in written), initial=0), written, strict=False))
+    remaining = iter(
+        zip(accumulate((len(each.data) for each in written), initial=0), written, strict=False)
+    )
     offset, piece = 0, Piece(Time(0), ThreadId(0), 0, b"")
     for start, end, weight in spans:
         while start < end:

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from backslice.analyses.altering.candidates import Candidates
+from backslice.analyses.altering.comparison import common_length
 from backslice.analyses.detectors.masking import EnvironmentMask
+from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.blame_protocol import Link
 from backslice.analyses.explain.experiments import Code, Edit, Experiment
 from backslice.analyses.explain.ranking import Basis, Lead, Suspicion
@@ -16,6 +18,7 @@ from backslice.analyses.slicing.lvalues import lvalues, outermost
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.model import ThreadId, Time
+from backslice.replay.sandbox import outcome_of
 from backslice.session import Debugger
 from backslice.session.cursor import seek
 from backslice.session.own_frames import own_frame
@@ -25,6 +28,7 @@ from backslice.symbols.errors import EvaluationError
 _MOST_VALUES = 3
 _LONGEST_VALUE = 40
 _OUTPUT = (SymptomKind.WRONG_OUTPUT, SymptomKind.PRINTED, SymptomKind.MISSING_OUTPUT)
+_DECLARED = re.compile(r"\b(?!return|else|do|throw|delete)\w+ \**\w+(\[\w*\])*;")
 _ONLY_WRITTEN = re.compile(r"(?:(?<=[;{)])|^)[^=;(){}]*[^=!<>+\-*/%&|^;(){}]=(?!=)")
 
 _ROLES = {
@@ -71,6 +75,8 @@ class Describer:
         self, debugger: Debugger, symptom: Symptom, goal: Goal, code: Code, has_passing: bool
     ) -> None:
         self._debugger, self._symbols = debugger, debugger.symbols
+        written = outcome_of(debugger.recording).stdout
+        self._is_partly_right = any(common_length(written, each) > 1 for each in goal.stdouts)
         self._mask = EnvironmentMask.of(debugger.timeline)
         self._symptom, self._goal, self._code, self._has_passing = symptom, goal, code, has_passing
 
@@ -88,7 +94,7 @@ class Describer:
             lead.clue.reason if lead.clue else "",
         ]
         if lead.suspicion and not any(reasons):
-            reasons.append(self._grounds(lead.suspicion))
+            reasons.append(self._grounds(lead.suspicion, lead.outlet or lead.suspicion.tally))
         return Suspect(
             *(lead.place, function, text, clock, thread, values, " ".join(filter(None, reasons))),
             confirmed=lead.verdict is Verdict.MENDS,
@@ -97,10 +103,12 @@ class Describer:
 
     def _values(self, text: str, frame: Frame) -> Iterator[tuple[str, str]]:
         """What the line reads. What it only writes may not have its value yet."""
-        read = _ONLY_WRITTEN.sub("", text)
+        read = _ONLY_WRITTEN.sub("", _DECLARED.sub("", text))
         for name in dict.fromkeys([*outermost(read), *lvalues(read)]):
             with suppress(EvaluationError):
-                if re.search(r"\+\+|--|=", name) or not self._symbols.is_variable(lvalues(name)[0], frame):
+                if re.search(r"\+\+|--|=", name) or not self._symbols.is_variable(
+                    lvalues(name)[0], frame
+                ):
                     continue
                 value = self._symbols.evaluate(name, frame)
                 if value.available and (value.is_pointer or not value.expandable):
@@ -111,7 +119,9 @@ class Describer:
         if verdict is Verdict.IMPROVES:
             effect = "brings the output closer to what is expected"
         elif self._goal.stdouts:
-            effect = "gives the expected output" + ", but not the status" * (verdict < Verdict.MENDS)
+            effect = "gives the expected output" + ", but not the status" * (
+                verdict < Verdict.MENDS
+            )
         elif self._goal.unwanted:
             effect = "changes that text, and no other line"
         elif verdict is Verdict.MENDS:
@@ -126,7 +136,9 @@ class Describer:
         if tried.change and tried.edit is Edit.CONSTANT:
             old, new = tried.change
             # A compiler writes `x >= 10` as `x > 9`, so only a number in the source is named.
-            is_compared = self._code.at(tried.tally.address).rflags_modified and re.search("[<>]", text)
+            is_compared = self._code.at(tried.tally.address).rflags_modified and re.search(
+                "[<>]", text
+            )
             if re.search(rf"(?<![\w.]){old}\b", text) and not is_compared:
                 return f"Changing {old} to {new} on this line"
         if tried.change and tried.edit is Edit.VARIABLE and frame and frame.cfa:
@@ -136,22 +148,24 @@ class Describer:
                 return f"Reading `{names[tried.change[1]]}` in place of `{names[tried.change[0]]}`"
         return _EDITS[tried.edit]
 
-    def _grounds(self, suspicion: Suspicion) -> str:
+    def _grounds(self, suspicion: Suspicion, outlet: Tally) -> str:
         tally, symptom = suspicion.tally, self._symptom
         if suspicion.basis is Basis.SAME_OBJECT:
             user = self._name(tally.beside_user, suspicion)
             text = f"It uses an object that {user} reads later: an update may be missing here."
         elif suspicion.basis is Basis.RARITY:
             text = "It runs rarely, and before the symptom. No dependence leads from it there."
-        elif tally.line.place == symptom.place and tally.user is None:
+        elif tally.line.place == symptom.place and outlet.user is None:
             text = "The symptom shows here."
         else:
-            text = _ROLES.get(tally.link, _ROLES[Link.COPY]).format(
-                user=self._name(tally.user, suspicion)
+            text = _ROLES.get(outlet.link, _ROLES[Link.COPY]).format(
+                user=self._name(outlet.user, suspicion)
             )
         if suspicion.is_unseen and self._has_passing:
             return f"{text} No passing run does this."
-        is_new = self._goal.stdouts and tally.trust_sum < 0.05 and suspicion.basis is Basis.DEPENDENCE
+        is_new = (
+            self._is_partly_right and tally.trust_sum < 0.05 and suspicion.basis is Basis.DEPENDENCE
+        )
         return text + " It has no part in the output that is right." * bool(is_new)
 
     def _name(self, user: Line | None, suspicion: Suspicion) -> str:
@@ -164,7 +178,9 @@ class Describer:
         if not tried or tried.edit is not Edit.SWITCH or lead.verdict < Verdict.AVOIDS:
             return None
         target = Candidates(self._debugger).owner(tried.tally.address)
-        return target and f"switch {target.file}:{target.line}:{target.column} @{tried.clock}"
+        if target is None:
+            return None
+        return f"switch {target.file}:{target.line}:{target.column} @{tried.clock}"
 
 
 def _moment(lead: Lead) -> tuple[str, Time]:

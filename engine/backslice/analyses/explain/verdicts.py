@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from backslice.analyses.altering.comparison import common_length
-from backslice.analyses.explain.experiments import Experiment
+from backslice.analyses.explain.experiments import Edit, Experiment
 from backslice.model import Closing, Time
 from backslice.replay.sandbox import Alteration, Jump, Limits, Outcome, Redirect, Trials, outcome_of
 from backslice.replay.sandbox.past.history import history_of
@@ -81,10 +81,17 @@ class Tester(Closing):
         if self._by_outcome(unaltered) > Verdict.OTHER:
             self.is_unsteady = True
             return Verdict.OTHER
-        if verdict is Verdict.AVOIDS and self._witnesses and not self._goal.stdouts:
+        if verdict is Verdict.AVOIDS and self._witnesses and self._can_mend(experiment):
             watched = self._trials.run(experiment.clock, [*self._witnesses, experiment.alteration])
             return self._by_witnesses(watched, unaltered)
         return verdict
+
+    def _can_mend(self, experiment: Experiment) -> bool:
+        """Nearly any valid pointer gets a run past a crash, so there only a decision counts."""
+        goal, edit = self._goal, experiment.edit
+        if goal.stdouts or edit in (Edit.VARIABLE, Edit.SKIP):
+            return False
+        return edit.changes_a_test or goal.spared is not None
 
     def _by_outcome(self, outcome: Outcome) -> Verdict:
         goal, original = self._goal, self._original
@@ -103,7 +110,9 @@ class Tester(Closing):
         if outcome.stdout in self._goal.stdouts and outcome.exit_code is not None:
             # If the output was right already, it is the status that has to change.
             was_right = original.stdout in self._goal.stdouts
-            if outcome.exit_code == 0 or (outcome.exit_code == original.exit_code and not was_right):
+            if outcome.exit_code == 0 or (
+                outcome.exit_code == original.exit_code and not was_right
+            ):
                 return Verdict.MENDS
             return Verdict.OTHER if was_right else Verdict.AVOIDS
         before, after = (_wrong_part(each.stdout, expected) for each in (original, outcome))
@@ -148,7 +157,11 @@ def _changes_only(text: bytes, original: Outcome, outcome: Outcome) -> bool:
     before, after = ((each.stdout + each.stderr).split(b"\n") for each in (original, outcome))
     parts = set(text.split(b"\n")) - {b""}
     lost = Counter(before) - Counter(after)
-    return bool(lost) and len(after) <= len(before) and all(any(p in each for p in parts) for each in lost)
+    return (
+        bool(lost)
+        and len(after) <= len(before)
+        and all(any(p in each for p in parts) for each in lost)
+    )
 
 
 def _reports(outcome: Outcome) -> Counter[bytes]:

@@ -1,5 +1,6 @@
 """An explanation as text, as JSON and as a finding."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -64,7 +65,7 @@ class Explained(Record):
 
 def as_record(explanation: "Explanation") -> Explained:
     symptom, place = explanation.symptom, explanation.symptom.place
-    where = (place.file, place.line) if place else (None, None)
+    file, line = (place.file, place.line) if place else (None, None)
     suspects = [
         SuspectLine(
             *(each.place.file, each.place.line, each.function, each.text, each.clock, each.thread),
@@ -75,7 +76,13 @@ def as_record(explanation: "Explanation") -> Explained:
     ]
     return Explained(
         ExplainedSymptom(
-            symptom.kind.value, symptom.message, *where, symptom.function, symptom.clock, symptom.thread
+            symptom.kind.value,
+            symptom.message,
+            file,
+            line,
+            symptom.function,
+            symptom.clock,
+            symptom.thread,
         ),
         suspects,
         explanation.is_weak,
@@ -87,12 +94,12 @@ def as_record(explanation: "Explanation") -> Explained:
 
 def as_rows(explanation: "Explanation") -> Iterator[Row]:
     symptom = explanation.symptom
-    where = f"{symptom.place.short} in {symptom.function}: " if symptom.place else ""
+    where = f"{symptom.place.short} in {_short(symptom.function)}: " if symptom.place else ""
     yield where + symptom.message, "bold"
     yield ""
     for number, each in enumerate(explanation.suspects, 1):
         source = each.text[:_LONGEST_SOURCE] + "..." * (len(each.text) > _LONGEST_SOURCE)
-        yield f"{number:2}. {each.place.short} in {each.function}: {source}", "bold"
+        yield f"{number:2}. {each.place.short} in {_short(each.function)}: {source}", "bold"
         reason = f"    {'Confirmed: ' * each.confirmed}{each.reason}"
         yield (reason, "green") if each.confirmed else reason
         values = ", ".join(f"{name} = {value}" for name, value in each.values)
@@ -100,6 +107,11 @@ def as_rows(explanation: "Explanation") -> Iterator[Row]:
     if explanation.notes:
         yield ""
         yield from explanation.notes
+
+
+def _short(function: str) -> str:
+    """Without its parameters and template arguments, which can fill a screen."""
+    return re.sub(r"(?<=\w)(?<!operator)[(<].*", "", function)
 
 
 def as_finding(debugger: Debugger, explanation: "Explanation") -> Finding:

@@ -9,12 +9,12 @@ from backslice.analyses.detectors.check import check
 from backslice.analyses.explain.explainer import explain
 from backslice.analyses.explain.hangs import was_stopped
 from backslice.analyses.explain.question import Question
-from backslice.analyses.symptoms.finder import Symptoms
 from backslice.analyses.projection.page_content import Page
 from backslice.analyses.projection.projecting import project_run, stored_findings
 from backslice.analyses.slicing import wording
 from backslice.analyses.slicing.session import NAMED_EDGES
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.symptoms.finder import Symptoms
 from backslice.commands.views import checks, explanations, slice_findings
 from backslice.errors import BacksliceError, Cancelled, Divergence
 from backslice.findings.finding import Finding

@@ -78,8 +78,7 @@ typedef struct {
     ULong count;
     ULong first; /* clocks */
     ULong last;
-    ULong blame; /* float, as are the next five: the greatest */
-    ULong blame_sum;
+    ULong blame; /* float, as are the next four: the greatest */
     ULong echo;
     ULong trust_sum;
     ULong beside;  /* of the object that it accessed, as others would later read it */

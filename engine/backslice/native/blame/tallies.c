@@ -40,8 +40,6 @@ static Account *account_of(Instruction *instruction)
 
 const Hint *hint_of(Instruction *instruction) { return account_of(instruction)->hint; }
 
-static void add_to(ULong *sum, float more) { *sum = bits_of(float_of(*sum) + more); }
-
 /* Returns whether it is a new greatest. */
 static Bool raise_to(ULong *greatest, float other)
 {
@@ -84,8 +82,7 @@ void tally(Instruction *instruction, Bool taken, ULong clock, UInt thread, Weigh
     into->first = clock;
     raise_to(&into->blame, blame);
     raise_to(&into->echo, weight[ECHO] * (1 - weight[TRUST]));
-    add_to(&into->blame_sum, blame);
-    add_to(&into->trust_sum, weight[TRUST]);
+    into->trust_sum = bits_of(float_of(into->trust_sum) + weight[TRUST]);
     if (route_of(weight) >> LINK_BITS != line && raise_to(&into->passed, blame)) {
         into->user = route_of(weight) >> LINK_BITS;
         into->link = route_of(weight) % (1 << LINK_BITS);
