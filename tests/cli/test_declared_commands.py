@@ -41,6 +41,7 @@ def test_every_option_takes_its_value_either_way():
             if each.spellings and each.type is not bool:
                 value = (each.choices or ["7" if each.type in (int, float) else "a.json"])[0]
                 needed = {
+                    "compare": "x",
                     "cut": "--from 1 -o x",
                     "find": "x",
                     "history": "x",

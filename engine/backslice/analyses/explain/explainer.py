@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from backslice.analyses.detectors.hit_records import Report
+from backslice.analyses.explain.bad_values import clues_of_value
 from backslice.analyses.explain.blame import Tally, Weigher
 from backslice.analyses.explain.experiments import Code
 from backslice.analyses.explain.hangs import Hang
@@ -50,7 +51,7 @@ class Explanation:
     symptom: Symptom
     suspects: list[Suspect]
     is_weak: bool
-    """Nothing but dependences speaks for any suspect."""
+    """No suspect is confirmed, and none is a plain error such as a race."""
     trials: int
     is_interrupted: bool
     notes: list[str]
@@ -98,7 +99,10 @@ class _Explainer:
         leads = list(islice(filter(_has_grounds, self._evidence.leads()), MOST_SUSPECTS))
         has_passing = bool(self._question.passing)
         describer = Describer(self._debugger, self._symptom, self._goal, self._code, has_passing)
-        is_weak = not any(each.clue or each.verdict >= Verdict.AVOIDS for each in leads)
+        is_weak = not any(
+            (each.clue and each.clue.strength >= 1) or each.verdict is Verdict.MENDS
+            for each in leads
+        )
         notes = [*self._notes, *self._advice(leads, is_weak, is_interrupted)]
         suspects = list(map(describer.suspect, leads))
         trials = len(self._evidence.verdicts)
@@ -114,6 +118,9 @@ class _Explainer:
         tallies = self._weigh(stakes, "symptom")
         right = [each for each in stakes if each.weight.trust]
         with self._time_limit():
+            if self._symptom.kind is SymptomKind.SIGNAL and self._symptom.values:
+                value = self._symptom.values[0]
+                evidence.clues += clues_of_value(self._debugger, value, self._weigher.reached)
             self._add_memory_errors(tallies, right, max(s.clock for s in stakes if s.weight.blame))
             if self._question.trials and (self._hang is None or self._hang.is_loop):
                 self._experiment(right)
@@ -232,10 +239,7 @@ class _Explainer:
     def _advice(self, leads: Sequence[Lead], is_weak: bool, is_interrupted: bool) -> Iterator[str]:
         if is_interrupted:
             yield "It was interrupted, so these are the best so far."
-        if any(
-            each.verdict is Verdict.MENDS or (each.clue and each.clue.strength >= 1)
-            for each in leads
-        ):
+        if not is_weak:
             return
         remedies = []
         if not self._goal.stdouts:
@@ -246,9 +250,8 @@ class _Explainer:
             remedies.append("more time (--seconds N)")
         if any(each.suspicion and not self._is_plain(each.suspicion.tally) for each in leads):
             remedies.append("a build with -O0")
-        verdict = "The evidence is weak: no" if is_weak else "No"
         wanted = ", ".join(remedies) or "a smaller input"
-        yield f"{verdict} suspect is confirmed. What would help: {wanted}."
+        yield f"The evidence is weak: no suspect is confirmed. What would help: {wanted}."
 
 
 def _has_grounds(lead: Lead) -> bool:

@@ -57,7 +57,7 @@ class Explained(Record):
     suspects: list[SuspectLine]
     """At most ten, best first."""
     weak: bool
-    """No test and no detector supports any suspect."""
+    """No suspect is confirmed, and none is a plain error such as a race."""
     trials: int
     partial: bool
     notes: list[str]
