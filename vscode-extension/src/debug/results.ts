@@ -325,7 +325,7 @@ export interface Explained {
   symptom: ExplainedSymptom;
   /** At most ten, best first. */
   suspects: SuspectLine[];
-  /** No test and no detector supports any suspect. */
+  /** No suspect is confirmed, and none is a plain error such as a race. */
   weak: boolean;
   trials: number;
   partial: boolean;
