@@ -19,6 +19,7 @@ PROGRAMS = {
     "kernel_writes.c": 1,
     "own_proc.c": 1,
     "guards.c": 1,
+    "default_actions.c": 4,
 }
 """With how many forks and programs the recording must have."""
 
@@ -43,6 +44,7 @@ def test_a_program_prints_what_it_does_natively_and_replays(source, segments):
 def test_what_cannot_be_recorded_is_named_while_the_program_still_runs(tmp_path):
     program = compile_program("natively/beyond_limits.c")
     names = ["ptrace", "seccomp", "io_setup", "clone", "call 999", "0x58000000", "will diverge"]
+    names += ["SIGRTMAX"]
     command = [script("backslice"), "record", "-o", "run", "--", program.path]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as recorder:
@@ -50,6 +52,17 @@ def test_what_cannot_be_recorded_is_named_while_the_program_still_runs(tmp_path)
             assert name in recorder.stderr.readline()
         printed, rest = recorder.communicate("")
     errors = [errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.EINVAL, errno.ENOSYS, errno.ENOMEM, 0]
+    errors += [errno.EINVAL]
     assert [int(line.split()[-1]) for line in printed.splitlines()] == errors
     assert "ptrace" not in rest
     assert "ptrace" in backslice("info", tmp_path / "run").stdout
+
+
+@pytest.mark.full
+def test_the_first_process_of_a_namespace_is_spared_but_crashes_and_can_be_ended(tmp_path):
+    program = compile_program("natively/first_in_namespace.c")
+    if (native := program.run()).returncode == 77:
+        pytest.skip("This system allows no user namespaces.")
+    assert record(program).stdout == native.stdout == b"spared as 1\nended by 11\n"
+    command = ["record", "-o", "run", "--linger", "0.1", "--", program.path, "stay"]
+    assert "was killed" in backslice(*command, cwd=tmp_path, timeout=30).stderr

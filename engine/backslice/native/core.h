@@ -67,6 +67,9 @@ extern Bool VG_(extend_stack)(ThreadId tid, Addr address);
 extern SysRes VG_(do_sys_sigprocmask)(ThreadId tid, Int how, const vki_sigset_t *set, vki_sigset_t *old);
 extern SysRes VG_(do_sys_sigaction)(Int number, const vki_sigaction_toK_t *action,
                                     vki_sigaction_fromK_t *old);
+extern void VG_(synth_fault)(ThreadId tid);
+void __wrap_vgPlain_kill_self(Int number);
+void __real_vgPlain_kill_self(Int number);
 extern Bool VG_(is_exiting)(ThreadId tid);
 extern Bool VG_(is_valid_tid)(ThreadId tid);
 extern ThreadId VG_(lwpid_to_vgtid)(Int system_id);

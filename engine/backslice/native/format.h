@@ -247,7 +247,9 @@ enum LimitKind {
     LIMIT_WRITE_TO_PROCESS = 12, /* its id */
     LIMIT_NO_AVX = 13,
     LIMIT_TRAP_FLAG = 14, /* the address of the code */
-    LIMIT_KINDS = 15
+    LIMIT_RESERVED_SIGNAL = 15,
+    LIMIT_VSYSCALL = 16,
+    LIMIT_KINDS = 17
 };
 
 typedef struct {

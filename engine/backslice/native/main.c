@@ -8,6 +8,7 @@
 #include "guest.h"
 #include "instrument.h"
 #include "mode.h"
+#include "overrides/defaults.h"
 
 Int recording_format;
 
@@ -128,6 +129,8 @@ ULong __wrap_vgPlain_di_notify_mmap(Addr address UNUSED, Bool allow_own_files UN
 /* The only place where the core shows every signal, fatal ones too, with its address. */
 Bool __wrap_vgPlain_gdbserver_report_signal(vki_siginfo_t *info, ThreadId tid)
 {
+    if (defaults_apply(info))
+        return False;
     Bool faulted = in_generated_code;
     in_generated_code = False;
     if (faulted) {

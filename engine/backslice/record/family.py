@@ -2,6 +2,7 @@
 
 import os
 import select
+import signal
 import socket
 import threading
 from collections.abc import Callable, Sequence
@@ -33,11 +34,26 @@ _BUILD_TOOLS = (
 """`make check` builds first. Recording the system's compiler would take longer than all else."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Arrival:
     control: socket.socket
     fields: dict[str, int]
     frontier: Frontier
+
+    def kill(self) -> None:
+        """The kernel does so when we hang up. Our end stays open to see the process go."""
+        with suppress(OSError):
+            # The first process of a namespace can be killed only from outside it.
+            if self.fields["pid"] == 1 and self._is_alive():
+                peer = self.control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED)
+                if peer > 0:
+                    os.kill(peer, signal.SIGKILL)
+            self.control.shutdown(socket.SHUT_WR)
+
+    def _is_alive(self) -> bool:
+        poller = select.poll()
+        poller.register(self.control, select.POLLRDHUP)
+        return not poller.poll(0)
 
 
 class Family:
@@ -55,7 +71,7 @@ class Family:
         self._launch = launch
         self._settle = settle
         self._captures: dict[int, Capture] = {}
-        self._controls: set[socket.socket] = set()
+        self._admitted: set[_Arrival] = set()
         self._threads: list[threading.Thread] = []
         self._process_count = 1
         self._lock = threading.RLock()
@@ -98,8 +114,8 @@ class Family:
         """Kills all but the first program, and whatever arrives from now on."""
         with self._lock:
             self._ending = True
-            for control in self._controls:
-                _hang_up(control)
+            for arrival in self._admitted:
+                arrival.kill()
 
     def close(self) -> None:
         self._socket.close()
@@ -116,12 +132,12 @@ class Family:
                 return
             capture, words = admitted
             try:
-                self._welcome(control, capture, words)
-                capture.pump(control, lambda: _hang_up(control))
+                self._welcome(arrival, capture, words)
+                capture.pump(control, arrival.kill)
                 self._settle(capture)
             finally:
                 with self._lock:
-                    self._controls.discard(control)
+                    self._admitted.discard(arrival)
                 capture.close()
 
     def _admit(self, arrival: _Arrival) -> tuple[Capture, list[str]] | None:
@@ -192,7 +208,8 @@ class Family:
             *arguments,
         ]
 
-    def _welcome(self, control: socket.socket, capture: Capture, words: Sequence[str]) -> None:
+    def _welcome(self, arrival: _Arrival, capture: Capture, words: Sequence[str]) -> None:
+        control = arrival.control
         text = b"".join(os.fsencode(word) + b"\0" for word in words)
         welcome = _F["Welcome"].pack(segment=capture.recording.process, size=len(text))
         with suppress(OSError):  # It was killed, as `pump` will find.
@@ -201,10 +218,10 @@ class Family:
             if text:
                 control.sendall(text, socket.MSG_NOSIGNAL)
         with self._lock:
-            self._controls.add(control)
+            self._admitted.add(arrival)
             if self._ending:
                 capture.abandoned = True
-                _hang_up(control)
+                arrival.kill()
 
     def _is_skipped(self, path: Path) -> bool:
         names = (path.name, os.path.normpath(path))
@@ -215,12 +232,6 @@ class Family:
 
     def _leave_unrecorded(self, reason: str) -> None:
         self._catalogue.warn(f"Some processes ran unrecorded ({reason}).")
-
-
-def _hang_up(control: socket.socket) -> None:
-    """The kernel kills the process at the other end. Our end stays open to see it go."""
-    with suppress(OSError):
-        control.shutdown(socket.SHUT_WR)
 
 
 def _lengthened(path: str, length: int) -> str:

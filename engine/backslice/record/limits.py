@@ -58,6 +58,14 @@ _TEXTS = {
         "The program set the processor's trap flag at {detail:#x}, which has no effect in a "
         "recording: it gets no SIGTRAP after each instruction. Record it without single-stepping."
     ),
+    C.LIMIT_RESERVED_SIGNAL: (
+        "The recorder itself uses SIGRTMAX, so handling or sending it failed with EINVAL. Make the "
+        "program use another signal."
+    ),
+    C.LIMIT_VSYSCALL: (
+        "The program called the obsolete vsyscall page, where its replay will diverge. Link it "
+        "with a current C library."
+    ),
     C.LIMIT_NO_AVX: (
         "This processor lacks AVX, which the native engine needs, so the program is emulated and "
         "runs several times slower. In a virtual machine, pass the host's processor through."

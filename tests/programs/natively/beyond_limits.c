@@ -26,5 +26,6 @@ int main(void)
     say("to the child %d", ERROR_OF(process_vm_writev(child, &place, 1, &place, 1, 0)));
     kill(child, SIGTERM);
     status_of(child);
+    say("last signal %d", ERROR_OF(kill(getpid(), SIGRTMAX)));
     return getchar() != EOF;
 }

@@ -18,6 +18,11 @@ int main(void)
     error = ERROR_OF(madvise(pages, 3 * PAGE, MADV_DONTNEED));
     say("madvise %d: %d %d", error, pages[0], pages[2 * PAGE]);
 
+    pages = memset(map_pages(4, READ_WRITE), 5, 4 * PAGE);
+    CHECK(mlock(pages + 3 * PAGE, PAGE) == 0);
+    error = ERROR_OF(madvise(pages, 4 * PAGE, MADV_DONTNEED));
+    say("locked %d: %d %d %d", error, pages[0], pages[2 * PAGE], pages[3 * PAGE]);
+
     pages = map_pages(2, PROT_READ);
     int file = open("/proc/self/exe", O_RDONLY);
     CHECK(mmap(pages + PAGE, PAGE, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0) != MAP_FAILED);

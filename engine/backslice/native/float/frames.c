@@ -1,6 +1,7 @@
 /* Floating-point state in signal frames, which the core leaves out. As under Linux, a handler starts
    with the default state, finds the interrupted one in its context, and may change it there. */
 #include "float/state.h"
+#include "overrides/defaults.h"
 
 typedef struct {
     FloatImage image;
@@ -12,6 +13,8 @@ void __wrap_vgPlain_sigframe_create(ThreadId tid, Bool on_own_stack, Addr top, c
                                     const struct vki_ucontext *host, void *handler, UInt flags,
                                     const vki_sigset_t *mask, void *restorer)
 {
+    if (defaults_fault_instead(tid, top, info))
+        return;
     __real_vgPlain_sigframe_create(tid, on_own_stack, top, info, host, handler, flags, mask, restorer);
     Bool had_room = VG_(get_SP)(tid) != top;
     if (!float_is_exact() || !had_room)

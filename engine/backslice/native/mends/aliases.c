@@ -69,8 +69,24 @@ static Bool change_escaped(Instruction *i, const Encoding *e)
     }
 }
 
+/* The hints for lock elision, which change nothing. */
+static Bool drops_elision(Instruction *i, const Encoding *e)
+{
+    Bool exchanges_or_stores = i->map == MAP_PRIMARY && ((i->opcode >= 0x86 && i->opcode <= 0x89) ||
+                                                         (i->opcode & 0xfe) == 0xc6);
+    Bool has_hint = e->selector >= SELECT_F3 && e->in_memory && !e->is_avx && i->map <= MAP_0F &&
+                    (i->prefixes & PREFIX_LOCK || exchanges_or_stores);
+    if (has_hint)
+        i->prefixes &= ~(PREFIX_F2 | PREFIX_F3);
+    return has_hint;
+}
+
 static Bool change(Instruction *i, const Encoding *e)
 {
+    if (drops_elision(i, e))
+        return True;
+    if (i->prefixes & PREFIX_LOCK)
+        return False;
     Bool moves_one_lane = i->opcode == 0x14 || i->opcode == 0x15 || i->opcode == 0x20;
     return i->map == MAP_PRIMARY ? change_primary(i, e)
            : i->map == MAP_0F    ? change_escaped(i, e)

@@ -108,6 +108,17 @@ static void check_popped_flags(IRSB *code, Int first, const Encoding *e)
     insert_statement(code, first, IRStmt_Dirty(call));
 }
 
+/* `hlt` is the C library's last resort. VEX would raise SIGILL. */
+Bool privileged_translate(IRSB *out, const Encoding *e)
+{
+    enum { HLT = 0xf4, CLI = 0xfa, STI = 0xfb };
+    Bool is_privileged = e->map == MAP_PRIMARY && (e->opcode == HLT || e->opcode == CLI || e->opcode == STI);
+    if (is_privileged)
+        addStmtToIRSB(out, IRStmt_Exit(IRExpr_Const(IRConst_U1(True)), Ijk_SigSEGV, IRConst_U64(e->pc),
+                                       GUEST_OFFSET(guest_RIP)));
+    return is_privileged;
+}
+
 void faults_mend(IRSB *code, Int first, const Encoding *e)
 {
     enum { POPF = 0x9d };

@@ -8,6 +8,7 @@
 /* These translate in VEX's place, and return whether the instruction is one of theirs. */
 Bool integer_translate(IRSB *out, const Encoding *encoding);
 Bool string_comparison_translate(IRSB *out, const Encoding *encoding);
+Bool privileged_translate(IRSB *out, const Encoding *encoding);
 
 /* Likewise. With a repeat prefix it leaves the block when it is done, and else must run again. */
 Bool string_translate(IRSB *out, const Encoding *encoding);

@@ -42,7 +42,7 @@ static Bool is_last_of_its_code(const Encoding *e)
 static Bool translate(IRSB *out, const Encoding *e, Decoded *decoded)
 {
     if (x87_translate(out, e) || vector_translate(out, e) || integer_translate(out, e) ||
-        string_comparison_translate(out, e))
+        string_comparison_translate(out, e) || privileged_translate(out, e))
         *decoded = going_to(out, e, e->next);
     else if (mxcsr_translate(out, e))
         *decoded = ending_block(going_to(out, e, e->next));
@@ -68,7 +68,7 @@ Decoded __wrap_disInstr_AMD64(IRSB *out, const UChar *code, Long offset, Addr pc
     Bool is_locked = e.raw.prefixes & PREFIX_LOCK;
     if (is_locked || !translate(out, &e, &decoded)) {
         UChar alias[2 * LONGEST_INSTRUCTION] = {0};
-        UInt length = is_locked ? 0 : alias_of(&e, alias);
+        UInt length = alias_of(&e, alias);
         if (length) { /* It ends where the instruction does, for addresses that count from there. */
             decoded = __real_disInstr_AMD64(out, alias, 0, e.next - length, arch, info, abi, order, complains);
             tl_assert(decoded.length == length);

@@ -46,8 +46,8 @@ void maps_opened(Int fd)
 static Bool is_shown(const HChar *line)
 {
     Addr start = VG_(strtoull16)(line, NULL);
-    return start >= KERNEL_SPACE ||
-           (area_at(start)->segment.kind & PROGRAM_KINDS && (start < TOOL_START || start >= TOOL_END));
+    return start < KERNEL_SPACE && area_at(start)->segment.kind & PROGRAM_KINDS &&
+           (start < TOOL_START || start >= TOOL_END);
 }
 
 static void load(Listing *listing)

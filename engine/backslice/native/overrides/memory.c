@@ -122,6 +122,18 @@ static void follow_advice(Area part, UWord advice)
     }
 }
 
+/* Linux may divide an area further, as `mlock` does, and has then done the part before a refusal. */
+static void follow_refused_advice(Area part, UWord advice)
+{
+    Addr start = part.segment.start, done = start, refused = area_end(&part);
+    while (refused - done > VKI_PAGE_SIZE) {
+        Addr middle = VG_PGROUNDDN(done + (refused - done) / 2);
+        *(host_syscall(__NR_madvise, done, middle - done, advice, 0) ? &refused : &done) = middle;
+    }
+    if (done > start)
+        follow_advice(area_part(start, done), advice);
+}
+
 /* Linux passes over a hole and reports it at the end, but stops at a refusal. */
 static void advise(Call *call)
 {
@@ -136,6 +148,8 @@ static void advise(Call *call)
             has_hole = True;
         else if (!(result = host_syscall(__NR_madvise, address, area_end(&part) - address, advice, 0)))
             follow_advice(part, advice);
+        else
+            follow_refused_advice(part, advice);
     }
     call_finish(call, !result && has_hole ? -VKI_ENOMEM : result);
 }

@@ -9,18 +9,29 @@
 enum { BORROWS = VKI_CLONE_VM | VKI_CLONE_VFORK };
 enum { AS_THREAD = VKI_CLONE_VM | VKI_CLONE_FS | VKI_CLONE_FILES };
 
+/* The core refuses to give a new process a thread pointer. */
+static void clone_process(Call *call, Bool borrows)
+{
+    CallArguments clone = *(const CallArguments *)(call->arg - 1);
+    clone.arg[0] &= ~(UWord)VKI_CLONE_SETTLS;
+    (borrows ? vforks_clone : vforks_fork)(call, clone);
+    if (call_result(call) == 0 && call->arg[0] & VKI_CLONE_SETTLS)
+        VG_(set_shadow_regs_area)(call->tid, 0, offsetof(GuestState, guest_FS_CONST), sizeof(UWord),
+                                  (const UChar *)&call->arg[4]);
+}
+
+static void fork_process(Call *call) { vforks_fork(call, (CallArguments){.number = __NR_fork}); }
+
 static void clone_task(Call *call)
 {
     UWord sharing = call->arg[0] & (BORROWS | AS_THREAD);
     if (sharing == AS_THREAD) {
         call_core(call);
-    } else if ((sharing & ~BORROWS) || sharing == VKI_CLONE_VM || call->arg[0] & VKI_CLONE_SETTLS) {
+    } else if ((sharing & ~BORROWS) || sharing == VKI_CLONE_VM) {
         limit_met(LIMIT_CLONE, call->arg[0]);
         call_finish(call, -VKI_EINVAL);
-    } else if (sharing == BORROWS) {
-        vforks_clone(call, *(const CallArguments *)(call->arg - 1));
     } else {
-        vforks_fork(call);
+        clone_process(call, sharing == BORROWS);
     }
 }
 
@@ -107,7 +118,7 @@ static void wrote_to_process(Call *call)
 
 const Override process_overrides[] = {
     {__NR_clone, clone_task, NULL},
-    {__NR_fork, vforks_fork, NULL},
+    {__NR_fork, fork_process, NULL},
     {__NR_vfork, vfork_process, NULL},
     {__NR_execve, exec_path, NULL},
     {__NR_execveat, exec_at, NULL},

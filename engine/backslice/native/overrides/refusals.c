@@ -2,6 +2,7 @@
    which programs are ready for, and the user is told. */
 #include "overrides/overrides.h"
 #include "record/limits.h"
+#include "record/syscalls.h"
 
 enum { SYS_SECCOMP = 317, SYS_USERFAULTFD = 323, SYS_IO_URING_SETUP = 425 };
 enum { SET_SECCOMP = 22, SET_SYSCALL_USER_DISPATCH = 59 }; /* options of prctl */
@@ -33,12 +34,24 @@ static void check_prctl(Call *call)
         call_core(call);
 }
 
+/* The first process dies with the recorder, by a setting that is not the program's. */
+static void hide_death_signal(Call *call)
+{
+    static Bool is_its_own;
+    Int *number = (Int *)call->arg[1];
+    is_its_own |= (Int)call->arg[0] == VKI_PR_SET_PDEATHSIG;
+    if ((Int)call->arg[0] == VKI_PR_GET_PDEATHSIG && !is_its_own && *number == VKI_SIGKILL) {
+        *number = 0;
+        syscalls_wrote(call->tid, (Addr)number, sizeof *number);
+    }
+}
+
 const Override refusal_overrides[] = {
     {SYS_IO_URING_SETUP, refuse_io_uring, NULL},
     {__NR_io_setup, refuse_aio, NULL},
     {SYS_USERFAULTFD, refuse_userfaultfd, NULL},
     {__NR_ptrace, refuse_ptrace, NULL},
     {SYS_SECCOMP, refuse_seccomp, NULL},
-    {__NR_prctl, check_prctl, NULL},
+    {__NR_prctl, check_prctl, hide_death_signal},
     {0},
 };

@@ -1,11 +1,41 @@
-/* The calls that send signals, and the return from a handler. */
+/* The calls that send signals or set their actions, and the return from a handler. */
 #include "guest.h"
+#include "overrides/defaults.h"
 #include "overrides/overrides.h"
 #include "record/limits.h"
 
-/* A signal to oneself is delivered before the call returns. */
-static void queue_signal(Call *call)
+enum { RESERVED_SIGNAL = 64 }; /* with which the core ends threads */
+
+static Bool has_handler(Int number, const void *handler)
 {
+    vki_sigaction_fromK_t action;
+    VG_(do_sys_sigaction)(number, NULL, &action);
+    return (const void *)action.ksa_handler == handler;
+}
+
+static void set_action(Call *call)
+{
+    Int number = call->arg[0];
+    const vki_sigaction_toK_t *action = (const void *)call->arg[1];
+    defaults_take_from_kernel(number);
+    call_core(call);
+    defaults_leave_to_kernel(number);
+    /* Many programs give one handler to all signals in turn, and never use this one. */
+    if (number == RESERVED_SIGNAL && call_result(call) < 0 && can_read((Addr)action, sizeof *action) &&
+        !has_handler(number - 1, action->ksa_handler))
+        limit_met(LIMIT_RESERVED_SIGNAL, 0);
+}
+#include "record/limits.h"
+
+/* A signal to oneself is delivered before the call returns. */
+static void send_signal(Call *call)
+{
+    Bool names_thread = call->number == __NR_tgkill || call->number == __NR_rt_tgsigqueueinfo;
+    if ((Int)call->arg[1 + names_thread] == RESERVED_SIGNAL) {
+        limit_met(LIMIT_RESERVED_SIGNAL, 0);
+        call_finish(call, -VKI_EINVAL);
+        return;
+    }
     call_core(call);
     *call->flags |= CALL_THEN_SIGNALS;
 }
@@ -33,8 +63,11 @@ static void return_from_handler(Call *call)
 }
 
 const Override signal_overrides[] = {
-    {__NR_rt_sigqueueinfo, queue_signal, NULL},
-    {__NR_rt_tgsigqueueinfo, queue_signal, NULL},
+    {__NR_rt_sigaction, set_action, NULL},
+    {__NR_kill, send_signal, NULL},
+    {__NR_tgkill, send_signal, NULL},
+    {__NR_rt_sigqueueinfo, send_signal, NULL},
+    {__NR_rt_tgsigqueueinfo, send_signal, NULL},
     {__NR_rt_sigreturn, return_from_handler, NULL},
     {0},
 };

@@ -146,9 +146,9 @@ void vforks_clone(Call *call, CallArguments clone)
     VG_(close)(file);
 }
 
-void vforks_fork(Call *call)
+void vforks_fork(Call *call, CallArguments fork)
 {
-    call_core(call);
+    call_core_as(call, fork);
     if (call_result(call) == 0)
         become_child(-1);
 }

@@ -9,7 +9,7 @@
 void vforks_clone(Call *call, CallArguments clone);
 
 /* Before any other fork, whose child has no say in the grandparent's memory. */
-void vforks_fork(Call *call);
+void vforks_fork(Call *call, CallArguments fork);
 
 /* After a call that has changed the address space. */
 void vforks_note_mapping(Call *call);

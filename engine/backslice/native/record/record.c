@@ -6,6 +6,7 @@
 #include "guest.h"
 #include "instrument.h"
 #include "mode.h"
+#include "overrides/defaults.h"
 #include "overrides/growth.h"
 #include "overrides/overrides.h"
 #include "overrides/procfs.h"
@@ -38,6 +39,7 @@ static void log_initial_state(ThreadId tid)
     guest_thread = recorded_thread(tid)->number;
     log_event(EVENT_SWITCH, guest_thread, NULL, 0);
     brk_init();
+    defaults_init();
     procfs_introduce(process_name);
     mappings_log_initial();
     file_facts_start(guest_thread);

@@ -4,6 +4,7 @@
 #include "record/descriptors.h"
 #include "record/file_facts.h"
 #include "record/inputs.h"
+#include "record/limits.h"
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/suspects.h"
@@ -132,6 +133,8 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
     thread->disturbed = True;
     thread->latest_length = 0;
     log_event(EVENT_SYSCALL, thread->number, &thread->syscall, sizeof thread->syscall);
+    if (VG_(get_IP)(tid) >= TOOL_START && VG_(get_IP)(tid) < TOOL_END && number != __NR_rt_sigreturn)
+        limit_met(LIMIT_VSYSCALL, 0); /* It runs the core's stand-in for that page. */
     if (is_exec(number)) {
         Addr path = args[number == __NR_execveat];
         log_note(NOTE_EXEC, thread->number, (const void *)path, string_length(path, VKI_PATH_MAX));

@@ -131,6 +131,8 @@ class Locks:
         return held
 
     def _asked(self, call: Arguments, description: Description, offset: int) -> _Lock:
+        if description.source.kind in (Kind.COUNTER, Kind.EPOLL):
+            raise Unknown("to know whether such descriptors share their locks, as on some kernels")
         if call.name == "flock":
             return _Lock(description, _TYPES[as_int(call.args[1]) & ~fcntl.LOCK_NB], -1, 0)
         kind, whence = call.unpack("<2h", call.args[2])

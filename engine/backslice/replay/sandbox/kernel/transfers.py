@@ -343,7 +343,10 @@ class Transfers:
             reader, pointer, writer, target_pointer, count = request.args[:5]
             if target_pointer:
                 request.unsupported("a `copy_file_range` to an offset")
-        origin, target = self._open_for(reader, os.O_WRONLY), self._open_for(writer, os.O_RDONLY)
+        origin = self._open_for(reader, os.O_WRONLY)
+        if origin.source.kind is Kind.DIRECTORY and origin.offset:
+            raise Unknown(_DIRECTORY_POSITION)
+        target = self._open_for(writer, os.O_RDONLY)
         hint = request.same(0, 1, 2, 3)
         is_same = hint and hint.source is (target if request.name == "sendfile" else origin).source
         if (
@@ -369,6 +372,8 @@ class Transfers:
             hint and is_same and (hint.result or 0) > 0 and target.source.kind is not Kind.FILE
         )
         count = min(count, hint.result or 0 if hint and is_short else _COPY_SIZE)
+        if origin.source is target.source and abs(offset - target.offset) < count:
+            request.unsupported(f"a `{request.name}` that writes over what it reads")
         data = self._files.file(origin.source).read(offset, count)
         taken = self._put(request, target, data, hint if is_same else None) if data else 0
         if taken is None:
