@@ -1,4 +1,4 @@
-"""Like `minimize`, on two flat scanners and a table-driven parser that it was not tuned on."""
+"""Like `minimize`, on flat scanners and table-driven parsers that it was not tuned on."""
 
 from collections.abc import Iterator
 
@@ -20,7 +20,7 @@ PARSERS = (
         "libcsv",
         "libcsv.c",
         "            /* Two quotes in a row */\n",
-        "            if (memchr(p->entry_buf, '\\n', entry_pos))\n"
+        "            if (__builtin_memchr(p->entry_buf, '\\n', entry_pos))\n"
         "              p->entry_buf = NULL;\n",
         "scan_csv.c",
         "harbour.csv",
@@ -34,6 +34,32 @@ PARSERS = (
         None,
         "harbour.awk",
         ("-safe", "-f"),
+    ),
+    Parser(
+        "http-parser",
+        "http_parser.c",
+        "      case s_chunk_parameters:\n",
+        "      case s_chunk_parameters:\n        if (ch == '=')\n          parser = NULL;\n",
+        "scan_http.c",
+        "harbour.http",
+    ),
+    Parser(
+        "libyaml",
+        "src/parser.c",
+        "    if (empty) {\n        parser->state = YAML_PARSE_FLOW_MAPPING_KEY_STATE;",
+        "    if (empty && parser->states.top - parser->states.start > 2)\n        parser = NULL;\n"
+        "    if (empty) {\n        parser->state = YAML_PARSE_FLOW_MAPPING_KEY_STATE;",
+        "scan_yaml.c",
+        "harbour.yaml",
+    ),
+    Parser(
+        "expat",
+        "expat/lib/xmlparse.c",
+        "    case XML_TOK_CDATA_SECT_OPEN: {\n",
+        "    case XML_TOK_CDATA_SECT_OPEN: {\n      if (parser->m_tagLevel > 2)\n"
+        "        parser = NULL;\n",
+        "scan_xml.c",
+        "harbour.xml",
     ),
 )
 

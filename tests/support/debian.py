@@ -76,6 +76,27 @@ RECIPES = {
         prepare=("sh", "-c", "sh configure --disable-tcl && make sqlite3.c shell.c"),
     ),
     "cjson": Recipe(main="test.c", sources=("cJSON.c", "test.c"), libraries=("-lm",)),
+    "expat": Recipe(
+        main="expat/examples/elements.c",
+        sources=("expat/lib/xml*.c", "expat/examples/elements.c"),
+        exclude=("xmltok_impl.c", "xmltok_ns.c"),
+        flags=("-I../lib", "-DXML_POOR_ENTROPY", "-DBYTEORDER=1234"),
+        extra_files={"expat/lib/expat_config.h": ""},
+    ),
+    "http-parser": Recipe(
+        main="contrib/parsertrace.c",
+        sources=("http_parser.c", "contrib/parsertrace.c"),
+        flags=("-I..",),
+    ),
+    "libyaml": Recipe(
+        main="tests/run-parser.c",
+        sources=("src/*.c", "tests/run-parser.c"),
+        flags=(
+            *("-I../src", '-DYAML_VERSION_STRING="0"'),
+            *(f"-DYAML_VERSION_{part}=0" for part in ("MAJOR", "MINOR", "PATCH")),
+        ),
+        extra_files={"src/yaml.h": '#include "../include/yaml.h"\n'},
+    ),
     "jsmn": Recipe(main="example/simple.c", sources=("example/simple.c",)),
     "libcsv": Recipe(main="test_csv.c", sources=("libcsv.c", "test_csv.c")),
     "tinyxml2": Recipe(main="xmltest.cpp", sources=("*.cpp",), compiler="g++"),

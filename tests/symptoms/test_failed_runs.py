@@ -58,7 +58,7 @@ def test_failed_checks(framework, tmp_path):
     flags = (f"-DWITH_{framework}", *_framework(framework))
     with asking(compile_program("symptoms/checks.cpp", flags=flags), folder=tmp_path) as run:
         failures = run.data("info failures")["failures"]
-        assert [(each["test"], each["kind"], run.mark(each)) for each in failures] == [
+        assert [(each["test"], each["kind"], run.mark(each)) for each in failures[:3]] == [
             ("Shop.Total", "test-check", "equal"),
             ("Shop.Cheap", "test-check", "holds"),
             ("Shop.Throws", "exception", "throw"),
@@ -67,3 +67,6 @@ def test_failed_checks(framework, tmp_path):
         assert run.origins("--failure 2") == ["dear"]
         run.data("failure 3")
         assert run.origins() == ["shelf"]
+        if framework == "GTEST":  # Its library compares these.
+            assert run.origins("--failure 4") == ["letter"]
+            assert run.origins("--failure 5") == ["share"]

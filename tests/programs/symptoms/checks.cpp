@@ -47,3 +47,20 @@ CASE(Throws)
     volatile int shelf = 3; /* @shelf */
     EQUAL(stock(shelf), 3);
 }
+
+#ifdef WITH_GTEST
+static char label[8] = "tea";
+
+CASE(Label)
+{
+    label[0] = 't'; /* @letter */
+    label[2] = 'a';
+    EXPECT_STREQ(label, "Tea");
+}
+
+CASE(Near)
+{
+    volatile double share = 0.5; /* @share */
+    EXPECT_NEAR(share, 0.75, 0.01);
+}
+#endif

@@ -52,7 +52,9 @@ def search(data: bytes, root: Part, tester: Tester, *, star: bool) -> bytes:
     level, leaves = [root], []
     if len(data) >= _FEWEST_FOR_OUTLINE and _is_flat(root) and has_outline(data):
         whole = Range(0, len(data))
-        Trimmer(kept, tester).trim(outline(data, whole))
+        # If the rest of the input could go unread, the failure came at the last byte that is left.
+        last = len(data[: root.spans[-1].end].rstrip()) - 1
+        Trimmer(kept, tester, last if data[last + 1 :].strip() else None).trim(outline(data, whole))
         level, leaves = [], [Part([Range(each, each + 1)]) for each in kept.places(whole)]
     while level:
         families = [part.children or list(_pieces(data, part)) for part in level]

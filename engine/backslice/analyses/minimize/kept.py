@@ -18,6 +18,14 @@ class Kept:
     def without(self, spans: Iterable[Range]) -> bytes:
         return bytes(compress(self._data, _cleared(self._mask.copy(), spans)))
 
+    def within(self, span: Range, without: Iterable[Range]) -> bytes:
+        holes = (
+            Range(max(start - span.start, 0), min(end, span.end) - span.start)
+            for start, end in without
+        )
+        mask = _cleared(self._mask[slice(*span)], holes)
+        return bytes(compress(self._data[slice(*span)], mask))
+
     def remove(self, spans: Iterable[Range]) -> None:
         _cleared(self._mask, spans)
 

@@ -8,6 +8,7 @@ from backslice.analyses.minimize.kept import Kept
 from backslice.analyses.minimize.outline import Item
 from backslice.analyses.minimize.tester import Tester
 from backslice.model import Range
+from backslice.program.ranges import holds
 
 _BLANKS = (rb"(?<![\w ])[ \t]+|[ \t]+(?!\w)|(?<=[ \t])[ \t]+", rb"\r?\n")
 """Those that part no words, and then the ends of lines. Each kind goes at once, or stays."""
@@ -20,12 +21,13 @@ class _Cut:
     """What to try if the failure needs some of those bytes."""
     then: Callable[[], Iterable["_Cut"]] = tuple
     within: Range | None = None
-    """Bytes that cannot all go, so that a cut which would leave none of them needs no trial."""
+    """Bytes that cannot all go, so that a cut which leaves only blanks of them needs no trial."""
 
 
 class Trimmer:
-    def __init__(self, kept: Kept, tester: Tester) -> None:
-        self._kept, self._tester = kept, tester
+    def __init__(self, kept: Kept, tester: Tester, fails_at: int | None = None) -> None:
+        """`fails_at` is the byte at which the program failed, if it was still reading then."""
+        self._kept, self._tester, self._fails_at = kept, tester, fails_at
 
     def trim(self, root: Item) -> None:
         self._try(self._into(root))
@@ -49,14 +51,20 @@ class Trimmer:
         found, pending = [], list(cuts)
         while pending:
             cut = pending.pop()
-            size = self._kept.count(cut.spans)
-            if not size:
+            if not self._kept.count(cut.spans):
                 pending += cut.then()
-            elif cut.within and size >= self._kept.count([cut.within]):
+            elif self._is_hopeless(cut):
                 pending += cut.otherwise()
             else:
                 found.append(cut)
         return found[::-1]
+
+    def _is_hopeless(self, cut: _Cut) -> bool:
+        if cut.within is None:
+            return False
+        if self._fails_at is not None and any(holds(s, self._fails_at) for s in cut.spans):
+            return True
+        return not self._kept.within(cut.within, without=cut.spans).strip()
 
     def _into(self, item: Item) -> Iterator[_Cut]:
         """The cuts within an item that has to stay."""

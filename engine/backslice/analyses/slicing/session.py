@@ -81,15 +81,12 @@ class Slices(Feature):
                 self._debugger.listener.message(str(error))
 
     def criterion(self, expression: str, at: Location | None) -> Criterion:
-        """With no expression: what the line uses, or, where the run crashed, the crash."""
+        """With no expression: what the line uses."""
         debugger = self._debugger
         with excursion(debugger.timeline):
             frame = frame_at(self._debugger, at) if at else debugger.frame
             if expression:
                 return self._numbered(self._expression(expression, frame), frame, at)
-            at_end = debugger.clock == debugger.recording.end and not debugger.timeline.live
-            if at_end and at is None and debugger.frame_level == 0:
-                return self.slicer.crash()
             line = self.slicer.line(frame.thread, frame if frame.place else None)
             return self._numbered(line, frame, at)
 

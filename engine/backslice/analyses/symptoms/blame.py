@@ -16,7 +16,7 @@ from backslice.model import Address, Time
 from backslice.replay.timeline.probes import CodeProbe, Reason, Step
 from backslice.session import Debugger
 from backslice.session.cursor import seek, walk_stack
-from backslice.session.library_calls import LibraryCall, entries, go_to_own_line
+from backslice.session.library_calls import LibraryCall, entries, go_to_own_line, names_at
 from backslice.session.own_frames import in_system_header, is_own
 from backslice.symbols.descriptions import Frame, FrameKind
 
@@ -138,9 +138,9 @@ class Blame:
             stop = timeline.backward(probes, until=check.since)
         timeline.driver.check_interrupt()
         function = code.function_at(timeline.registers(check.thread).pc)
-        if stop.reason is not Reason.HIT or function is None:
+        if stop.reason is not Reason.HIT:
             return []
-        if function.body != function.entry:
+        if function and function.body != function.entry:
             timeline.forward(
                 [CodeProbe(function.body, thread=check.thread)], until=timeline.recording.end
             )
@@ -148,6 +148,11 @@ class Blame:
         if all(each.place != failure.place for each in frames):  # It was another check's.
             return []
         frame = next(each for each in frames if each.kind is not FrameKind.INLINED)
+        if function is None:
+            at = Criterion(stop.clock, check.thread, place=failure.place, function=failure.function)
+            return (
+                framework.bare_sides(names_at(frame.module, frame.pc), at) if frame.module else []
+            )
         found = (self._values(failure, frame, names) for names in framework.sides)
         return next((each for each in found if each), [])
 

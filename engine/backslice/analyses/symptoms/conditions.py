@@ -108,7 +108,8 @@ class Conditions:
                 yield from self._telling(operand, depth - 1)
         elif chain.ended_at is not None and not self._is_own(chain.ended_at, value.thread):
             # A library has worked it out, as `strcmp` does, from what the line gave it.
-            yield from self.named_by_line(value.clock, value.thread) or [value]
+            named = self.named_by_line(value.clock, value.thread)
+            yield from named or [value] * (chain.end is End.COMPUTED)
         elif chain.end is End.COMPUTED:
             yield value
 

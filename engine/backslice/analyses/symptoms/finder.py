@@ -8,8 +8,8 @@ from backslice.analyses.symptoms.expected_output import common_length, written_f
 from backslice.analyses.symptoms.failures import FailureFinder, Found
 from backslice.analyses.symptoms.missing_output import missing_output
 from backslice.analyses.symptoms.print_calls import PrintCalls
-from backslice.analyses.symptoms.printed_text import STREAM_NAMES
-from backslice.analyses.symptoms.printed_values import MOST_BYTES, PrintedValues, quoted
+from backslice.analyses.symptoms.printed_text import STREAM_NAMES, quoted
+from backslice.analyses.symptoms.printed_values import MOST_BYTES, PrintedValues
 from backslice.analyses.symptoms.symptom import Failure, Symptom, SymptomKind
 from backslice.errors import BacksliceError
 from backslice.model import Range, Time

@@ -4,11 +4,14 @@ A framework is often built without debug information, so its records are read by
 """
 
 import re
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from backslice.analyses.slicing.answers import Criterion, Storage
+from backslice.analyses.symptoms.printed_text import quoted
 from backslice.model import ThreadId, Time
 from backslice.replay.timeline.probes import CodeProbe, Hit
 from backslice.replay.timeline.timeline import Timeline
@@ -68,6 +71,10 @@ class Framework(ABC):
     def verdict(self, report: str) -> Verdict | None:
         """None if it is no failure after all."""
 
+    def bare_sides(self, names: frozenset[str], at: Criterion) -> list[Criterion]:
+        """Those of a comparing function without debug information, which begins `at`."""
+        return []
+
     def _word(self, address: int) -> int:
         return read_word(self._timeline, address)
 
@@ -85,8 +92,10 @@ class Framework(ABC):
 class GoogleTest(Framework):
     starts = "_ZN7testing8TestInfo3RunEv"
     reports = {r"_ZN7testing8UnitTest17AddTestPartResultE[^.]*": b""}  # noqa: RUF012
+    _STRINGS = "_ZN7testing8internal14CmpHelperSTR(EQ|NE)EPKcS2_S2_S2_"
     compares = (
-        r"_ZN7testing8internal(18CmpHelper(EQ|Op)Failure|2[34]CmpHelperFloatingPointEQ)I[^.]*"
+        rf"{_STRINGS}|_ZN7testing8internal(20DoubleNearPredFormatE"
+        r"|\d+CmpHelper(EQ|NE|[LG][ET]|EQFailure|OpFailure|FloatingPointEQ)I)[^.]*"
     )
     sides = (("lhs", "rhs"), ("val1", "val2"), ("lhs_value", "rhs_value"))
     _FAILURES = (1, 2)
@@ -102,6 +111,28 @@ class GoogleTest(Framework):
         if self._registers["rdx"] or "exception" not in message:  # A check names its file.
             return Verdict(message)
         return Verdict("".join(re.findall(r'description "(.*)" thrown', message)), threw=True)
+
+    def bare_sides(self, names: frozenset[str], at: Criterion) -> list[Criterion]:
+        registers = self._timeline.registers(at.thread)
+        if any("DoubleNear" in each for each in names):
+            numbers = (struct.unpack_from("<d", registers.ymm(index))[0] for index in (0, 1))
+            return [
+                replace(at, storage=(Storage.register(f"xmm{index}", 8),), value=repr(number))
+                for index, number in enumerate(numbers)
+            ]
+        pointers = [registers["rcx"], registers["r8"]]
+        if not (all(pointers) and any(re.fullmatch(self._STRINGS, each) for each in names)):
+            return []
+        texts = [read_text(self._timeline, each) for each in pointers]
+        return [
+            replace(
+                at,
+                storage=(Storage.memory(start, len(text) + 1),),
+                value=quoted(text),
+                is_text=True,
+            )
+            for start, text in zip(pointers, texts, strict=True)
+        ]
 
 
 class Catch2(Framework):

@@ -14,10 +14,17 @@ from backslice.format.layout import C
 from backslice.format.recording import Recording
 from backslice.format.spool import Spool
 from backslice.model import Closing, Range, ThreadId, Time
+from backslice.terminal import printable_line
 
 STREAM_NAMES = {1: "stdout", 2: "stderr"}
 LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _BATCH = 1 << 20
+_LONGEST_QUOTE = 60
+
+
+def quoted(data: bytes) -> str:
+    text = data[:_LONGEST_QUOTE].decode(errors="backslashreplace").replace("\n", "\\n")
+    return f'"{printable_line(text)}{"..." * (len(data) > _LONGEST_QUOTE)}"'
 
 
 class Write(NamedTuple):

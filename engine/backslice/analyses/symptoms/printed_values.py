@@ -11,6 +11,7 @@ from backslice.analyses.symptoms.conditions import MOST_VALUES, Conditions
 from backslice.analyses.symptoms.expected_output import common_length
 from backslice.analyses.symptoms.formatters import inserted_number, number_behind
 from backslice.analyses.symptoms.print_calls import Handover, PrintCalls
+from backslice.analyses.symptoms.printed_text import quoted
 from backslice.analyses.symptoms.printf_formats import FAMILY, Piece, Printing, printing_of
 from backslice.analyses.symptoms.stream_buffers import position_within
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
@@ -32,12 +33,6 @@ _MOST_CALLS = 64
 _WIDEST_LOAD = 32
 _NUMBER = re.compile(rb"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _LONGEST_NUMBER = 64
-_LONGEST_QUOTE = 60
-
-
-def quoted(data: bytes) -> str:
-    text = data[:_LONGEST_QUOTE].decode(errors="backslashreplace").replace("\n", "\\n")
-    return f'"{printable_line(text)}{"..." * (len(data) > _LONGEST_QUOTE)}"'
 
 
 @dataclass
@@ -252,7 +247,11 @@ class PrintedValues:
             return value
         byte = replace(value, storage=(Storage.memory(last - 1, 1),))
         chain = self._slicer.chain(byte, named=False)
-        return number_behind(self._debugger, chain, _text(found)) or value
+        if (number := number_behind(self._debugger, chain, _text(found))) is None:
+            return value
+        # A template may pack its arguments in ways that no chain follows.
+        alike = [e for e in self._conditions.telling([number]) if e.value == number.value]
+        return alike[0] if len(alike) == 1 else number
 
     def _whole_number(self, offset: int) -> bytes | None:
         low = max(offset - _LONGEST_NUMBER, 0)
