@@ -1,11 +1,11 @@
-"""Like `minimize`, on flat scanners and table-driven parsers that it was not tuned on."""
+"""Like `minimize`, on flat scanners and table-driven parsers."""
 
 from collections.abc import Iterator
 
 from benchmarks.harness import Bench, Figure
 from benchmarks.suites.minimize import Parser, compare
 
-PARSERS = (
+HELD_OUT = (
     Parser(
         "jsmn",
         "jsmn.h",
@@ -43,6 +43,9 @@ PARSERS = (
         "scan_http.c",
         "harbour.http",
     ),
+)
+
+TUNED = (
     Parser(
         "libyaml",
         "src/parser.c",
@@ -65,4 +68,5 @@ PARSERS = (
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    return compare(bench, PARSERS, ["idthdd"])
+    yield from compare(bench, HELD_OUT, ["idthdd"])
+    yield from compare(bench, TUNED, ["idthdd"])

@@ -50,12 +50,13 @@ def search(data: bytes, root: Part, tester: Tester, *, star: bool) -> bytes:
     """Step 3. With `star`, the leaves that are left are considered again, as one last level."""
     kept = Kept(data, root.spans)
     level, leaves = [root], []
-    if len(data) >= _FEWEST_FOR_OUTLINE and _is_flat(root) and has_outline(data):
+    if len(data) >= _FEWEST_FOR_OUTLINE and has_outline(data):
         whole = Range(0, len(data))
         # If the rest of the input could go unread, the failure came at the last byte that is left.
         last = len(data[: root.spans[-1].end].rstrip()) - 1
         Trimmer(kept, tester, last if data[last + 1 :].strip() else None).trim(outline(data, whole))
-        level, leaves = [], [Part([Range(each, each + 1)]) for each in kept.places(whole)]
+        if _is_flat(root):
+            level, leaves = [], [Part([Range(each, each + 1)]) for each in kept.places(whole)]
     while level:
         families = [part.children or list(_pieces(data, part)) for part in level]
         leaves += [part for part, family in zip(level, families, strict=True) if not family]

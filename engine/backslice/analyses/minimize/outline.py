@@ -10,7 +10,7 @@ from itertools import pairwise
 from backslice.model import Range
 
 _TOKEN = re.compile(
-    rb"""(?P<word>[\w\x80-\xff]+)|\s+"""
+    rb"""(?P<word>[\w\x80-\xff]+)|(?:[^\S\n]*+\n)++|\s+"""
     rb"""|(?P<quoted>"(?:\\.|[^"\\\n])*+"|(?<!\w)'(?:\\.|[^'\\\n]){0,200}+'(?!\w))"""
     rb"""|(?P<close>[)\]}]|</(?P<ended>[\w:.-]+)\s*>)"""
     rb"""|(?P<open>[(\[{]|<(?P<begun>[A-Za-z][\w:.-]*+)(?:[\s/][^<>]*+)?>)|.""",
@@ -115,7 +115,8 @@ def _list(data: bytes, items: list[Item], span: Range, level: int = 0) -> Item:
     ]
     edges, has_ended = [0], False
     for index, (each, text) in enumerate(zip(items, texts, strict=True)):
-        if has_ended and not text.isspace() and (separator or not each.is_sign):
+        is_indent = separator == b"\n" and separator not in text
+        if has_ended and (is_indent or not text.isspace()) and (separator or not each.is_sign):
             edges.append(index)
             has_ended = False
         has_ended |= separates[index] or (separator == b";" and text.endswith(b"}"))
