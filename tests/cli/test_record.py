@@ -85,7 +85,7 @@ def test_warnings_about_the_build(tmp_path):
     assert "changed after the build" in backslice("record", stale.path, cwd=tmp_path).stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGABRT])
 def test_a_signal_to_the_recorder_ends_the_program_and_not_the_recording(tmp_path, number):
     command = [script("backslice"), "record", compile_program("replay/endless.c").path]
     with subprocess.Popen(

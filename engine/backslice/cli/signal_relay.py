@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 _KEYBOARD_SIGNALS = (signal.SIGINT, signal.SIGQUIT)
-_ENDING_SIGNALS = (*_KEYBOARD_SIGNALS, signal.SIGTERM, signal.SIGHUP)
-_RELAYED_SIGNALS = (*_ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2)
+_ENDING_SIGNALS = (*_KEYBOARD_SIGNALS, signal.SIGTERM, signal.SIGHUP, signal.SIGABRT)
+_RELAYED_SIGNALS = (*_ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2, signal.SIGTRAP)
 
 
 class SignalRelay:

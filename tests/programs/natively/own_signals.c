@@ -1,4 +1,6 @@
 #include "probe.h"
+#include <poll.h>
+#include <sys/select.h>
 #include <ucontext.h>
 
 static volatile int value;
@@ -57,4 +59,15 @@ int main(int argc, char **argv)
     sigaction(SIGUSR1, &action, NULL);
     raise(SIGUSR1);
     say("mask of an undeferred handler %d", value);
+
+    sigset_t while_waiting = {0};
+    sigaddset(&while_waiting, SIGHUP);
+    signal(SIGUSR1, look_at_mask);
+    sigprocmask(SIG_BLOCK, &both, NULL);
+    for (int selects = 0; selects < 2; selects++) {
+        raise(SIGUSR1);
+        int error = ERROR_OF(selects ? pselect(0, NULL, NULL, NULL, NULL, &while_waiting)
+                                     : ppoll(NULL, 0, NULL, &while_waiting));
+        say("mask after a wait %d %d, then %d", error, value, is_blocked(SIGHUP));
+    }
 }

@@ -16,6 +16,13 @@ static Span unlogged_frame;
 static UInt frame_thread;
 static ULong frames_made;
 
+/* The latest call that was interrupted while it had its own mask, until a handler has got that. */
+static struct {
+    ThreadId tid;
+    ULong clock;
+    vki_sigset_t mask;
+} wait;
+
 static Bool is_fault(const SignalInfo *signal)
 {
     return (Long)signal->code > 0 && (signal->number == VKI_SIGSEGV || signal->number == VKI_SIGBUS ||
@@ -85,6 +92,42 @@ static void frame_made(Addr address, SizeT size, ThreadId tid)
     watch_syscall_access(frame_thread, unlogged_frame.address, size, ACCESS_WRITE);
 }
 
+static Bool is_readable(Addr address, SizeT size)
+{
+    return guest_accessible(address, size, VKI_PROT_READ) == size;
+}
+
+void signals_call_interrupted(ThreadId tid)
+{
+    enum { SYS_EPOLL_PWAIT2 = 441 };
+    const Syscall *call = &recorded_thread(tid)->syscall;
+    Addr mask = 0;
+    if (call->number == __NR_ppoll)
+        mask = call->arg[3];
+    else if (call->number == __NR_epoll_pwait || call->number == SYS_EPOLL_PWAIT2)
+        mask = call->arg[4];
+    else if (call->number == __NR_pselect6 && is_readable(call->arg[5], sizeof mask))
+        mask = *(const Addr *)call->arg[5];
+    signals_log_frame();
+    if (is_readable(mask, sizeof wait.mask))
+        wait = (__typeof__(wait)){tid, clock_now, *(const vki_sigset_t *)mask};
+}
+
+/* The core forgets the mask of an interrupted wait, and with SA_NODEFER the handler's own. */
+static void give_handler_its_mask(void)
+{
+    vki_sigaction_fromK_t action;
+    VG_(do_sys_sigaction)(latest.number, NULL, &action);
+    Bool has_waited = wait.tid == latest_thread && wait.clock == clock_now;
+    if (has_waited) {
+        wait.mask.sig[0] |= action.sa_flags & VKI_SA_NODEFER ? 0 : 1ULL << (latest.number - 1);
+        VG_(do_sys_sigprocmask)(latest_thread, VKI_SIG_SETMASK, &wait.mask, NULL);
+        wait.tid = VG_INVALID_THREADID;
+    }
+    if (has_waited || action.sa_flags & VKI_SA_NODEFER)
+        VG_(do_sys_sigprocmask)(latest_thread, VKI_SIG_BLOCK, &action.sa_mask, NULL);
+}
+
 void signals_log_frame(void)
 {
     if (!unlogged_frame.size)
@@ -93,12 +136,8 @@ void signals_log_frame(void)
     SizeT size = guest_accessible(start, unlogged_frame.size, VKI_PROT_WRITE);
     log_bytes(frame_thread, CAUSE_SIGNAL, start, (const void *)start, size);
     unlogged_frame.size = 0;
-
-    /* The core forgets the handler's own mask if it has SA_NODEFER. */
-    vki_sigaction_fromK_t action;
-    VG_(do_sys_sigaction)(latest.number, NULL, &action);
-    if (action.sa_flags & VKI_SA_NODEFER && VG_(is_valid_tid)(latest_thread))
-        VG_(do_sys_sigprocmask)(latest_thread, VKI_SIG_BLOCK, &action.sa_mask, NULL);
+    if (VG_(is_valid_tid)(latest_thread))
+        give_handler_its_mask();
 }
 
 /* The core delivers one signal at a time. Linux puts a frame on the stack for each that is pending,

@@ -12,6 +12,9 @@ void signals_report(ThreadId tid, const vki_siginfo_t *info);
 /* A gather that faults keeps the elements that it has loaded, which a replay must be told. */
 void signals_log_unfinished(ThreadId tid);
 
+/* After a system call that failed with EINTR, which may have waited with a mask of its own. */
+void signals_call_interrupted(ThreadId tid);
+
 /* The core fills a handler's frame after it tells us of it. Call before any code runs. */
 void signals_log_frame(void);
 

@@ -7,6 +7,7 @@
 #include "record/limits.h"
 #include "record/log.h"
 #include "record/mappings.h"
+#include "record/signals.h"
 #include "record/suspects.h"
 #include "record/threads.h"
 #include "shared/calls.h"
@@ -175,6 +176,8 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
         follow_success(tid, &thread->syscall, sr_Res(result));
     else if (is_exec(number))
         log_note(NOTE_EXEC_FAILED, thread->number, NULL, 0);
+    if (sr_isError(result) && sr_Err(result) == VKI_EINTR)
+        signals_call_interrupted(tid);
     shared_after_syscall(&thread->syscall);
 }
 
