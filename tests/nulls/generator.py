@@ -44,7 +44,7 @@ class _Writer:
 
     def pointer(self):
         kind = self.random.random()
-        if kind < 0.13:
+        if kind < 0.2:
             return "NULL"
         if kind < 0.45:
             return self.pick(["&x", "&y", "&s->n"])

@@ -135,14 +135,20 @@ def newest_glibc():
     return filled_once(_CACHE / "newest-glibc", fetch) / "tree/usr/lib/x86_64-linux-gnu"
 
 
-def _build(package, recipe, optimize, folder):
+def prepare_sources(package, folder):
+    """Copies the package to the folder, and returns the files that its program is built from."""
+    recipe = RECIPES[package]
     shutil.copytree(source_tree(package), folder, dirs_exist_ok=True, symlinks=True)
     for name, text in recipe.extra_files.items():
         (folder / name).write_text(text)
     if recipe.prepare:
         _run(recipe.prepare, folder)
     found = [file for pattern in recipe.sources for file in sorted(folder.glob(pattern))]
-    sources = [file for file in found if file.name not in recipe.exclude]
+    return [file for file in found if file.name not in recipe.exclude]
+
+
+def _build(package, recipe, optimize, folder):
+    sources = prepare_sources(package, folder)
     compiler = [recipe.compiler, "-g", optimize, *recipe.flags]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda file: _run([*compiler, "-c", file.name], file.parent), sources))

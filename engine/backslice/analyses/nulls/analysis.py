@@ -20,7 +20,7 @@ from backslice.analyses.nulls.workers import in_parallel
 from backslice.errors import BacksliceError
 from backslice.model import Progress
 
-_ORIGINS_PER_USE = 3
+_ORIGINS_PER_USE = 8
 _DEEPEST_PYTHON = 8000
 """Python frames, of which a level of C's nesting takes up to five."""
 

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import networkx as nx
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.jobs import Jobs
 from backslice.analyses.nulls.program import Program
-from backslice.analyses.nulls.qualifiers import EVERYWHERE, Edge
+from backslice.analyses.nulls.qualifiers import CELL, EVERYWHERE, Edge
 from backslice.analyses.nulls.symbolic.path_search import PathSearch, Search, Witness
 
 STEPS = 1500
@@ -19,16 +20,28 @@ _SECOND_TRY = 10
 _MOST_SECOND_TRIES = 20
 _FARTHEST_CALLER = 5
 _MOST_ROOTS = 2
+_SEARCHES_PER_USE = 3
+_THROUGH_MEMORY = 3
+_FEWEST_SEARCHES = 100
+_FUNCTIONS_PER_SEARCH = 8
 _MOST_CALLERS = 4
 _MOST_TARGETS = 8
 """A call with more targets says little about how each of them is called."""
-_CHECKED_LEVELS = 2
+_CHECKED_LEVELS = 1
 """How many levels of callers must allow a path that rests on what they leave in memory."""
 _HIGHEST_LEVEL = 10
 _CALLERS = "<"
 
 Flow = tuple[Edge, ...]
 _Found = tuple[dict[str, Witness], bool]
+
+
+class _Plan(NamedTuple):
+    length: int
+    use: str
+    origin: str
+    root: str
+    route: set[str]
 
 
 class Confirmer:
@@ -74,29 +87,44 @@ class Confirmer:
         self, flows: Mapping[str, Sequence[Flow]], tested: Iterable[tuple[str, str]]
     ) -> list[Search]:
         """One search for each origin and root, the shortest routes first."""
+        plans = [
+            _Plan(len(route), use, "", root, route)
+            for block, use in tested
+            for root, route in self._roots({block, ir.function_of(use)})
+        ]
+        for use, alternatives in flows.items():
+            ways = sorted(plan for flow in alternatives for plan in self._plans_for(use, flow))
+            plans += ways[: _SEARCHES_PER_USE * self._effort]
         uses: dict[tuple[str, str], set[str]] = defaultdict(set)
         routes: dict[tuple[str, str], set[str]] = defaultdict(set)
-        lengths: dict[tuple[str, str], int] = {}
-        wanted = [(use, "", {block, ir.function_of(use)}, 3) for block, use in tested]
-        for use, alternatives in flows.items():
-            for flow in alternatives:
-                named = (name for edge in flow for name in (edge.block, ir.function_of(edge.site)))
-                involved = {*named, ir.function_of(flow[0].source)}
-                wanted.append((use, flow[0].source, involved, len(flow)))
-        for use, origin, involved, length in wanted:
-            for root, route in self._roots(involved - {EVERYWHERE}):
-                uses[root, origin].add(use)
-                routes[root, origin] |= route
-                lengths[root, origin] = min(length + len(route), lengths.get((root, origin), 1000))
+        for _, use, origin, root, route in sorted(plans):
+            uses[root, origin].add(use)
+            routes[root, origin] |= route
+        most = (
+            _FEWEST_SEARCHES + len(self._program.functions) // _FUNCTIONS_PER_SEARCH
+        ) * self._effort
+        budget = STEPS * self._effort
         return [
-            Search(
-                *key,
-                tuple(sorted(uses[key])),
-                tuple(sorted(routes[key])),
-                STEPS * self._effort,
-                self._effort,
+            Search(*key, tuple(sorted(uses[key])), tuple(sorted(routes[key])), budget, self._effort)
+            for key in list(uses)[:most]
+        ]
+
+    def _plans_for(self, use: str, flow: Flow) -> list[_Plan]:
+        """The block in which a flow was found matters only if it joins two of its own callees."""
+        origin, maker = flow[0].source, ir.function_of(flow[0].source)
+        passed = {maker, *(ir.function_of(edge.site) for edge in flow if edge.site)}
+        cells = sum(edge.target[0] == CELL for edge in flow)
+        is_initial = maker in self._program.initializers
+        roots = [] if is_initial else [way for way in self._roots(passed) if way[0] in passed]
+        roots = roots or self._roots(passed | {edge.block for edge in flow} - {EVERYWHERE})
+        near = [] if is_initial else [w for w in self._ways_up(maker).values() if len(w) == 2]
+        return [
+            _Plan(
+                len(route) + _THROUGH_MEMORY * (cells + is_initial),
+                *(use, origin, root),
+                route | {w[1] for w in near if cells and self._callers.has_edge(w[1], root)},
             )
-            for key in sorted(uses, key=lambda key: (lengths[key], key))
+            for root, route in roots
         ]
 
     def _roots(self, involved: set[str]) -> list[tuple[str, set[str]]]:
@@ -154,7 +182,7 @@ class Confirmer:
                     passed.add(caller)
                     break
             else:
-                is_checked = level >= _CHECKED_LEVELS and not witness.rests_on_arguments
-                is_likely = is_checked or not witness.rests_on_caller
+                is_checked = level >= _CHECKED_LEVELS or not witness.rests_on_memory
+                is_likely = is_checked and not witness.rests_on_arguments
                 return witness if is_likely and not is_ruled_out else None
-        return None if witness.rests_on_caller else witness
+        return None if witness.rests_on_arguments else witness

@@ -83,7 +83,8 @@ class Control:
         graph: nx.DiGraph[int] = nx.DiGraph()
         graph.add_node(-1)
         for index, targets in enumerate(self.successors):
-            graph.add_edges_from((target, index) for target in targets or [-1])
+            returns = isinstance(self._blocks[index].exit, ir.Return)
+            graph.add_edges_from((target, index) for target in ([-1] if returns else targets))
         return dict(nx.immediate_dominators(graph, -1))
 
     def is_unavoidable(self, block: int) -> bool:
@@ -93,16 +94,17 @@ class Control:
             passed = self._post_dominators.get(passed, -1)
         return passed == block
 
-    def region_from(self, start: int) -> tuple[set[int], int] | None:
-        """The blocks from a branch or a loop's head up to where all its ways meet, and that."""
+    def region_from(self, start: int) -> tuple[set[int], int | None]:
+        """The blocks from a branch or a loop's head up to where all its ways meet, and that.
+
+        It is None if they meet only after the function.
+        """
         end = self._post_dominators.get(start, -1)
         while end in self.loops.get(start, ()):
             end = self._post_dominators.get(end, -1)
-        if end < 0:
-            return None
         region, pending = {start}, [start]
         while pending:
             more = set(self.successors[pending.pop()]) - region - {end}
             region |= more
             pending += more
-        return region, end
+        return region, None if end < 0 else end

@@ -26,6 +26,8 @@ Cells = frozenset[str]
 Mode = Literal["", "typed", "symbolic"]
 
 UNKNOWN: Expr = ("unknown",)
+NULL_CONSTANT = "a null constant"
+"""The text of its site."""
 NO_CELLS: Cells = frozenset()
 
 

@@ -50,7 +50,7 @@ class Mix:
         candidates = self._with_callers(self._find_hot(), 4)
         marked = [k for k in candidates if any(b.mode == "symbolic" for b in functions[k].blocks)]
         chosen = dict.fromkeys([*candidates[: MOST_THOROUGH_BLOCKS * effort], *marked])
-        small = sum(map(self._program.size, chosen)) <= _SMALL_PROGRAM
+        small = sum(map(self._program.size, candidates)) <= _SMALL_PROGRAM
         self._execute(chosen, replace(THOROUGH, effort=effort * (4 if small else 1)))
 
     def _find_hot(self) -> list[str]:

@@ -27,6 +27,8 @@ class NullReport:
     """In the order in which they are met."""
     stack: tuple[Place, ...] = ()
     """At the use, innermost first. The outermost function is where the path starts."""
+    assumption: str = ""
+    """What the path takes for granted about the callers of that function."""
 
 
 class Reporter:
@@ -53,7 +55,7 @@ class Reporter:
         if (
             moves
             and self._is_same_line(origin.site, moves[0].site)
-            and self._program.site(origin.site).text == _CONSTANT
+            and self._program.site(origin.site).text == ir.NULL_CONSTANT
         ):
             hops = hops[1:]
         chains = [Chain(tuple(reversed(hops)), title="The null's path")]
@@ -62,7 +64,14 @@ class Reporter:
         place = self._place(use.site)
         stack = (place, *map(self._place, reversed(use.callers)))
         message = self._message(use.site, "can be")
-        return NullReport(place, message, tuple(chains), tuple(map(self._hop, conditions)), stack)
+        root, assumption = ir.function_of((*use.callers, use.site)[0]), ""
+        is_conditional = witness.rests_on_arguments or witness.rests_on_memory
+        if is_conditional and not self._program.is_main(root):
+            assumption = (
+                f"That is if `{stack[-1].function}` can be called so that these conditions hold."
+            )
+        hops = list(map(self._hop, conditions))
+        return NullReport(place, message, tuple(chains), tuple(hops), stack, assumption)
 
     def unconfirmed(self, use: str, flow: Sequence[Edge]) -> NullReport:
         origin = flow[0].source
@@ -113,6 +122,3 @@ class Reporter:
         }
         callers = tuple(map(self._place, reversed(step.callers)))
         return Hop(self._place(step.site), note=notes[step.kind], callers=callers)
-
-
-_CONSTANT = "a null constant"

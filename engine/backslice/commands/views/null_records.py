@@ -22,6 +22,8 @@ class NullFinding(SourceLine):
     """Those of the whole path, in the order in which they are met."""
     stack: list[SourceLine]
     """At the use, innermost first."""
+    assumption: str
+    """What the path takes for granted about how it is entered, if anything."""
 
 
 class LeftOut(Record):

@@ -93,7 +93,13 @@ class NullView:
 
     def finding(self) -> Finding:
         marks = (
-            Mark(each.place, each.message, "warning", POSSIBLE_NULL, chains=each.chains)
+            Mark(
+                each.place,
+                f"{each.message} {each.assumption}".rstrip(),
+                "warning",
+                POSSIBLE_NULL,
+                chains=each.chains,
+            )
             for each in self.confirmed
         )
         return Finding(None, "analyze", "analyze", self.summary(), tuple(marks))
@@ -127,6 +133,8 @@ def _report_lines(report: NullReport, label: str = POSSIBLE_NULL) -> Iterator[st
     for chain in report.chains:
         yield f"  {chain.title}:"
         yield from chain_lines(chain, _HOPS_SHOWN)
+    if report.assumption:
+        yield f"  {report.assumption}"
     yield ""
 
 
@@ -143,4 +151,5 @@ def _record(report: NullReport) -> NullFinding:
         [list(map(_step, chain.hops)) for chain in report.chains],
         list(map(_step, report.conditions)),
         [SourceLine(each.file, each.line, each.function) for each in report.stack],
+        report.assumption,
     )

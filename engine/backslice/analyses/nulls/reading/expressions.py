@@ -184,7 +184,7 @@ class Expressions(Builder, ABC):
             case Kind.STRING:
                 return "string", string_bytes(node)
             case Kind.NULLPTR:
-                return "null", self.site(node, "a null constant")
+                return "null", self.site(node, ir.NULL_CONSTANT)
             case Kind.LABEL_ADDRESS:
                 return self.label_address(node.children[0].name)
             case Kind.STATEMENT_EXPRESSION:
@@ -217,7 +217,7 @@ class Expressions(Builder, ABC):
             return self.call(inner, to.target)
         value = self.value(node)
         if to.is_address and value == 0 and not source.is_address:
-            return "null", self.site(node, "a null constant")
+            return "null", self.site(node, ir.NULL_CONSTANT)
         if to.kind == "record" and source.kind != "record":
             return UNKNOWN
         if to.as_value is None or source.as_value is None:

@@ -18,6 +18,8 @@ _FLAGS = (
     *("-x", "c", "-Wno-everything", "-ferror-limit=0", "-fbracket-depth=1000"),
     *("-idirafter", str(HEADERS), "-idirafter", str(Path(__file__).with_name("include"))),
 )
+_UNTRANSLATABLE = (Unsupported, RecursionError, ValueError, IndexError, OverflowError)
+"""The last three are how a tree of an unexpected shape shows."""
 _MISSING_HEADER = re.compile(r"'(.*)' file not found")
 
 
@@ -68,7 +70,8 @@ def _translate(declarations: Declarations) -> ir.Unit:
     unit = ir.Unit([], [], declarations.system_functions, declarations.marked_functions(), {}, [])
 
     def left_out(node: Node, error: Exception) -> None:
-        cause = "it nests too deeply" if isinstance(error, RecursionError) else error
+        causes = {RecursionError: "it nests too deeply", Unsupported: str(error)}
+        cause = causes.get(type(error), "it has a construct that is not understood")
         unit.problems.append(f"`{node.name}` is left out: {cause}. Simplify it.")
 
     for node in declarations.variables.values():
@@ -76,7 +79,7 @@ def _translate(declarations: Declarations) -> ir.Unit:
         translator = Translator(declarations, f"={name}@{declarations.unit}", "")
         try:
             unit.globals.append(translator.translate_global(node, name))
-        except (Unsupported, RecursionError) as error:
+        except _UNTRANSLATABLE as error:
             left_out(node, error)
     definitions = dict(declarations.definitions)
     declarations.named += [
@@ -90,7 +93,7 @@ def _translate(declarations: Declarations) -> ir.Unit:
         try:
             unit.functions.append(translator.translate_function(node))
             unit.globals += translator.statics
-        except (Unsupported, RecursionError) as error:
+        except _UNTRANSLATABLE as error:
             if not node.in_system_header:
                 left_out(node, error)
     for function in unit.functions:

@@ -6,9 +6,13 @@ from math import inf
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.program import Program
+from backslice.analyses.nulls.symbolic.path_state import Frame, Path
 
 _CALL = 15
 """What a call is taken to cost, in instructions."""
+_FAILURE = 150
+"""Added for a block that yields null. The shortest way out of a function is most often an error."""
+_DEAD_END = 40
 
 
 def sites_in(step: ir.Instruction | ir.Exit) -> Iterator[str]:
@@ -27,6 +31,12 @@ class Compass:
         self._program, self._goals, self._route = program, goals, route
         self._holders = set(map(ir.function_of, goals))
         self._distances: dict[str, list[float]] = {}
+        self._scans: dict[str, list[tuple[float, float]]] = {}
+
+    def avoid(self, key: str, block: int) -> None:
+        if scans := self._scans.get(key):
+            scans[block] = scans[block][0] + _DEAD_END, scans[block][1] + _DEAD_END
+            self._distances.pop(key, None)
 
     def of_blocks(self, key: str) -> list[float]:
         if key not in self._distances:
@@ -44,7 +54,9 @@ class Compass:
         return min(direct, through + min(onward, default=inf))
 
     def _spread(self, key: str, found: list[float]) -> None:
-        scans = [self._scan(key, block, 0) for block in self._program.functions[key].blocks]
+        if key not in self._scans:
+            self._scans[key] = [self._scan(key, b, 0) for b in self._program.functions[key].blocks]
+        scans = self._scans[key]
         queue = [(direct, index) for index, (direct, _) in enumerate(scans) if direct < inf]
         heapq.heapify(queue)
         predecessors = self._program.control(key).predecessors
@@ -62,6 +74,8 @@ class Compass:
             return key in self._holders and any(site in self._goals for site in sites_in(step))
 
         direct, cost = inf, 1.0
+        if not self._goals and isinstance(block.exit, ir.Return):
+            cost += _FAILURE * any(sites_in(block.exit))
         for step in block.instructions[start:]:
             if is_goal(step):
                 direct = min(direct, cost)
@@ -75,3 +89,47 @@ class Compass:
         if is_goal(block.exit) or (not self._goals and isinstance(block.exit, ir.Return)):
             direct = min(direct, cost)
         return direct, cost
+
+
+class Guide:
+    """Leads a path to the origin of a null and then to a use, and learns from dead ends."""
+
+    def __init__(
+        self, program: Program, origin: str, uses: Collection[str], route: Collection[str]
+    ) -> None:
+        self._program, self._route = program, route
+        self._to_return = Compass(program, (), ())
+        self._to_origin = Compass(program, [origin], route)
+        self._nearest = {False: inf, True: inf}
+        self.aim_at(uses)
+
+    def aim_at(self, uses: Collection[str]) -> None:
+        self._to_use = Compass(self._program, set(uses), self._route)
+        self._after_return: dict[tuple[object, ...], float] = {}
+        self._nearest[True] = inf
+
+    def distance(self, path: Path, block: int) -> float:
+        compass, key = self._to_use if path.has_null else self._to_origin, path.frame.function.key
+        by_return = self._to_return.of_blocks(key)[block] + self._onward(compass, path.frame)
+        return min(compass.of_blocks(key)[block], by_return)
+
+    def is_progress(self, path: Path) -> bool:
+        """Whether it is nearer to its goal than any path has been."""
+        distance = self.distance(path, path.frame.block)
+        if distance >= self._nearest[path.has_null]:
+            return False
+        self._nearest[path.has_null] = distance
+        return True
+
+    def avoid(self, key: str, block: int) -> None:
+        self._to_return.avoid(key, block)
+
+    def _onward(self, compass: Compass, frame: Frame) -> float:
+        """The distance to the goal once this frame has returned."""
+        if (caller := frame.caller) is None:
+            return inf
+        if (known := self._after_return.get(memo := (compass, frame.callers))) is None:
+            point = caller.function.key, caller.block, caller.index + 1
+            by_return = self._to_return.from_point(*point) + self._onward(compass, caller)
+            known = self._after_return[memo] = min(compass.from_point(*point), by_return)
+        return known

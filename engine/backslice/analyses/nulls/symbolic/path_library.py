@@ -2,7 +2,7 @@
 
 from backslice.analyses.nulls import inference, ir, library
 from backslice.analyses.nulls.program import GLOBAL
-from backslice.analyses.nulls.symbolic.facts import ZERO
+from backslice.analyses.nulls.symbolic.facts import ZERO, domain_of
 from backslice.analyses.nulls.symbolic.machine import key_of
 from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, PathMemory, root_of
 from backslice.analyses.nulls.symbolic.terms import (
@@ -128,12 +128,14 @@ class PathLibrary(PathMemory):
             ways = [(path.copy(), self._new_pointer()), (path, self.born(path, call.site))]
         for each, value in ways:
             each.results = each.results | {key: value}
-            if name != "strlen":
+            if name != "strlen" and not isinstance(value, Null):
                 each.results |= dict.fromkeys((text.root for text in free), 1)
-            if isinstance(value, Null):  # That rests on the text, which a caller may have made.
-                each.assumed |= sum(text.root.symbols for text in free[:1])
-            elif isinstance(value, Term) and any(text.symbols & self.given for text in free):
+            if not any(text.symbols & self.given for text in free):
+                continue
+            if isinstance(value, Term):  # It rests on a text that a caller has made.
                 self.given |= value.symbols
+            else:
+                each.last_on_memory = self.executed
         return ways
 
     def _is_input(self, path: Path, pointer: Value) -> bool:
@@ -146,7 +148,8 @@ class PathLibrary(PathMemory):
     def _was_examined(self, path: Path, text: Term) -> bool:
         """Earlier tests may imply what a search of it finds."""
         return text.root in path.results or any(
-            not isinstance(held.value, Term) or held.value.symbols & path.assumed
-            for held in path.memory.get(text.root, {}).values()
-            if held.bits == 8
+            len(domain) == 1 and domain[0][0] == domain[0][1] != 0
+            for (_, at), held in path.memory.get(text.root, {}).items()
+            if held.bits == 8 and at >= key_of(text, ir.LONG)[1]
+            for domain in [domain_of(path.facts, number(held.value))]
         )

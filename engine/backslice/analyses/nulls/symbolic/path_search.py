@@ -1,18 +1,19 @@
 """Searches for one feasible path from a function's entry, through a null's origin, to a use.
 
 Nothing is merged or summarised, and every callee is executed. The search follows the shortest way
-to its next goal, and comes back to the other ways in the order of how often they stray from it.
+to its next goal, and comes back to the other ways in the order of how often they have strayed since
+it last made progress.
 """
 
 import heapq
 from dataclasses import dataclass
-from itertools import combinations, count
+from itertools import count
 from math import inf
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.control import assigned_by
 from backslice.analyses.nulls.program import Program
-from backslice.analyses.nulls.symbolic.compass import Compass, sites_in
+from backslice.analyses.nulls.symbolic.compass import Guide, sites_in
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, Domain, narrowed, subject_of
 from backslice.analyses.nulls.symbolic.machine import OutOfBudget, ways_out
 from backslice.analyses.nulls.symbolic.path_library import PathLibrary
@@ -23,25 +24,33 @@ from backslice.analyses.nulls.symbolic.path_state import (
     Frame,
     Held,
     Path,
-    Step,
     Trail,
 )
 from backslice.analyses.nulls.symbolic.terms import (
     FIRST_ADDRESS,
     LAST_ADDRESS,
+    MOST,
     Null,
     Number,
     Term,
     Value,
     number,
 )
+from backslice.analyses.nulls.symbolic.witness import (
+    Witness,
+    joins_objects,
+    listed,
+    may_break_invariant,
+    witness_of,
+)
 
 _DEEPEST_CALL = 24
+_DEEPEST_OFF_ROUTE = 7
 _DEEPEST_RECURSION = 6
 _MOST_TARGETS = 4
 _MOST_ROUNDS = {True: 300, False: 40}
 """Of a loop on the route, and of one off it. The rest is skipped."""
-_STRAYING = {True: 1, False: 3}
+_STRAYING = {True: 1, False: 2}
 _REVISIT = 1000
 _NO_CASE = "matches no case"
 
@@ -58,25 +67,6 @@ class Search:
     effort: int = 1
 
 
-@dataclass(frozen=True)
-class Witness:
-    root: str
-    flow: tuple[Step, ...]
-    """From the origin to the use."""
-    conditions: tuple[Step, ...]
-    rests_on_arguments: bool
-    rests_on_caller: bool
-    """On its arguments, or on memory as the caller left it."""
-
-
-def _listed(trail: Trail | None) -> tuple[Step, ...]:
-    steps = []
-    while trail:
-        steps.append(trail.last)
-        trail = trail.earlier
-    return tuple(reversed(steps))
-
-
 class PathSearch(PathLibrary):
     def __init__(self, program: Program, search: Search) -> None:
         super().__init__(program, search.budget, search.effort, program.is_main(search.root))
@@ -84,14 +74,11 @@ class PathSearch(PathLibrary):
         self._wanted = set(search.uses)
         self.found: dict[str, Witness] = {}
         self.consulted.update(search.route)
-        self._to_return = Compass(program, (), ())
-        self._to_origin = Compass(program, [search.origin], search.route)
-        self._to_use = Compass(program, set(self._wanted), search.route)
-        self._after_return: dict[tuple[object, ...], float] = {}
+        self._guide = Guide(program, search.origin, search.uses, search.route)
         self._queue: list[tuple[int, int, Path]] = []
         self._order = count()
         self._strayed = 0
-        self._arguments = 0
+        self._library_origins: set[str] = set()
         holder = program.functions.get(ir.function_of(search.origin))
         steps = (s for b in (holder.blocks if holder else ()) for s in (*b.instructions, b.exit))
         self._origins = {id(step) for step in steps if search.origin in sites_in(step)}
@@ -101,7 +88,7 @@ class PathSearch(PathLibrary):
         registers = {
             name: self.terms.of_type(function.registers[name]) for name in function.parameters
         }
-        self.given = self._arguments = sum(each.symbols for each in registers.values())
+        self.given = self.arguments = sum(each.symbols for each in registers.values())
         start = Path(Frame(function, serial, dict(registers)), has_null=not self._origins)
         if self.starts_program:
             start.guessed = self.program.written_unasked
@@ -126,8 +113,10 @@ class PathSearch(PathLibrary):
 
     def _follow(self, start: Path) -> None:
         path: Path | None = start
+        last = start
         while path and self._wanted:
             self.spend(1)
+            last = path
             frame = path.frame
             if frame.pending:
                 path = self._arrive(path)
@@ -142,6 +131,8 @@ class PathSearch(PathLibrary):
                 path = self._execute(path, step)
             except Ambiguous as ambiguous:
                 path = self._choose(ambiguous.choices)
+        if last.last_choice:
+            self._guide.avoid(*last.last_choice)
 
     def _value(self, path: Path, expression: ir.Expr) -> Value:
         return self.evaluate(expression, path.frame.registers, path.frame.serial)
@@ -218,38 +209,17 @@ class PathSearch(PathLibrary):
     def _record(self, path: Path, trail: Trail, use: str) -> None:
         if use not in self._wanted:
             return
-        if _listed(trail)[0].callers in path.breaks_invariant:
+        flow = (*listed(trail), self.step(path, use, "use"))
+        if may_break_invariant(path, flow):
             self.is_exhaustive = False
             return
-        if not (answer := self.solver.is_possible(path.facts)) or _joins_objects(path):
+        if not (answer := self.solver.is_possible(path.facts)) or joins_objects(path):
             self.is_exhaustive &= answer is False
             return
-        flow = (*_listed(trail), self.step(path, use, "use"))
-        on_arguments, on_caller = (
-            bool(path.assumed & each) for each in (self._arguments, self.given)
-        )
-        conditions = _listed(path.conditions)
-        self.found[use] = Witness(self._search.root, flow, conditions, on_arguments, on_caller)
+        self.found[use] = witness_of(path, flow, flow[0].site in self._library_origins)
         self._wanted.remove(use)
-        self._to_use = Compass(self.program, set(self._wanted), self._search.route)
-        self._after_return.clear()
+        self._guide.aim_at(self._wanted)
         self.budget = self.steps + self._search.budget
-
-    def _distance(self, path: Path, frame: Frame, block: int) -> float:
-        compass = self._to_use if path.has_null else self._to_origin
-        key = frame.function.key
-        by_return = self._to_return.of_blocks(key)[block] + self._onward(compass, frame)
-        return min(compass.of_blocks(key)[block], by_return)
-
-    def _onward(self, compass: Compass, frame: Frame) -> float:
-        """The distance to the goal once this frame has returned."""
-        if (caller := frame.caller) is None:
-            return inf
-        if (known := self._after_return.get(memo := (compass, frame.callers))) is None:
-            point = caller.function.key, caller.block, caller.index + 1
-            by_return = self._to_return.from_point(*point) + self._onward(compass, caller)
-            known = self._after_return[memo] = min(compass.from_point(*point), by_return)
-        return known
 
     def _leave(self, path: Path, how: ir.Exit) -> Path | None:
         frame = path.frame
@@ -262,11 +232,12 @@ class PathSearch(PathLibrary):
         value = number(self._value(path, ir.operands(how)[0]))
         ways = [way for way in ways_out(how) if narrowed(path.facts, value, way[1])]
         is_choice = len(ways) > 1
-        if is_choice and isinstance(value, Term) and value.symbols & self.terms.guesses:
+        unknown = self.terms.guesses | (path.unchecked and path.unchecked | self.given)
+        if is_choice and isinstance(value, Term) and value.symbols & unknown:
             return self._skip(path)
         ranked = []
         for target, domain in ways:
-            if (distance := self._distance(path, frame, target)) < inf:
+            if (distance := self._guide.distance(path, target)) < inf:
                 ranked.append((distance + _REVISIT * frame.visits.get(target, 0), target, domain))
         ahead = [(target, domain) for _, target, domain in sorted(ranked)]
         frame.pending = Choice(how, value, ahead, is_choice)
@@ -290,7 +261,10 @@ class PathSearch(PathLibrary):
         if other:
             self._defer(other, _STRAYING[frame.is_on_route])
         if is_choice and isinstance(value, Term):
-            path.assumed |= value.symbols
+            path.last_choice = frame.function.key, target
+            subject, wanted = subject_of(value, domain)
+            is_given_pointer = subject.symbols & self.arguments and subject.high == MOST
+            self.rely_on(path, 0 if is_given_pointer and wanted == NONZERO else value.symbols)
         if frame.is_on_route and how.site and (is_choice or not frame.visits.get(target)):
             step = self.step(path, how.site, "condition", _outcome(how, domain))
             path.conditions = Trail(step, path.conditions)
@@ -306,7 +280,7 @@ class PathSearch(PathLibrary):
     ) -> bool:
         """A stored tag matches no case, or disagrees with a test of some of its bits."""
         if not isinstance(value, Term) or not (
-            stored := value.symbols & self.given & ~self._arguments
+            stored := value.symbols & self.given & ~self.arguments
         ):
             return False
         if isinstance(how, ir.Switch):
@@ -317,6 +291,8 @@ class PathSearch(PathLibrary):
     def _go_to(self, path: Path, target: int) -> Path | None:
         frame = path.frame
         frame.block, frame.index = target, 0
+        if frame.is_on_route and self._guide.is_progress(path):
+            self._strayed = min(self._strayed, self._queue[0][0] - 1 if self._queue else 0) - 1
         visits = frame.visits[target] = frame.visits.get(target, 0) + 1
         is_weary = visits > _MOST_ROUNDS[frame.is_on_route] * self._search.effort
         if is_weary and target in self.program.control(frame.function.key).loops:
@@ -327,10 +303,7 @@ class PathSearch(PathLibrary):
         """Goes on where all ways from here meet, with a guess for all that they may change."""
         self.is_exhaustive = False
         frame = path.frame
-        found = self.program.control(frame.function.key).region_from(frame.block)
-        if found is None:
-            return None
-        region, end = found
+        region, end = self.program.control(frame.function.key).region_from(frame.block)
         blocks = [frame.function.blocks[each] for each in sorted(region)]
         is_loop = any(frame.block in block.successors for block in blocks)
         if not is_loop:
@@ -338,9 +311,11 @@ class PathSearch(PathLibrary):
         steps = [step for block in blocks for step in block.instructions]
         self.spend(len(steps) // 4)
         effects = self.program.effects_of(steps)
-        if effects.may_stop or effects.calls_foreign:
-            return None
+        if effects.may_stop or effects.calls_foreign or any(each.exit is None for each in blocks):
+            return self._abandon_call(path)
         self.forget(path, effects.writes)
+        if end is None:
+            return self._return(path, ir.Return(None))
         for register in dict.fromkeys(filter(None, map(assigned_by, steps))):
             scalar = frame.function.registers[register]
             frame.registers[register] = self.terms.of_type(scalar, is_guess=True)
@@ -377,7 +352,7 @@ class PathSearch(PathLibrary):
             or function.symbols & self.terms.guesses
         )
         self.is_exhaustive &= len(targets) <= _MOST_TARGETS and not is_ambiguous
-        if is_ambiguous:
+        if is_ambiguous or (len(targets) > _MOST_TARGETS and targets[0] not in route):
             return self._unexecuted(path, call)
         paths: list[Path] = []
         for name in targets[:_MOST_TARGETS]:
@@ -388,13 +363,14 @@ class PathSearch(PathLibrary):
                 )
                 if not self.assume(each, is_it, NONZERO):
                     continue
-                each.assumed |= function.symbols if isinstance(function, Term) else 0
+                self.rely_on(each, function.symbols if isinstance(function, Term) else 0)
             if name in self.program.functions:
                 paths += filter(None, [self._enter(each, call, name, arguments)])
             elif self._may_be_fatal(each, call, name):
                 self.is_exhaustive = False
             else:
                 ways = self.library_results(each, call, name, arguments)
+                self._library_origins.add(call.site)
                 if call.site == self._search.origin and not path.has_null:
                     ways.sort(key=lambda way: not isinstance(way[1], Null))
                 paths += (self._finish_call(*way) for way in ways)
@@ -414,6 +390,7 @@ class PathSearch(PathLibrary):
         frame, is_on_route = path.frame, name in self._search.route
         recursion = sum(ir.function_of(site) == name for site in frame.callers)
         is_too_deep = len(frame.callers) > _DEEPEST_CALL or recursion > _DEEPEST_RECURSION
+        is_too_deep |= not is_on_route and frame.off_route >= _DEEPEST_OFF_ROUTE
         if is_too_deep or (self.program.functions[name].mode == "typed" and not is_on_route):
             return self._unexecuted(path, call)
         function, serial = self.enter(name)
@@ -422,18 +399,37 @@ class PathSearch(PathLibrary):
             register: self.moved(path, value, call.site, "passed", register.partition("%")[0])
             for register, value in zip(function.parameters, arguments, strict=False)
         }
-        path.frame = Frame(
-            function, serial, registers, frame, (*frame.callers, call.site), is_on_route
-        )
+        callers, times = (*frame.callers, call.site), (*frame.call_times, self.executed)
+        path.frame = Frame(function, serial, registers, frame, callers, times)
+        path.frame.off_route = 0 if is_on_route else frame.off_route + 1
         return path
 
     def _unexecuted(self, path: Path, call: ir.Call) -> Path | None:
         self.is_exhaustive = False
         effects = self.program.effects_of([call])
         if effects.may_stop or effects.calls_foreign:
-            return None
+            return self._abandon_call(path)
         self.forget(path, effects.writes)
         return self._finish_call(path, self.terms.of_type(call.result, is_guess=True))
+
+    def _abandon_call(self, path: Path) -> Path | None:
+        """Takes it that a call before the null, and off its route, can return.
+
+        It may have checked anything, so no later branch may rest on what it could see.
+        """
+        frame = path.frame
+        if frame.is_on_route or path.has_null:
+            return None
+        while not frame.is_on_route:
+            assert frame.caller
+            frame = frame.caller
+        path.frame = frame.copy()
+        call = frame.function.blocks[frame.block].instructions[frame.index]
+        assert isinstance(call, ir.Call)
+        self.forget(path, self.program.effects_of([call]).writes)
+        result = self.terms.of_type(call.result, is_guess=True)
+        path.unchecked = self.terms.all_symbols
+        return self._finish_call(path, result)
 
 
 def _is_active(frame: Frame | None, serial: int) -> bool:
@@ -441,20 +437,6 @@ def _is_active(frame: Frame | None, serial: int) -> bool:
     while frame and frame.serial != serial:
         frame = frame.caller
     return frame is not None
-
-
-def _joins_objects(path: Path) -> bool:
-    """Whether the path takes two pointers to be equal, and yet their memory to differ."""
-    for term, domain in path.facts.items():
-        if term.operator == "eq" and domain != ZERO:
-            roots = [each.root for each in term.operands if isinstance(each, Term)]
-            for first, second in combinations(dict.fromkeys(roots), 2):
-                if any(each.is_object and each.serial for each in (first, second)):
-                    return True
-                offsets = [{at for _, at in path.memory.get(each, ())} for each in (first, second)]
-                if offsets[0] & offsets[1]:
-                    return True
-    return False
 
 
 def _outcome(how: ir.Branch | ir.Switch, domain: Domain) -> str:

@@ -28,6 +28,7 @@ class Step(NamedTuple):
     detail: str
     callers: tuple[str, ...]
     """The sites of the calls that led there, outermost first."""
+    call_times: tuple[int, ...] = ()
 
 
 class Trail(NamedTuple):
@@ -70,11 +71,17 @@ class Frame:
     caller: "Frame | None" = None
     """As it was at the call. It is shared between states, and copied on return."""
     callers: tuple[str, ...] = ()
-    is_on_route: bool = True
+    call_times: tuple[int, ...] = ()
+    off_route: int = 0
+    """How many calls lie between it and a function on the route."""
     block: int = 0
     index: int = 0
     visits: dict[int, int] = field(default_factory=dict)
     pending: Choice | None = None
+
+    @property
+    def is_on_route(self) -> bool:
+        return not self.off_route
 
     def copy(self) -> "Frame":
         return replace(self, registers=dict(self.registers), visits=dict(self.visits))
@@ -98,8 +105,12 @@ class Path:
     written: ir.Cells = NO_CELLS
     written_by_index: ir.Cells = NO_CELLS
     """Both only through pointers that are input, and so may alias others."""
-    assumed: int = 0
-    """The symbols that its branches rest on."""
+    last_on_arguments: int = -1
+    last_on_memory: int = -1
+    """When it last assumed something about what the first function's caller decides."""
+    unchecked: int = 0
+    """The symbols that a call which was not executed to its end may have ruled on."""
+    last_choice: tuple[str, int] | None = None
     mentioned: int = 0
     related: int = 0
     """The symbols that are in any fact, and those in a fact that needs the solver."""
@@ -137,11 +148,18 @@ class PathMemory(Machine):
         self.starts_program = starts_program
         self.given = 0
         """The symbols that a caller decides: the arguments, and what memory held at the start."""
+        self.arguments = 0
         self.is_exhaustive = True
         """No feasible path has been given up so far."""
 
     def step(self, path: Path, site: str, kind: StepKind, detail: str = "") -> Step:
-        return Step(self.executed, site, kind, detail, path.frame.callers)
+        return Step(self.executed, site, kind, detail, path.frame.callers, path.frame.call_times)
+
+    def rely_on(self, path: Path, symbols: int) -> None:
+        if symbols & self.arguments:
+            path.last_on_arguments = self.executed
+        if symbols & self.given & ~self.arguments:
+            path.last_on_memory = self.executed
 
     def born(self, path: Path, origin: str) -> Null:
         return Null(origin, Trail(self.step(path, origin, "origin"), None))
@@ -205,7 +223,7 @@ class PathMemory(Machine):
             apart.aliases = path.aliases | {key: key}
             choices.insert(len(choices) if isinstance(others[candidates[0]], Null) else 0, apart)
         for choice in choices:
-            choice.assumed |= base.symbols & ~root.symbols
+            self.rely_on(choice, base.symbols & ~root.symbols)
         if base.symbols & self.terms.guesses & ~root.symbols:
             self.is_exhaustive, choices = False, []
         raise Ambiguous(choices)

@@ -10,7 +10,7 @@ from backslice.analyses.nulls.symbolic.terms import LEAST, MOST, Term
 WORK_PER_QUERY = 200_000
 """In z3's own units: about 30 ms. Unlike a timeout, it does not vary with load."""
 _WORK_PER_STEP = 150
-_STEPS_PER_QUERY = 100
+_STEPS_PER_QUERY = 200
 
 _TACTICS = ("simplify", "solve-eqs", "elim-uncnstr", "fpa2bv", "simplify", "bit-blast", "sat")
 _NAMES = {"index": "bvadd", "eq": "="}

@@ -87,6 +87,8 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "ashr": lambda a, b: a >> (b & 63),
     "lshr": lambda a, b: (a & _MASK) >> (b & 63),
 }
+_ON_ADDRESSES = frozenset(("add", "sub", "index", "eq", "slt", "ult", "call"))
+"""Any other operation on an object's address has a result that only a run can tell."""
 _COMMUTATIVE = frozenset(("add", "mul", "and", "or", "xor", "eq"))
 
 
@@ -112,6 +114,10 @@ def bounds(value: Number) -> tuple[int, int]:
     return (value, value) if isinstance(value, int) else (value.low, value.high)
 
 
+def _index(pointer: Term) -> Number:
+    return pointer.operands[1] if pointer.operator == "index" else 0
+
+
 class Terms:
     """Makes the terms of one execution."""
 
@@ -130,6 +136,10 @@ class Terms:
         if is_guess:
             self.guesses |= term.symbols
         return term
+
+    @property
+    def all_symbols(self) -> int:
+        return (1 << self._symbols) - 1
 
     def of_type(self, scalar: Scalar | None, *, is_guess: bool = False) -> Term:
         bits, is_signed = (scalar.bits, scalar.kind == "signed") if scalar else (64, True)
@@ -157,7 +167,10 @@ class Terms:
                     term.depth = max(term.depth, each.depth + 1)
             if operator == "index" or (operator == "add" and isinstance(operands[1], int)):
                 term.root = operands[0].root
-            if term.depth > _DEEPEST:
+            is_hashed = operator not in _ON_ADDRESSES and any(
+                isinstance(each, Term) and each.root.is_object for each in operands
+            )
+            if term.depth > _DEEPEST or is_hashed:
                 term = self.symbol(low, high, is_guess=True)
                 term.sources = operands[0].root.sources if operator == "index" else term.sources
             self._made[key] = term
@@ -274,6 +287,19 @@ class Terms:
                 return int(one == other)
             if high < other_low or other_high < low:
                 return 0
+            if first and second and first.root is second.root:
+                return self.apply(
+                    "eq", self.plus(_index(first), one), self.plus(_index(second), other)
+                )
+            if (
+                first
+                and first.operator == "mul"
+                and second is None
+                and isinstance(first.operands[1], int)
+                and (first.low, first.high) != (LEAST, MOST)
+            ):
+                factor, rest = divmod(other - one, first.operands[1])
+                return 0 if rest else self._compare("eq", first.operands[0], factor)
             objects = {each.root for each in (first, second) if each and each.root.is_object}
             if len(objects) == 2:
                 return 0
