@@ -128,9 +128,8 @@ def _unchanged(bench: Bench) -> Iterator[Figure]:
             "%",
         )
         for each in result["findings"]:
-            print(
-                f"    {Path(each['file']).name}:{each['line']}: {each['message']} {each['assumption']}"
-            )
+            where = f"{Path(each['file']).name}:{each['line']}"
+            print(f"    {where}: {each['message']} {each['assumption']}")
         inferred, refuted = inferred + result["inferred"], refuted + result["refuted"]
         confirmed, lines = confirmed + len(result["findings"]), lines + project.lines
     yield Figure(f"unchanged: refuted, of {inferred}", 100 * refuted / inferred, "%", at_least=90)

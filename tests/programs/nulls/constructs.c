@@ -112,6 +112,7 @@ static const struct operations operations = {.run = twice};
 int through_pointers(void) { n = operations.run(1); return operations.stop(2); } /* @called */
 
 static atomic_int counter;
+static atomic_flag busy = ATOMIC_FLAG_INIT;
 static jmp_buf escape;
 
 int unmodelled(int count, ...)
@@ -120,7 +121,7 @@ int unmodelled(int count, ...)
     va_start(arguments, count);
     int *p = va_arg(arguments, int *), *q = NULL;
     va_end(arguments);
-    atomic_fetch_add(&counter, 1);
+    atomic_fetch_add(&counter, atomic_flag_test_and_set(&busy));
     __asm__("" : "=r"(q) : "0"(&n));
     if (setjmp(escape))
         return atomic_load(&counter);

@@ -31,3 +31,10 @@
 #define atomic_fetch_and_explicit __c11_atomic_fetch_and
 #undef atomic_fetch_and
 #define atomic_fetch_and(object, operand) __c11_atomic_fetch_and(object, operand, __ATOMIC_SEQ_CST)
+
+/* clang cannot initialize an _Atomic structure with braces. */
+#define atomic_flag volatile struct backslice_atomic_flag
+#ifndef BACKSLICE_ATOMIC_FLAG
+#define BACKSLICE_ATOMIC_FLAG
+struct backslice_atomic_flag { _Bool is_set; };
+#endif
