@@ -19,6 +19,7 @@ int main(int argc, char **argv) {
 LINE = find_marks(SOURCE)
 
 
+@pytest.mark.full
 async def test_by_command_and_then_on_save(editor):
     def configure(is_on):
         settings = types.DidChangeConfigurationParams({"backslice": {"analyzeOnSave": is_on}})

@@ -94,6 +94,7 @@ def test_a_null_across_files_in_every_form(project):
     assert not list(project.glob(".backslice/findings/*"))
 
 
+@pytest.mark.full
 def test_the_cache_follows_edits_and_options(project):
     assert lines(analyze(project)["findings"]) == [LINE["use"]]
     assert lines(analyze(project, "--allocation-failure")["findings"]) == [
@@ -107,6 +108,7 @@ def test_the_cache_follows_edits_and_options(project):
     assert analyze(project, status=0)["unconfirmed"] == []
 
 
+@pytest.mark.full
 def test_each_bad_file_is_named_and_the_rest_is_analysed(project):
     bad = {
         "broken.c": ("int f(void) { return 1 }", "does not parse (line 1"),
@@ -133,6 +135,7 @@ def test_a_bad_database_is_refused(project, content, message):
     assert message in backslice("analyze", "-p", "build", cwd=project, status=2).stderr
 
 
+@pytest.mark.full
 def test_what_the_budget_cannot_settle_is_unconfirmed(tmp_path):
     """The solver would have to factor a number, and the search to find one path in 2**60."""
     flips = "".join(f"    if (bits[{n}]) sum += {n % 7 + 1}; else sum ^= {n};\n" for n in range(60))
@@ -149,6 +152,18 @@ int paths(const char *bits) {{
     (tmp_path / "hard.c").write_text(text)
     result = analyze(tmp_path, "hard.c", "--no-cache", status=None)
     assert lines(result["unconfirmed"]) == list(find_marks(text).values())
+
+
+@pytest.mark.full
+def test_code_without_source_may_be_what_keeps_the_null_away(tmp_path):
+    text = """\
+void die(void), insist(int);
+int first(int k) { int *p = k ? &k : 0; if (!p) die(); return *p; }
+int second(int k) { int *p = k ? &k : 0; insist(p != 0); return *p; }
+int third(unsigned k) { int *p = 0; return __builtin_popcount(k) > 40 ? *p : 0; }
+"""
+    (tmp_path / "part.c").write_text(text)
+    assert lines(analyze(tmp_path, "part.c", "--no-cache", status=0)["unconfirmed"]) == [2, 3, 4]
 
 
 @pytest.mark.full

@@ -41,6 +41,7 @@ class TestTheShapesOfTheThesis:
     def test_each_twin_with_a_bug_is_confirmed(self, name, mix):
         assert marks_reported(name, "-DBUG", mix=mix) == (marks_of(name).keys(), set())
 
+    @pytest.mark.full
     def test_no_mark_is_needed(self, name, tmp_path):
         text = (FOLDER / name).read_text()
         (plain := tmp_path / name).write_text(

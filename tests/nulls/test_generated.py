@@ -8,7 +8,7 @@ from tests.nulls.generator import generate, null_dereferences
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(4), pytest.param(range(4, 30), marks=pytest.mark.full)], ids=["few", "many"]
+    "seeds", [range(3), pytest.param(range(3, 30), marks=pytest.mark.full)], ids=["few", "many"]
 )
 def test_all_that_happens_is_reported_and_all_that_is_confirmed_happens(seeds, tmp_path):
     files = [tmp_path / f"seed_{seed}.c" for seed in seeds]

@@ -12,7 +12,8 @@ from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.jobs import Jobs
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.qualifiers import CELL, EVERYWHERE, Edge
-from backslice.analyses.nulls.symbolic.path_search import PathSearch, Search, Witness
+from backslice.analyses.nulls.symbolic.path_search import PathSearch, Search
+from backslice.analyses.nulls.symbolic.witness import Witness
 
 STEPS = 1500
 """The budget of a search. The most promising that use it up get `_SECOND_TRY` times as much."""
@@ -110,13 +111,14 @@ class Confirmer:
         ]
 
     def _plans_for(self, use: str, flow: Flow) -> list[_Plan]:
-        """The block in which a flow was found matters only if it joins two of its own callees."""
+        """A flow may have been found in a block that is further up than it needs."""
         origin, maker = flow[0].source, ir.function_of(flow[0].source)
         passed = {maker, *(ir.function_of(edge.site) for edge in flow if edge.site)}
         cells = sum(edge.target[0] == CELL for edge in flow)
         is_initial = maker in self._program.initializers
         roots = [] if is_initial else [way for way in self._roots(passed) if way[0] in passed]
-        roots = roots or self._roots(passed | {edge.block for edge in flow} - {EVERYWHERE})
+        blocks = self._roots(passed | {edge.block for edge in flow} - {EVERYWHERE})
+        roots += [way for way in blocks if way not in roots]
         near = [] if is_initial else [w for w in self._ways_up(maker).values() if len(w) == 2]
         return [
             _Plan(

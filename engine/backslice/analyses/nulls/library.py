@@ -74,6 +74,9 @@ ENVIRONMENT = "the environment"
 """The cell that `getenv` reads."""
 SETS_ENVIRONMENT = _names("setenv putenv unsetenv clearenv")
 
+BUILTINS = ("__builtin_", "__sync_", "__atomic_", "__c11_")
+"""How the names of the compiler's own functions begin. What they give is computed, not input."""
+
 LONG_JUMPS = _names("longjmp _longjmp siglongjmp __longjmp_chk pthread_exit")
 SET_JUMPS = _names("setjmp _setjmp sigsetjmp __sigsetjmp")
 NEVER_RETURNS = _names("exit _exit _Exit abort unreachable trap")
@@ -89,3 +92,6 @@ NONNULL_ARGUMENTS = _by_position(
     "fgets getline snprintf vsnprintf freopen",
     "fread fwrite getdelim",
 )
+
+MODELLED = WRITES_NOTHING | COMPUTES_WHAT_IT_WRITES | STACK_ALLOCATORS | LONG_JUMPS | SET_JUMPS
+"""The `__builtin_` form of one of these is the same function."""

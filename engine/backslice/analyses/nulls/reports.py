@@ -8,8 +8,8 @@ from pathlib import Path
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.qualifiers import Edge
-from backslice.analyses.nulls.symbolic.path_search import Witness
 from backslice.analyses.nulls.symbolic.path_state import Step
+from backslice.analyses.nulls.symbolic.witness import Witness
 from backslice.findings.finding import Chain, Hop, Place
 from backslice.findings.text import read_source
 

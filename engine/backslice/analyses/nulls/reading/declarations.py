@@ -77,8 +77,9 @@ class Declarations:
             self.named.append(name)
             return f"{name}@{self.unit}"
         everywhere = self.functions.get(name) or [declaration]
-        if name.startswith("__builtin_") or any(each.in_system_header for each in everywhere):
-            self.system_functions.add(name := name.removeprefix("__builtin_"))
+        if name.startswith(library.BUILTINS) or any(each.in_system_header for each in everywhere):
+            plain = name.removeprefix("__builtin_")
+            self.system_functions.add(name := plain if plain in library.MODELLED else name)
         return name
 
     def variable_name(self, declaration: Node) -> str:

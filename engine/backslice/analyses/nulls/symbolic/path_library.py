@@ -17,6 +17,10 @@ from backslice.analyses.nulls.symbolic.terms import (
 _SIZE_ARGUMENT = {"memcpy": 2, "memmove": 2, "memset": 2, "read": 2, "snprintf": 1, "fgets": 1}
 
 
+def _computes(name: str) -> bool:
+    return not name or name in library.COMPUTES_WHAT_IT_WRITES or name.startswith(library.BUILTINS)
+
+
 class PathLibrary(PathMemory):
     def library_results(
         self, path: Path, call: ir.Call, name: str, arguments: list[Value]
@@ -54,8 +58,7 @@ class PathLibrary(PathMemory):
             return self._new_pointer()
         if name in library.RESULT_RANGES:
             return self.terms.symbol(*library.RESULT_RANGES[name])
-        is_computed = name in library.COMPUTES_WHAT_IT_WRITES or not call.targets
-        return self.terms.of_type(call.result, is_guess=is_computed)
+        return self.terms.of_type(call.result, is_guess=_computes(name))
 
     def _allocate(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> Term:
         block = self.terms.allocation(call.site)
@@ -81,9 +84,7 @@ class PathLibrary(PathMemory):
         if name in library.COPIES and isinstance(size, int):
             self.copy_bytes(path, arguments[0], arguments[1], size, call.cells)
             return
-        fill = Fill(
-            "guess" if name in library.COMPUTES_WHAT_IT_WRITES or not call.targets else "input"
-        )
+        fill = Fill("guess" if _computes(name) else "input")
         if name == "memset" and arguments[1:2] == [0] and isinstance(size, int):
             fill = Fill("zero", null=self.born(path, call.site))
         for index in call.writable:

@@ -268,10 +268,7 @@ class PathSearch(PathLibrary):
         if frame.is_on_route and how.site and (is_choice or not frame.visits.get(target)):
             step = self.step(path, how.site, "condition", _outcome(how, domain))
             path.conditions = Trail(step, path.conditions)
-            subject = value
-            while isinstance(subject, Term) and subject.operator == "eq":
-                subject = subject.operands[0]
-            if is_choice and isinstance(subject, Term) and path.facts.get(subject) == ZERO:
+            if is_choice and isinstance(value, Term) and path.facts.get(subject) == ZERO:
                 path.null_tests += ((subject, frame.serial, step),)
         return self._go_to(path, target)
 
@@ -366,7 +363,7 @@ class PathSearch(PathLibrary):
                 self.rely_on(each, function.symbols if isinstance(function, Term) else 0)
             if name in self.program.functions:
                 paths += filter(None, [self._enter(each, call, name, arguments)])
-            elif self._may_be_fatal(each, call, name):
+            elif self._may_be_fatal(each, call, name, arguments):
                 self.is_exhaustive = False
             else:
                 ways = self.library_results(each, call, name, arguments)
@@ -376,11 +373,13 @@ class PathSearch(PathLibrary):
                 paths += (self._finish_call(*way) for way in ways)
         return self._choose(paths)
 
-    def _may_be_fatal(self, path: Path, call: ir.Call, name: str) -> bool:
-        """A function without source, called for its effect under a condition, may be a `die`."""
+    def _may_be_fatal(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> bool:
+        """A function without source or result may be a `die` under a condition, or an assertion."""
         frame = path.frame
         if call.function == ir.UNKNOWN or call.result or not self.program.is_foreign(name):
             return False
+        if path.has_null and any(number(each) == 0 for each in arguments):
+            return True
         calling: Frame | None = frame
         while calling and self.program.control(calling.function.key).is_unavoidable(calling.block):
             calling = calling.caller
