@@ -17,6 +17,7 @@ from backslice.replay.sandbox.past.tree import Unknown, fail
 _Owner = TypeVar("_Owner")
 _OF_A_DESCRIPTION = (F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW)
 _FROM_OTHERS = (0, -errno.EAGAIN, -errno.EACCES, -errno.EDEADLK, -errno.ENOLCK)
+_ONE_INODE = (Kind.COUNTER, Kind.EPOLL)
 _TYPES = {fcntl.LOCK_SH: fcntl.F_RDLCK, fcntl.LOCK_EX: fcntl.F_WRLCK, fcntl.LOCK_UN: fcntl.F_UNLCK}
 
 
@@ -94,12 +95,23 @@ class Locks:
         mine = _owner(request, self._descriptors.get(request.args[0]))
         return hint if len(owners) == 1 and own <= {mine} else None
 
+    def _require_apart(self, source: Source, lock: _Lock) -> None:
+        """Linux gives all eventfds and epolls one inode, and so one set of locks."""
+        opened = {each.source for each in self._descriptors.table.values()}
+        others = {each for each in opened | self._descriptors.closed if each.kind in _ONE_INODE}
+        for other in others - {source}:
+            has_released = other in self._descriptors.closed and self._locks_on(source)
+            if has_released or any(_meet(each, lock) for each in self._locks_on(other)):
+                raise Unknown("the locks that eventfds and epolls have in common")
+
     def _conflicts(self, source: Source, lock: _Lock) -> list[_Lock]:
+        if source.kind in _ONE_INODE:
+            self._require_apart(source, lock)
         return [
             each
             for each in self._locks_on(source)
             if each.owner is not lock.owner
-            and max(each.start, lock.start) < min(each.end, lock.end)
+            and _meet(each, lock)
             and lock.type != fcntl.F_UNLCK
             and fcntl.F_WRLCK in (each.type, lock.type)
         ]
@@ -131,8 +143,6 @@ class Locks:
         return held
 
     def _asked(self, call: Arguments, description: Description, offset: int) -> _Lock:
-        if description.source.kind in (Kind.COUNTER, Kind.EPOLL):
-            raise Unknown("to know whether such descriptors share their locks, as on some kernels")
         if call.name == "flock":
             return _Lock(description, _TYPES[as_int(call.args[1]) & ~fcntl.LOCK_NB], -1, 0)
         kind, whence = call.unpack("<2h", call.args[2])
@@ -151,6 +161,10 @@ class Locks:
         if start < 0 or kind not in _TYPES.values() or not 0 <= whence <= os.SEEK_END:
             fail(errno.EINVAL)
         return _Lock(_owner(call, description), kind, start, end)
+
+
+def _meet(one: _Lock, other: _Lock) -> bool:
+    return max(one.start, other.start) < min(one.end, other.end)
 
 
 def _owner(call: Arguments, description: _Owner) -> _Owner | None:

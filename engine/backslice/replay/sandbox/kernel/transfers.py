@@ -41,6 +41,17 @@ def _message_flags(request: Request) -> int:
     return request.args[_MESSAGE_FLAGS[request.name]] if request.name in _MESSAGE_FLAGS else 0
 
 
+def _copied_within(request: Request, data: bytes, distance: int, count: int) -> bytes:
+    """What is written when a file is copied into itself. `sendfile` goes on with what it added."""
+    is_sendfile = request.name == "sendfile"
+    if abs(distance) < len(data) and (distance or not is_sendfile):
+        request.unsupported(f"a `{request.name}` that writes over what it reads")
+    if not is_sendfile or distance <= 0:
+        return data
+    period = data.ljust(min(distance, count), b"\0")
+    return (period * (count // len(period) + 1))[:count]
+
+
 def _may_wait(request: Request, description: Description) -> bool:
     return not (description.flags & os.O_NONBLOCK or _message_flags(request) & socket.MSG_DONTWAIT)
 
@@ -372,9 +383,9 @@ class Transfers:
             hint and is_same and (hint.result or 0) > 0 and target.source.kind is not Kind.FILE
         )
         count = min(count, hint.result or 0 if hint and is_short else _COPY_SIZE)
-        if origin.source is target.source and abs(offset - target.offset) < count:
-            request.unsupported(f"a `{request.name}` that writes over what it reads")
         data = self._files.file(origin.source).read(offset, count)
+        if origin.source is target.source and data:
+            data = _copied_within(request, data, target.offset - offset, count)
         taken = self._put(request, target, data, hint if is_same else None) if data else 0
         if taken is None:
             return None if _may_wait(request, target) else -errno.EAGAIN
