@@ -1,7 +1,7 @@
 """Finds the user's own call that printed a byte of output, however long it then lay in a buffer."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -15,7 +15,7 @@ from backslice.analyses.symptoms.stream_buffers import (
 from backslice.format.elf import open_elf, symbols
 from backslice.model import Range, ThreadId, Time
 from backslice.record.channel import ToolGone
-from backslice.replay.timeline.probes import Reason, WatchProbe
+from backslice.replay.timeline.probes import Hit, Reason, WatchProbe
 from backslice.session import Debugger
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion, seek
@@ -45,6 +45,7 @@ class PrintCalls(Feature):
         self._text = PrintedText(debugger.recording)
         self._unflushed: tuple[Write, Buffer] | None = None
         self._has_looked_at_end = False
+        self._writes: dict[Write, WriteSources] = {}
         self._moments: dict[tuple[int, int], OwnMoment] = {}
 
     def close(self) -> None:
@@ -92,12 +93,13 @@ class PrintCalls(Feature):
         self, number: int, stream: Stream, write: Write, offsets: list[int]
     ) -> tuple[Time, ThreadId, dict[int, Source | None]]:
         if self._unflushed and self.is_unflushed(number, write.span.start):
-            seek(self._timeline, clock := self._timeline.recording.end)
-            buffer = self._unflushed[1]
-            shift = buffer.unwritten(self._timeline).start - write.span.start
+            clock, buffer = self._timeline.recording.end, self._unflushed[1]
+            shift = buffer.start - write.span.start
             return clock, write.thread, {each: Source(each + shift, buffer) for each in offsets}
-        seek(self._timeline, clock := Time(write.clock - 1))
-        found = WriteSources(self._timeline, stream, write)
+        clock, timeline = Time(write.clock - 1), self._timeline
+        if (found := self._writes.get(write)) is None:
+            with closing(timeline.copy_at(clock)) as state:
+                found = self._writes[write] = WriteSources(state, timeline.recording, stream, write)
         return clock, found.thread, {each: found.source(each) for each in offsets}
 
     def _fillings(
@@ -108,37 +110,48 @@ class PrintCalls(Feature):
         waiting = [each for each in sources if each and each.buffer]
         while waiting:
             first, *waiting = waiting
-            seek(timeline, early := self._filled_by(first, since, written))
-            stop = go_back(timeline, [_watch(first)])
-            if stop.clock < since and early < written:  # That was the text of the write before.
-                seek(timeline, written)
-                stop = go_back(timeline, [_watch(first)])
-            if stop.reason is not Reason.HIT:
-                found[first] = Handover(written, stop.thread, None, written, is_known=False)
+            if (store := self._store_of(first, since, written)) is None:
+                found[first] = Handover(written, ThreadId(1), None, written, is_known=False)
                 continue
-            found[first] = Handover(stop.clock, stop.thread, first.address, Time(stop.clock + 1))
+            found[first] = _handover(first, store)
             if not waiting:
                 break
             probes = {_watch(each): each for each in waiting}
             # One copy may store its last bytes first.
-            start = go_to_own_line(timeline, self._symbols, stop.thread).clock
-            end = self._filled_by(waiting[-1], max(since, stop.clock), written)
+            start = self.caller(found[first]).clock
+            end = self._around(waiting[-1], max(since, store.clock), written)[1]
             for hit in timeline.scan(list(probes), start, end):
                 assert isinstance(hit.probe, WatchProbe)
-                source = probes[hit.probe]
-                found[source] = Handover(hit.clock, hit.thread, source.address, Time(hit.clock + 1))
+                found[probes[hit.probe]] = _handover(probes[hit.probe], hit)
             waiting = [each for each in waiting if each not in found]
         return found
 
-    def _filled_by(self, source: Source, since: Time, written: Time) -> Time:
-        """An early clock at which the byte is in its buffer. Checkpoints tell it with no replay."""
+    def _store_of(self, source: Source, since: Time, written: Time) -> Hit | None:
+        timeline, probes = self._timeline, [_watch(source)]
+        before, after = self._around(source, since, written)
+        if before is not None and (hit := next(timeline.scan(probes, before, after), None)):
+            return hit
+        seek(timeline, after)
+        stop = go_back(timeline, probes)
+        if stop.clock < since and after < written:  # That was the text of the write before.
+            seek(timeline, written)
+            stop = go_back(timeline, probes)
+        return stop.hits[0] if stop.reason is Reason.HIT else None
+
+    def _around(self, source: Source, since: Time, written: Time) -> tuple[Time | None, Time]:
+        """A clock at which the buffer lacks the byte, if one is known, and one when it has it.
+
+        Nothing was written between `since` and `written`, so checkpoints tell that with no replay.
+        """
         assert source.buffer
+        before = None
         for replay in self._timeline.driver.checkpoints.within(since + 1, written):
             with suppress(ToolGone):
                 start, end = source.buffer.unwritten(replay)
                 if start <= source.address < end:
-                    return replay.clock
-        return written
+                    return before, replay.clock
+                before = replay.clock if start == source.buffer.start else None
+        return before, written
 
     def _add_unflushed(self, thread: ThreadId) -> None:
         timeline, end = self._timeline, self._timeline.recording.end
@@ -153,6 +166,10 @@ class PrintCalls(Feature):
                     stream.add(Time(end + 1), thread, data)
                     self._unflushed = stream.write_at(stream.size - 1), buffer
                     return
+
+
+def _handover(source: Source, store: Hit) -> Handover:
+    return Handover(store.clock, store.thread, source.address, Time(store.clock + 1))
 
 
 def _watch(source: Source) -> WatchProbe:

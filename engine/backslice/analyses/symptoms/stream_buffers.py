@@ -8,9 +8,11 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
 from backslice.analyses.symptoms.printed_text import Stream, Write
-from backslice.model import REGISTER_NAMES, Range, ThreadId
+from backslice.format.recording import Recording
+from backslice.model import REGISTER_NAMES, Module, Range, ThreadId
 from backslice.program.ranges import holds
 from backslice.replay.timeline.replay import Replay
 from backslice.replay.timeline.timeline import Timeline
@@ -29,6 +31,12 @@ class Buffer:
 
     bounds: int
     """The address of two pointers, to the text's start and to its end."""
+    start: int
+    """Where the first of them pointed."""
+
+    @classmethod
+    def at(cls, state: Timeline | Replay, bounds: int) -> Self:
+        return cls(bounds, *_words(state, bounds, 1))
 
     def unwritten(self, state: Timeline | Replay) -> Range:
         return Range(*_words(state, self.bounds, 2))
@@ -43,80 +51,98 @@ class Source:
     """None if the call that writes it was also given it."""
 
 
-class WriteSources:
-    """For a write whose system call is at the cursor."""
+@dataclass(frozen=True)
+class _WideText:
+    """`wprintf` keeps wide characters, and converts them only while it writes."""
 
-    def __init__(self, timeline: Timeline, stream: Stream, write: Write) -> None:
-        self._timeline, self._stream, self._write = timeline, stream, write
-        others = (each.id for each in timeline.threads())
-        threads = [write.thread] if write.thread else [timeline.current_thread, *others]
-        found = ((thread, parts) for thread in threads if (parts := self._parts(thread)))
-        self.thread, self._pieces = next(found, (threads[0], []))
-        self._objects = list(self._near_pointers(self.thread)) if self._pieces else []
-        self._buffers: dict[Range, tuple[int, Buffer] | None] = {}
+    text: str
+    buffer: Buffer
+
+    def source(self, stream: Stream, offset: int) -> Source | None:
+        for encoding in ("utf-8", "ascii"):
+            encoded = self.text.encode(encoding, "replace")
+            if (index := position_within(encoded, stream, offset)) is not None:
+                before = encoded[:index].decode(errors="ignore")
+                return Source(self.buffer.start + 4 * len(before), self.buffer)
+        return None
+
+
+class WriteSources:
+    """It is made from a replay at the write's system call, and needs that no longer."""
+
+    def __init__(self, state: Replay, recording: Recording, stream: Stream, write: Write) -> None:
+        self._stream, self._write = stream, write
+        others = (each.id for each in recording.threads_at(state.clock))
+        threads = [write.thread] if write.thread else [state.thread, *others]
+        head = stream.text[write.span.start : min(write.span.end, write.span.start + _COMPARED)]
+        found = ((thread, parts) for thread in threads if (parts := _parts(state, thread, head)))
+        self.thread, pieces = next(found, (threads[0], []))
+        modules = recording.modules_at(state.clock)
+        objects = {at: _words(state, at, 7) for at in _near_pointers(state, self.thread)}
+        owners = {piece: _owner(objects, modules, piece) for piece in pieces}
+        self._pieces = [
+            (p, Buffer.at(state, at + _PUT_AREA) if (at := owners[p]) else None) for p in pieces
+        ]
+        files = (
+            at for at in [*filter(None, owners.values())] or objects if _is_file(objects[at][0])
+        )
+        self._wide = [*filter(None, (_wide_text(state, each) for each in files))]
 
     def source(self, offset: int) -> Source | None:
         """None if the byte never was in the program's memory, as with `sendfile`."""
         skipped = offset - self._write.span.start
-        for piece in self._pieces:
-            if skipped < piece.end - piece.start:
-                if piece not in self._buffers:
-                    self._buffers[piece] = self._owner(piece)
-                owner, buffer = self._buffers[piece] or (0, None)
-                return self._wide(offset, owner) or Source(piece.start + skipped, buffer)
-            skipped -= piece.end - piece.start
+        for (start, end), buffer in self._pieces:
+            if skipped < end - start:
+                wide = (each.source(self._stream, offset) for each in self._wide)
+                return next(filter(None, wide), Source(start + skipped, buffer))
+            skipped -= end - start
         return None
 
-    def _parts(self, thread: ThreadId) -> list[Range]:
-        """As `write`, `writev` or `sendmsg` would take them, whichever has the right bytes."""
-        timeline, (start, end) = self._timeline, self._write.span
-        registers = timeline.registers(thread)
-        pointer, count = registers["rsi"], registers["rdx"]
-        head = self._stream.text[start : min(end, start + _COMPARED)]
-        _, _, *in_message = _words(timeline, pointer, 4)
-        for parts in (
-            [Range(pointer, pointer + count)],
-            _vectors(timeline, pointer, count),
-            _vectors(timeline, *in_message),
-        ):
-            read = (timeline.read_memory(low, min(high - low, _COMPARED)) for low, high in parts)
-            if b"".join(read).startswith(head):
-                return parts
-        return []
 
-    def _near_pointers(self, thread: ThreadId) -> Iterator[int]:
-        """The library's frames keep the stream in a register, or have put it on the stack."""
-        registers = self._timeline.registers(thread)
-        stack = _words(self._timeline, registers.sp, _STACK_SEARCHED // 8)
-        words = chain((registers[name] for name in REGISTER_NAMES[:16]), stack)
-        return (each for each in dict.fromkeys(words) if each >> 12 and not each % 8)
+def _parts(state: Replay, thread: ThreadId, head: bytes) -> list[Range]:
+    """As `write`, `writev` or `sendmsg` would take them, whichever begins with the right bytes."""
+    registers = state.registers(thread)
+    pointer, count = registers["rsi"], registers["rdx"]
+    _, _, *in_message = _words(state, pointer, 4)
+    for parts in (
+        [Range(pointer, pointer + count)],
+        _vectors(state, pointer, count),
+        _vectors(state, *in_message),
+    ):
+        read = (state.read_memory(low, min(high - low, _COMPARED)) for low, high in parts)
+        if b"".join(read).startswith(head):
+            return parts
+    return []
 
-    def _owner(self, piece: Range) -> tuple[int, Buffer] | None:
-        modules = self._timeline.modules()
-        for address in self._objects:
-            first, _, _, _, start, end, limit = _words(self._timeline, address, 7)
-            if start <= piece.start < piece.end <= end:
-                has_vtable = any(holds(module.span, first) for module in modules)
-                if first & _MAGIC_MASK == _FILE_MAGIC or (has_vtable and end <= limit + 1):
-                    return address, Buffer(address + _PUT_AREA)
+
+def _near_pointers(state: Replay, thread: ThreadId) -> Iterator[int]:
+    """The library's frames keep the stream in a register, or have put it on the stack."""
+    registers = state.registers(thread)
+    stack = _words(state, registers.sp, _STACK_SEARCHED // 8)
+    words = chain((registers[name] for name in REGISTER_NAMES[:16]), stack)
+    return (each for each in dict.fromkeys(words) if each >> 12 and not each % 8)
+
+
+def _owner(objects: dict[int, tuple[int, ...]], modules: list[Module], piece: Range) -> int | None:
+    for address, (first, _, _, _, start, end, limit) in objects.items():
+        if start <= piece.start < piece.end <= end:
+            has_vtable = any(holds(module.span, first) for module in modules)
+            if _is_file(first) or (has_vtable and end <= limit + 1):
+                return address
+    return None
+
+
+def _is_file(first_word: int) -> bool:
+    return first_word & _MAGIC_MASK == _FILE_MAGIC
+
+
+def _wide_text(state: Replay, file: int) -> _WideText | None:
+    if state.read_memory(file + _ORIENTATION, 4) != b"\1\0\0\0":
         return None
-
-    def _wide(self, offset: int, owner: int) -> Source | None:
-        """`wprintf` keeps wide characters, and converts them only while it writes."""
-        timeline = self._timeline
-        for file in [owner] if owner else self._objects:
-            [flags] = _words(timeline, file, 1)
-            orientation = timeline.read_memory(file + _ORIENTATION, 4)
-            if flags & _MAGIC_MASK != _FILE_MAGIC or orientation != b"\1\0\0\0":
-                continue
-            buffer = Buffer(_words(timeline, file + _WIDE_DATA, 1)[0] + _WIDE_PUT_AREA)
-            start, end = buffer.unwritten(timeline)
-            text = timeline.read_memory(start, max(end - start, 0)).decode("utf-32-le", "replace")
-            for encoding in ("utf-8", "ascii"):
-                encoded = text.encode(encoding, "replace")
-                if (index := position_within(encoded, self._stream, offset)) is not None:
-                    return Source(start + 4 * len(encoded[:index].decode(errors="ignore")), buffer)
-        return None
+    buffer = Buffer.at(state, _words(state, file + _WIDE_DATA, 1)[0] + _WIDE_PUT_AREA)
+    start, end = buffer.unwritten(state)
+    data = state.read_memory(start, end - start) if start < end else b""
+    return _WideText(data.decode("utf-32-le", "replace"), buffer)
 
 
 def position_within(part: bytes, stream: Stream, offset: int) -> int | None:
@@ -131,14 +157,14 @@ def position_within(part: bytes, stream: Stream, offset: int) -> int | None:
 
 def unflushed_stdout(timeline: Timeline, file: int) -> tuple[Buffer, bytes]:
     """What the `FILE` at this address holds at the cursor."""
-    buffer = Buffer(file + _PUT_AREA)
+    buffer = Buffer.at(timeline, file + _PUT_AREA)
     start, end = buffer.unwritten(timeline)
-    is_file = _words(timeline, file, 1)[0] & _MAGIC_MASK == _FILE_MAGIC
+    is_file = _is_file(_words(timeline, file, 1)[0])
     return buffer, timeline.read_memory(start, end - start) if is_file and start < end else b""
 
 
-def _vectors(timeline: Timeline, address: int, count: int) -> list[Range]:
-    words = _words(timeline, address, 2 * count) if count <= _MOST_VECTORS else ()
+def _vectors(state: Replay, address: int, count: int) -> list[Range]:
+    words = _words(state, address, 2 * count) if count <= _MOST_VECTORS else ()
     return [Range(base, base + size) for base, size in zip(words[::2], words[1::2], strict=True)]
 
 
