@@ -131,3 +131,29 @@ def test_libraries_that_share_addresses_are_told_apart(tmp_path):
         assert calls(debugger, "calls work if n > 1") == [("2", "2", "4"), ("3", "103")]
         found = counts(debugger, "coverage plugin.c")
         assert (found[adding.line("adding")], found[adding.line("doubling")]) == (2, 1)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flag", ["-O0", "-fomit-frame-pointer", "-fpatchable-function-entry=4"])
+def test_unusual_frames_and_conditions_on_results(flag):
+    program = compile_program("questions/frames.c", flags=[flag])
+    with Debugger.open(record(program).folder) as debugger:
+        assert calls(debugger, "calls realigned") == [("10", "11"), ("20", "21"), ("30", "31")]
+        assert calls(debugger, "calls realigned if n == 20") == [("20", "21")]
+        for command, arguments in {
+            "status if n > 1": "2 3",
+            "status if ret == 0": "2",  # Not its local of that name.
+            "status if ret < 0": "1",
+            "status if ret != 0": "1 3",
+            "narrow if ret == 0": "256",
+            "narrow if ret <= 0": "255 256",
+            "position if ret == -1": "2",
+            "position if ret > 0": "1 2 3",
+        }.items():
+            assert [each[0] for each in calls(debugger, f"calls {command}")] == arguments.split()
+        for command, message in {
+            "half if ret == 1": "integer or a pointer",
+            "realigned if cells[0] == 10": "`cells` has no value yet",
+        }.items():
+            with pytest.raises(BacksliceError, match=message):
+                execute(debugger, f"calls {command}")

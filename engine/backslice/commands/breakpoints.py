@@ -100,8 +100,9 @@ def break_(
     start of the run, so they are the same in both directions; only those that meet the
     condition count.
 
-    On a function, also one without source, CONDITION may be `argN == V`, `ret == V`, or
-    `read|write|access ADDR [SIZE]`. The cursor then stops at the call site, before the call.
+    On a function, also one without source, CONDITION may be `argN == V`, `ret == V` (or `!=`,
+    `<` and so on), or `read|write|access ADDR [SIZE]`. The cursor then stops at the call site,
+    before the call.
     """
     added = debugger.breakpoints.add(
         parse_where(debugger, arguments.where),

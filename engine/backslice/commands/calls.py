@@ -47,7 +47,7 @@ class CallsArguments(Record):
     ] = ""
     condition: Annotated[
         str | None,
-        Option("CONDITION", "Only calls that begin with this true, or those with `ret == VALUE`."),
+        Option("CONDITION", "Only calls that begin with this true, or end so, as in `ret < 0`."),
     ] = msgspec.field(default=None, name="if")
     call: CallClock = None
     at: CallLine = None

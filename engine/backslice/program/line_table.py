@@ -61,6 +61,7 @@ def _read(path: Path, offset: int) -> Unit:
         )
 
 
+@lru_cache(maxsize=64)
 def optimised_units(path: Path) -> frozenset[int]:
     """The offsets of the units that were compiled with optimisation."""
     with open_elf(path) as elf:

@@ -10,7 +10,7 @@ from backslice.replay.timeline.probes import Access
 from backslice.replay.timeline.timeline import Timeline
 from backslice.session import watches
 from backslice.session.call_conditions import is_call_condition, parse_call_condition
-from backslice.session.calls import CallTrap
+from backslice.session.calls import CallTrap, has_parameter
 from backslice.session.catchpoints import EventTrap, ExceptionTrap
 from backslice.session.hit_counter import HitCounter
 from backslice.session.stop_records import AtEvent, AtFunction, Breakpoint, Watched, Where
@@ -167,6 +167,8 @@ class Breakpoints:
                 trap = CodeTrap(timeline, symbols, breakpoint)
                 if any(site.file for site in trap.breakpoint.sites):
                     return trap
+        if text.startswith("ret") and has_parameter(symbols.code, breakpoint.where, "ret"):
+            return CodeTrap(timeline, symbols, breakpoint)
         if breakpoint.log is not None:
             raise BacksliceError("A condition on a call cannot have a log message.")
         condition = parse_call_condition(text, symbols, self._selected_frame())

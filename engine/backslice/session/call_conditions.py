@@ -1,5 +1,6 @@
 """Conditions on a whole call, which need no source: an argument, the result, or memory touched."""
 
+import operator
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,11 +8,20 @@ from dataclasses import dataclass
 from backslice.errors import BacksliceError
 from backslice.model import Range
 from backslice.replay.timeline.probes import Access
-from backslice.symbols.descriptions import Frame, Value
+from backslice.symbols.descriptions import Frame, IntegerType, Value
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.symbols import Symbols
 
-_EQUALS = re.compile(r"(?:arg(?P<argument>\d{1,3})|ret)\s*==(?P<value>.+)", re.DOTALL)
+_EQUALS = re.compile(r"arg(?P<argument>\d{1,3})\s*==(?P<value>.+)", re.DOTALL)
+_RETURNS = re.compile(r"ret\s*(?P<relation>[=!<>]=|<(?!<)|>(?!>))(?P<value>.+)", re.DOTALL)
+_RELATIONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _TOUCHES = re.compile(
     r"(?P<verb>read|write|access)\s+(?![=!<>|]|&&|[-+*/%&]\s)(?P<address>.*?[\w)\]])"
     r"(?:\s+(?P<size>\d\w*))?",
@@ -22,8 +32,8 @@ _VERBS = {"read": Access.READ, "write": Access.WRITE, "access": Access.READ | Ac
 
 @dataclass(frozen=True)
 class Equals:
-    argument: int | None
-    """From 1, among the integer and pointer arguments. None for the result."""
+    argument: int
+    """From 1, among the integer and pointer arguments."""
     value: int
 
     def words(self) -> set[int]:
@@ -32,8 +42,27 @@ class Equals:
         return {self.value % 2**64, *narrow}
 
     def __str__(self) -> str:
-        name = "ret" if self.argument is None else f"arg{self.argument}"
-        return f"{name} == {self.value:#x}" if self.value > 0xFFFF else f"{name} == {self.value}"
+        return f"arg{self.argument} == {_shown(self.value)}"
+
+
+@dataclass(frozen=True)
+class Returns:
+    relation: str
+    value: int
+
+    def is_met(self, rax: int, kind: IntegerType | None) -> bool:
+        """Without debug information, a result that fits in 32 bits may be a negative `int`."""
+        if kind is None:
+            is_narrow = rax < 2**32 and -(2**31) <= self.value < 2**31
+            kind = IntegerType(4 if is_narrow else 8, is_signed=True)
+        bits = 8 * kind.size
+        # As in C, where a `size_t` equals -1.
+        is_converted = kind.size >= 4 and -(2 ** (bits - 1)) <= self.value < 2**bits
+        value = kind.number(self.value) if is_converted else self.value
+        return bool(_RELATIONS[self.relation](kind.number(rax), value))
+
+    def __str__(self) -> str:
+        return f"ret {self.relation} {_shown(self.value)}"
 
 
 @dataclass(frozen=True)
@@ -49,22 +78,24 @@ class Touches:
         return f"{self.verb} {self.span.start:#x} {self.span.end - self.span.start}"
 
 
-CallCondition = Equals | Touches
+CallCondition = Equals | Returns | Touches
 
 
 def is_call_condition(text: str) -> bool:
-    return bool(_EQUALS.fullmatch(text) or _TOUCHES.fullmatch(text))
+    return any(each.fullmatch(text) for each in (_EQUALS, _RETURNS, _TOUCHES))
 
 
 def parse_call_condition(text: str, symbols: Symbols, frame: Frame) -> CallCondition:
     """Expressions are evaluated now, since the called function cannot see their variables."""
-    if match := _EQUALS.fullmatch(text):
-        argument = None if match["argument"] is None else int(match["argument"])
-        if argument == 0:
+    if match := _EQUALS.fullmatch(text) or _RETURNS.fullmatch(text):
+        if match.re is _EQUALS and int(match["argument"]) == 0:
             raise BacksliceError("Arguments are counted from 1: the first is `arg1`.")
         if re.search(r"&&|\|\|", match["value"]):
-            raise BacksliceError("A condition on a call tests one thing: set one breakpoint each.")
-        return Equals(argument, _number(symbols.evaluate(match["value"], frame), match["value"]))
+            raise BacksliceError("A condition on a call tests one thing: give each by itself.")
+        value = _number(symbols.evaluate(match["value"], frame), match["value"])
+        if match.re is _RETURNS:
+            return Returns(match["relation"], value)
+        return Equals(int(match["argument"]), value)
     match = _TOUCHES.fullmatch(text)
     assert match is not None
     start = _number(symbols.evaluate(match["address"], frame), match["address"])
@@ -75,6 +106,10 @@ def parse_call_condition(text: str, symbols: Symbols, frame: Frame) -> CallCondi
     if not 0 <= start < start + size < 2**64:
         raise BacksliceError(f"`{text}` names no range of addresses.")
     return Touches(match["verb"], Range(start, start + size))
+
+
+def _shown(value: int) -> str:
+    return hex(value) if value > 0xFFFF else str(value)
 
 
 def _number(value: Value, text: str) -> int:

@@ -6,14 +6,15 @@ Whether a call counts may be known only once it returns, so the calls are found 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from backslice.errors import Cancelled
+from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Address, Time
 from backslice.program.ranges import EVERYWHERE, covers, without
 from backslice.replay.timeline.probes import CodeProbe, Hit, Probe, Reason, Step, WatchProbe
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.call_conditions import CallCondition, Equals, Touches
+from backslice.session.call_conditions import CallCondition, Equals, Returns, Touches
 from backslice.session.cursor import excursion, seek
 from backslice.session.own_frames import project_frame
 from backslice.session.stop_records import AtFunction, Breakpoint, Site
@@ -30,7 +31,6 @@ _RETURN_ADDRESS = program(register("rsp"), "ref64")
 
 
 def _argument_test(condition: Equals) -> bytes:
-    assert condition.argument is not None
     slot = condition.argument - len(_ARGUMENT_REGISTERS)
     if slot > 0:
         value = register("rsp") + constant(8 * slot) + operations("add", "ref64")
@@ -47,6 +47,16 @@ def entry_sites(code: Code, sites: Sequence[symbolic.Site]) -> list[symbolic.Sit
         if (home := code.function_at(site.address, site.module)) is None or home.entry == site.entry
     }
     return list(entries.values())
+
+
+def has_parameter(code: Code, where: AtFunction, name: str) -> bool:
+    with suppress(LocationError):
+        return any(
+            name in code.parameters_at(site.address, 0, site.module).names
+            for site in function_sites(code, where)
+            if code.function_at(site.address, site.module)
+        )
+    return False
 
 
 def always_inlined(where: AtFunction) -> str:
@@ -78,6 +88,14 @@ class CallTrap(ForeseenTrap):
         if found and not entries:
             pending = always_inlined(breakpoint.where)
         self._modules = {address: site.module for address, site in entries.items()}
+        functions = {at: symbols.code.function_at(at, site.module) for at, site in entries.items()}
+        self._results = {
+            at: f.result if f else None for at, f in functions.items() if not f or f.result
+        }
+        if isinstance(condition, Returns) and entries and not self._results:
+            raise BacksliceError(
+                f"`ret` tests an integer or a pointer, and `{breakpoint.where}` returns neither."
+            )
         sites = tuple(Site(address, None, None, breakpoint.where.name) for address in entries)
         self.breakpoint = replace(
             breakpoint, sites=sites, message=pending, condition=str(condition)
@@ -131,7 +149,7 @@ class CallTrap(ForeseenTrap):
 
     def _matching(self, end: Time, open_calls: dict[int, list[_OpenCall]]) -> Iterator[Hit]:
         condition = self.condition
-        if isinstance(condition, Equals) and condition.argument is not None:
+        if isinstance(condition, Equals):
             test = _argument_test(condition)
             yield from self._entries([CodeProbe(e, test, (_SP,)) for e in self._modules], end)
             return
@@ -158,12 +176,18 @@ class CallTrap(ForeseenTrap):
                 returns = not is_entry and (call.sp + 8, call.return_address) == (sp, hit.address)
                 if not returns:
                     unreturned.append(call)
-                elif call.touched or (isinstance(condition, Equals) and value in condition.words()):
+                elif call.touched or self._is_wanted_result(call, value or 0):
                     yield call.entry
             if is_entry:
                 stack.append(_OpenCall(hit, sp, value))
         unreturned += [call for stack in open_calls.values() for call in stack]
         yield from (call.entry for call in unreturned if self._was_running(call))
+
+    def _is_wanted_result(self, call: _OpenCall, rax: int) -> bool:
+        condition, entry = self.condition, call.entry.address
+        if not isinstance(condition, Returns) or entry not in self._results:
+            return False
+        return condition.is_met(rax, self._results[entry])
 
     def _was_running(self, call: _OpenCall) -> bool:
         """At the access. The call may have been left before, by longjmp or an exception."""

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Address, Closing, Module, Range
 from backslice.program import dwarf, elf, line_table
+from backslice.program.line_table import optimised_units
 from backslice.program.ranges import holds, merged
 from backslice.symbols import agent
 from backslice.symbols.descriptions import (
     Bytecode,
     Function,
     InlinedCall,
+    IntegerType,
     LineCode,
     Parameters,
     Place,
@@ -129,6 +131,14 @@ class Code(Closing):
             )
             if any(holds(span, start + bias) for span in function.ranges)
         ]
+
+    def is_optimised(self, function: Function) -> bool:
+        file = dwarf.dwarf_file(self._recording.folder, function.module)
+        entry = function.entry - function.module.bias
+        units = dwarf.unit_ranges(file) if file else ()
+        return not file or all(
+            unit in optimised_units(file) for span, unit in units if holds(span, entry)
+        )
 
     def project_ranges(self, modules: Iterable[Module] | None = None) -> tuple[Range, ...]:
         """All code that has debug information and is not the system's."""
@@ -343,4 +353,5 @@ def _to_function(found: dict[str, Any], module: Module) -> Function:
         ),
         module=module,
         is_void=found["is_void"],
+        result=found["result"] and IntegerType(*found["result"]),
     )

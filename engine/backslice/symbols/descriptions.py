@@ -58,6 +58,18 @@ class InlinedCall:
 
 
 @dataclass(frozen=True)
+class IntegerType:
+    size: int
+    is_signed: bool
+
+    def number(self, word: int) -> int:
+        """What a register's low bytes mean."""
+        return int.from_bytes(
+            (word % 2**64).to_bytes(8, "little")[: self.size], "little", signed=self.is_signed
+        )
+
+
+@dataclass(frozen=True)
 class Function:
     """A function that has debug information and code of its own."""
 
@@ -72,6 +84,8 @@ class Function:
     """Each call comes before those that were inlined into it."""
     module: Module
     is_void: bool
+    result: IntegerType | None
+    """None unless it returns an integer or a pointer."""
 
     def row_at(self, address: int) -> Row | None:
         index = bisect_right(self.rows, address, key=lambda row: row.span.start) - 1

@@ -33,6 +33,12 @@ def checked(expression: str) -> str:
     return text
 
 
+def names_in(expression: str) -> set[str]:
+    """Those that are neither members nor qualified."""
+    code = re.sub(r"(\.|->|::|\$)\s*\w+", "", _LITERAL.sub("0", expression))
+    return set(re.findall(r"\b[^\W\d]\w*", code))
+
+
 def _check_brackets(code: str) -> None:
     expected: list[str] = []
     for char in code:

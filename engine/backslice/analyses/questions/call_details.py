@@ -101,9 +101,10 @@ class CallReader:
         if texts and len(texts) == len(parameters):
             return texts
         advance(self._timeline, call.clock)
-        inlined = len(function.inlined_at(function.body))
+        body = call.routine.body
+        inlined = len(function.inlined_at(body))
         # Only its thread and level matter, and asking gdb for the frame would double the cost.
-        frame = Frame(call.thread, inlined, FrameKind.NORMAL, function.body, None, None, None, None)
+        frame = Frame(call.thread, inlined, FrameKind.NORMAL, body, None, None, None, None)
         values = self._symbols.arguments(frame)
         for value in (each for each in values if each.name in collected):
             parameters[value.name].learn(collected[value.name], value.shown)

@@ -7,7 +7,7 @@ its function is entered with the same slot again.
 from collections.abc import Callable, Sequence
 
 from backslice.analyses.questions.call_details import Call
-from backslice.analyses.questions.routines import SLOT_AT_ENTRY, SLOT_IN_BODY, Routine
+from backslice.analyses.questions.routines import SLOT_AT_ENTRY, Routine
 from backslice.index import Index
 from backslice.model import Range, Time
 from backslice.replay.timeline.probes import CodeProbe, Hit
@@ -47,7 +47,7 @@ def _probes(calls: Sequence[Call], collectors: Callable[[Routine], list[bytes]])
     for routine in {each.routine for each in calls}:
         for address in (routine.entry, routine.body, *routine.returns):
             is_body = address == routine.body
-            slot = SLOT_IN_BODY if is_body and address != routine.entry else SLOT_AT_ENTRY
+            slot = routine.slot_in_body if is_body else SLOT_AT_ENTRY
             if len(slots) <= _MOST_SLOTS_TESTED:
                 test = program(equals_any(slot, slots))
             else:

@@ -11,7 +11,7 @@ from pathlib import Path
 from backslice.analyses.questions.call_details import Call, CallReader
 from backslice.analyses.questions.call_ends import find_ends
 from backslice.analyses.questions.pages import Listing, Page, Pager
-from backslice.analyses.questions.routines import SLOT_AT_ENTRY, SLOT_IN_BODY, Routine, routine_at
+from backslice.analyses.questions.routines import SLOT_AT_ENTRY, Routine, routine_at
 from backslice.errors import BacksliceError
 from backslice.model import Range
 from backslice.program.elf import function_symbols
@@ -25,6 +25,7 @@ from backslice.session.traps import function_sites
 from backslice.symbols.agent import constant, program
 from backslice.symbols.descriptions import FrameKind, Site
 from backslice.symbols.errors import AmbiguousFile, EvaluationError, LocationError
+from backslice.symbols.expressions import names_in
 
 _HITS_PER_SCAN = 8192
 
@@ -40,6 +41,11 @@ def calls_of(
         calls = [call for call in found.items if call.routine.module == module]
         find_ends(debugger.index, calls, reader.collectors)
     reader.read(found.items)
+    if not all(call.routine.function for call in found.items):
+        search.notes.append(
+            f"`{where}` has no debug information, so these are its first three argument "
+            "registers and $rax, whether or not it uses them."
+        )
     return replace(found, notes=tuple(search.notes))
 
 
@@ -70,11 +76,6 @@ class _Search:
             self.notes.append(
                 f"`{where}` is also inlined, and those calls are not listed. Build with -O0 to see "
                 "them all."
-            )
-        if not all(each.function for each in self._routines):
-            self.notes.append(
-                f"`{where}` has no debug information, so these are its first three argument "
-                "registers and $rax, whether or not it uses them."
             )
 
     def all(self, page: Page) -> Listing[Call]:
@@ -113,6 +114,7 @@ class _Search:
         code, probes, errors = self._debugger.symbols.code, [], []
         for routine in self._routines:
             try:
+                self._refuse_locals(condition, routine)
                 test = code.compile(condition, routine.body, routine.module, condition=True)
             except EvaluationError as error:
                 errors.append(error)  # As in gdb, it need make sense in only some overloads.
@@ -123,6 +125,16 @@ class _Search:
         if not probes:
             raise errors[0]
         return probes
+
+    def _refuse_locals(self, condition: str, routine: Routine) -> None:
+        if routine.function:
+            code, module = self._debugger.symbols.code, routine.function.module
+            unset = code.ask_about(module, "locals_at", address=routine.body)
+            if name := min(names_in(condition).intersection(unset), default=None):
+                raise EvaluationError(
+                    f"`{name}` has no value yet when a call of `{self._where}` begins. Test an "
+                    "argument, or the result as in `ret < 0`."
+                )
 
     def _passing(self, probes: list[CodeProbe]) -> Iterator[Hit]:
         unreadable = 0
@@ -237,6 +249,6 @@ def _at_body(routine: Routine, test: bytes) -> list[CodeProbe]:
     if routine.body in routine.jumps.values():
         return [
             CodeProbe(routine.entry),
-            CodeProbe(routine.body, collect=(program(SLOT_IN_BODY), test)),
+            CodeProbe(routine.body, collect=(program(routine.slot_in_body), test)),
         ]
-    return [CodeProbe(routine.body, test, (program(SLOT_IN_BODY),))]
+    return [CodeProbe(routine.body, test, (program(routine.slot_in_body),))]

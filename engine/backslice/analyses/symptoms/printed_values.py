@@ -146,6 +146,8 @@ class PrintedValues:
         else:
             first = position_within(printing.data, self._stream, span.start)
         data = self._stream.text[slice(*span)]
+        if first is None and printing.data.count(data) == 1:  # Other text came between its parts.
+            first = printing.data.find(data)
         if first is None or first < 0 or not printing.data.startswith(data, first):
             return False
         wanted = Range(first, first + len(data))

@@ -14,7 +14,12 @@ _COROUTINE = re.compile(r"(.+?)\((?!\)).*\.[Ff]rame ?\*\)(?: \[clone \.\w+\])?")
 _INSTRUCTION = re.compile(r"^(?:=>)? +(0x[0-9a-f]+)", re.MULTILINE)
 _PART = re.compile(r"^Address range (0x[0-9a-f]+) to (0x[0-9a-f]+):", re.MULTILINE)
 _CLONE = re.compile(r"\.(isra|constprop|part)\b")
-_FRAME_SETUP = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48(\x89\xe5|\x8b\xec)")
+_REALIGNING = rb"\x4c\x8d\x54\x24\x08\x48(\x83\xe4.|\x81\xe4....)\x41\xff\x72\xf8"
+_FRAME_SETUP = re.compile(
+    rb"(\xf3\x0f\x1e\xfa)?(%b)?\x55\x48(\x89\xe5|\x8b\xec)" % _REALIGNING, re.DOTALL
+)
+_LONGEST_SETUP = 24
+_IN_RAX = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_ENUM)
 
 
 @lru_cache(maxsize=1)
@@ -151,6 +156,15 @@ def parameters_at(address: int, level: int) -> tuple[list[str], bool]:
     return names, is_whole and (len(names) < 2 or not is_copy)
 
 
+def locals_at(address: int) -> list[str]:
+    """Those that are in scope, apart from parameters and static variables."""
+    names, block = [], gdb.block_for_pc(address)
+    while block and not (block.is_static or block.is_global):
+        names += [each.name for each in block if each.is_variable and each.needs_frame]
+        block = block.superblock
+    return names
+
+
 def function_at(address: int) -> dict[str, Any] | None:
     blocks = function_blocks(address)
     if not blocks:
@@ -171,6 +185,7 @@ def function_at(address: int) -> dict[str, Any] | None:
         "rows": _rows(ranges),
         "inlined": _inlined_calls(ranges, starts),
         "is_void": _is_void(block.function),
+        "result": _integer_result(block.function),
     }
 
 
@@ -179,10 +194,18 @@ def _is_void(function: gdb.Symbol) -> bool:
     return kind is None or kind.target().strip_typedefs().code == gdb.TYPE_CODE_VOID
 
 
+def _integer_result(function: gdb.Symbol) -> tuple[int, bool] | None:
+    """Its size, and whether it is signed."""
+    kind = function.type.target().strip_typedefs() if function.type else None
+    if kind is None or kind.code not in (*_IN_RAX, gdb.TYPE_CODE_PTR) or kind.sizeof > 8:
+        return None
+    return kind.sizeof, kind.code in _IN_RAX and int(gdb.Value(b"\xff" * 8, kind)) < 0
+
+
 def _end_of_prologue(entry: int, end: int) -> int:
     """As gdb has it: past the line that sets up a frame pointer, if there is one."""
     setup = _FRAME_SETUP.match(
-        bytes(gdb.selected_inferior().read_memory(entry, min(8, end - entry)))
+        bytes(gdb.selected_inferior().read_memory(entry, min(_LONGEST_SETUP, end - entry)))
     )
     if setup is None:
         return entry

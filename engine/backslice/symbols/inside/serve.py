@@ -68,6 +68,7 @@ _QUERIES: dict[str, Callable[..., Any]] = {
     "line_tables": lines.line_tables,
     "functions_at": lines.functions_at,
     "parameters_at": code.parameters_at,
+    "locals_at": code.locals_at,
     "complete_name": variables.complete_name,
     "complete_function": code.complete_function,
     "static_span": variables.static_span,
