@@ -113,17 +113,18 @@ def test_each_bad_file_is_named_and_the_rest_is_analysed(project):
     bad = {
         "broken.c": ("int f(void) { return 1 }", "does not parse (line 1"),
         "lacking.c": ('#include "config.h"', "the header config.h is missing"),
+        "latin.c": ('#include "caf\xe9.h"', ".h is missing"),
         "other.cpp": ("class A {};", "is C++"),
         "deep.c": ("int f(int x) { return " + "!" * 200_000 + "x; }", "too deeply"),
     }
     for name, (text, _) in bad.items():
-        (project / "src" / name).write_text(text)
+        (project / "src" / name).write_text(text, "latin-1")
     (project / "build/compile_commands.json").unlink()
     done = backslice("analyze", "src", "-Iinclude", "-D", "LIMIT=2", cwd=project, status=1)
     for name, (_, cause) in bad.items():
         assert any(f"src/{name}: " in line and cause in line for line in done.stderr.splitlines())
     assert f"src/main.c:{LINE['use']}: possible-null" in done.stdout
-    assert "The result is partial: code in 4 files was left out." in done.stdout
+    assert "The result is partial: code in 5 files was left out." in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,8 @@ def find_sources(
     for path in paths:
         if not path.exists():
             raise BacksliceError(f"There is no {path}. Name a C file or a folder.")
-    named = [path.resolve() for path in paths if path.suffix != ".json"]
-    build = build or next((path for path in paths if path.suffix == ".json"), None)
+    named = [path.resolve() for path in paths if path.suffix.lower() != ".json"]
+    build = build or next((path for path in paths if path.suffix.lower() == ".json"), None)
     folders = [path for path in named if path.is_dir()]
     database = _named_database(build) if build else _nearest_database(folders, workspace)
     listed = _read_database(database) if database else {}

@@ -138,6 +138,8 @@ _policy = _bind("getCursorPrintingPolicy", c_void_p, _Cursor)
 _set_policy = _bind("PrintingPolicy_setProperty", None, c_void_p, c_int, c_uint)
 _dispose_policy = _bind("PrintingPolicy_dispose", None, c_void_p)
 _printed = _bind("getCursorPrettyPrinted", _String, _Cursor, c_void_p)
+_diagnostic_text = _bind("getDiagnosticSpelling", _String, c_void_p)
+_diagnostic_location = _bind("getDiagnosticLocation", _Location, c_void_p)
 _type_declaration = _bind("getTypeDeclaration", _Cursor, Type)
 _type_spelling = _bind("getTypeSpelling", _String, Type)
 _nullability = _bind("Type_getNullability", c_int, Type)
@@ -339,6 +341,12 @@ class Node:
         if set(filter(None, slots)) != set(children):
             raise Unsupported("this libclang lays out `for` in an unknown way")
         return [children.get(slot) for slot in slots]
+
+
+def describe(diagnostic: cindex.Diagnostic) -> tuple[str, int, str]:
+    """Its file, line and text, which need not be UTF-8."""
+    file, line, _, _ = _position(_diagnostic_location(diagnostic.ptr))
+    return file, line, _text(_diagnostic_text(diagnostic.ptr))
 
 
 def type_name(of: Type) -> str:

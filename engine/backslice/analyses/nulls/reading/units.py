@@ -9,7 +9,7 @@ from clang import cindex
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.database import HEADERS, Source, digest_of
-from backslice.analyses.nulls.reading.clang_api import Node, Unsupported
+from backslice.analyses.nulls.reading.clang_api import Node, Unsupported, describe
 from backslice.analyses.nulls.reading.declarations import Declarations
 from backslice.analyses.nulls.reading.statements import Translator
 
@@ -48,19 +48,21 @@ def _first_error(parsed: cindex.TranslationUnit, source: Source) -> str | None:
     """clang rejects parts of gcc's own headers, such as its intrinsics, but reads on."""
     for each in parsed.diagnostics:
         is_fatal = each.severity == cindex.Diagnostic.Fatal
-        location = each.location
-        if not is_fatal and (each.severity < each.Error or location.is_in_system_header):
+        if not is_fatal and (each.severity < each.Error or each.location.is_in_system_header):
             continue
-        where = f"line {location.line}" if location.line else "its flags"
-        if location.file and (file := Path(location.file.name)).name != source.path.name:
+        file, line, text = describe(each)
+        where = f"line {line}" if line else "its flags"
+        if file and Path(file).name != source.path.name:
             where += f" of {file}"
-        if missing := _MISSING_HEADER.fullmatch(each.spelling):
+        if "byte order mark" in text:
+            return "its encoding is not one that compilers read. Save it as UTF-8."
+        if missing := _MISSING_HEADER.fullmatch(text):
             return (
                 f"the header {missing[1]} is missing ({where}). Install or generate it, or name "
                 "its folder with `-I`, or the build folder with `-p`."
             )
         return (
-            f"it does not parse ({where}: {each.spelling}). Correct that, or give the flags that "
+            f"it does not parse ({where}: {text}). Correct that, or give the flags that "
             "it is built with: `-p BUILD_DIR`, `-I` or `-D`."
         )
     return None
