@@ -139,15 +139,16 @@ def test_a_bad_database_is_refused(project, content, message):
 @pytest.mark.full
 def test_what_the_budget_cannot_settle_is_unconfirmed(tmp_path):
     """The solver would have to factor a number, and the search to find one path in 2**60."""
-    flips = "".join(f"    if (bits[{n}]) sum += {n % 7 + 1}; else sum ^= {n};\n" for n in range(60))
+    flips = "    if (*bits++) sum = 2 * sum + 1; else sum = 2 * sum;\n" * 60
     text = f"""\
 int factors(unsigned a, unsigned b) {{
     int *p = 0;
     return (unsigned long)a * b == 2654435761ul * 2246822519ul ? *p : 0; /* @solver */
 }}
 int paths(const char *bits) {{
-    int *p = 0, sum = 0;
-{flips}    return sum == 199 ? *p : 0; /* @paths */
+    int *p = 0;
+    unsigned long sum = 0;
+{flips}    return sum == 0x9e3779b97f4a7c1 ? *p : 0; /* @paths */
 }}
 """
     (tmp_path / "hard.c").write_text(text)
