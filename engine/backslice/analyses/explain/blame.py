@@ -46,13 +46,13 @@ SHARES = {
 """How much of a result's blame, and of its trust, each link passes on."""
 
 LIBRARY_SHARES = {
-    **SHARES,
-    Link.DECISION: (0.95, 0.5),
+    **{link: (1.0, trust) for link, (_, trust) in SHARES.items()},
+    Link.DECISION: (1.0, 0.5),
+    Link.LOAD: (0.95, 0.9),
     Link.STORE: (0.4, 0.8),
-    Link.CALL: (0.95, 0.95),
-    Link.CONTROL: (0.8, 0.8),
+    Link.CONTROL: (0.95, 0.8),
 }
-"""What a library decides by branching, as `strcmp` does, is nearly as direct as data."""
+"""A library is taken to be right, so blame passes through it nearly whole."""
 
 _BRACES = re.compile(r"\s*[{}][\s{};]*(/[/*].*)?")
 _FIRST_STRETCH = 1 << 22

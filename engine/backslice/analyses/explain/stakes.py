@@ -57,6 +57,8 @@ def on_value(value: Criterion, blame: float = 1) -> Iterator[Stake]:
     for each in value.storage:
         space = W.IN_REGISTER if each.in_register else W.IN_MEMORY
         yield Stake(clock, thread, space, weight, each.start, min(each.size, AROUND))
+    for earlier in value.earlier:
+        yield from on_value(earlier, blame)
     if value.control:
         yield Stake(clock, thread, W.IN_CONTROL, Weight(blame / 2 if value.storage else blame))
     if value.target:
