@@ -28,6 +28,13 @@ def test_expected_output_from_the_command_line(workspace):
 
 
 @pytest.mark.full
+def test_a_rare_condition_is_tried_early_although_it_is_in_no_slice(debug):
+    session = debug("rare.c")
+    data = session.run("search --expect-exit 0 --check 'grep -q 1000' --first 1 --budget 20").data
+    assert found(data) == [(session.program.line("rare"), 1)]
+
+
+@pytest.mark.full
 def test_a_check_command_and_the_budget(grades):
     check = """--check 'grep -q bonus && test "$BACKSLICE_EXIT" = 0'"""
     assert found(grades.run(f"search {check}").data) == [(grades.program.line("macro"), 1)]

@@ -39,6 +39,7 @@ def test_a_failed_assertion_leads_to_its_cause_which_is_confirmed(faults, worksp
         assert first["values"] == [{"name": "quantity", "value": "10"}]
         assert faults.line("assertion") not in confirmed(data)
         assert faults.location("bound") in execute(debugger, first["command"]).text.plain
+        assert execute(debugger, first["alteration"]).data["outcome"]["exit"] == 0
     (finding,) = map(store.load, store.stored_paths(workspace))
     assert [mark.place.line for mark in finding.marks] == [faults.line("assertion"), *lines(data)]
 

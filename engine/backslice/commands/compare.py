@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from backslice.commands import Argument, CommandLine, Group, Option, Record, Result, command
+from backslice.commands.common.other_runs import open_beside
 from backslice.session import Debugger
 
 
@@ -41,7 +42,7 @@ def compare(debugger: Debugger, arguments: CompareArguments) -> Result[ComparedR
     """
     from backslice.analyses.comparing import differences
 
-    with Debugger.open(arguments.other) as other:
+    with open_beside(debugger, arguments.other) as other:
         found = differences.compare(debugger, other, arguments.limit)
     listed = [
         RunDifference(

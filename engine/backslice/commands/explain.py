@@ -7,6 +7,7 @@ from typing import Annotated
 
 from backslice.commands import CommandLine, Group, Option, Result, Status, command
 from backslice.commands.common.features import symptoms_of
+from backslice.commands.common.other_runs import open_beside
 from backslice.commands.common.questions import SymptomQuestion
 from backslice.commands.views import editors
 from backslice.commands.views.explanations import (
@@ -50,7 +51,9 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
             symptom=None if is_hang else arguments.symptom(debugger),
             expected=arguments.expected(),
             printed=os.fsencode(arguments.printed or ""),
-            passing=[others.enter_context(Debugger.open(each)) for each in arguments.passing],
+            passing=[
+                others.enter_context(open_beside(debugger, each)) for each in arguments.passing
+            ],
             seconds=arguments.seconds,
             trials=arguments.budget,
         )

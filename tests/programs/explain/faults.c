@@ -120,7 +120,7 @@ static void race(int number)
     pthread_t thread;
     shared = &number;
     pthread_create(&thread, NULL, withdraw, NULL);
-    usleep(200000);
+    usleep(800000);
     printf("%d\n", *shared); /* @used */
 }
 

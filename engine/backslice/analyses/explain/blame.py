@@ -143,7 +143,8 @@ class Weigher:
         It ends at the clock `since`, or soon after the `deadline` of `time.monotonic`.
         """
         stakes = [each for each in stakes if each.clock <= self._recording.end]
-        first, last = max(self._slicer.project_start(), since), max(each.clock for each in stakes)
+        first = max(self._slicer.project_start(), since)
+        last = max((each.clock for each in stakes), default=Time(first))
         remaps = self._recording.module_changes() if self._code_map.reuses_addresses() else []
         try:
             with ExitStack() as resources:

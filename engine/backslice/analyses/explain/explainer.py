@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
@@ -121,7 +122,9 @@ class _Explainer:
             if self._symptom.kind is SymptomKind.SIGNAL and self._symptom.values:
                 value = self._symptom.values[0]
                 evidence.clues += clues_of_value(self._debugger, value, self._weigher.reached)
-            self._add_memory_errors(tallies, right, max(s.clock for s in stakes if s.weight.blame))
+            if self._hang is None:
+                blamed = [each.clock for each in stakes if each.weight.blame]
+                self._add_memory_errors(tallies, right, max([self._symptom.clock, *blamed]))
             if self._question.trials and (self._hang is None or self._hang.is_loop):
                 self._experiment(right)
 
@@ -145,10 +148,8 @@ class _Explainer:
         return now + _WALK_SHARE * (self._deadline - now)
 
     def _add_passing(self, other: Debugger) -> None:
-        for tallies in Weigher(other).walk(all_right(other), self._walk_deadline()):
-            self._debugger.timeline.driver.check_interrupt()
-            latest = tallies
-        self._passing.add(other, latest)
+        for tallies in deque(Weigher(other).walk(all_right(other), self._walk_deadline()), 1):
+            self._passing.add(other, tallies)
 
     def _passing_trust(self, tally: Tally) -> float | None:
         """The tests that ran before the failing one are passing runs too."""
@@ -166,8 +167,6 @@ class _Explainer:
     def _add_memory_errors(
         self, tallies: Sequence[Tally], right: Sequence[Stake], until: Time
     ) -> None:
-        if self._hang:
-            return
         errors = MemoryErrors(self._debugger)
         blamed = {each.line.place for each in tallies if each.blame > _RELATED}
 
@@ -178,14 +177,13 @@ class _Explainer:
             damages = any(each.hit and (each.hit.writes or each.hit.release) for each in reports)
             return damages and self._symptom.kind in _OF_MEMORY
 
-        reports = errors.reports(max(until, self._symptom.clock))
+        reports = errors.reports(until)
         related = list(filter(is_related, reports))[:_MOST_ERRORS]
         if len(reports) > len(related):
             self._notes.append("`backslice check` finds errors that the suspects do not cover.")
-        if related:  # It may be by luck that an altered run survives them.
-            self._goal = (
-                replace(self._goal, checkpoint=None) if any(map(_corrupts, related)) else self._goal
-            )
+        if any(each.hit and not each.hit.fault for each in related):
+            # It may be by luck that an altered run survives these, so that confirms nothing.
+            self._goal = replace(self._goal, checkpoint=None)
         for number, report in enumerate(related):
             clues = errors.clues(report)
             self._evidence.clues += (replace(c, strength=c.strength / (1 + number)) for c in clues)
@@ -269,7 +267,3 @@ def _optimised_code(recording: Recording) -> tuple[Range, ...]:
         for (start, end), unit in unit_ranges(file)
         if unit in optimised
     )
-
-
-def _corrupts(report: Report) -> bool:
-    return bool(report.hit and not report.hit.fault)

@@ -64,7 +64,7 @@ class Hang:
     def symptom(self) -> Symptom:
         if self.is_loop:
             frame = self._looping_frame()
-            kind, message = SymptomKind.HANG, "The program was stopped in a loop that did not end."
+            kind, message = SymptomKind.HANG, "The program was stopped while it kept running here."
         elif self._waits:
             frame, is_locked = (
                 self._waits[0].frames[0],

@@ -60,6 +60,8 @@ class Lead:
     clue: Clue | None = None
     experiment: Experiment | None = None
     """The one that helped most."""
+    switch: Experiment | None = None
+    """One that users can repeat, and that also got rid of the symptom."""
     verdict: Verdict = Verdict.NOTHING
     gain: float = 0
 
@@ -137,6 +139,10 @@ class Evidence:
         mildest_first = sorted(self.verdicts.items(), key=lambda item: _EDITS.index(item[0].edit))
         for experiment, verdict in mildest_first:
             if verdict in _GAINS and (helped := leads.get(experiment.tally.line.place)):
+                if experiment.edit is Edit.SWITCH and verdict >= max(
+                    helped.verdict, Verdict.AVOIDS
+                ):
+                    helped.switch = experiment
                 gain = _GAINS[verdict][not experiment.edit.is_single]
                 if (verdict, gain) > (helped.verdict, helped.gain):
                     helped.experiment, helped.verdict, helped.gain = experiment, verdict, gain

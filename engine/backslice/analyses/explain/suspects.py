@@ -27,6 +27,7 @@ from backslice.symbols.errors import EvaluationError
 
 _MOST_VALUES = 3
 _LONGEST_VALUE = 40
+_LONGEST_LINE = 400
 _OUTPUT = (SymptomKind.WRONG_OUTPUT, SymptomKind.PRINTED, SymptomKind.MISSING_OUTPUT)
 _DECLARED = re.compile(r"\b(?!return|else|do|throw|delete)\w+ \**\w+(\[\w*\])*;")
 _ONLY_WRITTEN = re.compile(r"(?:(?<=[;{)])|^)[^=;(){}]*[^=!<>+\-*/%&|^;(){}]=(?!=)")
@@ -65,7 +66,7 @@ class Suspect:
     reason: str
     confirmed: bool
     alteration: str | None
-    """The console line that repeats the experiment, if there is one."""
+    """A console line that switches its condition and gets rid of the symptom, if one was found."""
 
 
 class Describer:
@@ -103,7 +104,7 @@ class Describer:
 
     def _values(self, text: str, frame: Frame) -> Iterator[tuple[str, str]]:
         """What the line reads. What it only writes may not have its value yet."""
-        read = _ONLY_WRITTEN.sub("", _DECLARED.sub("", text))
+        read = _ONLY_WRITTEN.sub("", _DECLARED.sub("", text[:_LONGEST_LINE]))
         for name in dict.fromkeys([*outermost(read), *lvalues(read)]):
             with suppress(EvaluationError):
                 if re.search(r"\+\+|--|=", name) or not self._symbols.is_variable(
@@ -174,8 +175,9 @@ class Describer:
         return "the wrong output" if self._symptom.kind in _OUTPUT else "the failing line"
 
     def _alteration(self, lead: Lead) -> str | None:
-        tried = lead.experiment
-        if not tried or tried.edit is not Edit.SWITCH or lead.verdict < Verdict.AVOIDS:
+        is_switch = lead.experiment and lead.experiment.edit is Edit.SWITCH
+        tried = lead.experiment if is_switch and lead.switch else lead.switch
+        if tried is None:
             return None
         target = Candidates(self._debugger).owner(tried.tally.address)
         if target is None:

@@ -18,7 +18,7 @@ from backslice.symbols.descriptions import Place
 _CALL_COST = 10_000
 _ALLOWANCE, _AFTER_A_FAILURE = 1_000_000, 20_000_000
 """Instructions for a trial, beyond a few times the run's. What follows a failure is not known."""
-_NAMES_A_LINE = re.compile(rb"[\w.]+\.\w+[:(]\d+")
+_NAMES_A_LINE = re.compile(rb"\w{1,100}\.\w{1,8}[:(]\d+")
 
 
 class Verdict(IntEnum):
@@ -81,7 +81,7 @@ class Tester(Closing):
         if self._by_outcome(unaltered) > Verdict.OTHER:
             self.is_unsteady = True
             return Verdict.OTHER
-        if verdict is Verdict.AVOIDS and self._witnesses and self._can_mend(experiment):
+        if verdict is Verdict.AVOIDS and self._can_mend(experiment):
             watched = self._trials.run(experiment.clock, [*self._witnesses, experiment.alteration])
             return self._by_witnesses(watched, unaltered)
         return verdict
@@ -89,7 +89,7 @@ class Tester(Closing):
     def _can_mend(self, experiment: Experiment) -> bool:
         """Nearly any valid pointer gets a run past a crash, so there only a decision counts."""
         goal, edit = self._goal, experiment.edit
-        if goal.stdouts or edit in (Edit.VARIABLE, Edit.SKIP):
+        if goal.stdouts or goal.checkpoint is None or edit in (Edit.VARIABLE, Edit.SKIP):
             return False
         return edit.changes_a_test or goal.spared is not None
 

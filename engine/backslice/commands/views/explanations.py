@@ -49,7 +49,7 @@ class SuspectLine(Record):
     command: str
     """The console line that goes there."""
     alteration: str | None
-    """The console line that repeats its test, if there is one."""
+    """A console line that switches its condition and gets rid of the symptom, if one was found."""
 
 
 class Explained(Record):
