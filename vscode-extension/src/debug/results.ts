@@ -736,7 +736,7 @@ export interface SuspectLine {
   confirmed: boolean;
   /** The console line that goes there. */
   command: string;
-  /** The console line that repeats its test, if there is one. */
+  /** A console line that switches its condition and gets rid of the symptom, if one was found. */
   alteration: string | null;
 }
 

@@ -36,6 +36,7 @@ from backslice.session.cursor import excursion
 MOST_SUSPECTS = 10
 _MOST_ERRORS = 2
 _RARE = 4
+_MANY_MENDS = 3
 _RELATED = 1e-3
 """A memory error on a line with this much blame is taken to lie behind the symptom."""
 _WALK_SHARE = 0.3
@@ -237,6 +238,11 @@ class _Explainer:
     def _advice(self, leads: Sequence[Lead], is_weak: bool, is_interrupted: bool) -> Iterator[str]:
         if is_interrupted:
             yield "It was interrupted, so these are the best so far."
+        if sum(each.verdict is Verdict.MENDS for each in leads) >= _MANY_MENDS:
+            yield (
+                "Several lines can mend this run, so that says little about which is at fault. "
+                "An input with more results that are right would tell them apart."
+            )
         if not is_weak:
             return
         remedies = []
