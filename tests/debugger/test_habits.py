@@ -153,6 +153,7 @@ def test_mistakes(session, line, message):
         say(session, line)
 
 
+@pytest.mark.full
 def test_a_long_result_is_cut_to_a_page_even_in_a_pipe(recorded):
     done = backslice("debug", recorded.folder, "-c", "disassemble main,+2000", "-c", "more")
     page, gap, rest = re.split(

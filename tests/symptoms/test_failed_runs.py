@@ -13,7 +13,14 @@ full = pytest.mark.full
     ("mode", "kind", "place", "said", "origins"),
     [
         ("assert", "assertion", "assert", "rate == 0.5", ["rate"]),
-        ("throw", "exception", "throw", "`std::range_error`: too high", ["wanted", "limit"]),
+        pytest.param(
+            "throw",
+            "exception",
+            "throw",
+            "`std::range_error`: too high",
+            ["wanted", "limit"],
+            marks=full,
+        ),
         pytest.param("noexcept", "exception", "throw", "too high", ["wanted", "limit"], marks=full),
         pytest.param("future", "exception", "throw", "too high", ["wanted", "limit"], marks=full),
         pytest.param("at", "exception", "at", "out_of_range", ["key"], marks=full),
