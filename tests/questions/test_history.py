@@ -3,8 +3,10 @@
 import pytest
 from backslice.commands import execute
 from backslice.errors import BacksliceError
+from backslice.session import Debugger
 
 from tests.questions.support import ask, writes
+from tests.support import compile_program, record
 
 
 def test_a_global_has_the_writes_of_every_thread(debugger, orders):
@@ -56,3 +58,16 @@ def test_a_page_says_how_to_get_the_rest(debugger):
 def test_a_mistake_is_explained(debugger, expression, message):
     with pytest.raises(BacksliceError, match=message):
         execute(debugger, f"history {expression}")
+
+
+@pytest.mark.full
+def test_a_mapping_and_a_thread_local_have_only_their_own_writes():
+    program = compile_program("questions/reused.c")
+    with Debugger.open(record(program).folder) as debugger:
+        assert writes(debugger, f"history *page --at {program.location('unmap')}#2") == [
+            (program.line("map"), "0"),
+            (program.line("page"), "2"),
+        ]
+        assert writes(debugger, f"history mine --at {program.location('leave')}#2") == [
+            (program.line("mine"), "2")
+        ]

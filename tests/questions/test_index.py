@@ -113,7 +113,7 @@ def test_a_branch_has_its_own_answers(program, tmp_path):
         assert calls(debugger, "calls rare") == [("0", "10"), ("2", "20")]
         assert ask(debugger, "history ticks")["count"] == 4
         found = writes(debugger, f"history rounds --at {program.location('print')}")
-        assert [value for _, value in found] == ["10", "4"]
+        assert [(line is None, value) for line, value in found] == [(False, "10"), (True, "4")]
 
 
 @pytest.mark.full

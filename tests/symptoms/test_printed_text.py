@@ -157,3 +157,14 @@ def test_iostreams(args, tmp_path):
             assert run.origins("--printed lovelace") == ["name"]
             assert run.origins("--printed 'total 1200'") == ["count"]
             assert run.origins("--printed 'note 99'") == ["other"]
+
+
+@pytest.mark.full
+def test_a_function_that_ends_by_jumping_to_printf(workspace):
+    with asking(compile_program("symptoms/jumping.c", flags=["-O2"]), folder=workspace) as run:
+        assert run.printers("21") == ["print"]
+        for _ in range(2):  # The first leaves checkpoints, which change how a step is searched for.
+            answer = run.data("why --printed 21")
+            assert answer["chain"][0]["value"] == "21"
+        with pytest.raises(BacksliceError, match="always inlined"):
+            run.data("calls wait_a_while")

@@ -3,6 +3,7 @@
 Whether a call counts may be known only once it returns, so the calls are found by scanning ahead.
 """
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -26,6 +27,7 @@ from backslice.symbols.errors import LocationError
 from backslice.symbols.symbols import Symbols
 
 _ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+_BRACKETED = re.compile(r"<[^<>]*>|\([^()]*\)( const)?")
 _SP = program(register("rsp"))
 _RETURN_ADDRESS = program(register("rsp"), "ref64")
 
@@ -39,14 +41,28 @@ def _argument_test(condition: Equals) -> bytes:
     return program(equals_any(value, condition.words()))
 
 
-def entry_sites(code: Code, sites: Sequence[symbolic.Site]) -> list[symbolic.Site]:
+def entry_sites(code: Code, sites: Sequence[symbolic.Site], name: str) -> list[symbolic.Site]:
     """One for each copy of the function that is called. Where it was inlined there is no call."""
     entries = {
         (site.entry, site.module): site
         for site in sites
-        if (home := code.function_at(site.address, site.module)) is None or home.entry == site.entry
+        if (home := code.function_at(site.address, site.module)) is None
+        or (home.entry == site.entry and not _only_begins_with(home, site.address, name))
     }
     return list(entries.values())
+
+
+def _only_begins_with(function: symbolic.Function, address: int, name: str) -> bool:
+    """Whether it is another function, whose first instruction is of an inlined call of `name`."""
+    inlined = {_bare(each.name) for each in function.inlined_at(address)}
+    return _bare(name) in inlined - {_bare(function.name)}
+
+
+def _bare(name: str) -> str:
+    """Without its scope, its template's arguments and its parameters."""
+    while (shorter := _BRACKETED.sub("", name)) != name:
+        name = shorter
+    return name.rpartition("::")[2].strip()
 
 
 def has_parameter(code: Code, where: AtFunction, name: str) -> bool:
@@ -79,12 +95,12 @@ class CallTrap(ForeseenTrap):
         super().__init__(timeline, symbols, breakpoint)
         assert isinstance(breakpoint.where, AtFunction)
         self.condition = condition
-        pending = None
+        name, pending = breakpoint.where.name, None
         try:
             found = function_sites(symbols.code, breakpoint.where)
         except LocationError as error:
             found, pending = [], str(error)
-        entries = {site.entry: site for site in entry_sites(symbols.code, found)}
+        entries = {site.entry: site for site in entry_sites(symbols.code, found, name)}
         if found and not entries:
             pending = always_inlined(breakpoint.where)
         self._modules = {address: site.module for address, site in entries.items()}
@@ -96,7 +112,7 @@ class CallTrap(ForeseenTrap):
             raise BacksliceError(
                 f"`ret` tests an integer or a pointer, and `{breakpoint.where}` returns neither."
             )
-        sites = tuple(Site(address, None, None, breakpoint.where.name) for address in entries)
+        sites = tuple(Site(address, None, None, name) for address in entries)
         self.breakpoint = replace(
             breakpoint, sites=sites, message=pending, condition=str(condition)
         )

@@ -102,7 +102,8 @@ def go_to_library_call(
         return None
     # The project may have jumped there, so the step stays within the library's own frame.
     origin, project = timeline.clock, symbols.code.project_ranges()
-    step = Step(thread, without(EVERYWHERE, project), frame_base=Address(outermost.cfa - 8))
+    base = callee_base(symbols, thread, outermost.cfa)
+    step = Step(thread, without(EVERYWHERE, project), frame_base=base)
     stop, registers = go_back(timeline, step=step), timeline.registers(thread)
     if stop.reason is not Reason.STEP or not covers(project, registers.pc):
         seek(timeline, origin)

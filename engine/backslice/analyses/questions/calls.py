@@ -59,7 +59,7 @@ class _Search:
             raise
         except LocationError as error:
             raise LocationError(f"{error} If it was inlined away, build with -O0.") from None
-        entries = entry_sites(code, sites)
+        entries = entry_sites(code, sites, where.name)
         entries = [site for site in entries if not _is_split_off(site)] or entries
         self._routines = [routine_at(code, each.module, each.entry, where.name) for each in entries]
         if not self._routines:

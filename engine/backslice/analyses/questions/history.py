@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from backslice.analyses.questions.heap_blocks import block_lifetime
+from backslice.analyses.questions.mapped_memory import mapping_lifetime, thread_local_lifetime
 from backslice.analyses.questions.pages import Listing, Page, Pager
 from backslice.analyses.questions.scalars import ScalarText, scalar_text
 from backslice.analyses.questions.shared_slots import shared_slot
 from backslice.model import Address, Range, ThreadId, Time
-from backslice.program.ranges import covers, holds
+from backslice.program.ranges import covers, holds, overlap
+from backslice.replay.sandbox import SetMemory, alterations_in
 from backslice.replay.timeline.probes import HitTable, WatchProbe
 from backslice.session import Debugger, Watched
 from backslice.session.activations import lifetime, real_frame
@@ -87,9 +89,13 @@ def _owner(debugger: Debugger, watched: Watched) -> Frame | None:
 
 def _lifetime_off_stack(debugger: Debugger, watched: Watched) -> Range:
     address, whole_run = watched.span.start, debugger.index.whole_run
-    if any(holds(module.span, address) for module in debugger.timeline.modules()):
-        return whole_run
-    return block_lifetime(debugger, address) or whole_run
+    if module := next((m for m in debugger.timeline.modules() if holds(m.span, address)), None):
+        return whole_run if module.is_program else mapping_lifetime(debugger, address)
+    return (
+        thread_local_lifetime(debugger, address)
+        or block_lifetime(debugger, address)
+        or mapping_lifetime(debugger, address)
+    )
 
 
 def _write(table: HitTable, at: int) -> Write:
@@ -101,10 +107,13 @@ def _read(
 ) -> Iterator[Write]:
     timeline, symbols, span = debugger.timeline, debugger.symbols, watched.span
     project = symbols.code.project_ranges()
+    altered = _set_by_user(debugger, span) if any(not each.pc for each in writes) else set()
     for done, write in enumerate(writes):
         timeline.driver.report_progress(done, len(writes))
         writer = own_scope(symbols.code, [write.pc]) if covers(project, write.pc) else None
-        if writer is None:
+        if not write.pc and write.clock + 1 in altered:
+            writer = Scope("(set in the debugger)", None)
+        elif writer is None:
             advance(timeline, write.clock)
             writer = _foreign_writer(debugger, write.thread)
         advance(timeline, Time(write.clock + 1))
@@ -115,6 +124,15 @@ def _read(
             if texts:
                 texts.learn([word], value)
         yield replace(write, writer=writer, value=value)
+
+
+def _set_by_user(debugger: Debugger, span: Range) -> set[int]:
+    return {
+        each.clock
+        for each in alterations_in(debugger.recording)
+        if isinstance(change := each.alteration, SetMemory)
+        and overlap(span, Range(change.address, change.address + len(change.data)))
+    }
 
 
 def _foreign_writer(debugger: Debugger, thread: ThreadId) -> Scope:
