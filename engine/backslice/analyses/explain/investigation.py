@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from itertools import count
 
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.experiments import Edit, Experiment
@@ -10,6 +11,7 @@ from backslice.analyses.explain.stakes import Stake, on_instruction
 from backslice.analyses.explain.verdicts import Tester, Verdict
 
 _BATCH = 32
+_FAVOURITES = 200
 _MOST_REFOCUSINGS = 2
 _AFTER_A_MEND = 150
 """Trials that follow the first mend of the code, to look for a likelier one."""
@@ -24,12 +26,20 @@ def investigate(
 ) -> Generator[None]:
     """Yields after each trial. `right` is what is known to be right in the run."""
     focus: list[Experiment] = []
-    while batch := evidence.untried(min(_BATCH, budget - len(evidence.verdicts))):
+    for number in count():
+        size = min(_BATCH, budget - len(evidence.verdicts))
+        # Once the favourites have failed, the fault may be in a decision that blame hardly reaches.
+        broadens = len(evidence.verdicts) >= _FAVOURITES and number % 2
+        batch = (broadens and evidence.rarest_switches(size)) or evidence.untried(size)
+        if not batch:
+            return
         with closing(tester.run(batch)) as verdicts:
             for experiment, verdict in verdicts:
                 evidence.verdicts[experiment] = verdict
                 if verdict is Verdict.MENDS and not experiment.edit.is_single:
-                    budget = min(budget, len(evidence.verdicts) + _AFTER_A_MEND)
+                    done = len(evidence.verdicts)
+                    # A mend that was no favourite leaves more in doubt.
+                    budget = min(budget, done + _AFTER_A_MEND if done < _FAVOURITES else 3 * done)
                 yield
         if len(evidence.verdicts) >= budget:
             return

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.clues import Clue
@@ -165,6 +165,23 @@ class Evidence:
                 promises = dict(heapq.nlargest(count, promises.items(), key=lambda item: item[1]))
                 bar = min(promises.values())
         return heapq.nlargest(count, promises, key=promises.__getitem__)
+
+    def rarest_switches(self, count: int) -> list[Experiment]:
+        """Of those that are untried, however little blame they have. Of equals, the latest."""
+        jumps = [
+            n
+            for n, each in enumerate(self._best)
+            if self.code.at(each.tally.address).condition_code
+        ]
+        evaluations: Counter[int] = Counter()
+        for tally in (self._best[number].tally for number in jumps):
+            evaluations[tally.address] += tally.count
+        jumps.sort(
+            key=lambda n: (evaluations[self._best[n].tally.address], -self._best[n].tally.last)
+        )
+        found = (each for number in jumps for each in self._experiments_of(number))
+        untried = (each for each in found if each.edit is Edit.SWITCH and each not in self.verdicts)
+        return list(islice(untried, count))
 
     def _effects(self) -> dict[str, float]:
         """For each function, about what share of its experiments changed anything at all."""
