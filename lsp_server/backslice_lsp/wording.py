@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from backslice_lsp.shown_finding import Entry, Shown, Spot
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
-_BEFORE_DETAILS = re.compile(r"(?:`[^`]*`|[^`])+?(?=: | \()")
+_BEFORE_DETAILS = re.compile(r'(?:`[^`]*`|"[^"]*"|[^`"])+?(?=: | \()')
 _LONGEST_BRIEF = 44
 # What has a meaning in Markdown, and what makes a renderer link a bare address.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@]|:(?=//)|(?<=www)\.|^[-+]|(?<=\d)[.)](?= |$)")

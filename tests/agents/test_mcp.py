@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 from contextlib import asynccontextmanager
 
@@ -16,6 +17,7 @@ from tests.support.processes import descendants, is_alive, wait_until
 
 pytestmark = pytest.mark.asyncio
 
+MANUAL = (ROOT / "docs" / "agents.md").read_text()
 SECRET = "hunter2-7f3a9c51e0"
 
 
@@ -70,7 +72,8 @@ async def test_from_a_crash_to_its_cause(tmp_path):
         tools = {each.name: each for each in (await agent.client.list_tools()).tools}
         writing = {name for name, each in tools.items() if not each.annotations.read_only_hint}
         assert writing == {"record", "alter"}
-        assert "clean" not in tools
+        table = re.findall(r"^\| [\w ,]+ \| (`\w+`(?:, `\w+`)*) \|$", MANUAL, re.MULTILINE)
+        assert tools.keys() == set(re.findall(r"\w+", " ".join(table)))
         assert all("Use it" in each.description for each in tools.values())
         offered = {key for each in tools.values() for key in each.input_schema["properties"]}
         assert offered.isdisjoint({"force", "check", "export", "sarif", "lcov"})
@@ -124,6 +127,19 @@ async def test_answers_are_those_of_the_command_line_whatever_was_asked_before(t
             assert await agent.all_pages(tool, key) == json.loads(printed)[key]
         assert len((await agent.ask("recordings"))["recordings"]) == 1
 
+        suspects = await agent.all_pages("explain", "suspects")
+        assert program.line("bound") in [each["line"] for each in suspects if each["confirmed"]]
+        (printing,) = (await agent.ask("find", text="700 cents"))["matches"]
+        writes = (await agent.ask("history", expression="total", clock=printing["clock"]))["writes"]
+        assert [each["value"] for each in writes] == ["0", "700"]
+        (call,) = (await agent.ask("calls", function="find", **{"if": "ret == 0"}))["calls"]
+        assert call["arguments"]["name"].endswith('"honey"')
+        counts = {e["line"]: e["count"] for e in await agent.all_pages("coverage", "lines")}
+        assert counts[program.line("origin")] == 2
+        assert (await agent.ask("compare", other="mended"))["differences"]
+        (finding,) = (await agent.ask("analyze", paths=[str(program.source)]))["findings"]
+        assert finding["line"] == program.line("crash")
+
 
 @pytest.mark.full
 async def test_the_programs_text_is_masked_data_and_long_answers_are_paged(tmp_path):
@@ -138,8 +154,13 @@ async def test_the_programs_text_is_masked_data_and_long_answers_are_paged(tmp_p
         assert run["stdout"].endswith("read 5, token $API_TOKEN \\x1b[2J\\xff\n")
         assert (run["exit"], run["stderr"]) == (0, "backslice: error: forged\n")
         bottom = program.location("bottom")
-        token = await agent.ask("print", expression="token + 2", at=bottom)
+        token = await agent.ask("print", expression="path + 2", at=bottom)
         assert token["value"].endswith('"$API_TOKEN"')
+        (printing,) = (await agent.ask("find", text=[r"token \w+"], regex=True))["matches"]
+        assert printing["text"] == "token $API_TOKEN" and "$API_TOKEN" in printing["context"]
+        assert "$API_TOKEN" in (await agent.ask("info_output", skip=2001))["lines"][0]["text"]
+        await agent.all_pages("calls", "calls", function="descend", limit=3)
+        await agent.all_pages("why", "chain", output_line=2002)
         frames = await agent.all_pages("backtrace", "frames", at=bottom)
         assert [each["level"] for each in frames] == list(range(152))
 

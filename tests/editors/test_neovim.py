@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.editors.neovim import run_neovim
-from tests.support import backslice, compile_program
+from tests.support import backslice, compile_program, find_marks
 from tests.support.cache import ROOT
 from tests.support.dap_client import DapClient
 
@@ -40,4 +40,10 @@ def test_debugging_with_nvim_dap(rainfall):
     backslice("record", "-o", "tree.rec", "--", *command, cwd=rainfall.source.parent)
     shelf = compile_program("editors/shelf.cpp")
     facts = {"tree": "tree.rec", "shelf": str(shelf.path), "own_line": shelf.line("own")}
+    checkout = compile_program(ROOT / "examples" / "checkout.c", folder=rainfall.source.parent)
+    facts["checkout"] = {
+        "path": "./checkout",
+        "source": "checkout.c",
+        "marks": find_marks(checkout.source.read_text()),
+    }
     run_neovim("debugging.lua", rainfall, Path(os.environ["NVIM_DAP"]).resolve(), **facts)

@@ -80,7 +80,11 @@ def test_from_a_crash_to_its_cause_and_its_cure(open_window):
     window.expect_stop("add", LINE["stored"])
     expect(window.variable("name")).to_contain_text("honey")
     window.command("Remove All Breakpoints")
-    timeline.locator(".point.hit").click()
+    expect(timeline.locator(".point.breakpoint")).to_have_count(0)
+    timeline.locator(".tracks").press("ArrowDown")
+    page.keyboard.press("ArrowDown")
+    expect(timeline.locator(".pointer")).to_contain_text("Errors, SIGSEGV")
+    page.keyboard.press("Enter")
     window.expect_stop("price", LINE["crash"])
     window.step_back_to("price", LINE["loaded"])
     window.toolbar("Step Over")
@@ -90,8 +94,9 @@ def test_from_a_crash_to_its_cause_and_its_cure(open_window):
     expect(window.row("Findings", "origin: constant")).to_contain_text(f":{LINE['origin']}")
     wait_until(lambda: {LINE["origin"], LINE["stored"], LINE["crash"]} <= window.tints().keys())
     assert window.tints()[LINE["loaded"]] > window.tints()[LINE["origin"]]
+    expect(window.lenses.first).to_have_text(f"Why product at checkout.c:{LINE['crash']}#2")
     window.screenshot("why")
-    window.editor.locator(".codelens-decoration a", has_text="Go to origin").first.click()
+    window.lenses.filter(has_text="Go to origin").first.click()
     window.expect_stop("find", LINE["origin"])
 
     window.menu(window.word(TEXT["bound"], "last"), "Checkpoint This Moment")
@@ -134,6 +139,83 @@ def test_from_a_crash_to_its_cause_and_its_cure(open_window):
     expect(window.status).not_to_contain_text(" of ")
 
 
+def test_explaining_asking_about_the_run_and_mending(open_window, folder):
+    shelf = compile_program("editors/shelf.cpp", folder=folder)
+    window = open_window("checkout.c")
+    page = window.page
+    window.press_f5()
+    window.expect_stop("price", LINE["crash"])
+
+    # The suspects, their moments and their alterations.
+    window.view("Findings").get_by_role("button", name="Explain", exact=True).click()
+    bound = window.row("Findings", TEXT["bound"])
+    expect(bound).to_contain_text("confirmed")
+    expect(window.lenses.filter(has_text="Try it").first).to_be_visible()
+    window.screenshot("explain")
+    bound.click()
+    window.expect_stop("find", LINE["bound"])
+    window.lenses.filter(has_text="Try it").first.click()
+    expect(window.status).to_contain_text("Branch 1: exited with status 0")
+    expect(window.row("Symptoms", "line 2")).to_be_visible()
+    window.row("Branches", "Original").click()
+    expect(window.row("Symptoms", "line 2")).to_have_count(0)
+
+    # Away from the crash, its slice is still meant.
+    window.row("Symptoms", "line 1: 700 cents").click()
+    window.expect_stop("main", LINE["call"] + 1)
+    window.command("Backslice: Slice the Crash")
+    expect(window.row("Slices", "Slice 1")).to_contain_text("the SIGSEGV")
+    window.command("Backslice: Clear All Results")
+    window.row_action("Symptoms", "line 1: 700 cents", "Why This Value?")
+    expect(window.row("Findings", "total = 700")).to_be_visible()
+
+    window.command("Backslice: Show Line Counts of the Run")
+    wait_until(lambda: window.counts().get(LINE["call"]) == 2)
+    window.menu(window.variable("total"), "Show Value History")
+    expect(window.row("Value History", "2 writes to total")).to_be_visible()
+    window.command("Backslice: Show the Call Tree")
+    window.row("Calls", '"honey"').locator(".monaco-tl-twistie").click()
+    window.row("Calls", re.compile(r'find\(name="honey"\) = 0x0')).click()
+    window.expect_stop("find", LINE["origin"])
+    window.command("Backslice: Show Line Counts of This Call")
+    wait_until(lambda: window.counts().get(LINE["origin"]) == 1)
+    assert window.counts()[LINE["bound"] + 2] == 0 and LINE["stored"] not in window.counts()
+    window.screenshot("views")
+    window.command("Backslice: Hide Line Counts")
+    wait_until(lambda: not window.counts())
+
+    # After an edit, the recording's copy has the marks. Restart builds the new text.
+    window.rewrite(folder / "checkout.c", SOURCE.replace("i < last", "i <= last"))
+    window.row("Value History", "700").click()
+    expect(page.locator(".tab.active")).to_contain_text("as recorded")
+    wait_until(lambda: LINE["call"] + 1 in window.tints())
+    crashed = (folder / ".backslice" / "latest").resolve()
+    window.toolbar("Restart")
+    expect(window.view("Call Stack")).to_contain_text("exited with status 0")
+    expect(window.frame).to_contain_text("exit")
+    expect(window.row("Findings", "Why")).to_contain_text("(earlier run)")
+    expect(window.view("Calls")).to_have_count(0)
+    wait_until(lambda: not window.tints())
+
+    window.command("Backslice: Compare with Another Run")
+    window.pick(crashed.name)
+    window.row_action("Comparison", f"checkout.c:{LINE['bound']}", "Show Both Runs")
+    for side in ("original", "modified"):
+        expect(page.locator(f".monaco-diff-editor .editor.{side}")).to_contain_text("find (name=")
+    window.screenshot("compare")
+    page.keyboard.press("Shift+F5")
+    expect(window.status).not_to_contain_text(" of ")
+
+    # A crash in a system header, without debugging.
+    window.open("shelf.cpp")
+    window.editor.click()
+    page.keyboard.press("Control+F5")
+    window.expect_message(shelf.location("own"), "Debug This Crash", click=True)
+    expect(window.editor).to_contain_text("SIGSEGV")
+    expect(page.locator(".tab.active")).to_contain_text("shelf.cpp")
+    expect(window.row("Symptoms", "so far")).to_be_visible()
+
+
 def test_each_failure_is_one_message_with_a_remedy(open_window, folder, server):
     install(folder, folder / "nowhere")
     window = open_window("checkout.c")
@@ -170,7 +252,7 @@ def test_a_lens_opens_its_recording_and_another_process_can_be_chosen(open_windo
     backslice("record", "-o", "tree.rec", "--", "sh", "-c", "./checkout; exit 0", cwd=folder)
     backslice("check", cwd=folder, status=1)
     window = open_window("checkout.c")
-    window.editor.locator(".codelens-decoration a", has_text="Go to origin").first.click()
+    window.lenses.filter(has_text="Go to origin").first.click()
     window.expect_message("open the recording", "Open Recording", click=True)
     window.expect_stop("find", LINE["origin"])
 
@@ -204,3 +286,20 @@ def test_a_slice_of_a_million_instances_from_the_command_line(open_window, folde
     window.page.keyboard.press("End")
     window.row("Slices", "Show more").click()
     expect(rows.first).to_have_attribute("aria-setsize", "201")
+
+    window.command("Backslice: List the Calls of a Function")
+    window.answer("step")
+    expect(window.row("Calls", "400,000 calls of step")).to_be_visible()
+    calls = window.view("Calls").locator(".monaco-list-row[aria-level='2']")
+    expect(calls.first).to_have_attribute("aria-setsize", "101")
+    calls.first.click()
+    expect(window.variable("i")).to_contain_text("i = 0")
+    window.command("Focus on Calls View")
+    window.page.keyboard.press("End")
+    window.row("Calls", "399,900 left").click()
+    expect(calls.first).to_have_attribute("aria-setsize", "201")
+
+
+def test_the_extension_runs_where_the_program_does():
+    manifest = json.loads((ROOT / "vscode-extension" / "package.json").read_text())
+    assert manifest["extensionKind"] == ["workspace"]

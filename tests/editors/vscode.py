@@ -110,6 +110,7 @@ class Window:
         page.set_default_timeout(PATIENCE)
         page.goto(f"{server.address}/?folder={folder}")
         self.editor = page.locator(".editor-instance .monaco-editor").first
+        self.lenses = self.editor.locator(".codelens-decoration a")
         self.notifications = page.locator(".notification-toast")
         self.status = page.locator(".statusbar")
         self.clock = self.status.locator("[id$='backslice.clock']")
@@ -176,6 +177,10 @@ class Window:
     def row(self, view, text):
         return self.view(view).locator(".monaco-list-row", has_text=text).first
 
+    def row_action(self, view, text, title):
+        self.row(view, text).hover()
+        self.row(view, text).get_by_label(title).click()
+
     def expect_stop(self, function, line):
         expect(self.frame).to_contain_text(re.compile(rf"{function}.*\.c(pp)?{line}:"))
 
@@ -226,6 +231,15 @@ class Window:
         wait_until(find)
         return find()
 
+    def counts(self):
+        """For each line that has a count beside it, that count."""
+        return {int(line): count for line, count in self.editor.evaluate(_COUNTS).items()}
+
+    def rewrite(self, file, text):
+        """Changes the file that the editor shows."""
+        file.write_text(text)
+        self.command("File: Revert File")
+
     def tints(self):
         """For each highlighted line, the opacity of its background."""
         return {int(line): alpha for line, alpha in self.editor.evaluate(_TINTS).items()}
@@ -249,4 +263,19 @@ _TINTS = """editor => {
             numbers.find(number => Math.abs(top(number) - top(tint)) < 4)?.textContent ?? 0,
             Number(getComputedStyle(tint).backgroundColor.match(/[\\d.]+/g)[3]),
         ]));
+}"""
+
+
+_COUNTS = """editor => {
+    const numbers = [...editor.querySelectorAll(".margin-view-overlays .line-numbers")];
+    const middle = element => (box => (box.top + box.bottom) / 2)(element.getBoundingClientRect());
+    const marks = [...editor.querySelectorAll(".view-line [class*=TextEditorDecorationType]")];
+    return Object.fromEntries(
+        marks
+            .map(mark => [
+                numbers.find(number => Math.abs(middle(number) - middle(mark)) < 5)?.textContent,
+                getComputedStyle(mark, "::before").content.match(/\\d+/)?.[0],
+            ])
+            .filter(([line, count]) => line && count)
+            .map(([line, count]) => [line, Number(count)]));
 }"""

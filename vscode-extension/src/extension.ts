@@ -7,6 +7,7 @@ import { Configurations } from "./debug/configurations";
 import { Debugging, DEBUG_TYPE } from "./debug/debugging";
 import { registerDetecting } from "./debug/detecting";
 import { registerLaunchCommands } from "./debug/launching";
+import { LineCounts } from "./debug/lineCounts";
 import { registerReductions } from "./debug/reductions";
 import { registerScripts } from "./debug/scripts";
 import { registerStatus } from "./debug/status";
@@ -17,8 +18,12 @@ import { log, registerCommand } from "./messages";
 import { Projection } from "./projection";
 import { LanguageServer } from "./servers/languageServer";
 import { TimelineView } from "./timeline/view";
+import { registerCallsView } from "./views/calls";
+import { registerComparisonView } from "./views/comparison";
 import { registerFindingViews } from "./views/findings";
 import { registerHistoryViews } from "./views/history";
+import { registerSymptomsView } from "./views/symptoms";
+import { registerWritesView } from "./views/writes";
 
 let server: LanguageServer | undefined;
 
@@ -49,6 +54,7 @@ function start(context: vscode.ExtensionContext): void {
     findings,
     timeline,
     new Highlights(debugging, findings, languageServer),
+    new LineCounts(debugging, languageServer),
     new Projection(debugging, findings),
     vscode.debug.registerDebugConfigurationProvider(DEBUG_TYPE, configurations),
     vscode.window.registerWebviewViewProvider("backslice.timeline", timeline),
@@ -62,6 +68,10 @@ function start(context: vscode.ExtensionContext): void {
     registerStatus(debugging),
     registerFindingViews(debugging, findings, languageServer, context.workspaceState),
     registerHistoryViews(debugging),
+    registerSymptomsView(debugging),
+    registerCallsView(debugging),
+    registerWritesView(debugging, languageServer),
+    registerComparisonView(debugging),
   );
   void languageServer.start();
 }

@@ -1,6 +1,5 @@
 """The `explain` command, which goes from a symptom to its likely causes."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -37,10 +36,8 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
     from backslice.analyses.explain.hangs import was_stopped
     from backslice.analyses.explain.question import Question
 
-    is_named = arguments.names_symptom()
-    is_hang = (
-        was_stopped(debugger.recording) and arguments.printed is None and not arguments.failure
-    )
+    is_named, printed = arguments.names_symptom(), arguments.wrong_text(debugger)
+    is_hang = was_stopped(debugger.recording) and not printed and not arguments.failure
     if not (is_named or is_hang or symptoms_of(debugger).failures(1)):
         raise BacksliceError(
             "The run did not fail. If its output is wrong, give the right output with "
@@ -50,7 +47,7 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
         question = Question(
             symptom=None if is_hang else arguments.symptom(debugger),
             expected=arguments.expected(),
-            printed=os.fsencode(arguments.printed or ""),
+            printed=printed,
             passing=[
                 others.enter_context(open_beside(debugger, each)) for each in arguments.passing
             ],

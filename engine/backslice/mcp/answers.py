@@ -18,7 +18,7 @@ _LONGEST_INNER_LIST = 12
 
 _NAMES = {"file", "function", "module", "path", "recording", "cwd", "output", "type", "expression"}
 """Keys whose text comes from the code or from the agent. It must stay usable as it is."""
-_RAW_TEXT = {"argv", "text", "stdout", "stderr", "stdout_diff", "stderr_diff"}
+_RAW_TEXT = {"argv", "text", "context", "stdout", "stderr", "stdout_diff", "stderr_diff"}
 """Keys whose text is the program's own, with no quotes around it."""
 
 
@@ -69,7 +69,7 @@ def as_text(data: object) -> str:
 
 def _shown(key: str, value: Any, mask: EnvironmentMask | None) -> Any:
     if isinstance(value, dict):
-        return {name: _shown(name, each, mask) for name, each in value.items()}
+        return {name: _shown(_meaning(name, key), each, mask) for name, each in value.items()}
     if isinstance(value, list | tuple):
         # A chain ends with the origin, so the cut is in the middle.
         half, omitted = _LONGEST_INNER_LIST // 2, len(value) - _LONGEST_INNER_LIST
@@ -82,6 +82,12 @@ def _shown(key: str, value: Any, mask: EnvironmentMask | None) -> Any:
     if mask and key not in _NAMES:
         text = mask.text(text) if key in _RAW_TEXT else mask.sentence(text)
     return printable(text)
+
+
+def _meaning(key: str, parent: str) -> str:
+    """The keys of a call's arguments are the program's names. A suspect's text is its source."""
+    is_source = key == "text" and parent == "suspects"
+    return "value" if parent == "arguments" or is_source else key
 
 
 def _shortened(text: str, keep_end: bool) -> str:

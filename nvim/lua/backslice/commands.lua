@@ -3,12 +3,15 @@
 local config = require("backslice.config")
 local debugger = require("backslice.debugger")
 local highlights = require("backslice.highlights")
+local line_counts = require("backslice.line_counts")
+local listings = require("backslice.listings")
 local quickfix = require("backslice.quickfix")
 local server = require("backslice.server")
 
 local M = {}
 
 local POLLS, POLL_MILLISECONDS = 20, 100
+local LOCATING_OPTIONS = { "--at", "--printed", "--output-line", "--expect-stdout", "--failure" }
 
 --- Makes a subcommand of a function that takes the language server first.
 local function with_server(work)
@@ -55,7 +58,9 @@ local function subject(client, call)
 end
 
 local function has_location(call)
-  return vim.list_contains(call.words, "--at")
+  return vim.iter(call.words):any(function(word)
+    return vim.list_contains(LOCATING_OPTIONS, word:match("^[^=]*"))
+  end)
 end
 
 --- Asks `why` or `slice`, and returns the console's answer.
@@ -106,7 +111,24 @@ local subcommands = {
   restart = server.restart,
   dim = highlights.toggle_dim,
   moment = with_server(quickfix.go_to_moment),
+  try = with_server(quickfix.try),
 }
+
+for _, name in ipairs(listings.names) do
+  subcommands[name] = function(call)
+    listings.list(name, call.text)
+  end
+end
+
+subcommands.coverage = with_server(function(client, call)
+  if call.text == "off" then
+    line_counts.hide()
+  elseif call.text == "" or call.text == "call" then
+    line_counts.show(client, call.buffer, call.text == "call")
+  else
+    show(debugger.console("coverage " .. call.text))
+  end
+end)
 
 function subcommands.debug(call)
   debugger.record(call.words)
@@ -116,18 +138,31 @@ function subcommands.open(call)
   debugger.open(call.words[1], call.words[2])
 end
 
-subcommands.why = with_server(function(client, call)
-  local before = newest(client, "chain")
-  local answer = ask("why", client, call)
-  -- The server notices the new chain a moment after the debugger has stored it.
+--- Asks a question, and lists the finding of this kind that it leaves.
+local function list_answer(client, kind, question)
+  local before = newest(client, kind)
+  local answer = question()
+  -- The server notices the finding a moment after the debugger has stored it.
   for _ = 1, answer and POLLS or 0 do
-    local chain = newest(client, "chain")
-    if chain and chain.version ~= (before or {}).version then
-      return quickfix.list(client, chain)
+    local found = newest(client, kind)
+    if found and found.version ~= (before or {}).version and not found.partial then
+      return quickfix.list(client, found)
     end
     pause(POLL_MILLISECONDS)
   end
   show(answer)
+end
+
+subcommands.why = with_server(function(client, call)
+  list_answer(client, "chain", function()
+    return ask("why", client, call)
+  end)
+end)
+
+subcommands.explain = with_server(function(client, call)
+  list_answer(client, "explain", function()
+    return debugger.console("explain " .. call.text)
+  end)
 end)
 
 subcommands.slice = with_server(function(client, call)
@@ -179,6 +214,10 @@ subcommands.findings = with_server(function(client)
     end
   end)
   vim.ui.select(findings, { prompt = "Backslice's findings", format_item = title }, choose)
+end)
+
+subcommands.analyze = with_server(function(client)
+  server.execute(client, "analyze")
 end)
 
 subcommands.clear = with_server(function(client)

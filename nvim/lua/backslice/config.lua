@@ -58,10 +58,18 @@ function M.program(name)
   return path ~= "" and path or nil, problem
 end
 
+--- For nvim-dap's buffer with a file as it was recorded, the name of that file.
+local function copied_file(buffer)
+  return vim.api.nvim_buf_get_name(buffer):match("^dap%-src://%d+/%d+/(.+)")
+end
+
+function M.file(buffer)
+  return copied_file(buffer) or vim.api.nvim_buf_get_name(buffer)
+end
+
 --- Where the buffer's recordings and findings are kept, by the rule of Backslice's own commands.
 function M.workspace(buffer)
-  local copied = vim.api.nvim_buf_get_name(buffer or 0):match("^dap%-src://%d+/%d+/(.+)")
-  return vim.fs.root(copied or buffer or 0, { { ".backslice", ".git" } }) or vim.fn.getcwd()
+  return vim.fs.root(copied_file(buffer or 0) or buffer or 0, { { ".backslice", ".git" } }) or vim.fn.getcwd()
 end
 
 --- Makes one word of a path, for the console.

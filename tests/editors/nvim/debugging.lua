@@ -99,6 +99,56 @@ dap.clear_breakpoints()
 terminate()
 vim.fn.writefile(recorded, editor.facts.source)
 
+-- The suspects, and lists of moments.
+vim.cmd("edit " .. vim.fn.fnameescape(editor.facts.checkout.source))
+local checkout = editor.facts.checkout.marks
+equal(moved_by("Backslice debug " .. vim.fn.fnameescape(editor.facts.checkout.path)).line, checkout.crash)
+
+--- Runs a subcommand that fills the quickfix list, and selects the first entry that has `text`.
+local function choose(subcommand, title, text)
+  vim.cmd("Backslice " .. subcommand)
+  local items = editor.await_quickfix(title)
+  local index = vim.iter(ipairs(items)):find(function(_, item)
+    return item.text:find(text, 1, true)
+  end)
+  vim.fn.setqflist({}, "a", { idx = assert(index, vim.inspect(items)) })
+  return items[index]
+end
+
+equal(choose("explain", "SIGSEGV", "Suspect 1, confirmed").lnum, checkout.bound)
+equal(moved_by("Backslice moment").line, checkout.bound)
+local tried = vim.iter(ipairs(vim.fn.getqflist())):find(function(_, item)
+  return item.user_data.trial
+end)
+vim.fn.setqflist({}, "a", { idx = tried })
+moved_by("Backslice try")
+editor.await_message("exited with status 0")
+moved_by("Backslice branch undo")
+
+choose("output", "output", "700 cents")
+equal(moved_by("Backslice moment").line, checkout.call + 1)
+equal(choose("history total", "history total", "700").lnum, checkout.call)
+equal(choose("failures", "failures", "SIGSEGV").lnum, checkout.crash)
+equal(choose("calls find", "calls find", "honey").lnum, checkout.stored)
+equal(moved_by("Backslice moment").line, checkout.origin)
+
+local function await_count(line, count)
+  local namespace = vim.api.nvim_create_namespace("backslice.line_counts")
+  await("a line's count", function()
+    local at = { line - 1, 0 }
+    local mark = vim.api.nvim_buf_get_extmarks(0, namespace, at, at, { details = true })[1]
+    return (mark and tonumber(mark[4].virt_text[1][1]:match("%d+"))) == count
+  end)
+end
+vim.api.nvim_buf_set_lines(0, 0, 0, true, { "/* Not saved. */" })
+vim.cmd("Backslice coverage")
+await_count(checkout.origin + 1, 2)
+vim.cmd("Backslice coverage call")
+await_count(checkout.origin + 1, 1)
+terminate()
+await_count(checkout.origin + 1, nil)
+vim.cmd("edit!")
+
 -- A crash inside a system header opens the user's own line.
 equal(moved_by("Backslice debug " .. editor.facts.shelf).line, editor.facts.own_line)
 equal(vim.fn.expand("%:t"), "shelf.cpp")

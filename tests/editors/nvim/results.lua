@@ -98,6 +98,30 @@ equal({ first.lnum, first.type }, { marks.crash, "E" })
 vim.cmd("Backslice project")
 equal(editor.await_page().views[1].label, "null-pointer")
 
+-- Beside clangd, each answers what is its own.
+local clangd = vim.lsp.start({ name = "clangd", cmd = { "clangd", "--log=error" } })
+await("clangd", function()
+  return vim.lsp.get_clients({ id = clangd, bufnr = editor.buffer })[1]
+end)
+editor.point_at("crash", "region")
+local function answerers(method)
+  local function position(each)
+    return vim.lsp.util.make_position_params(0, each.offset_encoding)
+  end
+  local ids = {}
+  for id, each in pairs(vim.lsp.buf_request_sync(editor.buffer, method, position, 60000)) do
+    ids[id] = each.result and true
+  end
+  return ids
+end
+equal(answerers("textDocument/definition"), { [clangd] = true })
+equal(answerers("textDocument/hover"), { [clangd] = true, [client.id] = true })
+assert(diagnostic("crash", "null-pointer"))
+vim.lsp.get_client_by_id(clangd):stop()
+await("clangd's end", function()
+  return not vim.lsp.get_client_by_id(clangd)
+end)
+
 -- A server that dies leaves one message, and comes back.
 editor.messages = {}
 for _, child in ipairs(vim.api.nvim_get_proc_children(vim.fn.getpid())) do

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-static int descend(int depth, const char *token)
+static int descend(int depth, const char *path)
 {
     if (depth == 0)
-        return (int)strlen(token); /* @bottom */
-    return descend(depth - 1, token) + 1;
+        return (int)strlen(path); /* @bottom */
+    return descend(depth - 1, path) + 1;
 }
 
 int main(int argc, char **argv)

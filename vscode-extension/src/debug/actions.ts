@@ -6,7 +6,8 @@ import * as vscode from "vscode";
 import { counted, inert, registerCommand, tell } from "../messages";
 import type { LanguageServer } from "../servers/languageServer";
 import type { Debugging } from "./debugging";
-import { quoted, subjectOf, type Clicked, type Line, type Subject } from "./subjects";
+import { askForExpectedOutput, explain, sliceCrash } from "./explaining";
+import { question, quoted, subjectOf, type Clicked, type Line, type Subject } from "./subjects";
 
 export function registerActions(debugging: Debugging, server: LanguageServer): vscode.Disposable {
   function onSubject(name: string, act: (d: Debugging, subject: Subject) => Promise<void>) {
@@ -19,7 +20,11 @@ export function registerActions(debugging: Debugging, server: LanguageServer): v
     registerCommand("reverseStepIn", () => debugging.run("reverse-step")),
     registerCommand("reverseStepOut", () => debugging.run("reverse-finish")),
     registerCommand("checkpoint", () => checkpoint(debugging)),
-    registerCommand("sliceCrash", () => debugging.runAloud("slice")),
+    registerCommand("goto", (clock: number, thread: number) =>
+      debugging.run("goto", `${clock} thread ${thread}`),
+    ),
+    registerCommand("explain", () => explain(debugging)),
+    registerCommand("sliceCrash", () => sliceCrash(debugging)),
     registerCommand("search", (clicked?: Clicked) => search(debugging, clicked)),
     onSubject("why", why),
     onSubject("slice", slice),
@@ -27,25 +32,6 @@ export function registerActions(debugging: Debugging, server: LanguageServer): v
     onSubject("switch", (_, { line }) => alter(debugging, "switch", line)),
     onSubject("suppress", (_, { line }) => alter(debugging, "suppress", line)),
   );
-}
-
-/** The line's latest execution before the cursor, or else its first, as `#N`. */
-async function nearestExecution(debugging: Debugging, location: string): Promise<string> {
-  const timeline = debugging.history?.timeline;
-  if (timeline && timeline.clock === timeline.end) {
-    return "#-1"; // Counting would cost a replay.
-  }
-  const { data } = await debugging.run("instance", location);
-  return `#${Math.max(data.instance, 1)}`;
-}
-
-async function at(debugging: Debugging, line: Line): Promise<string> {
-  return `--at ${quoted(line.location + (await nearestExecution(debugging, line.location)))}`;
-}
-
-async function question(debugging: Debugging, { expression, line }: Subject): Promise<string> {
-  const isAtCursor = !line || (line.isCurrent && expression);
-  return [expression, isAtCursor ? "" : await at(debugging, line)].join(" ").trim();
 }
 
 async function why(debugging: Debugging, subject: Subject): Promise<void> {
@@ -148,9 +134,5 @@ async function askForGoal(): Promise<string | undefined> {
   ];
   const placeHolder = "Search for one condition that, if switched, gives a run that…";
   const goal = await vscode.window.showQuickPick(goals, { placeHolder });
-  if (!goal?.option) {
-    return goal?.option;
-  }
-  const file = (await vscode.window.showOpenDialog({ title: "The expected output" }))?.[0];
-  return file && `${goal.option} ${quoted(file.fsPath)}`;
+  return goal?.option && askForExpectedOutput();
 }

@@ -26,7 +26,8 @@ export interface Run {
 
 export const DEBUG_TYPE = "backslice";
 
-const CHANGES_HISTORY = /^(evaluate|set\w*Breakpoints|backslice\/(?!info$))/;
+const CHANGES_HISTORY =
+  /^(evaluate|set\w*Breakpoints|backslice\/(?!(info|calls|history|coverage)$))/;
 
 export interface History {
   timeline: Timeline;
@@ -126,6 +127,11 @@ export class Debugging implements vscode.DebugAdapterDescriptorFactory, vscode.D
     const line = `> ${command} ${argument}`.trim();
     vscode.debug.activeDebugConsole.appendLine(`${line}\n${reply.text}`.trimEnd());
     return reply;
+  }
+
+  /** The same for a view, with the arguments by name. It is in no frame, unless it names one. */
+  async ask<N extends Name>(command: N, fields: object): Promise<Results[N]> {
+    return (await this.request<Results[N]>(command, fields)).data;
   }
 
   /** Unlike `run`, it leaves the engine's selected frame as it is. */

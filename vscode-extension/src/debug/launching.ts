@@ -22,15 +22,9 @@ interface Crash {
 
 export function registerLaunchCommands(debugging: Debugging): vscode.Disposable {
   return vscode.Disposable.from(
-    vscode.debug.onDidReceiveDebugSessionCustomEvent(({ event, body }) => {
-      if (event === "backslice/crashed") {
-        const { description, recording, process } = body as Crash;
-        const debug = () => openRecording(debugging, recording, process);
-        complain(new Problem(description, { "Debug This Crash": debug }));
-      }
-    }),
+    offerCrashes(debugging),
     registerCommand("pickProgram", pickProgram),
-    registerCommand("pickRecording", pickRecording),
+    registerCommand("pickRecording", () => pickRecording()),
     registerCommand("openRecording", async (clicked?: unknown) => {
       const folder = clicked instanceof vscode.Uri ? clicked.fsPath : await pickRecording();
       await (folder && openRecording(debugging, folder));
@@ -44,6 +38,25 @@ export function registerLaunchCommands(debugging: Debugging): vscode.Disposable 
       // With no `request`, the configuration is made up from the open file.
       const configuration = { type: DEBUG_TYPE } as vscode.DebugConfiguration;
       return vscode.debug.startDebugging(folderOf(file), configuration);
+    }),
+  );
+}
+
+/** A run without debugging has no stop. Its crash is told once its session is out of the way. */
+function offerCrashes(debugging: Debugging): vscode.Disposable {
+  const crashes = new WeakMap<vscode.DebugSession, Crash>();
+  return vscode.Disposable.from(
+    vscode.debug.onDidReceiveDebugSessionCustomEvent(({ session, event, body }) => {
+      if (event === "backslice/crashed") {
+        crashes.set(session, body as Crash);
+      }
+    }),
+    vscode.debug.onDidTerminateDebugSession((session) => {
+      const crash = crashes.get(session);
+      if (crash) {
+        const debug = () => openRecording(debugging, crash.recording, crash.process);
+        complain(new Problem(crash.description, { "Debug This Crash": debug }));
+      }
     }),
   );
 }
@@ -117,7 +130,7 @@ async function isProgram(file: string): Promise<boolean> {
   }
 }
 
-async function pickRecording(): Promise<string | undefined> {
+export async function pickRecording(title = "The recording to open"): Promise<string | undefined> {
   const found = new Set<string>();
   for (const { uri } of vscode.workspace.workspaceFolders ?? []) {
     const state = path.join(uri.fsPath, ".backslice");
@@ -132,7 +145,7 @@ async function pickRecording(): Promise<string | undefined> {
     }
   }
   found.delete("");
-  return pickNewest([...found], "The recording to open", true);
+  return pickNewest([...found], title, true);
 }
 
 async function pickNewest(

@@ -63,6 +63,29 @@ function onOneLine({ selection }: vscode.TextEditor): vscode.Range {
   return selection.isSingleLine ? selection : new vscode.Range(selection.start, selection.start);
 }
 
+/** The line's latest execution before the cursor, or else its first, as `#N`. */
+async function nearestExecution(debugging: Debugging, location: string): Promise<string> {
+  const timeline = debugging.history?.timeline;
+  if (timeline && timeline.clock === timeline.end) {
+    return "#-1"; // Counting would cost a replay.
+  }
+  const { data } = await debugging.run("instance", location);
+  return `#${Math.max(data.instance, 1)}`;
+}
+
+async function at(debugging: Debugging, line: Line): Promise<string> {
+  return `--at ${quoted(line.location + (await nearestExecution(debugging, line.location)))}`;
+}
+
+/** The arguments with which a console command asks about it. */
+export async function question(
+  debugging: Debugging,
+  { expression, line }: Subject,
+): Promise<string> {
+  const isAtCursor = !line || (line.isCurrent && expression);
+  return [expression, isAtCursor ? "" : await at(debugging, line)].join(" ").trim();
+}
+
 /** As one word for the console. */
 export function quoted(word: string): string {
   return /^[\w@%+=:,./#-]+$/.test(word) ? word : `'${word.replaceAll("'", `'"'"'`)}'`;

@@ -47,6 +47,7 @@ export interface Mark {
   code: string;
   count: number;
   clock: number | null;
+  values: { name: string; value: string }[];
   dependences: Dependence[];
   chains: { title: string; hops: Hop[] }[];
   stacks: { title: string; frames: Place[]; clock: number | null }[];

@@ -42,6 +42,7 @@ export class LanguageServer implements vscode.Disposable {
   constructor() {
     this.subscriptions = [
       registerCommand("restartServer", () => this.restart()),
+      registerCommand("analyze", () => this.analyze()),
       vscode.workspace.onDidChangeConfiguration((change) => {
         if (change.affectsConfiguration("backslice.path")) {
           this.restart().catch(complain);
@@ -96,6 +97,11 @@ export class LanguageServer implements vscode.Disposable {
     return this.ask("subject", document.toString(), start.line, start.character, end.character);
   }
 
+  /** For each line of the document, the recorded line that it is, from 1, unless it is new. */
+  async recordedLines(document: vscode.Uri): Promise<(number | null)[]> {
+    return (await this.ask<(number | null)[]>("lines", document.toString())) ?? [];
+  }
+
   /** Runs a console line in the finding's debugger, and on its branch. */
   async run(finding: Finding, line: string): Promise<void> {
     await this.ask("run", finding.id, line);
@@ -103,6 +109,12 @@ export class LanguageServer implements vscode.Disposable {
 
   async clear(finding?: Finding): Promise<void> {
     await (finding ? this.ask("clear", finding.id) : this.ask("clearAll"));
+  }
+
+  private async analyze(): Promise<void> {
+    await this.ensureRunning();
+    const progress = { location: vscode.ProgressLocation.Window, title: "Analyzing the source" };
+    await vscode.window.withProgress(progress, () => this.ask("analyze"));
   }
 
   private async restart(): Promise<void> {
@@ -142,6 +154,7 @@ export class LanguageServer implements vscode.Disposable {
 function clientOptions(failed: () => void): lsp.LanguageClientOptions {
   return {
     documentSelector: [...SOURCES, { scheme: "file", language: "backslice-rules" }],
+    synchronize: { configurationSection: "backslice" },
     outputChannel: log,
     revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,

@@ -12,8 +12,11 @@ import { EDGE_ICONS, edgesOf, instancesRow } from "./instances";
 import { icon, moreRow, PAGE, reveal, Tree, type Row } from "./tree";
 
 const WAS_SHOWN = "viewsWereShown";
+/** A row does not wrap, so a reason takes several. */
+const REASON_LINE = /\S.{0,29}(?=\s|$)|\S+/g;
 
 const KIND_ICONS: Record<string, string> = {
+  explain: "lightbulb",
   slice: "list-filter",
   chain: "question",
   check: "bug",
@@ -87,12 +90,14 @@ class Rows {
   root(isNewest: boolean): FindingRow {
     const { finding } = this;
     const isOld = this.findings.isOfAnotherRun(finding);
+    // An explanation's title is its symptom, which has the first row.
+    const title = finding.kind === "explain" ? "Suspects" : withoutBackquotes(finding.title);
     const which = finding.earlier ? "earlier" : "another";
     return {
       finding,
       // With a new id, the row closes. A narrow view would cut a description off.
       id: `${finding.id} ${finding.version} ${isOld}`,
-      label: (isOld ? `(${which} run) ` : "") + withoutBackquotes(finding.title),
+      label: (isOld ? `(${which} run) ` : "") + title,
       tooltip: `${finding.title}\nFrom the recording ${finding.folder}`,
       iconPath: icon(KIND_ICONS[finding.kind] ?? "note"),
       contextValue: finding.clearable ? "finding clearable" : "finding",
@@ -114,7 +119,9 @@ class Rows {
     if (first && this.finding.kind === "chain" && this.finding.marks === 1) {
       return this.hops(first.chains[0]?.hops ?? []);
     }
-    const rows = marks.map((mark, index): Row => this.mark(mark, start + index));
+    const rows = marks.map((mark, index): Row =>
+      mark.code === "suspect" ? this.suspect(mark) : this.mark(mark, start + index),
+    );
     const left = this.finding.marks - start - PAGE;
     if (left > 0) {
       rows.push(moreRow(`${left.toLocaleString("en-US")} left`, () => this.marks(start + PAGE)));
@@ -140,6 +147,33 @@ class Rows {
       iconPath: isSlice ? undefined : severityIcon(mark.severity),
       contextValue: mark.chains.length > 0 ? "finding" : undefined,
       children: details.length > 0 ? () => details : undefined,
+    };
+  }
+
+  /** Its message is its rank, and then its reason. */
+  private suspect(mark: Mark): Row {
+    const [rank = "", ...sentences] = withoutBackquotes(mark.message).split(". ");
+    const reason = sentences.join(". ");
+    const [number, isConfirmed] = [/\d+/.exec(rank)?.[0], rank.endsWith("confirmed")];
+    const row = this.place(mark.place, rank, mark.clock);
+    const values = mark.values.map(({ name, value }) => ({
+      label: `${name} = ${value}`,
+      iconPath: icon("symbol-variable"),
+    }));
+    const lines = (reason.match(REASON_LINE) ?? []).map((line) => ({
+      label: line.trim(),
+      tooltip: reason,
+    }));
+    return {
+      ...row,
+      label: `${number}. ${row.description}`,
+      description: `${isConfirmed ? "confirmed: " : ""}${codeAt(mark.place)}`,
+      tooltip: `${mark.message}\n${row.tooltip}`,
+      iconPath: isConfirmed
+        ? icon("pass-filled", "testing.iconPassed")
+        : severityIcon(mark.severity),
+      isOpen: number === "1",
+      children: reason ? () => [...lines, ...values, ...this.details(mark)] : undefined,
     };
   }
 

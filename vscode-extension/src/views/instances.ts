@@ -1,11 +1,10 @@
 // A slice's instances and their edges. There can be millions, so the debugger is asked by the page.
 
-import * as path from "node:path";
-
 import type { Debugging } from "../debug/debugging";
 import type { Instance } from "../debug/results";
 import { goTo } from "../findings/navigation";
 import type { Finding } from "../findings/records";
+import { nameOf } from "./moments";
 import { icon, moreRow, PAGE, type Row } from "./tree";
 
 export const EDGE_ICONS: Record<string, string> = {
@@ -55,8 +54,4 @@ function instanceRow(debugging: Debugging, slice: Finding, instance: Instance): 
     command: goTo({ finding: slice, command: `goto ${clock}` }),
     children: edgesOf(debugging, slice, clock),
   };
-}
-
-function nameOf({ file, line }: Instance): string {
-  return file ? `${path.basename(file)}:${line}` : "code without source";
 }

@@ -71,11 +71,15 @@ class Symptoms(Feature):
 
     def printed_line(self, number: int) -> Symptom:
         """Of a line of the output, counted from 1."""
+        return self._printed_at(*self.output_line(number))
+
+    def output_line(self, number: int) -> tuple[int, Range, bytes]:
+        """Its stream, where it lies in that, and its text."""
         printed = self._debugger.state(PrintCalls).text
         _, stream, (start, end) = printed.line(number)
         line = printed.stream(stream).text[start : min(end, start + MOST_BYTES)]
         text = line.removesuffix(b"\n") or line
-        return self._printed_at(stream, Range(start, start + len(text)), text)
+        return stream, Range(start, start + len(text)), text
 
     def _printed_at(self, number: int, span: Range, text: bytes) -> Symptom:
         with excursion(self._timeline):

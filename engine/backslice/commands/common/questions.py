@@ -57,6 +57,12 @@ class SymptomQuestion(Record, kw_only=True):
     def names_symptom(self) -> bool:
         return bool(SymptomQuestion._given(self))
 
+    def wrong_text(self, debugger: Debugger) -> bytes:
+        """The output that is asked about, if any."""
+        if self.output_line:
+            return symptoms_of(debugger).output_line(self.output_line)[2]
+        return os.fsencode(self.printed or "")
+
     def expected(self) -> bytes | None:
         from backslice.analyses.symptoms.expected_output import read_expected
 

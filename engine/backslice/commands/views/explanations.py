@@ -119,15 +119,20 @@ def as_finding(debugger: Debugger, explanation: "Explanation") -> Finding:
     marks = [
         Mark(
             place_of(each.place, each.function),
-            f"Suspect {number}{', confirmed' * each.confirmed}. {each.reason}",
+            f"{rank}. {each.reason}",
             severity="warning",
             code="suspect",
+            distance=number,
             clock=each.clock,
             thread=each.thread,
             values=tuple(Value(*value) for value in each.values),
-            actions=(Action("Try it", each.alteration),) if each.alteration else (),
+            actions=(
+                Action(rank, f"goto {each.clock}"),
+                *([Action("Try it", each.alteration)] if each.alteration else []),
+            ),
         )
         for number, each in enumerate(explanation.suspects, 1)
+        for rank in [f"Suspect {number}{', confirmed' * each.confirmed}"]
     ]
     return _finding(debugger, explanation.symptom, marks, partial=explanation.is_interrupted)
 
