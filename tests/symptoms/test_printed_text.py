@@ -160,11 +160,20 @@ def test_iostreams(args, tmp_path):
 
 
 @pytest.mark.full
-def test_a_function_that_ends_by_jumping_to_printf(workspace):
-    with asking(compile_program("symptoms/jumping.c", flags=["-O2"]), folder=workspace) as run:
+def test_a_function_that_ends_by_jumping_to_printf(tmp_path):
+    with asking(compile_program("symptoms/jumping.c", flags=["-O2"]), folder=tmp_path) as run:
         assert run.printers("21") == ["print"]
         for _ in range(2):  # The first leaves checkpoints, which change how a step is searched for.
             answer = run.data("why --printed 21")
             assert answer["chain"][0]["value"] == "21"
         with pytest.raises(BacksliceError, match="always inlined"):
             run.data("calls wait_a_while")
+
+
+@pytest.mark.full
+def test_the_console_goes_to_the_line_that_a_fortified_printf_is_inlined_in(tmp_path):
+    program = compile_program("symptoms/jumping.c", flags=["-O2", "-D_FORTIFY_SOURCE=2"])
+    with asking(program, folder=tmp_path) as run:
+        for command in ("find 21", "printed 1"):
+            run.data(command)
+            assert run.debugger.frame.place.line == program.line("print")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from backslice.commands import Argument, Group, Record, Result, command
 from backslice.commands.common.features import symptoms_of
+from backslice.commands.common.locations import goto_own_line
 from backslice.commands.common.paging import Limit, Skip
 from backslice.commands.common.questions import numbered_failure
 from backslice.commands.views.frames import Moved, stop_result
@@ -60,5 +61,5 @@ class FailureArguments(Record):
 def failure(debugger: Debugger, arguments: FailureArguments) -> Result[Moved]:
     """Go to a failure of `info failures`, by default the first. There, `why` asks about it."""
     before, found = debugger.frame, numbered_failure(debugger, arguments.number)
-    stopped = debugger.goto(found.clock, found.thread)
+    stopped = goto_own_line(debugger, found.clock, found.thread)
     return stop_result(debugger, replace(stopped, description=found.message), before)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from backslice.commands import Argument, Group, Record, Result, Row, command
+from backslice.commands.common.locations import goto_own_line
 from backslice.commands.common.paging import DEFAULT_LIMIT, Limit, Skip
 from backslice.commands.views.frames import Moved, stop_result
 from backslice.commands.views.text import FAINT, columns
@@ -66,4 +67,4 @@ def printed(debugger: Debugger, arguments: PrintedArguments) -> Result[Moved]:
         [(_, call)] = calls.callers(line.stream, [line.span.start])
     if call.place is None:
         raise BacksliceError("None of your code was running when that line was printed.")
-    return stop_result(debugger, debugger.goto(call.clock, call.thread), before)
+    return stop_result(debugger, goto_own_line(debugger, call.clock, call.thread), before)

@@ -18,6 +18,7 @@ from backslice.commands import (
     Status,
     command,
 )
+from backslice.commands.common.locations import goto_own_line
 from backslice.commands.common.paging import Last, Limit, Skip, page_rows
 from backslice.commands.views.frames import stop_result
 from backslice.commands.views.text import FAINT, FILE, FUNCTION, clipped, columns
@@ -95,7 +96,8 @@ def find(debugger: Debugger, arguments: FindArguments) -> Result[Printings]:
     if not (arguments.go and found.matches):
         return Result(found, rows)
     before, first = debugger.frame, found.matches[0]
-    moved = stop_result(debugger, debugger.goto(Time(first.clock), ThreadId(first.thread)), before)
+    stopped = goto_own_line(debugger, Time(first.clock), ThreadId(first.thread))
+    moved = stop_result(debugger, stopped, before)
     return Result(found, [*rows, moved.text], moved.stopped)
 
 

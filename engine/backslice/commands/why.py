@@ -39,9 +39,8 @@ def why(debugger: Debugger, question: Question) -> Result[Answer]:
         raise BacksliceError("Say which value to follow: `why EXPR`.")
     values = symptom.values[:_MOST_CHAINS] if symptom else (question.criterion(debugger),)
     if symptom and not values:
-        raise BacksliceError(
-            f"{symptom.message} No one value caused this: use `slice`, or `why EXPR`."
-        )
+        sentence = symptom.message.removesuffix(".")
+        raise BacksliceError(f"{sentence}. No one value caused this: use `slice`, or `why EXPR`.")
     # A fault's own operand tells what went wrong.
     if symptom and symptom.criterion not in values:
         where = f"{symptom.place.short}: " if symptom.place else ""

@@ -1,13 +1,14 @@
 """Decides which frame, line or address the user's words mean at the cursor."""
 
 import re
+from itertools import takewhile
 
 from backslice.errors import BacksliceError
-from backslice.model import Address
-from backslice.session import AtFunction, Debugger, Location, parse_location
+from backslice.model import Address, ThreadId, Time
+from backslice.session import AtFunction, Debugger, Location, Stopped, parse_location
 from backslice.session.cursor import walk_stack
 from backslice.session.own_frames import in_system_header
-from backslice.symbols.descriptions import Frame, Place
+from backslice.symbols.descriptions import Frame, FrameKind, Place
 
 _LINE_ALONE = re.compile(r"[0-9]+(:[0-9]+)?(#-?[0-9]+)?")
 _FILE_AND_FUNCTION = re.compile(r"(?P<file>[^:]+\.\w+):(?P<name>[^:\d].*)")
@@ -25,6 +26,14 @@ def source_frame(debugger: Debugger) -> Frame:
                 return each
             header = header or each
     return header or frame
+
+
+def goto_own_line(debugger: Debugger, clock: Time, thread: ThreadId) -> Stopped:
+    """Leaves out what was inlined there from system headers, such as a fortified `printf`."""
+    stopped = debugger.goto(clock, thread)
+    stack = walk_stack(debugger.symbols, debugger.thread)
+    inlined = list(takewhile(lambda f: f.kind is FrameKind.INLINED and in_system_header(f), stack))
+    return debugger.goto(clock, thread, len(inlined)) if inlined else stopped
 
 
 def frame_for(debugger: Debugger, expression: str) -> Frame:
