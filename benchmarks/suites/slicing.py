@@ -1,7 +1,12 @@
-"""Slices and chains from the `abort` that ends a Lua run of a billion instructions."""
+"""Slices and chains from the `abort` that ends a Lua run of a billion instructions.
+
+Also the slice of a tight arithmetic loop that is as long.
+"""
 
 import json
+import signal
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from backslice.analyses.slicing.slicer import Slicer
@@ -26,8 +31,10 @@ def run(bench: Bench) -> Iterator[Figure]:
 
     cost, peak = _full_slice(bench, folder)
     yield Figure("full slice", cost, "s")
-    yield Figure("full slice / Memcheck", cost / memcheck, at_most=15)
+    yield Figure("full slice / Memcheck", cost / memcheck, at_most=10)
     yield Figure("full slice, peak memory", peak / 2**20, "MB", at_most=2048)
+
+    yield from tight_loops(bench)
 
     first, near = _near_why(bench, folder)
     yield Figure("near why, the first of a session", first, "s")
@@ -41,6 +48,23 @@ def run(bench: Bench) -> Iterator[Figure]:
     longer_cost, longer_peak = _full_slice(bench, longer)
     yield Figure("full slice: 10 times the run / the run", longer_cost / cost, at_most=12)
     yield Figure("full slice of 10 times the run, peak", longer_peak / 2**20, "MB", at_most=2048)
+
+
+def tight_loops(bench: Bench) -> Iterator[Figure]:
+    for optimize, rounds in (("-O0", 27e6), ("-O2", 58e6)):
+        program, folder = workloads.small_program("arithmetic.c", optimize), bench.fresh_path()
+        count = round(rounds * bench.scale)
+        argv = [str(program.path), str(count)]
+        bench.record([*argv, "crash"], folder, 128 + signal.SIGSEGV)
+        memcheck = bench.fastest(partial(bench.run, ["valgrind", "-q", *argv]))
+
+        def slice_crash(folder: Path = folder, count: int = count) -> None:
+            found = json.loads(bench.backslice("slice", folder, "--json"))
+            if found["partial"] or found["instances"] < 3 * count:
+                raise RuntimeError("the slice does not hold the loop")
+
+        name = f"full slice of a tight loop, {optimize} / Memcheck"
+        yield Figure(name, cost_of(slice_crash) / memcheck, at_most=10)
 
 
 def _full_slice(bench: Bench, folder: Path) -> tuple[Cost, int]:
