@@ -20,8 +20,8 @@ class Subject:
     name: str
     command: Callable[[Bench, float], Argv]
     """At length 1 it runs a little over a billion instructions."""
-    rare_functions: tuple[str, str]
-    """One is called near the start, and one near the end."""
+    rare_functions: tuple[str, ...]
+    """Each is called a few times. The second runs near the start, and the third near the end."""
     early_variable: str
     """It is last written near the start."""
 
@@ -30,13 +30,13 @@ _SUBJECTS = (
     Subject(
         "Lua",
         lambda bench, length: workloads.lua(bench, length * 0.35),
-        ("luaL_loadfilex", "luaB_print"),
+        ("luaL_newstate", "luaL_loadfilex", "luaB_print"),
         "'lua.c'::progname",
     ),
     Subject(
         "SQLite",
         lambda bench, length: workloads.sqlite_unoptimized(bench, length * 0.135),
-        ("sqlite3_open_v2", "sqlite3_close"),
+        ("sqlite3_vfs_register", "sqlite3_open_v2", "sqlite3_close"),
         "'shell.c'::Argv0",
     ),
 )
@@ -67,8 +67,9 @@ def _measure(bench: Bench, subject: Subject) -> Iterator[Figure]:
     size = _index_size(folder)
     yield Figure("the index", size / billions, "MB per billion", at_most=50)
 
-    questions = {"coverage": _coverage}
-    questions |= {f"calls {name}": partial(_calls, name) for name in subject.rare_functions}
+    first, *later = subject.rare_functions
+    questions = {"coverage": _coverage, "calls, the first of a session": partial(_calls, first)}
+    questions |= {f"calls {name}": partial(_calls, name) for name in later}
     with Debugger.open(folder) as debugger:
         _show_end(debugger)
         for name, question in questions.items():

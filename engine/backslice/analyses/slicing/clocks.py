@@ -30,7 +30,7 @@ class ClockSet:
     singles: set[int] = field(default_factory=set)
 
     def add_bitmap(self, start: int, end: int, bits: bytes) -> None:
-        if bits.count(0) < len(bits):
+        if bits != bytes(len(bits)):
             self.bitmaps.append(Bitmap(start, end, zstandard.compress(bits, 1)))
 
     def discard(self, clock: int) -> None:

@@ -42,6 +42,7 @@ typedef struct Shortcut {
 } Shortcut;
 
 Bool shortcut_is_learned;
+UInt shortcuts_rest;
 
 static struct {
     State *from;
@@ -53,7 +54,7 @@ static struct {
 
 static State *current;
 static Long credit = FULL_CREDIT;
-static UInt rest, next_rest = FIRST_REST;
+static UInt next_rest = FIRST_REST;
 
 static void add_step(Step step)
 {
@@ -227,7 +228,7 @@ static void weigh(UInt taken)
         next_rest = FIRST_REST;
     } else if (credit < 0) {
         credit = FULL_CREDIT;
-        rest = next_rest;
+        shortcuts_rest = next_rest;
         next_rest = min_of(2 * next_rest, LONGEST_REST);
     }
 }
@@ -236,8 +237,6 @@ const ULong *shortcuts_take(const ULong *position, const ULong *trace_start, UIn
 {
     State *known = after_block ? current : NULL;
     current = NULL;
-    if (rest && rest--)
-        return position;
     if (!walker.is_plain || (walker.rules.forced_line && walker.clock >= walker.rules.forced_since))
         return position;
     UInt taken = 0;

@@ -13,6 +13,9 @@
    on or changes, such as watchers and records, must clear this. */
 extern Bool shortcut_is_learned;
 
+/* How many blocks to walk before shortcuts are tried again. */
+extern UInt shortcuts_rest;
+
 /* Takes shortcuts from `position`, which is between blocks, for as long as there are some, and adds
    them to `*blocks`. Returns where they end. The block there is then learned, if that is worth it.
    `after_block`: nothing has happened since `shortcuts_end_block`. */

@@ -90,9 +90,14 @@ UInt walk_some(void)
     Bool after_block = False;
     for (UInt blocks = 0; blocks < BLOCKS_AT_A_TIME && !walker.stop; blocks++) {
         if (!instructions_left) {
-            position = shortcuts_take(position, trace_start, &blocks, after_block);
-            after_block = position != trace_start && ((const Trailer *)position)[-1].block;
-            shortcut_is_learned &= after_block;
+            if (shortcuts_rest) {
+                shortcuts_rest--;
+                after_block = False;
+            } else {
+                position = shortcuts_take(position, trace_start, &blocks, after_block);
+                after_block = position != trace_start && ((const Trailer *)position)[-1].block;
+                shortcut_is_learned &= after_block;
+            }
             if (position == trace_start) {
                 tl_assert2(walker.clock == walker.interval.first_clock, "the trace has a gap");
                 return WALK_INTERVAL_DONE;
