@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from backslice.commands import execute
+from backslice.index.table import Table
 from backslice.session import Cause, Debugger
+from backslice.tuning import collect_garbage_rarely
 
 from benchmarks import workloads
 from benchmarks.harness import Argv, Bench, Figure, instructions_in
@@ -43,6 +45,7 @@ _SUBJECTS = (
 
 
 def run(bench: Bench) -> Iterator[Figure]:
+    collect_garbage_rarely()  # as the console does
     for subject in _SUBJECTS:
         for figure in _measure(bench, subject):
             yield Figure(
@@ -61,7 +64,9 @@ def _measure(bench: Bench, subject: Subject) -> Iterator[Figure]:
     why = _at_end(folder, partial(_far_why, subject))
     yield Figure("far why with no index / watch and reverse-continue", why / watch, at_most=2)
 
-    building = _at_end(folder, lambda debugger: debugger.index.edges())
+    with Debugger.open(folder) as debugger:
+        _show_end(debugger)
+        building = bench.fastest(lambda: Table.build(debugger.timeline).close())
     yield Figure("building the index / bare Valgrind", building / peer, at_most=2)
     yield Figure("counting lines, once / bare Valgrind", _at_end(folder, _coverage) / peer)
     size = _index_size(folder)

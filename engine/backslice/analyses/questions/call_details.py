@@ -19,6 +19,8 @@ from backslice.symbols.descriptions import Frame, FrameKind, Function, Scope
 _RAW_ARGUMENTS = ("rdi", "rsi", "rdx")
 _DEEPEST_CALLER = 64
 _MOST_COLLECTED = 60
+_FEW_CALLS = 3
+"""gdb shows the values of so many sooner than it says how to collect them."""
 
 
 @dataclass
@@ -46,7 +48,8 @@ class Call:
 class CallReader:
     """`shows_registers` stands them in for the values of a function without debug information."""
 
-    def __init__(self, debugger: Debugger, *, shows_registers: bool) -> None:
+    def __init__(self, debugger: Debugger, calls: list[Call], *, shows_registers: bool) -> None:
+        self._calls = calls
         self._debugger, self._timeline = debugger, debugger.timeline
         self._symbols = debugger.symbols
         self._shows_registers = shows_registers
@@ -58,6 +61,8 @@ class CallReader:
         """The code for a call's `words`, at the function's body."""
         if routine.function is None:
             return [program(register(name)) for name in _RAW_ARGUMENTS]
+        if len(self._calls) <= _FEW_CALLS:
+            return []
         if routine not in self._parameters:
             body, module = routine.body, routine.function.module
             inlined = len(routine.function.inlined_at(body))
@@ -68,7 +73,8 @@ class CallReader:
             self._parameters[routine] = texts if found == texts and size <= _MOST_COLLECTED else {}
         return [code for each in self._parameters[routine].values() for code in each.collect]
 
-    def read(self, calls: list[Call]) -> None:
+    def read(self) -> None:
+        calls = self._calls
         visits = [(each.clock, partial(self._read_start, each)) for each in calls]
         visits += [(c.returned, partial(self._read_result, c)) for c in calls if c.returned]
         visits.sort(key=lambda visit: visit[0])
@@ -143,7 +149,7 @@ class CallReader:
         value = self._symbols.return_value(function.entry, call.thread)
         if value is None:
             return "<unknown>"
-        if value.number is not None:
+        if value.number is not None and len(self._calls) > _FEW_CALLS:
             if call.routine not in self._results:
                 cast, prefix = f"({value.type}) 0", value.printed.removesuffix(value.shown)
                 self._results[call.routine] = scalar_text(

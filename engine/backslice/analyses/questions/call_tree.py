@@ -48,7 +48,7 @@ def calls_from(debugger: Debugger, frame: Frame, page: Page) -> Listing[Call]:
         count += tail_calls
         callees = _Callees(debugger)
         calls = [callees.enter(each, thread, is_tail_call=each.slot == slot) for each in found]
-        CallReader(debugger, shows_registers=False).read(calls)
+        CallReader(debugger, calls, shows_registers=False).read()
     return Listing(count, min(wanted.start, count), calls)
 
 

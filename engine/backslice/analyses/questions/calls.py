@@ -36,11 +36,11 @@ def calls_of(
     """The cursor stays."""
     search = _Search(debugger, where)
     found = search.meeting(condition, page) if condition else search.all(page)
-    reader = CallReader(debugger, shows_registers=True)
+    reader = CallReader(debugger, found.items, shows_registers=True)
     for module in {call.routine.module for call in found.items}:  # Their addresses may overlap.
         calls = [call for call in found.items if call.routine.module == module]
         find_ends(debugger.index, calls, reader.collectors)
-    reader.read(found.items)
+    reader.read()
     if not all(call.routine.function for call in found.items):
         search.notes.append(
             f"`{where}` has no debug information, so these are its first three argument "

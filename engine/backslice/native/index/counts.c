@@ -37,7 +37,7 @@ typedef struct Translation {
 typedef struct {
     Addr target;
     UInt any_target; /* the edge that stands for them all */
-    UInt edge;
+    UInt times;      /* not yet credited */
 } Jump;
 
 static VgHashTable *translations, *edge_numbers;
@@ -77,22 +77,39 @@ static void credit_edges(Translation *block)
     }
 }
 
+static void credit_jump(Jump *jump)
+{
+    if (jump->times && thread_is_wanted()) {
+        CountedEdge edge = edges()[jump->any_target].edge;
+        edge.target = jump->target;
+        UInt number = number_of(edge);
+        edges()[number].recent += jump->times;
+    }
+    jump->times = 0;
+}
+
 static void credit_all_edges(void)
 {
     VG_(HT_ResetIter)(translations);
     for (Translation *each; (each = VG_(HT_Next)(translations));)
         credit_edges(each);
+    for (UInt i = 0; i < CACHED_JUMPS; i++)
+        credit_jump(&cached_jumps[i]);
+}
+
+static __attribute__((noinline)) void replace_jump(Jump *jump, UInt any_target, Addr target)
+{
+    credit_jump(jump);
+    *jump = (Jump){target, any_target, 1};
 }
 
 static void jumped(ULong any_target, Addr target)
 {
     Jump *jump = &cached_jumps[(target + 61 * any_target) % CACHED_JUMPS];
-    if (UNLIKELY(jump->target != target || jump->any_target != any_target)) {
-        CountedEdge edge = edges()[any_target].edge;
-        edge.target = target;
-        *jump = (Jump){target, any_target, number_of(edge)};
-    }
-    edges()[jump->edge].recent += thread_is_wanted();
+    if (LIKELY(jump->target == target && jump->any_target == any_target))
+        jump->times++;
+    else
+        replace_jump(jump, any_target, target);
 }
 
 static void begin_translation(const Builder *builder)
@@ -178,7 +195,6 @@ static void start_counting(const ThreadQuery *query)
     wanted_thread = query->thread;
     translations = VG_(HT_construct)("counts");
     edge_numbers = VG_(HT_construct)("edges");
-    VG_(memset)(cached_jumps, 0xff, sizeof cached_jumps);
     blocks_discard_all();
     control_reply(NULL, 0);
 }
