@@ -73,6 +73,7 @@ def _measure(bench: Bench, subject: Subject) -> Iterator[Figure]:
     yield Figure("the index", size / billions, "MB per billion", at_most=50)
 
     first, *later = subject.rare_functions
+    questions: dict[str, Callable[[Debugger], None]]
     questions = {"coverage": _coverage, "calls, the first of a session": partial(_calls, first)}
     questions |= {f"calls {name}": partial(_calls, name) for name in later}
     with Debugger.open(folder) as debugger:
