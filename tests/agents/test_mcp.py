@@ -127,6 +127,17 @@ async def test_answers_are_those_of_the_command_line_whatever_was_asked_before(t
             assert await agent.all_pages(tool, key) == json.loads(printed)[key]
         assert len((await agent.ask("recordings"))["recordings"]) == 1
 
+        begun = asyncio.Event()
+
+        async def note(*_):
+            begun.set()
+
+        call = asyncio.create_task(agent.client.call_tool("explain", progress_callback=note))
+        call.add_done_callback(lambda _: begun.set())
+        await begun.wait()
+        call.cancel()  # The recording must be as good as before.
+        wrong = await agent.ask("explain", output_line=1, budget=0)
+        assert "700 cents" in wrong["symptom"]["message"]
         suspects = await agent.all_pages("explain", "suspects")
         assert program.line("bound") in [each["line"] for each in suspects if each["confirmed"]]
         (printing,) = (await agent.ask("find", text="700 cents"))["matches"]

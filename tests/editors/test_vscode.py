@@ -293,7 +293,7 @@ def test_a_slice_of_a_million_instances_from_the_command_line(open_window, folde
     calls = window.view("Calls").locator(".monaco-list-row[aria-level='2']")
     expect(calls.first).to_have_attribute("aria-setsize", "101")
     calls.first.click()
-    expect(window.variable("i")).to_contain_text("i = 0")
+    expect(window.variable("i")).to_have_attribute("aria-label", "i, value 0")
     window.command("Focus on Calls View")
     window.page.keyboard.press("End")
     window.row("Calls", "399,900 left").click()
