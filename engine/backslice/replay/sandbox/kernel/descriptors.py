@@ -45,6 +45,8 @@ class Description:
     offset: int = 0
     flags: int = 0
     stream: int = 0
+    is_listed: bool = False
+    """The branch has read it as a directory, so its offset counts entries."""
 
 
 def _is_unshared(one: Source, other: Source) -> bool:

@@ -240,6 +240,8 @@ class FileCalls:
         status = self._files.status(node)
         if not hint and not self._files.owns(node):
             fail(errno.EPERM)
+        if not hint and node.kind in (Kind.COUNTER, Kind.EPOLL):
+            raise Unknown("to change the mode of an eventfd or an epoll, on which kernels differ")
         return self._update(node, hint, mode=stat.S_IFMT(status.mode) | mode & 0o7777)
 
     def _set_owner(self, node: Source, user: int, group: int, hint: Call | None) -> int:
@@ -364,6 +366,7 @@ class FileCalls:
         directory = description.source
         if directory.kind is not Kind.DIRECTORY:
             fail(errno.ENOTDIR)
+        description.is_listed = True
         files.catch_up()
         if not description.offset:
             self._listings.pop(description, None)

@@ -347,6 +347,16 @@ class Transfers:
                 raise Unknown(f"to know whether the zeros in {file.source.path} are a hole")
         return offset if finds_data else file.size
 
+    def _refuse_directory(self, origin: Description, writer: int) -> None:
+        """The last position in a directory may be so large that Linux fails on that first."""
+        target = self._descriptors.table.get(as_int(writer))
+        if target is None or target.flags & os.O_ACCMODE == os.O_RDONLY:
+            was_listed = any(each.done_by(self._world.start) for each in origin.source.reads)
+            if origin.offset and (origin.is_listed or was_listed or origin.offset > _LARGEST_FILE):
+                raise Unknown(_DIRECTORY_POSITION)
+        elif target.source.kind is Kind.FILE:
+            fail(errno.EINVAL)
+
     def sys_sendfile(self, request: Request) -> int | None:
         if request.name == "sendfile":
             writer, reader, pointer, count = request.args[:4]
@@ -355,8 +365,8 @@ class Transfers:
             if target_pointer:
                 request.unsupported("a `copy_file_range` to an offset")
         origin = self._open_for(reader, os.O_WRONLY)
-        if origin.source.kind is Kind.DIRECTORY and origin.offset:
-            raise Unknown(_DIRECTORY_POSITION)
+        if origin.source.kind is Kind.DIRECTORY and request.name == "sendfile" and count:
+            self._refuse_directory(origin, writer)
         target = self._open_for(writer, os.O_RDONLY)
         hint = request.same(0, 1, 2, 3)
         is_same = hint and hint.source is (target if request.name == "sendfile" else origin).source
