@@ -58,3 +58,10 @@ class TestTheShapesOfTheThesis:
 
 def test_the_constructs_of_c():
     assert marks_reported("constructs.c") == (marks_of("constructs.c").keys(), set())
+
+
+def test_effects_that_no_statement_spells_out():
+    confirmed, unconfirmed = marks_reported("hidden.c")
+    marks = marks_of("hidden.c").keys()
+    assert confirmed >= {each for each in marks if each.startswith("sure")}
+    assert confirmed | unconfirmed == marks

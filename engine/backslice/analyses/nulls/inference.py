@@ -85,7 +85,9 @@ def everywhere(program: Program, without: frozenset[str] = frozenset()) -> Summa
             continue
         elif name == "calloc":
             cleared = {f"heap {call.site}"}
-        elif arguments and (name.endswith("bzero") or (name, *arguments[1:2]) == ("memset", 0)):
+        elif arguments and (
+            name.endswith(("bzero", "strsep")) or (name, *arguments[1:2]) == ("memset", 0)
+        ):
             cleared = points_to.of(key, arguments[0])
         cleared = cleared.union(*(points_to.fields.get(each, ()) for each in cleared))
         summary.add([call.site], cell_nodes(cleared), "")

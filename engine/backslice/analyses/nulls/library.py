@@ -1,5 +1,7 @@
 """The C library's contracts, beyond the `nonnull` attributes in its headers."""
 
+import re
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -72,7 +74,11 @@ RESULT_RANGES = {
 
 ENVIRONMENT = "the environment"
 """The cell that `getenv` reads."""
-SETS_ENVIRONMENT = _names("setenv putenv unsetenv clearenv")
+SETS_GLOBALS = {
+    **dict.fromkeys(_names("getopt getopt_long getopt_long_only"), _names("optind optarg optopt")),
+    **dict.fromkeys(_names("tzset localtime mktime ctime"), _names("timezone daylight tzname")),
+    **dict.fromkeys(_names("setenv putenv unsetenv clearenv"), frozenset([ENVIRONMENT, "environ"])),
+}
 
 BUILTINS = ("__builtin_", "__sync_", "__atomic_", "__c11_")
 """How the names of the compiler's own functions begin. What they give is computed, not input."""
@@ -95,3 +101,26 @@ NONNULL_ARGUMENTS = _by_position(
 
 MODELLED = WRITES_NOTHING | COMPUTES_WHAT_IT_WRITES | STACK_ALLOCATORS | LONG_JUMPS | SET_JUMPS
 """The `__builtin_` form of one of these is the same function."""
+
+FORMAT_ARGUMENT = {
+    **dict.fromkeys(_names("printf scanf"), 0),
+    **dict.fromkeys(_names("fprintf dprintf sprintf asprintf syslog fscanf sscanf"), 1),
+    "snprintf": 2,
+}
+_PRINTED = re.compile(rb"%([-+ #'*.\d]*)[hlLqjzt]*(.)")
+_SCANNED = re.compile(rb"%(\*?)\d*[mhlLqjzt]*(\[\^?.[^]]*\]|.)")
+
+
+def dereferenced_by(name: str, text: bytes) -> list[int]:
+    """Which of the arguments after a format the function reads or writes through, from 0."""
+    if b"$" in text:
+        return []
+    if "scanf" in name:
+        stored = [kind for skip, kind in _SCANNED.findall(text) if not skip and kind != b"%"]
+        return list(range(len(stored)))
+    needs: list[bool] = []
+    for flags, kind in _PRINTED.findall(text):
+        needs += [False] * flags.count(b"*")
+        if kind not in b"%m":
+            needs.append(kind in b"sn" and b"." not in flags)  # A precision may be zero.
+    return [index for index, is_needed in enumerate(needs) if is_needed]

@@ -163,7 +163,7 @@ class Program:
         call.targets, call.callbacks, call.cells = points_to.callees(key, call), (), NO_CELLS
         others = [name for name in call.targets if name not in self.functions]
         if not call.targets or not library.WRITES_NOTHING.issuperset(others):
-            written = {library.ENVIRONMENT} if library.SETS_ENVIRONMENT & {*others} else set()
+            written = {cell for name in others for cell in library.SETS_GLOBALS.get(name, ())}
             for argument in (call.arguments[index] for index in call.writable):
                 written |= (found := points_to.cells(key, argument))
                 if isinstance(argument, tuple) and argument[0] == "whole":

@@ -106,7 +106,7 @@ class Reporter:
         text = self._program.site(origin).text
         if outcome:
             return f"`{text}` {outcome}, so the pointer is null"
-        if text in ("calloc", "memset", "bzero"):
+        if text in ("calloc", "memset", "bzero", "strsep"):
             return f"`{text}` leaves it null"
         return text if " " in text else f"`{text}` returns null"
 

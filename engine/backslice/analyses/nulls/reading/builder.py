@@ -1,6 +1,8 @@
 """Collects the blocks, registers and sites of the function that is being translated."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from backslice.analyses.nulls import ir
@@ -8,6 +10,9 @@ from backslice.analyses.nulls.ir import Expr, Scalar
 from backslice.analyses.nulls.reading.c_types import CType, Member
 from backslice.analyses.nulls.reading.clang_api import Node
 from backslice.analyses.nulls.reading.declarations import Declarations
+
+Cleanups = tuple[tuple[str, Expr, str], ...]
+"""The function, address and site of each variable in scope that has the `cleanup` attribute."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Builder:
         self.function = ir.Function(key, name, True, [], {}, [], [])
         self.mode: ir.Mode = ""
         self.current = self.new_block()
+        self.cleanups: Cleanups = ()
 
     def type_of(self, node: Node) -> CType:
         return self.declarations.types.of(node.type)
@@ -66,6 +72,26 @@ class Builder:
 
     def go_on_in(self, block: int) -> None:
         self.end(ir.Jump(block), block)
+
+    @contextmanager
+    def perhaps(self, node: Node) -> Iterator[None]:
+        """For what may or may not happen. No path through it is ever confirmed."""
+        inside, after = self.new_block(), self.new_block()
+        self.end(ir.Branch(ir.UNKNOWN, inside, after, self.site(node, "...")), inside)
+        yield
+        self.go_on_in(after)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        outer = self.cleanups
+        yield
+        self.clean_up(outer)
+        self.cleanups = outer
+
+    def clean_up(self, kept: Cleanups) -> None:
+        for function, address, site in (c for c in reversed(self.cleanups) if c not in kept):
+            register, arguments = self.register(ir.LONG), (("whole", address),)
+            self.emit(ir.Call(register, ("function", function), arguments, None, site, (0,)))
 
     def register(self, scalar: Scalar, name: str = "") -> str:
         name = f"{name}%{len(self.function.registers)}"

@@ -2,14 +2,14 @@
 
 from abc import ABC
 
-from backslice.analyses.nulls import ir
+from backslice.analyses.nulls import ir, library
 from backslice.analyses.nulls.ir import LONG, Expr
 from backslice.analyses.nulls.reading.arithmetic import operation
 from backslice.analyses.nulls.reading.builder import Place
 from backslice.analyses.nulls.reading.c_types import CType
 from backslice.analyses.nulls.reading.clang_api import Kind, Node
 from backslice.analyses.nulls.reading.declarations import Contract
-from backslice.analyses.nulls.reading.expressions import HINTS
+from backslice.analyses.nulls.reading.expressions import HINTS, string_bytes
 from backslice.analyses.nulls.reading.initializers import Initializers
 from backslice.analyses.nulls.reading.spelling import bare, spell
 
@@ -27,15 +27,17 @@ class Calls(Initializers, ABC):
             return self.value(operands[0])
         if name in _UNEVALUATED:
             return int(node.constant() or 0)
+        if name.startswith("__sync_"):
+            return self.opaque_call(node, operands)
         contract = self.declarations.contract(named.referenced) if is_direct else Contract(set())
         function = self.value(callee)
         self.require(function, callee, "is called")
         arguments = list(map(self.value, operands))
-        writable = []
+        writable, nonnull = [], contract.nonnull | self._needed_by_format(name, operands)
         for index, operand in enumerate(operands):
             if not (of := self.type_of(operand)).is_address:
                 continue
-            if index in contract.nonnull:
+            if index in nonnull:
                 demand = f"is passed to `{name}`, whose argument {index + 1} must not be null"
                 self.require(arguments[index], operand, demand)
             if not of.target.is_const and of.target.kind != "function":
@@ -57,6 +59,13 @@ class Calls(Initializers, ABC):
         elif isinstance(function, tuple) and function[0] == "function":
             self._spell_out_zeroing(call, function[1], node, wanted)
         return register
+
+    def _needed_by_format(self, name: str, operands: list[Node]) -> set[int]:
+        at = library.FORMAT_ARGUMENT.get(name, len(operands))
+        if at >= len(operands) or name in self.declarations.definitions:
+            return set()
+        text = string_bytes(literal) if (literal := bare(operands[at])).kind == Kind.STRING else b""
+        return {at + 1 + each for each in library.dereferenced_by(name, text or b"")}
 
     def _target_of(self, operand: Node) -> CType | None:
         """What an argument points to, before it was converted."""

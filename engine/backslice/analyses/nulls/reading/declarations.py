@@ -50,7 +50,6 @@ class Declarations:
         self.system_functions: set[str] = set()
         self.named: list[str] = []
         """The functions defined here that translated code has named so far."""
-        self.cleanups: set[str] = set()
         self._directory = directory
         self._paths: dict[str, str] = {}
         self._contracts: dict[str, Contract] = {}

@@ -190,17 +190,33 @@ class Expressions(Builder, ABC):
             case Kind.STATEMENT_EXPRESSION:
                 statements = node.children[0].children
                 has_value = bool(statements) and statements[-1].is_expression
-                for each in statements[: len(statements) - has_value]:
-                    self.statement(each)
-                return self.value(statements[-1]) if has_value else 0
+                with self.scope():
+                    for each in statements[: len(statements) - has_value]:
+                        self.statement(each)
+                    return self.value(statements[-1]) if has_value else 0
             case Kind.GENERIC:
                 of = self.type_of(node)
                 fitting = [each for each in node.operands[1:] if self.type_of(each) is of]
                 if len(fitting) == 1:
                     return self.value(fitting[0])
+                if fitting and not self.is_initializer:
+                    return self._one_of(node, fitting)
             case Kind.INITIALIZER_LIST if node.children:
                 return self.value(node.children[0])
         return self._constant(node)
+
+    def _one_of(self, node: Node, choices: list[Node]) -> Expr:
+        """libclang does not tell which branch of a `_Generic` is taken."""
+        if (constant := self._constant(node)) != UNKNOWN:
+            return constant
+        result, after = self.register(self.type_of(node).as_value or INT), self.new_block()
+        for each in choices[1:]:
+            with self.perhaps(node):
+                self.emit(ir.Assign(result, self.value(each)))
+                self.end(ir.Jump(after))
+        self.emit(ir.Assign(result, self.value(choices[0])))
+        self.go_on_in(after)
+        return result
 
     def _constant(self, node: Node) -> Expr:
         number, scalar = node.constant(), self.type_of(node).scalar
@@ -248,7 +264,22 @@ class Expressions(Builder, ABC):
         writable = tuple(i for i, each in enumerate(operands) if self.type_of(each).is_address)
         result = self.type_of(node).as_value
         register = self.register(result or LONG)
-        self.emit(ir.Call(register, UNKNOWN, arguments, result, self.site(node, "..."), writable))
+        call = ir.Call(register, UNKNOWN, arguments, result, self.site(node, "..."), writable)
+        of = self.type_of(operands[0]) if operands else None
+        if not (of and of.is_address and of.target.kind == "pointer"):
+            self.emit(call)
+            return register
+        # An atomic operation on a pointer may give the old one, and store any that it is given.
+        place = Place(of.target, POINTER, arguments[0])
+        old = self.read(place, node)
+        self.emit(call)
+        for operand, argument in zip(operands[1:], arguments[1:], strict=True):
+            if self.type_of(operand).is_address:
+                with self.perhaps(node):
+                    self.write(place, argument, node, spell(operands[0]).removeprefix("&"))
+        if result == POINTER:
+            with self.perhaps(node):
+                self.emit(ir.Assign(register, old))
         return register
 
     def _unary(self, node: Node) -> Expr:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.ir import POINTER, UNKNOWN
 from backslice.analyses.nulls.reading import clang_api as clang
-from backslice.analyses.nulls.reading.builder import Place
+from backslice.analyses.nulls.reading.builder import Cleanups, Place
 from backslice.analyses.nulls.reading.calls import Calls
 from backslice.analyses.nulls.reading.clang_api import Kind, Node
 from backslice.analyses.nulls.reading.declarations import Contract, Declarations
@@ -20,8 +20,8 @@ _CLEANUP = re.compile(r"\(\(cleanup\((\w+)\)")
 class _Targets:
     """Where `break`, `continue` and `case` lead."""
 
-    breaks: list[int] = field(default_factory=list)
-    continues: list[int] = field(default_factory=list)
+    breaks: list[tuple[int, Cleanups]] = field(default_factory=list)
+    continues: list[tuple[int, Cleanups]] = field(default_factory=list)
     switches: list[ir.Switch] = field(default_factory=list)
 
 
@@ -31,6 +31,9 @@ class Translator(Calls):
         self.statics: list[ir.Global] = []
         self._targets = _Targets()
         self._labels: dict[str, int] = defaultdict(self.new_block)
+        self._cleanups_at: dict[str, Cleanups] = defaultdict(tuple)
+        self._gotos: list[tuple[int, Cleanups, str]] = []
+        """Each waits in a block until its label is known, and so the scopes that it leaves."""
         self._taken_labels: dict[str, int] = {}
         self._computed_gotos: list[ir.Switch] = []
         self._in_memory: set[int] = set()
@@ -48,6 +51,9 @@ class Translator(Calls):
                 self._parameter(parameter)
         self.statement(body)
         self.end(ir.Return(None))
+        for block, cleanups, label in self._gotos:
+            self.current, self.cleanups = block, cleanups
+            self._jump(self._labels[label], self._cleanups_at[label])
         for switch in self._computed_gotos:
             switch.cases += [(n, n, self._labels[name]) for name, n in self._taken_labels.items()]
         return self.finish()
@@ -110,12 +116,15 @@ class Translator(Calls):
             inner.variables, inner._taken_labels = self.variables, self._taken_labels
             self.statics.append(inner.translate_global(node, name))
             return
-        if node.has_attributes and (cleanup := _CLEANUP.search(node.declaration_text())):
-            self.declarations.cleanups.add(cleanup[1])
-            self.declarations.named.append(cleanup[1])
+        cleanup = _CLEANUP.search(node.declaration_text()) if node.has_attributes else None
+        if cleanup:
+            self._in_memory.add(node.identity)
         place = self._variable(node, of.scalar)
         if value := node.initializer:
             self.initialize(place, value, node.name)
+        if cleanup:
+            function = self.declarations.function_name(self.declarations.functions[cleanup[1]][-1])
+            self.cleanups += ((function, place.address, self.site(node, cleanup[1])),)
 
     def label_address(self, name: str) -> int:
         return self._taken_labels.setdefault(name, len(self._taken_labels) + 1)
@@ -145,9 +154,10 @@ class Translator(Calls):
                 self._loop(children[1], None, children[0], tests_first=False)
             case Kind.FOR:
                 start, condition, step, body = node.for_parts()
-                if start:
-                    self.statement(start)
-                self._loop(condition, step, body)
+                with self.scope():
+                    if start:
+                        self.statement(start)
+                    self._loop(condition, step, body)
             case Kind.SWITCH:
                 self._switch(*children)
             case Kind.CASE | Kind.DEFAULT:
@@ -155,15 +165,17 @@ class Translator(Calls):
             case Kind.LABEL:
                 self.function.blocks[self._labels[node.name]].mode = self.mode
                 self.go_on_in(self._labels[node.name])
+                self._cleanups_at[node.name] = self.cleanups
                 self.statement(children[-1])
             case Kind.GOTO:
-                self.end(ir.Jump(self._labels[children[0].name]))
+                self._gotos.append((self.current, self.cleanups, children[0].name))
+                self.current = self.new_block()
             case Kind.COMPUTED_GOTO:
                 self._computed_goto(children[0])
             case Kind.BREAK:
-                self.end(ir.Jump(targets.breaks[-1]))
+                self._jump(*targets.breaks[-1])
             case Kind.CONTINUE:
-                self.end(ir.Jump(targets.continues[-1]))
+                self._jump(*targets.continues[-1])
             case Kind.RETURN:
                 self._return(node)
             case Kind.ASSEMBLY:
@@ -173,14 +185,19 @@ class Translator(Calls):
                     if child.kind >= Kind.IMPLICIT:
                         self.statement(child)
 
+    def _jump(self, block: int, kept: Cleanups) -> None:
+        self.clean_up(kept)
+        self.end(ir.Jump(block))
+
     def _compound(self, node: Node) -> None:
         outer = self.mode
         self.mode = self.declarations.block_mode(node) or outer
         is_marked = self.mode != outer
         if is_marked:
             self.go_on_in(self.new_block())
-        for child in node.children:
-            self.statement(child)
+        with self.scope():
+            for child in node.children:
+                self.statement(child)
         self.mode = outer
         if is_marked:
             self.go_on_in(self.new_block())
@@ -195,8 +212,8 @@ class Translator(Calls):
         else:
             self.end(ir.Jump(inside))
         self.current = inside
-        self._targets.breaks.append(after)
-        self._targets.continues.append(again)
+        self._targets.breaks.append((after, self.cleanups))
+        self._targets.continues.append((again, self.cleanups))
         if body:
             self.statement(body)
         self._targets.breaks.pop()
@@ -210,7 +227,7 @@ class Translator(Calls):
         value, after = self.value(subject), self.new_block()
         self.end(switch := ir.Switch(value, [], after, self.site(subject, spell(subject))))
         self._targets.switches.append(switch)
-        self._targets.breaks.append(after)
+        self._targets.breaks.append((after, self.cleanups))
         self.statement(body)
         self._targets.switches.pop()
         self._targets.breaks.pop()
@@ -240,12 +257,16 @@ class Translator(Calls):
 
     def _return(self, node: Node) -> None:
         if not node.children:
+            self.clean_up(())
             self.end(ir.Return(None))
             return
         result = node.children[0]
         value, name = self.value(result), self.function.name
         if self._contract.result == "_Nonnull":
             self.require(value, result, f"is returned by `{name}`, whose result must not be null")
+        if self.cleanups and (of := self.type_of(result)).kind == "record":
+            value = self.write(self.new_object(of), value, node, name)
+        self.clean_up(())
         self.end(ir.Return(value, self.site(node, name) if self.type_of(result).is_address else ""))
 
     def _assembly(self, node: Node) -> None:

@@ -98,6 +98,4 @@ def _translate(declarations: Declarations) -> ir.Unit:
         except _UNTRANSLATABLE as error:
             if not node.in_system_header:
                 left_out(node, error)
-    for function in unit.functions:
-        function.runs_unasked |= function.name in declarations.cleanups
     return unit

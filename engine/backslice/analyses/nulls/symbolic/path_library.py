@@ -75,8 +75,7 @@ class PathLibrary(PathMemory):
         program = self.program
         for callback in call.callbacks:
             path.unstable |= program.effects[callback].writes
-        if name in library.SETS_ENVIRONMENT:
-            path.guessed |= {library.ENVIRONMENT}
+        self.forget(path, library.SETS_GLOBALS.get(name, ir.NO_CELLS))
         if name in library.WRITES_NOTHING or call.is_zeroing_known:
             return
         at = _SIZE_ARGUMENT.get(name, len(arguments))
