@@ -128,6 +128,14 @@ def test_a_deadlock_and_an_endless_loop_are_symptoms(faults):
 
 
 @pytest.mark.full
+def test_a_test_is_not_said_to_supply_a_value():
+    source = "#include <stdlib.h>\nint main(int n) {\n  if (n < 2)\n    exit(2);\n  return 0;\n}\n"
+    data = explained(compile_source(source, "usage.c"), "", "--budget 0")
+    reasons = {each["line"]: each["reason"] for each in data["suspects"]}
+    assert reasons[3] == "It is a test on the way to the failing line."
+
+
+@pytest.mark.full
 def test_optimised_code_is_explained_too(workspace):
     program = compile_program("explain/faults.c", flags=["-O2"])
     data = explained(program, "prices 10", "--budget 40", "150\n800\n400\n", workspace)

@@ -159,15 +159,24 @@ class Describer:
         elif tally.line.place == symptom.place and outlet.user is None:
             text = "The symptom shows here."
         else:
-            text = _ROLES.get(outlet.link, _ROLES[Link.COPY]).format(
-                user=self._name(outlet.user, suspicion)
-            )
+            text = self._role(outlet).format(user=self._name(outlet.user, suspicion))
         if suspicion.is_unseen and self._has_passing:
             return f"{text} No passing run does this."
         is_new = (
             self._is_partly_right and tally.trust_sum < 0.05 and suspicion.basis is Basis.DEPENDENCE
         )
         return text + " It has no part in the output that is right." * bool(is_new)
+
+    def _role(self, outlet: Tally) -> str:
+        """Blame that starts at a test has no link, and a call's link is one inside the library."""
+        decoded = self._code.at(outlet.address)
+        if decoded.is_jcc_short_or_near and outlet.link is Link.COPY:
+            if self._symptom.kind is SymptomKind.HANG:
+                return "It is a test on the way to the hang."
+            return "It is a test on the way to {user}."
+        if decoded.is_call_near and outlet.link is Link.CONTROL:
+            return "It makes a call that affects {user}."
+        return _ROLES.get(outlet.link, _ROLES[Link.COPY])
 
     def _name(self, user: Line | None, suspicion: Suspicion) -> str:
         if place := user.place if user else suspicion.through:

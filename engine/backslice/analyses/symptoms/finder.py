@@ -97,7 +97,10 @@ class Symptoms(Feature):
             if note:
                 self._debugger.listener.message(note)
             if written in forms:
-                raise BacksliceError("The run's stdout is just what was expected.")
+                raise BacksliceError(
+                    "The run's stdout is just what was expected. "
+                    "Give the output that it should have had, or record a run that goes wrong."
+                )
             offset, wanted = common_length(written, forms[0]), forms[0]
             line = written.count(b"\n", 0, offset) + 1
             start = written.rfind(b"\n", 0, offset) + 1
