@@ -59,6 +59,10 @@ def four_threads(bench: Bench, length: float) -> Argv:
     return ["xz", "-T4", "-1", "--block-size=1MiB", "-c", text]
 
 
+def cpp_unoptimized(bench: Bench) -> Argv:
+    return [small_program("word_counts.cpp").path, _rounds(bench, 600)]
+
+
 def lua_unoptimized(bench: Bench, length: float) -> Argv:
     interpreter = debian.build("lua5.4", "-O0").path
     return [interpreter, PROGRAMS / "mixed.lua", _rounds(bench, 300 * length)]

@@ -1,58 +1,76 @@
 """How many bugs beyond the heap `check`, AddressSanitizer and Memcheck each find.
 
-Each bug runs alone, and counts as found if the tool reports an error in that run. The correct
-twins of a program run together, and each report on them is a false one.
+`check` must give the right rule at the bug's line. For the others, each bug runs in a process of
+its own, and any error there counts. Each report on the correct twins is a false one.
 """
 
+import re
 import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from backslice.analyses.detectors.hit_records import Report
 
 from benchmarks.harness import Bench, Figure
-from tests.detectors.bug_collection import PROGRAMS, build_bugs, cases_of, rule_of
-from tests.detectors.checking import memcheck, reports_of
+from tests.detectors.bug_collection import PROGRAMS, blamed, build_bugs, cases_of, rule_of
+from tests.detectors.checking import errors_in, memcheck_output, reports_of
 from tests.support import record
 
-_Tool = Callable[[Bench, str, str, list[str]], int]
+
+class _Score(NamedTuple):
+    found: set[str]
+    false_reports: int
 
 
-def _check(bench: Bench, name: str, level: str, arguments: list[str]) -> int:
-    return len(reports_of(record(build_bugs(name, level), *arguments, folder=bench.fresh_path())))
+def _check(bench: Bench, name: str, level: str) -> _Score:
+    program = build_bugs(name, level)
+
+    def reports(*arguments: str) -> list[Report]:
+        return list(reports_of(record(program, *arguments, folder=bench.fresh_path())))
+
+    hits = blamed(program, reports("all", "bad"))
+    found = {case for case, rule in hits if case and rule == rule_of(case)}
+    for case in (each for each in cases_of(program) if each.startswith("dies")):
+        places = {(each.rule, each.place.file) for each in reports(case, "bad")}
+        found |= {case} if (rule_of(case), str(program.source)) in places else set()
+    return _Score(found, len(reports("all")))
 
 
-def _sanitizer(bench: Bench, name: str, level: str, arguments: list[str]) -> int:
+def _sanitizer(bench: Bench, name: str, level: str) -> _Score:
     """With the checks that are off by default, but need only a flag."""
-    flags = ("-fsanitize=address", "-D_GLIBCXX_SANITIZE_VECTOR")
-    done = subprocess.run(
-        [build_bugs(name, level, *flags).path, *arguments],
-        capture_output=True,
-        cwd=bench.scratch,
-        env={"ASAN_OPTIONS": "detect_stack_use_after_return=1"},
-    )
-    return sum(
-        done.stderr.count(f"ERROR: {kind}Sanitizer".encode()) for kind in ("Address", "Leak")
-    )
+    path = build_bugs(name, level, "-fsanitize=address", "-D_GLIBCXX_SANITIZE_VECTOR").path
+    options = {"ASAN_OPTIONS": "detect_stack_use_after_return=1:symbolize=0"}
+
+    def output(mode: str) -> str:
+        done = subprocess.run([path, mode], capture_output=True, cwd=bench.scratch, env=options)
+        return done.stderr.decode(errors="replace")
+
+    return _peer(output, re.compile(r"ERROR: (?:Address|Leak)Sanitizer").findall)
 
 
-def _memcheck(bench: Bench, name: str, level: str, arguments: list[str]) -> int:
-    return len(memcheck([build_bugs(name, level).path, *arguments], bench.scratch))
+def _memcheck(bench: Bench, name: str, level: str) -> _Score:
+    path = build_bugs(name, level).path
+    return _peer(lambda mode: memcheck_output([path, mode], bench.scratch), errors_in)
 
 
-_TOOLS: dict[str, _Tool] = {"check": _check, "AddressSanitizer": _sanitizer, "Memcheck": _memcheck}
+def _peer(output: Callable[[str], str], errors: Callable[[str], list[str]]) -> _Score:
+    parts = (each.partition("\n") for each in output("each").split("\n@case ")[1:])
+    return _Score({case for case, _, text in parts if errors(text)}, len(errors(output("all"))))
+
+
+_TOOLS = {"check": _check, "AddressSanitizer": _sanitizer, "Memcheck": _memcheck}
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    step = max(1, round(1 / bench.scale))
-    bugs = [(name, case) for name in PROGRAMS for case in cases_of(build_bugs(name))][::step]
-    totals = Counter(_kind(*bug) for bug in bugs)
+    totals = Counter(_kind(name, case) for name in PROGRAMS for case in cases_of(build_bugs(name)))
     for level in ("-O0", "-O2"):
         for title, tool in _TOOLS.items():
-            found = Counter(
-                _kind(name, case) for name, case in bugs if tool(bench, name, level, [case, "bad"])
-            )
+            scores = {name: tool(bench, name, level) for name in PROGRAMS}
+            found = Counter(_kind(name, case) for name in scores for case in scores[name].found)
             for kind, total in totals.items():
                 yield Figure(f"{level}, {kind}: {title}", found[kind], f"of {total}")
-            false = sum(tool(bench, name, level, ["all"]) for name in dict(bugs))
+            false = sum(each.false_reports for each in scores.values())
             limit = 0 if tool is _check else None
             yield Figure(f"{level}, correct twins: {title}", false, "reports", at_most=limit)
 

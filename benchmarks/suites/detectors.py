@@ -1,6 +1,6 @@
 """All default rules against Memcheck, and their cost as ever more blocks have been allocated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from backslice.record.valgrind import find_valgrind
@@ -15,7 +15,13 @@ _NOISE = 1.2
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    for workload in (workloads.gzip, workloads.xz, workloads.lua):
+    programs: list[Callable[[Bench], Argv]] = [
+        workloads.cpp_unoptimized,
+        workloads.lua,
+        workloads.gzip,
+        workloads.xz,
+    ]
+    for workload in programs:
         yield from against_valgrind(
             bench, workload.__name__, workload(bench), "Memcheck", most_memory=3
         )

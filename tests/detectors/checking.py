@@ -35,19 +35,28 @@ def marked(program, reports):
 
 def memcheck(argv, cwd=None, stdin=b""):
     """Memcheck's errors and definite leaks: for each, its heading and the lines of its stack."""
-    return _errors(["--leak-check=full", "--show-leak-kinds=definite", *argv], cwd, stdin)
+    return errors_in(memcheck_output(argv, cwd, stdin))
+
+
+def memcheck_output(argv, cwd=None, stdin=b""):
+    return _output(["--leak-check=full", "--show-leak-kinds=definite", *argv], cwd, stdin)
 
 
 def helgrind(argv):
     """Likewise for the later access of each of Helgrind's races."""
-    errors = _errors(["--tool=helgrind", "--fair-sched=yes", "--history-level=none", *argv])
+    errors = errors_in(
+        _output(["--tool=helgrind", "--fair-sched=yes", "--history-level=none", *argv])
+    )
     return [(heading, stack) for heading, stack in errors if heading.startswith("Locks held")]
 
 
-def _errors(arguments, cwd=None, stdin=b""):
+def _output(arguments, cwd=None, stdin=b""):
     command = [find_valgrind().launcher, "-q", "--fullpath-after=", "--error-limit=no", *arguments]
     done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd, timeout=250)
-    text = re.sub(r"(?m)^==\d+== ?", "", done.stderr.decode(errors="replace"))
+    return re.sub(r"(?m)^==\d+== ?", "", done.stderr.decode(errors="replace"))
+
+
+def errors_in(text):
     return [
         (heading, [(file, int(line)) for file, line in re.findall(r"\((\S+):(\d+)\)", stack)])
         for heading, stack in re.findall(r"(?m)^(\S.*)\n((?:   (?:at|by) .*\n)+)", text)
