@@ -30,6 +30,7 @@ class PointsTo:
         self._watchers: dict[str, list[Callable[[str], None]]] = defaultdict(list)
         self._new: dict[str, set[str]] = defaultdict(set)
         self._shared: dict[Cells, Cells] = {}
+        self.locals: set[str] = set()
         self.fields: dict[str, set[str]] = defaultdict(set)
         """The fields that the program reaches in each variable or allocation."""
 
@@ -89,6 +90,8 @@ class PointsTo:
             yield register_node(key, pointer)
         elif isinstance(pointer, tuple):
             operator = pointer[0]
+            if operator == "local":
+                self.locals.add(pointer[1])
             if operator in ("field", "local", "global"):
                 yield self._address_of(pointer[1])
             elif operator == "function":

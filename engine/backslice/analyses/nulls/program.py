@@ -184,13 +184,19 @@ class Program:
         return any(self.is_foreign(name) for _, call in self._call_steps() for name in call.targets)
 
     def _find_effects(self) -> None:
+        # No caller can see these, and an edit that adds one should leave its results valid.
+        private = self.points_to.locals - self.exposed
         components = nx.condensation(self.calls)
         for component in reversed(list(nx.topological_sort(components))):
             keys = components.nodes[component]["members"]
             blocks = [block for key in keys for block in self.functions[key].blocks]
             found = self.effects_of(step for block in blocks for step in block.instructions)
             may_stop = found.may_stop or any(block.exit is None for block in blocks)
-            found = replace(found, may_stop=may_stop)
+            writes, reads = (
+                each if private.isdisjoint(each) else each - private
+                for each in (found.writes, found.reads)
+            )
+            found = replace(found, writes=writes, reads=reads, may_stop=may_stop)
             self.effects |= dict.fromkeys(keys, found)
             if not components.in_degree(component):
                 self.uncalled |= keys

@@ -2,6 +2,7 @@
 
 import codecs
 from abc import ABC, abstractmethod
+from collections import Counter
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.ir import LONG, POINTER, UNKNOWN, Expr
@@ -30,7 +31,7 @@ class Expressions(Builder, ABC):
         self.variables: dict[int, Place] = {}
         self.is_initializer = False
         """It is that of a global, and so a constant."""
-        self._objects = 0
+        self._objects: Counter[str] = Counter()
         self._is_reading = True
 
     @abstractmethod
@@ -46,8 +47,8 @@ class Expressions(Builder, ABC):
     def label_address(self, name: str) -> int: ...
 
     def new_object(self, of: CType, name: str = "", nullability: str = "") -> Place:
-        self._objects += 1
-        address = "local", f"{self.function.key}:{name}.{self._objects}"
+        self._objects[name] += 1
+        address = "local", f"{self.function.key}:{name}.{self._objects[name]}"
         return Place(of, of.scalar, address, nullability=nullability)
 
     def require(self, pointer: Expr, node: Node, demand: str = "is dereferenced") -> None:
