@@ -176,6 +176,8 @@ class Describer:
             return "It is a test on the way to {user}."
         if decoded.is_call_near and outlet.link is Link.CONTROL:
             return "It makes a call that affects {user}."
+        if outlet.user is None and outlet.link is Link.COPY and self._symptom.decision:
+            return "It supplies a value that leads to {user}."
         return _ROLES.get(outlet.link, _ROLES[Link.COPY])
 
     def _name(self, user: Line | None, suspicion: Suspicion) -> str:
