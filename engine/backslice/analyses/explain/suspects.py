@@ -155,7 +155,7 @@ class Describer:
             user = self._name(tally.beside_user, suspicion)
             text = f"It uses an object that {user} reads later: an update may be missing here."
         elif suspicion.basis is Basis.RARITY:
-            text = "It runs rarely, and before the symptom. No dependence leads from it there."
+            text = "It runs rarely, and before the symptom. No dependence on it was found."
         elif tally.line.place == symptom.place and outlet.user is None:
             text = "The symptom shows here."
         else:
