@@ -313,7 +313,8 @@ class RecordedTree(Tree):
             return
         self._expected = None
         place = walk.place(start, path)
-        while parsed.follows and (link := self.lookup(place)) and link.kind is Kind.LINK:
+        follows = parsed.follows or place.has_slash
+        while follows and (link := self.lookup(place)) and link.kind is Kind.LINK:
             place = walk.step(place, link)
         node, is_known = self.lookup(place), self.knows(*place[:2])
         if flags & os.O_CREAT and (flags & os.O_EXCL or (is_known and not node)):
