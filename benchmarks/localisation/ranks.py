@@ -14,7 +14,7 @@ from backslice.session import Debugger
 from benchmarks.localisation.subjects import Line
 
 TRIALS = 200
-"""A twentieth of what the default minute allows on two cores. Unlike a time, it is repeatable."""
+"""Far fewer than the default minute allows. Unlike a time, it is repeatable."""
 
 
 @dataclass(frozen=True)
