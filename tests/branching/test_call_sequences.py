@@ -17,3 +17,8 @@ def test_no_result_differs_and_most_sequences_run_to_their_end(seeds, tmp_path):
     for seed, _, difference in results:
         assert difference is None, f"Seed {seed}:\n{difference}"
     assert sum(outcome.finished for _, outcome, _ in results) >= 0.95 * len(seeds)
+
+
+def test_a_branch_stops_at_a_rename_for_which_kernels_give_different_errors(tmp_path):
+    [(_, outcome, difference)] = compare(range(205824, 205825), tmp_path)
+    assert (difference, outcome.finished) == (None, False)

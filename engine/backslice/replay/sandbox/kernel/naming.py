@@ -223,12 +223,16 @@ class Naming:
         if other and call.flags == NO_REPLACE:
             fail(errno.EEXIST)
         arriving = other if other and exchanges else node
+        is_into_itself = node in files.ancestors(new.directory)
+        is_over_parent = other in files.ancestors(old.directory)
         for place, each in (new, arriving), (old, node):
             if place.has_slash and each.kind is not Kind.DIRECTORY:
+                if is_into_itself or is_over_parent:
+                    raise Unknown("to know which of two errors this kernel gives for a `rename`")
                 fail(errno.ENOTDIR)
-        if node in files.ancestors(new.directory):
+        if is_into_itself:
             fail(errno.EINVAL)
-        if other in files.ancestors(old.directory):
+        if is_over_parent:
             fail(errno.EINVAL if exchanges else errno.ENOTEMPTY)
         if other is node:
             return 0
