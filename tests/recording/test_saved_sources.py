@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+import time
 
 import pytest
 from backslice.errors import RecordingError
@@ -15,8 +16,9 @@ from backslice.format.saved_sources import (
     saved_sources,
 )
 from backslice.model import Module, Range
+from backslice.record.shared_log import SharedLog
 
-from tests.support import compile_source
+from tests.support import compile_source, record
 
 HEADER = "static inline int twice(int n) { return 2 * n; }\n"
 MAIN = '#include <stdio.h>\n#include "twice.h"\nint main(void) { fputc(twice(0), stdout); }\n'
@@ -146,3 +148,15 @@ def test_a_bad_index_is_refused_and_leads_nowhere_outside(folder, project):
         index.write_text(text)
         with pytest.raises(RecordingError, match=words):
             saved_sources(folder)
+
+
+def test_sources_are_saved_when_the_whole_run_falls_within_one_reading(monkeypatch, tmp_path):
+    take_ring, stalls = SharedLog._take_ring, [0.5]
+
+    def take_late(log, stream):
+        time.sleep(stalls.pop() if stalls else 0)
+        return take_ring(log, stream)
+
+    monkeypatch.setattr(SharedLog, "_take_ring", take_late)
+    program = compile_source("int main(void) { return 0; }\n")
+    assert saved_source(record(program, folder=tmp_path).folder, program.source)

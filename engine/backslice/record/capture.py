@@ -76,6 +76,8 @@ class Capture:
                 return 0
             frontier, streams = self.shared.take()
             self._notes += streams[C.STREAM_NOTES]
+            # Notes count once they are committed, which may be after their bytes were taken.
+            noted = self.recording.frontier.sizes[C.STREAM_NOTES]
             if self.problem is None:
                 try:
                     self.recording.extend(frontier, streams)
@@ -88,7 +90,7 @@ class Capture:
             for limit in self.recording.notes.limits[self._limits_told :]:
                 self._catalogue.warn(describe_limit(*limit))
                 self._limits_told += 1
-            if streams[C.STREAM_NOTES] and self.recording.auxv:
+            if frontier.sizes[C.STREAM_NOTES] != noted and self.recording.auxv:
                 self._catalogue.sources.add(self.recording.modules())
             return sum(map(len, streams))
 
