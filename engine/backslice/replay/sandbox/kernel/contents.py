@@ -83,7 +83,7 @@ class File:
     def write(self, request: Request, offset: int, data: bytes) -> None:
         self._follow_other_processes()
         self._paint(offset, data)
-        is_compared = self.source in self._world.history.outside.shared_files
+        is_compared = self.source in self._world.history.outside.mapped_files
         self.has_own_bytes = self.has_own_bytes or not (
             is_compared and request.writes_as_recorded()
         )

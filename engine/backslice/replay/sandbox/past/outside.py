@@ -54,6 +54,7 @@ class Outside:
         self._log = log
         self.windows = Windows()
         self.has_unrecorded = False
+        self.mapped_files: set[Source] = set()
         self.shared_files: set[Source] = set()
         self.writes: dict[Script, list[OutsideWrite]] = {}
         self._unseen: list[tuple[Time, Written]] = []
@@ -75,6 +76,8 @@ class Outside:
             file = source if source and source.kind is Kind.FILE else None
             is_shared = bool(flags & mmap.MAP_SHARED)
             self.windows.append(Window(call, address, address + size, file, offset, is_shared))
+            if file:
+                self.mapped_files.add(file)
             if file and is_shared:
                 self.shared_files.add(file)
 
