@@ -158,7 +158,7 @@ def test_the_failing_test_of_a_build_system_is_the_default(worker, driver, tmp_p
     backslice("record", "-o", "rec", *command, cwd=tmp_path, status=status)
     found = facts(tmp_path / "rec")
     assert (found["argv"][1:], found["exit"]) == (["7"], 7)
-    assert not any("cc1" in each["argv"][0] for each in found["processes"])
+    assert not any(each["argv"][0].endswith(("cc1", "cc1plus")) for each in found["processes"])
     assert verify_every_segment(tmp_path / "rec") > 4
 
 

@@ -123,8 +123,8 @@ def test_200_threads():
     program = compile_program("real/many_threads.c")
     folder = record(program).folder
     take_tour(folder, program.source, instance=138)
-    threads = backslice("debug", folder, "-c", "info threads").stdout
-    assert threads.count("work (argument=") == 200
+    threads = backslice("debug", folder, "-c", "info threads", "-c", "more").stdout
+    assert threads.rpartition(" Num ")[2].count("work (argument=") == 200
 
 
 @pytest.mark.parametrize("arguments", [[], ["on a thread"]])
