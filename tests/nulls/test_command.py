@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from tests.support import backslice, find_marks
+from tests.support import backslice, compile_program, find_marks
+from tests.support.cache import ROOT
 
 FILES = {
     "include/store.h": "struct item { const char *name; };\nstruct item *find(int key);\n",
@@ -192,3 +193,11 @@ def test_other_commands_load_neither_clang_nor_z3():
         "print([m for m in sys.modules if m.startswith(('clang', 'z3')) or '.nulls.' in m])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], env=os.environ) == b"[]\n"
+
+
+def test_the_copies_in_a_recording_are_not_the_project(tmp_path):
+    program = compile_program(ROOT / "examples" / "settings.c", folder=tmp_path / "src")
+    (tmp_path / "src" / "manifest.json").write_text('{"name": "not a recording"}')
+    backslice("record", "-o", "run.rec", "--", program.path, cwd=tmp_path, status=None)
+    assert list((tmp_path / "run.rec").rglob("settings.c"))
+    assert "1 finding in 1 file." in backslice("analyze", cwd=tmp_path, status=1).stdout

@@ -12,7 +12,8 @@ from pathlib import Path
 import msgspec
 
 from backslice.decoding import decode
-from backslice.errors import BacksliceError, SetupError
+from backslice.errors import BacksliceError, RecordingError, SetupError
+from backslice.format.manifest import load_manifest
 
 HEADERS = Path(__file__).with_name("include")
 DATABASE = "compile_commands.json"
@@ -92,10 +93,21 @@ def compiler_headers() -> str:
 
 def _files_in(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder):
-        folders[:] = [each for each in folders if each[0] != "." and each != "CMakeFiles"]
+        folders[:] = [each for each in folders if not _is_generated(Path(parent, each))]
         for path in (Path(parent, name) for name in files if name[0] != "."):
             if path.suffix == ".c" or (path.suffix in _CPP and path.suffix[1] != "h"):
                 yield path.resolve()
+
+
+def _is_generated(folder: Path) -> bool:
+    """Hidden folders, CMake's probes, and recordings, which hold copies of the sources."""
+    if folder.name[0] == "." or folder.name == "CMakeFiles":
+        return True
+    try:
+        load_manifest(folder)
+    except RecordingError:
+        return False
+    return True
 
 
 def _named_database(build: Path) -> Path:
