@@ -20,6 +20,8 @@ def hints(spots: list[tuple[Entry, Spot]], visible: types.Range) -> list[types.I
         if not visible.start.line <= spot.line <= visible.end.line:
             continue
         text = wording.plain(wording.hops_text(entry))
+        if not any(hop.value for hop in entry.hops):  # A value's own backquotes are data.
+            text = wording.unquoted(text)
         seen = on_line.setdefault(spot.line, set())
         if text in seen or len(seen) == MAX_HINTS_ON_A_LINE:
             continue

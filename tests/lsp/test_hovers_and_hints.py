@@ -87,6 +87,17 @@ async def test_hints_show_the_values_along_a_chain(editor):
     assert await editor.hints(path, LINE["unused"], LINE["copy"]) == [hints[1]]
 
 
+async def test_a_hint_has_no_backquotes_but_those_of_a_value(editor):
+    path = editor.record()
+    editor.open(path)
+    use, copy = (Place(str(path), LINE[name]) for name in ("use", "copy"))
+    hops = (Hop(use, note="`p` is dereferenced"), Hop(copy, "s", '"`ls`"'))
+    editor.publish(Mark(use, "why", chains=(Chain(hops, "input"),)), kind="chain")
+    await editor.diagnostics(path)
+    labels = {hint.label for hint in await editor.hints(path)}
+    assert labels == {"p is dereferenced", 's = "`ls`" (origin: input)'}
+
+
 async def test_a_loop_makes_one_short_hint(editor):
     path = editor.record()
     editor.open(path)
