@@ -19,6 +19,12 @@ def test_no_result_differs_and_most_sequences_run_to_their_end(seeds, tmp_path):
     assert sum(outcome.finished for _, outcome, _ in results) >= 0.95 * len(seeds)
 
 
+@pytest.mark.parametrize("seed", [306852, 309347])
+def test_times_that_are_set_as_recorded_outdate_an_earlier_write(seed, tmp_path):
+    [(_, outcome, difference)] = compare(range(seed, seed + 1), tmp_path)
+    assert (difference, outcome.finished) == (None, True)
+
+
 def test_a_branch_stops_at_a_rename_for_which_kernels_give_different_errors(tmp_path):
     [(_, outcome, difference)] = compare(range(205824, 205825), tmp_path)
     assert (difference, outcome.finished) == (None, False)

@@ -88,6 +88,9 @@ class Naming:
             )
             if change.name != STATUS or is_its_own:
                 files.apply(change)
+        for node, _ in touches if call.operation == "utime" else ():
+            if status := files.known_status(node):  # These times outdate any earlier write's.
+                files.set_status(node, status)
 
     def describe(self, request: Request, source: Source, flags: int) -> int:
         kept = flags & ~_ONLY_AT_OPENING | (0 if flags & os.O_PATH else _LARGE_FILE)
