@@ -80,13 +80,9 @@ class Naming:
             files.touch(node, name, hint)
             if name == DATA and node.kind is Kind.FILE:
                 files.file(node).truncate(call.rest[0] if call.operation == "truncate" else 0)
+        changes_only_names = call.operation in ("link", "rename", "unlink")
         for change in hint.effects.changes:
-            is_its_own = change[:2] in touches and call.operation not in (
-                "link",
-                "rename",
-                "unlink",
-            )
-            if change.name != STATUS or is_its_own:
+            if change.name != STATUS or (change[:2] in touches and not changes_only_names):
                 files.apply(change)
         for node, _ in touches if call.operation == "utime" else ():
             if status := files.known_status(node):  # These times outdate any earlier write's.

@@ -42,7 +42,7 @@ class Pages:
     def inherited_maps(self) -> list[tuple[Source, SharedMap, Call]]:
         """What remains of the files' shared mappings when the branch begins, and what made it."""
         found: list[tuple[Source, SharedMap, Call]] = []
-        if not self._world.history.outside.shared_files:
+        if not any(window.is_shared and window.file for window in self._windows):
             return found
         covered = Extents()
         for window in reversed(self._windows):

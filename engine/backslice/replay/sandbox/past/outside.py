@@ -55,7 +55,6 @@ class Outside:
         self.windows = Windows()
         self.has_unrecorded = False
         self.mapped_files: set[Source] = set()
-        self.shared_files: set[Source] = set()
         self.writes: dict[Script, list[OutsideWrite]] = {}
         self._unseen: list[tuple[Time, Written]] = []
 
@@ -78,8 +77,6 @@ class Outside:
             self.windows.append(Window(call, address, address + size, file, offset, is_shared))
             if file:
                 self.mapped_files.add(file)
-            if file and is_shared:
-                self.shared_files.add(file)
 
     def touched(self, clock: Time, page: Written) -> None:
         if window := self.windows.at(page.address):
