@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from backslice.format.manifest import FORMAT, Ending, Manifest, ProcessEntry, Segment
+from backslice.format.manifest import FORMAT, Ending, Fork, Manifest, ProcessEntry, Segment
 from backslice.format.processes import default_process, list_processes
 
 SHELL, OWN = b"/usr/bin/dash", b"/home/me/app"
@@ -33,3 +33,19 @@ def test_the_default_is(name):
         segment = Segment("log", [program], b"/", ending=ending, id=number, program=program)
         entries.append(ProcessEntry([segment], parent))
     assert default_process(list_processes(Manifest(FORMAT, "", "", entries))).id == expected
+
+
+def test_neither_the_list_nor_the_default_depends_on_which_child_ran_first():
+    def process(number, name, parent=None, clock=0):
+        fork = parent and Fork(parent, clock, (0, 0, 0))
+        ending = Ending(True, 0, exit=1)
+        program = OWN if parent else SHELL
+        segment = Segment("log", [name], b"/", ending=ending, id=number, program=program, fork=fork)
+        return ProcessEntry([segment], parent)
+
+    for left, inner, right in [(2, 3, 4), (2, 4, 3), (3, 4, 2)]:
+        entries = [process(1, b"sh"), process(right, b"right", 1, 20)]
+        entries += [process(left, b"left", 1, 10), process(inner, b"inner", left, 30)]
+        listed = list_processes(Manifest(FORMAT, "", "", entries))
+        assert [each.argv[0] for each in listed] == ["sh", "left", "inner", "right"]
+        assert default_process(listed).id == right

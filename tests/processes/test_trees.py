@@ -63,6 +63,7 @@ def test_every_way_to_start_a_program_is_followed_and_changes_nothing(worker):
 
 
 def test_a_script_is_recorded_and_the_crash_in_it_is_the_default(worker, tmp_path):
+    # `grep` finds nothing, so it reads to the end and `echo` never meets a closed pipe.
     body = f"echo a | grep -q b\n{worker.path} 0\n{worker.path} crash\nexit 3"
     done = record_script(tmp_path, body, status=3)
     assert "SIGSEGV" in done.stderr
@@ -72,6 +73,7 @@ def test_a_script_is_recorded_and_the_crash_in_it_is_the_default(worker, tmp_pat
     assert (found["argv"], found["signal"]) == ([str(worker.path), "crash"], "SIGSEGV")
     assert found["process"] == found["default_process"]
     assert facts(folder, "--process", 1)["argv"] == ["/bin/sh", "-u", "./run me.sh"]
+    # The list follows the shell's forks, whichever side of the pipeline ran first.
     assert [each["exit"] for each in found["processes"]] == [3, 0, 1, 0, None]
     assert "grep -q b" in backslice("info", folder).stdout
     assert "info" in backslice("verify", folder, "--process", 99, status=2).stderr

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from backslice.format.manifest import Ending, Manifest
+from backslice.format.manifest import Ending, Manifest, ProcessEntry
 
 _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/lib", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/")
 
@@ -52,10 +52,10 @@ class Process:
 
 
 def list_processes(manifest: Manifest) -> list[Process]:
-    """Parents come before their children."""
+    """Each is followed by its descendants, and siblings come in the order of their forks."""
     processes: list[Process] = []
     by_segment: dict[int | None, Process] = {}
-    for entry in sorted(manifest.processes, key=lambda each: each.segments[0].id):
+    for entry in _in_order_of_forks(manifest):
         *earlier, last = (
             Program(each.id, [os.fsdecode(word) for word in each.argv]) for each in entry.segments
         )
@@ -66,6 +66,26 @@ def list_processes(manifest: Manifest) -> list[Process]:
         processes.append(process)
         by_segment.update((each.id, process) for each in entry.segments)
     return processes
+
+
+def _in_order_of_forks(manifest: Manifest) -> Iterator[ProcessEntry]:
+    """Ids do not give that order: they go to whichever process the kernel runs first."""
+    children: dict[int | None, list[ProcessEntry]] = {}
+    seen: set[int | None] = set()
+    for entry in sorted(manifest.processes, key=lambda each: each.segments[0].id):
+        children.setdefault(entry.parent if entry.parent in seen else None, []).append(entry)
+        seen.update(each.id for each in entry.segments)
+    waiting = children[None][::-1]
+    while waiting:
+        entry = waiting.pop()
+        yield entry
+        for segment in reversed(entry.segments):
+            waiting += sorted(children.pop(segment.id, ()), key=_fork_clock)[::-1]
+
+
+def _fork_clock(entry: ProcessEntry) -> int:
+    fork = entry.segments[0].fork
+    return fork.clock if fork else 0
 
 
 def default_process(processes: list[Process]) -> Process:
