@@ -12,7 +12,7 @@ import msgspec
 import platformdirs
 
 from benchmarks.localisation.mutations import KINDS, Mutation, mutations
-from benchmarks.localisation.subjects import Build, Line, Subject, run
+from benchmarks.localisation.subjects import Build, Input, Line, Subject, run, run_recorded
 from tests.support.cache import digest, filled_once
 
 _CACHE = platformdirs.user_cache_path("backslice-tests") / "faults"
@@ -78,10 +78,17 @@ def _faults(build: Build, possible: list[Mutation], chance: random.Random) -> It
             failing = [number for number in range(len(results)) if number not in passing]
             if passing and failing:
                 number = chance.choice(failing)
-                (folder / "expected").write_bytes(right[number][1])
-                yield Fault(mutation, str(folder), number, passing)
-                break
+                if _fails_when_recorded(folder / "program", inputs[number], right[number]):
+                    (folder / "expected").write_bytes(right[number][1])
+                    yield Fault(mutation, str(folder), number, passing)
+                    break
             shutil.rmtree(folder)
+
+
+def _fails_when_recorded(program: Path, given: Input, right: tuple[int, bytes]) -> bool:
+    """A failure that rests on addresses or on uninitialised memory may not show there."""
+    status, output = run_recorded(program, given)
+    return status is not None and (status, output) != right
 
 
 def _results(build: Build, mutation: Mutation, folder: Path) -> list[tuple[int, bytes]]:

@@ -6,14 +6,18 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from backslice.record.recorder import Launch, Recorder
 
 from benchmarks.workloads import PROGRAMS
 from tests.support import debian
 
 _OWN_FILES = PROGRAMS / "subjects"
 _MOST_SECONDS = 100
+_MOST_RECORDED_SECONDS = 20
 
 Line = tuple[str, int]
 """A file's name, without its folder, and a line in it."""
@@ -29,8 +33,8 @@ class Input:
 class Subject:
     package: str
     faults: int
-    is_held_out: bool
-    """Nothing in `explain` may be tuned on it."""
+    is_held_out: bool = field(repr=False)
+    """Nothing in `explain` may be tuned on it. It is not in the `repr`, which keys the faults."""
     recipe: debian.Recipe
     arguments: tuple[str, ...] = ()
     spared: tuple[str, ...] = ()
@@ -45,10 +49,17 @@ class Subject:
         ]
 
 
-def _driven(driver: str, *sources: str, compiler: str = "gcc") -> debian.Recipe:
+def _driven(
+    driver: str, *sources: str, flags: tuple[str, ...] = (), compiler: str = "gcc"
+) -> debian.Recipe:
     files = {driver: (_OWN_FILES / driver).read_text()}
     return debian.Recipe(
-        driver, (driver, *sources), libraries=("-lm",), extra_files=files, compiler=compiler
+        driver,
+        (driver, *sources),
+        flags=flags,
+        libraries=("-lm",),
+        extra_files=files,
+        compiler=compiler,
     )
 
 
@@ -56,14 +67,39 @@ _ED = debian.Recipe("main.c", ("*.c",), flags=('-DPROGVERSION="1"',))
 _JSON = _driven("json_tool.c", "cJSON.c", "cJSON_Utils.c")
 _XML = _driven("xml_tool.cpp", "tinyxml2.cpp", compiler="g++")
 _AWK = debian.RECIPES["original-awk"]
+_DC = debian.Recipe(
+    "dc/dc.c",
+    ("dc/*.c", "lib/number.c"),
+    flags=(
+        *("-I.", "-Ih"),
+        *(f"-DHAVE_{name}_H" for name in ("ERRNO", "LIMITS", "STDARG", "STDLIB", "STRING")),
+        *(f'-D{name}=""' for name in ("PACKAGE", "VERSION", "DC_VERSION", "DC_COPYRIGHT")),
+    ),
+    extra_files={"config.h": "#include <unistd.h>\n"},
+)
+_YAML = _driven(
+    "yaml_tool.c", "src/*.c", flags=("-Iinclude", "-Isrc", *debian.RECIPES["libyaml"].flags)
+)
+_LZ4 = _driven(
+    "lz4_tool.c",
+    *(f"lib/{name}.c" for name in ("lz4", "lz4hc", "lz4frame", "xxhash")),
+    flags=("-Ilib", "-DLZ4_FORCE_INLINE=static"),
+)
+_XPATH = _driven(
+    "xpath_tool.cpp", "src/pugixml.cpp", flags=("-Isrc", "-DPUGIXML_NO_STL"), compiler="g++"
+)
 
 SUBJECTS = (
     Subject("cjson", 14, False, _JSON, spared=("json_tool.c",)),
     Subject("ed", 14, False, _ED, ("-s",)),
     Subject("lua5.4", 22, False, debian.RECIPES["lua5.4"], ("-",)),
-    Subject("original-awk", 22, True, _AWK, ("-f", "-"), ("awkgram.tab.c", "proctab.c")),
-    Subject("bzip2", 14, True, debian.RECIPES["bzip2"]),
-    Subject("tinyxml2", 14, True, _XML, spared=("xml_tool.cpp",)),
+    Subject("original-awk", 22, False, _AWK, ("-f", "-"), ("awkgram.tab.c", "proctab.c")),
+    Subject("bzip2", 14, False, debian.RECIPES["bzip2"]),
+    Subject("tinyxml2", 14, False, _XML, spared=("xml_tool.cpp",)),
+    Subject("bc", 14, True, _DC),
+    Subject("libyaml", 14, True, _YAML, spared=("yaml_tool.c",)),
+    Subject("lz4", 11, True, _LZ4, spared=("lz4_tool.c",)),
+    Subject("pugixml", 11, True, _XPATH, spared=("xpath_tool.cpp",)),
 )
 
 
@@ -137,3 +173,23 @@ def run(program: Path, given: Input) -> tuple[int, bytes]:
             timeout=_MOST_SECONDS,
         )
     return done.returncode, output.read_bytes()
+
+
+def run_recorded(program: Path, given: Input) -> tuple[int | None, bytes]:
+    """Like `run`, while Backslice records it. A run that does not end has no status."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        source, output = folder / "input", folder / "output"
+        source.write_bytes(given.stdin)
+        with source.open("rb") as stdin, output.open("wb") as stdout:
+            launch = Launch(
+                [str(program), *given.arguments],
+                cwd=folder,
+                stdin=stdin.fileno(),
+                stdout=stdout.fileno(),
+                stderr=subprocess.DEVNULL,
+            )
+            with Recorder(launch, folder / "recording") as recorder:
+                if not recorder.finished.wait(_MOST_RECORDED_SECONDS):
+                    return None, b""
+                return recorder.status, output.read_bytes()
