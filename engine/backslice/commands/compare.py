@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
-from backslice.commands import Argument, CommandLine, Group, Option, Record, Result, command
+from backslice.commands import Argument, CommandLine, Group, Option, Record, Result, Status, command
 from backslice.commands.common.other_runs import open_beside
 from backslice.session import Debugger
 
@@ -12,18 +12,22 @@ from backslice.session import Debugger
 class CompareArguments(Record):
     other: Annotated[Path, Argument("REC2", "Another run of the program, or of another build.")]
     limit: Annotated[int, Option("N", "List so many differences.", least=1)] = 20
+    values: Annotated[bool, Option(help="List only differences in control and in source.")] = True
+    seconds: Annotated[int, Option("N", "Compare for about so long at most.", least=0)] = 60
 
 
 class RunDifference(Record):
-    kind: Literal["control", "value", "source"]
+    kind: Literal["control", "value", "read", "source"]
+    """`read` is for a value that came from another thread."""
     file: str
     line: int
     function: str
     thread: int
     clock: int
     other_line: int
+    other_thread: int
     other_clock: int
-    """This and `other_line` are those of the second run."""
+    """This, `other_line` and `other_thread` are those of the second run."""
     message: str
 
 
@@ -31,6 +35,8 @@ class ComparedRuns(Record):
     differences: list[RunDifference]
     """The first of each kind on each line, earliest first."""
     more: bool
+    complete: bool
+    """False if a part of the runs was not compared. A note then says which."""
     notes: list[str]
 
 
@@ -43,21 +49,29 @@ def compare(debugger: Debugger, arguments: CompareArguments) -> Result[ComparedR
     from backslice.analyses.comparing import differences
 
     with open_beside(debugger, arguments.other) as other:
-        found = differences.compare(debugger, other, arguments.limit)
+        found = differences.compare(
+            debugger, other, arguments.limit, arguments.seconds, with_values=arguments.values
+        )
     listed = [
         RunDifference(
-            *(each.kind, each.place.file, each.place.line, each.function, each.thread, each.clock),
-            *(each.other_place.line, each.other_clock, each.message),
+            *(each.kind, ours.line.place.file, ours.line.place.line, ours.line.function),
+            *(ours.thread, ours.clock, theirs.line.place.line, theirs.thread, theirs.clock),
+            each.message,
         )
         for each in found.differences
+        for ours, theirs in [(each.ours, each.theirs)]
     ]
-    compared = ComparedRuns(listed, found.more, found.notes)
-    return Result(compared, _rows(compared))
+    compared = ComparedRuns(listed, found.more, found.is_complete, found.notes)
+    status = Status.INTERRUPTED if found.is_interrupted else Status.SUCCESS
+    return Result(compared, _rows(compared, arguments.values), status=status)
 
 
-def _rows(compared: ComparedRuns) -> Iterator[str]:
-    if not compared.differences:
-        yield "The runs go the same way through the program's own code, and write the same values."
+def _rows(compared: ComparedRuns, with_values: bool) -> Iterator[str]:
+    if not compared.differences and compared.complete:
+        stores = ", which stores the same numbers" * with_values
+        yield f"The runs go the same way through the program's own code{stores}."
+    elif not compared.differences:
+        yield "There is no difference in the part that was compared."
     has_threads = any(each.thread > 1 for each in compared.differences)
     for each in compared.differences:
         when = (
@@ -65,5 +79,5 @@ def _rows(compared: ComparedRuns) -> Iterator[str]:
         )
         yield f"{Path(each.file).name}:{each.line} in {each.function}: {each.message} ({when})"
     if compared.more:
-        yield "There are more. Raise --limit to list them."
+        yield f"There are more. Raise --limit to list them{', or pass --no-values' * with_values}."
     yield from compared.notes

@@ -5,6 +5,7 @@
 #include "chaos/points.h"
 #include "clock.h"
 #include "code.h"
+#include "comparing/deeds.h"
 #include "detectors/pass.h"
 #include "guest.h"
 #include "index/index.h"
@@ -37,6 +38,7 @@ static const Instrumenter *const instrumenters[] = {
     &counts_instrumenter,
     &written_instrumenter,
     &frame_calls_instrumenter,
+    &deeds_instrumenter,
     NULL,
 };
 

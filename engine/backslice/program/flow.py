@@ -1,7 +1,8 @@
-"""A function's flow graph, and its post-dominators. Addresses are those in the file."""
+"""A function's flow graph, its post-dominators and its loops. Addresses are those in the file."""
 
 import re
 import struct
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -39,6 +40,14 @@ class Block:
     """Its immediate post-dominator."""
 
 
+@dataclass(frozen=True)
+class Nesting:
+    loops: int
+    """How many a block lies in."""
+    is_head: bool
+    """Each round of the innermost starts with it."""
+
+
 def decode(binary: Binary, ranges: Sequence[Range]) -> list[Instruction]:
     return [
         instruction
@@ -65,9 +74,23 @@ class Flows:
         self._returns: dict[int, bool] = {}
 
     def blocks(self, ranges: Sequence[Range], *, study_callees: bool) -> list[Block]:
+        graph, ends = self._graph(ranges, study_callees)
+        return [Block(Range(start, ends[start]), *rest) for start, *rest in _number(graph)]
+
+    def nesting(self, ranges: Sequence[Range]) -> dict[int, Nesting]:
+        """Of each block, by its start. The first range starts with the entry."""
+        graph, _ = self._graph(ranges, study_callees=False)
+        loops = _loops(graph, ranges[0].start)
+        depths = Counter(start for body in loops.values() for start in body)
+        return {start: Nesting(depths[start], start in loops) for start in graph}
+
+    def _graph(
+        self, ranges: Sequence[Range], study_callees: bool
+    ) -> tuple[dict[int, list[int]], dict[int, int]]:
+        """Each block's successors, and its end."""
         code = decode(self._binary, ranges)
         if not code:
-            return []
+            return {}, {}
         addresses = {each.ip for each in code}
         exits = self._exits(code, addresses, study_callees)
         starts = {span.start for span in ranges} | {
@@ -84,8 +107,7 @@ class Flows:
                 successors[first] = exits.get(instruction.ip, [instruction.next_ip])
                 first = following.ip if following else 0
         padding = {each.ip for each in code if each.mnemonic in _PADDING}
-        graph = _complete(successors, padding, ranges[0].start)
-        return [Block(Range(start, spans[start]), *rest) for start, *rest in _number(graph)]
+        return _complete(successors, padding, ranges[0].start), spans
 
     def _exits(
         self, code: list[Instruction], addresses: set[int], study_callees: bool
@@ -175,6 +197,30 @@ def _complete(
         for start, found in successors.items()
         for targets in [unknown if found is None else found]
     }
+
+
+def _loops(successors: dict[int, list[int]], entry: int) -> dict[int, set[int]]:
+    """The blocks of each natural loop, by its head."""
+    if all(to > start or to == _EXIT for start, targets in successors.items() for to in targets):
+        return {}
+    import networkx
+
+    graph: networkx.DiGraph[int] = networkx.DiGraph(successors)
+    parents = networkx.immediate_dominators(graph, entry) | {entry: entry}
+    tree: networkx.DiGraph[int] = networkx.DiGraph((up, down) for down, up in parents.items())
+    order = {start: n for n, start in enumerate(networkx.dfs_postorder_nodes(tree, entry))}
+    loops: dict[int, set[int]] = {}
+    for start, head in graph.edges(parents):
+        above = start
+        while order[above] < order[head] and above != entry:
+            above = parents[above]
+        pending = [start] if above == head else []
+        while pending:
+            body, block = loops.setdefault(head, {head}), pending.pop()
+            if block not in body:
+                body.add(block)
+                pending += graph.predecessors(block)
+    return loops
 
 
 def _number(successors: dict[int, list[int]]) -> Iterator[tuple[int, int, int, int]]:

@@ -313,6 +313,8 @@ export interface ComparedRuns {
   /** The first of each kind on each line, earliest first. */
   differences: RunDifference[];
   more: boolean;
+  /** False if a part of the runs was not compared. A note then says which. */
+  complete: boolean;
   notes: string[];
 }
 
@@ -694,14 +696,16 @@ export interface ListedCall {
 }
 
 export interface RunDifference {
-  kind: "control" | "source" | "value";
+  /** `read` is for a value that came from another thread. */
+  kind: "control" | "read" | "source" | "value";
   file: string;
   line: number;
   function: string;
   thread: number;
   clock: number;
   other_line: number;
-  /** This and `other_line` are those of the second run. */
+  other_thread: number;
+  /** This, `other_line` and `other_thread` are those of the second run. */
   other_clock: number;
   message: string;
 }

@@ -12,7 +12,12 @@ import { AnswerView, momentRow, noteRow } from "./moments";
 import { icon, PAGE, type Row } from "./tree";
 
 const SCHEME = "backslice-moment";
-const KIND_ICONS = { control: "git-branch", value: "symbol-variable", source: "edit" };
+const KIND_ICONS = {
+  control: "git-branch",
+  value: "symbol-variable",
+  read: "arrow-swap",
+  source: "edit",
+};
 const SHOWN_AT_A_MOMENT = ["when", "list", "info args", "info locals", "backtrace"];
 const UP_TO_WHEN = /^[^]*?^Clock \d+ of .*\n/m;
 
@@ -30,7 +35,8 @@ export function registerComparisonView(debugging: Debugging): vscode.Disposable 
     if (!other || !own) {
       return;
     }
-    const { differences, more, notes } = await debugging.ask("compare", { other, limit: PAGE });
+    const compared = await debugging.ask("compare", { other, limit: PAGE });
+    const { differences, more, notes } = compared;
     const row = (each: RunDifference): DifferenceRow => ({
       ...momentRow(each.message.replaceAll("`", ""), each, each.clock, each.thread),
       iconPath: icon(KIND_ICONS[each.kind]),
@@ -43,7 +49,8 @@ export function registerComparisonView(debugging: Debugging): vscode.Disposable 
     });
     const count = (more ? "The first " : "") + counted(differences.length, "difference");
     const rows = [...differences.map(row), ...notes.map(noteRow)];
-    view.show(`${count} from ${path.basename(other)}`, rows);
+    const part = compared.complete ? "" : ", in the part that was compared";
+    view.show(`${count} from ${path.basename(other)}${part}`, rows);
   }
 
   return vscode.Disposable.from(

@@ -1,42 +1,40 @@
-"""Aligns two runs call by call, and lists the lines at which they part."""
+"""Lists the lines at which two runs part, and says how much of them that covers."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from functools import cache
-from itertools import islice
+import time
+from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Literal
 
-from backslice.analyses.comparing.call_trees import Call, Step, Write, call_trees
-from backslice.analyses.slicing.naming import Namer, show_bytes
-from backslice.errors import BacksliceError
-from backslice.format.saved_sources import is_system_source
+from backslice.analyses.altering.comparison import common_length, status
+from backslice.analyses.comparing import wording
+from backslice.analyses.comparing.alignment import Mismatch, Parting, Side, align
+from backslice.analyses.comparing.deeds import Deed, Deeds
+from backslice.analyses.comparing.sites import Action, Sites
+from backslice.analyses.comparing.sources import Sources, file_pairs, own_files
+from backslice.analyses.comparing.threads import paired_threads
+from backslice.analyses.slicing.code_map import Line
+from backslice.errors import BacksliceError, Cancelled
 from backslice.model import ThreadId, Time
+from backslice.replay.sandbox import outcome_of
 from backslice.session import Debugger
 from backslice.session.cursor import excursion
-from backslice.session.statements import source_lines
 from backslice.symbols.descriptions import Place
 
-_LOOKAHEAD = 400
-"""Items of a call that are searched for a place where two runs meet again."""
-_ADDRESSES = range(1 << 20, 1 << 47)
+_MOST_THREADS_NAMED = 8
 
-Kind = Literal["control", "value", "source"]
-Item = Step | Call
+
+@dataclass(frozen=True)
+class Moment:
+    line: Line
+    thread: ThreadId
+    clock: Time
 
 
 @dataclass(frozen=True)
 class Difference:
-    kind: Kind
-    place: Place
-    function: str
-    thread: ThreadId
-    clock: Time
-    other_place: Place
-    other_clock: Time
+    kind: wording.Kind
+    ours: Moment
+    theirs: Moment
     message: str
-    writes: tuple[Write, Write] | None = None
 
 
 @dataclass(frozen=True)
@@ -44,198 +42,151 @@ class Comparison:
     differences: list[Difference]
     """The first of each kind on each line, earliest first."""
     more: bool
+    is_complete: bool
+    """False if a part of the runs that was not compared may hold others, or earlier ones."""
+    is_interrupted: bool
     notes: list[str]
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 def require_same_program(first: Debugger, second: Debugger) -> None:
     """Two builds count as one program if they have a source file's name in common."""
-    names = [set(_own_files(each)) for each in (first, second)]
     programs = [PurePath(each.recording.argv[0]).name for each in (first, second)]
-    for program, files in zip(programs, names, strict=True):
-        if not files:
+    for program, run in zip(programs, (first, second), strict=True):
+        if not own_files(run):
             raise BacksliceError(f"`{program}` has no debug information: rebuild it with `-g`.")
-    if names[0].isdisjoint(names[1]):
+    if not any(file_pairs(first, second)):
         raise BacksliceError(
             f"`{second.recording.folder.name}` is a run of another program: `{programs[1]}` has no "
             f"source file in common with `{programs[0]}`. Record the same program."
         )
 
 
-def _own_files(debugger: Debugger) -> dict[str, str]:
-    files = debugger.symbols.code.files()
-    return {PurePath(file).name: file for file in files if not is_system_source(file)}
-
-
-def compare(first: Debugger, second: Debugger, most: int) -> Comparison:
+def compare(
+    first: Debugger, second: Debugger, most: int, seconds: float, *, with_values: bool
+) -> Comparison:
     require_same_program(first, second)
-    (ours, our_end), (theirs, their_end) = call_trees(first), call_trees(second)
-    aligner, notes = _Aligner(first, second, is_cut=bool(our_end or their_end)), []
-    for thread in sorted(ours.keys() & theirs.keys()):
-        aligner.align(thread, ours[thread], theirs[thread])
-    if alone := sorted(ours.keys() ^ theirs.keys()):
-        notes.append(f"Only one of the runs has thread {', '.join(map(str, alone))}.")
-    for name, end in (("first", our_end), ("second", their_end)):
-        if end:
-            notes.append(f"The {name} run is long, and was compared only up to clock {end}.")
-    in_order = sorted(aligner.found.values(), key=lambda each: each.clock)
-    with excursion(first.timeline), excursion(second.timeline):
-        named = filter(None, (_with_values(first, second, each) for each in in_order))
-        shown = list(islice(named, most + 1))
-    return Comparison(shown[:most], len(shown) > most, notes)
+    runs, numbers = (first, second), dict[object, int]()
+    accesses = {Action.WRITE} if with_values else set()
+    if with_values and all(run.recording.thread_count > 1 for run in runs):
+        accesses.add(Action.READ)
+    sites = [Sites(run, Sources(*runs, is_second=run is second), numbers, accesses) for run in runs]
+    pairs = paired_threads(first.recording, second.recording)
+    collector = _Collector(first, most + 1, time.monotonic() + seconds)
+    gaps, is_interrupted = _unpaired(runs, pairs), False
+    with (
+        excursion(first.timeline),
+        Deeds(first, sites[0], (pair[0] for pair in pairs), collector.pause) as ours,
+        Deeds(second, sites[1], (pair[1] for pair in pairs), collector.pause) as theirs,
+    ):
+        try:
+            while pairs:
+                collector.follow((Side(ours, pairs[0][0]), Side(theirs, pairs[0][1])))
+                for deeds, thread in zip((ours, theirs), pairs.pop(0), strict=True):
+                    deeds.forget(thread)
+        except (_OutOfTime, Cancelled) as reason:
+            is_interrupted = isinstance(reason, Cancelled)
+            gaps.append(_unfinished(runs, [pair[0] for pair in pairs], collector, is_interrupted))
+    found, notes = collector.earliest(), [*collector.notes, *gaps, *_outcomes(runs)]
+    is_complete = not gaps and not collector.notes
+    return Comparison(found[:most], len(found) > most, is_complete, is_interrupted, notes)
 
 
-class _Aligner:
-    def __init__(self, first: Debugger, second: Debugger, *, is_cut: bool) -> None:
-        self._runs, self._is_cut = (first, second), is_cut
-        self._our_files = _own_files(first)
-        self._numbering = cache(self._renumber)
-        self.found: dict[tuple[Kind, Place], Difference] = {}
+class _Collector:
+    def __init__(self, first: Debugger, most: int, deadline: float) -> None:
+        self._timeline, self._most, self._deadline = first.timeline, most, deadline
+        self._found: dict[tuple[wording.Kind, Place], Difference] = {}
+        self._cutoff = first.recording.end + 1
+        """Enough has been found before this clock."""
+        self.reached: tuple[Deed, Deed] | None = None
+        """In the threads that are being followed."""
+        self.notes: list[str] = []
 
-    def align(self, thread: ThreadId, ours: Call, theirs: Call) -> None:
-        pending = [(ours, theirs)]
-        while pending:
-            self._runs[0].timeline.driver.check_interrupt()
-            one, other = pending.pop()
-            last: tuple[Step, Step] | None = None
-            has_parted = False
-            keys = list(map(_key, one.items)), list(map(self._their_key, other.items))
-            for at, other_at, is_same in _alignment(*keys):
-                a, b = (
-                    call.items[n] if n < len(call.items) else None
-                    for call, n in ((one, at), (other, other_at))
-                )
-                if not is_same and last and not has_parted and ((a and b) or not self._is_cut):
-                    message = f"The first run {_next(a)}, and the second {_next(b)}."
-                    self._add("control", thread, *last, message)
-                has_parted = not is_same
-                if is_same and isinstance(a, Call) and isinstance(b, Call):
-                    pending.append((a, b))
-                elif is_same and isinstance(a, Step) and isinstance(b, Step):
-                    last = (a, b)
-                    self._compare_steps(thread, a, b)
+    def earliest(self) -> list[Difference]:
+        return sorted(self._found.values(), key=lambda each: each.ours.clock)
 
-    def _compare_steps(self, thread: ThreadId, a: Step, b: Step) -> None:
-        if b.line.place.line in self._numbering(b.line.place.file)[1]:
-            self._add("source", thread, a, b, "The two builds have different source here.")
-        for ours, theirs in zip(a.writes, b.writes, strict=False):
-            are_addresses = (
-                ours.size == 8 and ours.value in _ADDRESSES and theirs.value in _ADDRESSES
-            )
-            if ours.value != theirs.value and ours.size == theirs.size and not are_addresses:
-                self._add("value", thread, a, b, "", (ours, theirs))
-                return
+    def pause(self) -> None:
+        clock = self.reached[0].clock if self.reached else 0
+        self._timeline.driver.report_progress(clock, self._timeline.recording.end)
+        self._timeline.driver.check_interrupt()
+        if time.monotonic() > self._deadline:
+            raise _OutOfTime
+
+    def follow(self, sides: tuple[Side, Side]) -> None:
+        self.reached = None
+        for step in align(*sides):
+            if isinstance(step, Mismatch):
+                self._add(sides, step.deeds, step)
+            elif not isinstance(step, Parting):
+                self.reached = step
+                if step[0].clock > self._cutoff:
+                    return
+            elif step.last:
+                self._add(sides, step.last, step)
+            else:
+                self.notes.append(f"Thread {sides[0].thread} starts with other code in each run.")
 
     def _add(
-        self,
-        kind: Kind,
-        thread: ThreadId,
-        a: Step,
-        b: Step,
-        message: str,
-        writes: tuple[Write, Write] | None = None,
+        self, sides: tuple[Side, Side], deeds: tuple[Deed, Deed], step: Mismatch | Parting
     ) -> None:
-        clock, other_clock = (each.clock for each in writes or (a, b))
-        place, known = a.line.place, self.found.get((kind, a.line.place))
-        if known is None or clock < known.clock:
-            self.found[kind, place] = Difference(
-                *(kind, place, a.line.function, thread, clock, b.line.place, other_clock),
-                message,
-                writes,
-            )
-
-    def _their_key(self, item: Item) -> object:
-        if isinstance(item, Call):
-            return _key(item)
-        place = item.line.place
-        return _name(place.file), self._numbering(place.file)[0](place.line)
-
-    def _renumber(self, file: str) -> tuple[Callable[[int], int], set[int]]:
-        """The first build's number for each line of the second's, and the lines that changed."""
-        our_file = self._our_files.get(_name(file))
-        ours = source_lines(self._runs[0].symbols.code, our_file) if our_file else None
-        theirs = source_lines(self._runs[1].symbols.code, file)
-        if not ours or not theirs or ours == theirs:
-            return int, set()
-        numbers: dict[int, int] = {}
-        changed: set[int] = set()
-        ours, theirs = ([line.strip() for line in each] for each in (ours, theirs))
-        for tag, low, high, their_low, their_high in SequenceMatcher(
-            None, ours, theirs
-        ).get_opcodes():
-            pairs = dict(
-                zip(range(their_low + 1, their_high + 1), range(low + 1, high + 1), strict=False)
-            )
-            numbers |= pairs
-            changed |= set(pairs) if tag == "replace" else set()
-        return lambda line: numbers.get(line, -line), changed
-
-
-@cache
-def _name(file: str) -> str:
-    return PurePath(file).name
-
-
-def _key(item: Item) -> object:
-    if isinstance(item, Call):
-        return item.function
-    return _name(item.line.place.file), item.line.place.line
-
-
-def _alignment(ours: Sequence[object], theirs: Sequence[object]) -> Iterator[tuple[int, int, bool]]:
-    """The indexes of items that match, and of those at which the sequences part."""
-    at = other_at = 0
-    while at < len(ours) or other_at < len(theirs):
-        is_same = ours[at : at + 1] == theirs[other_at : other_at + 1]
-        yield at, other_at, is_same
-        if is_same:
-            at, other_at = at + 1, other_at + 1
-        elif meeting := _meeting(ours, theirs, at, other_at):
-            at, other_at = meeting
-        else:
-            return
-
-
-def _meeting(
-    ours: Sequence[object], theirs: Sequence[object], at: int, other_at: int
-) -> tuple[int, int] | None:
-    """The nearest pair of equal items. Beyond the lookahead, one side may be a long loop."""
-    for our_reach, their_reach in (
-        (_LOOKAHEAD,) * 2,
-        (len(ours), _LOOKAHEAD),
-        (_LOOKAHEAD, len(theirs)),
-    ):
-        firsts: dict[object, int] = {}
-        for index, key in enumerate(theirs[other_at : other_at + their_reach], other_at):
-            firsts.setdefault(key, index)
-        window = enumerate(ours[at : at + our_reach], at)
-        if pairs := [(index, firsts[key]) for index, key in window if key in firsts]:
-            return min(pairs, key=sum)
-    return None
-
-
-def _next(item: Item | None) -> str:
-    if isinstance(item, Call):
-        return f"calls `{item.function}`"
-    return f"goes on to line {item.line.place.line}" if item else "does no more in this function"
-
-
-def _with_values(first: Debugger, second: Debugger, found: Difference) -> Difference | None:
-    """None if the variable is the same after all, as where only padding differs."""
-    if not found.writes:
-        return found
-    ours, theirs = (
-        Namer(run.timeline, run.symbols).name(write.clock, found.thread, place, write.storage)
-        for run, write, place in zip(
-            (first, second), found.writes, (found.place, found.other_place), strict=True
+        ours, theirs = (
+            Moment(wording.meaning(side, deed).line, side.thread, deed.clock)
+            for side, deed in zip(sides, deeds, strict=True)
         )
+        kind = wording.kind_of(sides, step)
+        known = self._found.get((kind, ours.line.place))
+        if ours.clock > self._cutoff or (known and known.ours.clock <= ours.clock):
+            return
+        self.pause()
+        if message := wording.describe(sides, step):
+            self._found[kind, ours.line.place] = Difference(kind, ours, theirs, message)
+            if len(self._found) >= self._most:
+                self._cutoff = self.earliest()[self._most - 1].ours.clock
+
+
+def _unpaired(runs: tuple[Debugger, Debugger], pairs: list[tuple[ThreadId, ThreadId]]) -> list[str]:
+    notes = []
+    for index, (name, run) in enumerate(zip(("first", "second"), runs, strict=True)):
+        threads = {thread.id for thread, _, _ in run.recording.notes.thread_lives()}
+        if alone := sorted(threads - {pair[index] for pair in pairs}):
+            notes.append(f"The {name} run's {_threads(alone)} had no counterpart to compare with.")
+        if len(run.recording.processes) > 1:
+            notes.append(f"Of the {name} run, only process {run.recording.process} was compared.")
+    return notes
+
+
+def _unfinished(
+    runs: tuple[Debugger, Debugger], threads: list[ThreadId], collector: _Collector, by_user: bool
+) -> str:
+    reached = collector.reached[0].clock if collector.reached else runs[0].recording.start
+    subject = f"Thread {threads[0]}" if runs[0].recording.thread_count > 1 else "The first run"
+    return (
+        f"{subject} was compared only up to clock {reached} of {runs[0].recording.end}"
+        + (f", and {_threads(threads[1:])} not at all" if threads[1:] else "")
+        + ("." if by_user else ". Raise --seconds to go further.")
     )
-    if ours.variable and theirs.variable:
-        if ours.value == theirs.value:
-            return None
-        subject, values = f"`{ours.variable}` becomes", [ours.value, theirs.value]
-    else:
-        subject = "The line writes"
-        values = [show_bytes(w.value.to_bytes(w.size, "little"), w.storage) for w in found.writes]
-    return replace(
-        found, message=f"{subject} {values[0]} in the first run, and {values[1]} in the second."
-    )
+
+
+def _threads(threads: list[ThreadId]) -> str:
+    named, rest = threads[:_MOST_THREADS_NAMED], len(threads) - _MOST_THREADS_NAMED
+    listed = ", ".join(map(str, named)) + (f" and {rest} more" if rest > 0 else "")
+    return f"thread{'s' * (len(threads) > 1)} {listed}"
+
+
+def _outcomes(runs: tuple[Debugger, Debugger]) -> list[str]:
+    """Libraries can make these differ, although the program's own code does the same."""
+    ours, theirs = (outcome_of(run.recording) for run in runs)
+    notes = []
+    if status(ours) != status(theirs):
+        notes.append(f"The first run {status(ours)}, and the second {status(theirs)}.")
+    for name, texts in (
+        ("output", (ours.stdout, theirs.stdout)),
+        ("error", (ours.stderr, theirs.stderr)),
+    ):
+        if texts[0] != texts[1]:
+            line = common_length(*(each.splitlines(keepends=True) for each in texts)) + 1
+            notes.append(f"Their standard {name} first differs on line {line}.")
+    return notes

@@ -71,8 +71,8 @@ class CodeMap:
     def line_at(self, address: int, clock: Time) -> Line | None:
         """None outside the project's own code."""
         module = self._module_at(address, clock)
-        function = module and self._project_function(module, address)
-        return self._line_of(function, address) if function else None
+        function = module and self.project_function(module, address)
+        return self.line_of(function, address) if function else None
 
     def constants(self, clock: Time) -> list[Range]:
         return [
@@ -93,7 +93,7 @@ class CodeMap:
         module = self._module_at(address, clock)
         if module is None:  # generated code: each instruction depends on the latest branch
             return _unknown_site(Range(address, address + 1), 1 << 31)
-        if function := self._project_function(module, address):
+        if function := self.project_function(module, address):
             key: object = (module, function.entry, rules.follows_control(CodeClass.PROJECT))
             if key not in self._sites:
                 self._sites[key] = b"".join(self._project_sites(function, rules))
@@ -114,13 +114,13 @@ class CodeMap:
             self._project[module] = self._code.project_ranges([module])
         return self._project[module]
 
-    def _project_function(self, module: Module, address: int) -> Function | None:
+    def project_function(self, module: Module, address: int) -> Function | None:
         if not any(holds(span, address) for span in self._project_ranges(module)):
             return None
         function = self._code.function_at(address, module)
         return function if function and has_own_lines(function) else None
 
-    def _line_of(
+    def line_of(
         self, function: Function, address: int, calls: list[InlinedCall] | None = None
     ) -> Line | None:
         if line := _own_line(function, address, calls):
@@ -170,7 +170,7 @@ class CodeMap:
         for low, high in function.ranges:
             inside = sorted({low, high, *(edge for edge in edges if low < edge < high)})
             for start, end in pairwise(inside):
-                line = self._line_of(function, start, calls_at[start]) or line
+                line = self.line_of(function, start, calls_at[start]) or line
                 block = by_start.get(start, block)
                 yield W["Site"].pack(
                     start=start,

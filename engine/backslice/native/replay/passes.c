@@ -2,6 +2,7 @@
 
 #include "blame/walk.h"
 #include "branch/branch.h"
+#include "comparing/deeds.h"
 #include "detectors/pass.h"
 #include "index/index.h"
 #include "script/stacks.h"
@@ -21,6 +22,7 @@ static const Pass *const passes[] = {
     &counts_pass,
     &written_pass,
     &frame_calls_pass,
+    &deeds_pass,
     NULL,
 };
 
