@@ -4,6 +4,7 @@ import subprocess
 from random import Random
 
 PRELUDE = """\
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ _CHECKED = """\
 #define getchar next_input
 #define AT(pointer) ({ __auto_type checked = (pointer); if (!checked) fail(N, __LINE__); checked; })
 """
-_NAMES = ["box", "x", "y", "g", "h", "flag", "shared", "table", "hook", "main"]
+_NAMES = ["box", "x", "y", "g", "h", "late", "flag", "shared", "table", "hook", "back", "main"]
 _FUNCTIONS = 4
 
 
@@ -39,7 +40,19 @@ class _Writer:
         return self.pick(["a", "b", "a", "b", "flag", "s->n", "a + b", "a & 1", "0", "1", "2"])
 
     def place(self):
-        simple = ["p", "q", "p", "q", "r", "g", "h", "s->first", "s->second", "shared.first"]
+        simple = [
+            "p",
+            "q",
+            "p",
+            "q",
+            "r",
+            "g",
+            "h",
+            "late",
+            "s->first",
+            "s->second",
+            "shared.first",
+        ]
         return self.pick([*simple, "*out", "own.first", "table[a & 1]", "table[1]", "heap->second"])
 
     def pointer(self):
@@ -68,6 +81,14 @@ class _Writer:
         arguments = f"{self.number()}, {self.number()}, {self.pointer()}, {box}, {out}"
         return [f"{self.pick('pqr')} = {callee}({arguments});"]
 
+    def call_below(self):
+        """Often a pointer is null only during the call, as while an object is being built."""
+        call, place = (
+            self.call(f"f{self.function - 1}"),
+            self.pick(["s->first", "g", "heap->first"]),
+        )
+        return [f"{place} = NULL;", *call, f"{place} = &x;"] if self.random.random() < 0.4 else call
+
     def block(self, depth):
         return [
             line for _ in range(self.random.randint(1, 3)) for line in self.statement(depth + 1)
@@ -92,11 +113,14 @@ class _Writer:
                         "*heap = shared;",
                         "own = *heap;",
                         "memset(&own, 0, sizeof own);",
+                        "memcpy(&own, s, sizeof own);",
+                        "memcpy(&s->second, &heap->first, sizeof(int *));",
+                        "if (!late) late = &y;",
                     ]
                 )
             ]
         if kind < 0.62 and depth:
-            return [self.pick([f"return {self.pointer()};", "exit(0);"])]
+            return [self.pick([f"return {self.pointer()};", "exit(0);", "longjmp(back, 1);"])]
         if kind < 0.7:
             if not self.function:
                 return ["sum++;"]
@@ -122,6 +146,8 @@ class _Writer:
             "struct box { int *first, *second; int n; };",
             f"static int x, y, flag, *g = &x, *h{self.pick(['', ' = &y', ' = &y'])};",
             f"static int *table[2] = {{&x{self.pick(['', ', &y', ', &y'])}}};",
+            "static int *late;",
+            "static jmp_buf back;",
             "static struct box shared = {.second = &y, .first = &x};",
             f"static int *(*hook)({parameters});",
         ]
@@ -132,7 +158,7 @@ class _Writer:
                 "struct box own = {&x, &y, 1}, *heap = calloc(1, sizeof *heap);",
                 "heap->first = &x;" + " heap->second = &y;" * (self.random.random() < 0.8),
                 *self.block(-1),
-                *(self.call(f"f{self.function - 1}") if self.function else []),
+                *(self.call_below() if self.function else []),
                 *self.block(-1),
                 f"return {self.pointer()}; }}",
             ]
@@ -140,7 +166,10 @@ class _Writer:
             *lines,
             "int main(void) {",
             "int a = getchar() & 3, b = getchar() & 3, *result = &x;",
-            "struct box box = {&x, &y, 0};",
+            "static struct box box = {&x, &y, 0};",
+            self.pick(["late = &x;", "if (a) late = &x;", ""]),
+            "if (setjmp(back)) {",
+            f"    return *AT({self.pick(['g', 'late', 'box.first', 'shared.first'])}); }}",
             "hook = a > 1 ? f0 : f1;",
             f"f{_FUNCTIONS - 1}(a, b, &x, &box, &result);",
             "return 0; }",

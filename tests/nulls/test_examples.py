@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from backslice.analyses.nulls import mixing
 from backslice.analyses.nulls.analysis import Settings, analyze
 from backslice.analyses.nulls.database import HEADERS, Source
 
@@ -65,3 +66,17 @@ def test_effects_that_no_statement_spells_out():
     marks = marks_of("hidden.c").keys()
     assert confirmed >= {each for each in marks if each.startswith("sure")}
     assert confirmed | unconfirmed == marks
+
+
+def test_a_null_that_is_overwritten_unseen_is_no_source(monkeypatch):
+    monkeypatch.setattr(mixing, "MOST_THOROUGH_BLOCKS", 0)  # As in a large program.
+    marks = marks_of("building.c").keys()
+    assert marks_reported("building.c", mix="none")[1] >= marks
+    assert marks_reported("building.c") == (set(), set())
+    assert set.union(*marks_reported("building.c", "-DBUG")) == marks
+
+
+@pytest.mark.parametrize("case", "1234567")
+def test_the_nulls_of_a_command_line(case):
+    marks = {mark for mark in marks_of("command_line.c") if mark.startswith(case)}
+    assert marks_reported("command_line.c", f"-DCASE={case}") == (marks, set())

@@ -1,5 +1,7 @@
 /* Effects that no statement spells out. A line marked `sure` is confirmed, one marked `maybe` is
    listed, and no other is reported. */
+#include <pthread.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,3 +78,22 @@ static int *_Atomic shared;
 int loaded(void) { return *atomic_load(&shared); } /* @maybe_loaded */
 int stored(void) { int *p = &n; __atomic_store_n(&p, NULL, 5); return *p; } /* @maybe_stored */
 int swapped(void) { int *p = &n; __sync_lock_test_and_set(&p, NULL); return *p; } /* @maybe_swap */
+
+static int next(va_list rest) { return *va_arg(rest, int *); } /* @maybe_variable */
+static int second(int count, ...)
+{
+    va_list rest, copy;
+    va_start(rest, count);
+    va_copy(copy, rest);
+    return va_arg(copy, int *) ? next(copy) : 0;
+}
+static int first(int count, ...) { va_list rest; va_start(rest, count); return *va_arg(rest, int *); }
+int variable(void) { return first(1, &n) + second(2, &n, NULL); }
+
+static void *work(void *job) { return *(void **)job; } /* @maybe_thread */
+static void *work_given(void *job) { return *(void **)job; }
+void threads(pthread_t *thread)
+{
+    pthread_create(thread, NULL, work, NULL);
+    pthread_create(thread, NULL, work_given, thread);
+}

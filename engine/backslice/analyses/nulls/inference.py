@@ -1,11 +1,12 @@
 """Qualifier inference: the constraints of typed code, which ignore order and conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from backslice.analyses.nulls import ir, library
+from backslice.analyses.nulls import arguments, ir, library
 from backslice.analyses.nulls.points_to import register_node, result_node
 from backslice.analyses.nulls.program import Program
-from backslice.analyses.nulls.qualifiers import Summary, cell_nodes, parameter_node
+from backslice.analyses.nulls.qualifiers import CELL, Summary, cell_nodes, parameter_node
+from backslice.analyses.nulls.startup import start_cell
 
 
 def may_return_null(program: Program, name: str) -> bool:
@@ -39,6 +40,8 @@ def type_block(program: Program, function: ir.Function, block: ir.Block, summary
                 summary.add(sources_of(key, step.value), cell_nodes(step.cells), step.site)
             case ir.Clear():
                 summary.add([step.site], cleared_nodes(step), "")
+            case ir.Nullable() if step.reason in arguments.CELLS:
+                summary.add([step.site], end_nodes(program, key, step), "")
             case ir.Nullable() if step.reason != "tested" or key in program.uncalled:
                 summary.add([step.site], [register_node(key, step.register)], "")
             case ir.Call():
@@ -47,6 +50,13 @@ def type_block(program: Program, function: ir.Function, block: ir.Block, summary
 
 def cleared_nodes(clear: ir.Clear) -> frozenset[str]:
     return cell_nodes(clear.cells if clear.nulls == ("",) else clear.nulls)
+
+
+def end_nodes(program: Program, key: str, array: ir.Nullable) -> list[str]:
+    """Where the null is that ends `argv` or `environ`. `argv[0]` is always there."""
+    received = program.argv_parameters(key) if array.reason == "arguments" else []
+    later = (node for each in received for node in each.ends_at[1:])
+    return [CELL + arguments.CELLS[array.reason][-1], *later]
 
 
 def sources_of(key: str, pointer: ir.Expr | None) -> list[str]:
@@ -59,36 +69,56 @@ def sources_of(key: str, pointer: ir.Expr | None) -> list[str]:
 def _type_call(program: Program, key: str, call: ir.Call, summary: Summary) -> None:
     summary.calls.update(call.callbacks)
     result = [register_node(key, call.register)] * (call.result == ir.POINTER)
+    for index, name, position in program.handed_to_callbacks(call):
+        summary.add(
+            sources_of(key, call.arguments[index]), [parameter_node(name, position)], call.site
+        )
     for name in call.targets:
-        if name in program.functions:
+        if callee := program.functions.get(name):
             summary.calls.add(name)
             for index, argument in enumerate(call.arguments):
-                summary.add(sources_of(key, argument), [parameter_node(name, index)], call.site)
+                to = parameter_node(name, callee.position_of(index))
+                summary.add(sources_of(key, argument), [to], call.site)
+            _assume_nothing_of_argv(program, name, summary)
             summary.add([result_node(name)], result, "")
         elif may_return_null(program, name):
             summary.add([call.site], result, "")
+        elif name in arguments.OPTION_READERS:
+            summary.add([call.site], cell_nodes(["optarg"]), "")
 
 
-def everywhere(program: Program, without: frozenset[str] = frozenset()) -> Summary:
-    """The initial values of globals, and what libraries clear or copy byte by byte."""
-    summary = Summary()
+def _assume_nothing_of_argv(program: Program, key: str, summary: Summary) -> None:
+    for each in program.argv_parameters(key):
+        summary.add([arguments.END_NODE], each.nodes, "")
+
+
+def everywhere(
+    program: Program, in_order: Collection[str] = (), without: Collection[str] = ()
+) -> Summary:
+    """The initial values of globals, and what libraries clear or copy byte by byte.
+
+    The null of a global `in_order` is seen only by reads that may come before it is set.
+    """
+    summary, in_order = Summary(), frozenset(in_order)
     for name, definitions in program.globals.items():
         for each in definitions if name not in without else ():
-            summary.edges |= typed_function(program, each.initializer.key).edges
+            for (origin, cell), site in typed_function(program, each.initializer.key).edges.items():
+                summary.add([origin], [CELL + start_cell(name) if name in in_order else cell], site)
+    for key in program.callbacks:
+        _assume_nothing_of_argv(program, key, summary)
     points_to = program.points_to
     for key, name, call in _library_calls(program):
-        arguments, cleared = call.arguments, set[str]()
-        if name in library.COPIES and len(arguments) > 1:
-            to, source = (cell_nodes(points_to.of(key, each)) for each in arguments[:2])
-            summary.add(source, to, "")
+        given, cleared = call.arguments, set[str]()
+        if name in library.COPIES and len(given) > 1:
+            to, source = (points_to.of(key, each) for each in given[:2])
+            source.update(map(start_cell, source & in_order))
+            summary.add(cell_nodes(source), cell_nodes(to), "")
         elif call.is_zeroing_known:
             continue
         elif name == "calloc":
             cleared = {f"heap {call.site}"}
-        elif arguments and (
-            name.endswith(("bzero", "strsep")) or (name, *arguments[1:2]) == ("memset", 0)
-        ):
-            cleared = points_to.of(key, arguments[0])
+        elif given and (name.endswith(("bzero", "strsep")) or (name, *given[1:2]) == ("memset", 0)):
+            cleared = points_to.of(key, given[0])
         cleared = cleared.union(*(points_to.fields.get(each, ()) for each in cleared))
         summary.add([call.site], cell_nodes(cleared), "")
     return summary

@@ -41,6 +41,7 @@ class Scalar(Struct, frozen=True, gc=False):
 
 POINTER = Scalar("pointer", 64)
 LONG = Scalar("signed", 64)
+INT = Scalar("signed", 32)
 
 
 class Site(Struct, frozen=True, gc=False):
@@ -92,11 +93,11 @@ class Use(Struct, gc=False):
 
 
 class Nullable(Struct, gc=False):
-    """The source says that the register's value may be null."""
+    """The register's value may be null, or is an array that ends with a null."""
 
     register: str
     site: str
-    reason: Literal["parameter", "tested", "memory", "result"]
+    reason: Literal["parameter", "tested", "memory", "result", "arguments", "environment"]
     """A parameter that is `tested` counts only in a function that the project never calls."""
 
 
@@ -108,8 +109,12 @@ class Call(Struct, gc=False):
     site: str
     writable: tuple[int, ...]
     """The arguments that point to something not `const`."""
+    with_code: tuple[int, ...] = ()
+    """The arguments whose type is that of a function, or of a structure that may hold one."""
     is_zeroing_known: bool = False
     """The instructions that follow spell out what this `calloc` or `memset` clears."""
+    options: tuple[tuple[int, int], ...] = ()
+    """Of `getopt`, if they are known: what it can return, each with whether it has a value."""
     targets: tuple[str, ...] = ()
     """Keys of the project's functions, and names of others."""
     callbacks: tuple[str, ...] = ()
@@ -204,6 +209,8 @@ class Function(Struct, gc=False):
     sites: list[Site]
     returns_structure: bool = False
     """A structure is passed and returned as its address."""
+    is_variadic: bool = False
+    """Its last parameter stands for all the variable arguments."""
     runs_unasked: bool = False
     """It is a constructor, a destructor or a variable's cleanup."""
     mode: Mode = ""
@@ -213,6 +220,10 @@ class Function(Struct, gc=False):
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions
+
+    def position_of(self, argument: int) -> int:
+        """That of the parameter which receives it."""
+        return min(argument, len(self.parameters) - 1) if self.is_variadic else argument
 
 
 class Global(Struct, gc=False):
@@ -281,6 +292,14 @@ def base_of(pointer: Expr) -> Expr:
     while isinstance(pointer, tuple) and pointer[0] in ("field", "whole", "offset"):
         pointer = pointer[2] if pointer[0] == "field" else pointer[1]
     return pointer
+
+
+def tested_by(condition: Expr) -> tuple[Expr, bool]:
+    """What a condition compares with zero, and whether it holds if that is zero."""
+    is_zero = False
+    while isinstance(condition, tuple) and condition[0] == "eq" and condition[2] == 0:
+        condition, is_zero = condition[1], not is_zero
+    return condition, is_zero
 
 
 def function_of(site: str) -> str:

@@ -20,7 +20,7 @@ STACK_ALLOCATORS = _names("alloca")
 
 SEARCHES = _names(
     "strchr strrchr strstr strcasestr strpbrk memchr memrchr memmem index rindex wcschr wcsrchr "
-    "wcsstr"
+    "wcsstr wcspbrk wmemchr"
 )
 """They return null, or a pointer into their first argument."""
 MAY_RETURN_NULL = SEARCHES | _names(
@@ -28,7 +28,9 @@ MAY_RETURN_NULL = SEARCHES | _names(
     "tmpfile tmpfile64 fgets fgets_unlocked fgetws opendir fdopendir readdir readdir64 strtok "
     "strtok_r strsep strptime bsearch getcwd realpath mkdtemp ttyname getlogin getpwnam getpwuid "
     "getpwent getgrnam getgrgid getgrent gethostbyname gethostbyaddr getservbyname getservbyport "
-    "getprotobyname dlopen dlsym dlerror gmtime gmtime_r localtime localtime_r setlocale tmpnam"
+    "getprotobyname dlopen dlsym dlerror gmtime gmtime_r localtime localtime_r setlocale tmpnam "
+    "tempnam wcstok getpass getspnam getmntent setmntent if_indextoname canonicalize_file_name "
+    "lfind tfind hsearch readline"
 )
 FAILS_FOR_FEW_ARGUMENTS = _names("gmtime gmtime_r localtime localtime_r setlocale dlerror strsep")
 """Whether they return null follows from arguments or earlier calls, in ways not modelled."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
-from backslice.analyses.nulls import ir, library
+from backslice.analyses.nulls import arguments, ir, library
 from backslice.analyses.nulls.ir import Cells, Expr
 
 _FUNCTION = "&"
@@ -83,7 +83,8 @@ class PointsTo:
     def _fits(self, name: str, call: ir.Call) -> bool:
         is_direct = isinstance(call.function, tuple) and call.function[0] == "function"
         callee = self._functions.get(name)
-        return is_direct or callee is None or len(callee.parameters) <= len(call.arguments)
+        needed = len(callee.parameters) - callee.is_variadic if callee else 0
+        return is_direct or needed <= len(call.arguments)
 
     def _nodes(self, key: str, pointer: Expr) -> Iterator[str]:
         if isinstance(pointer, str):
@@ -142,6 +143,9 @@ class PointsTo:
                         self._watch(key, step.address, partial(self._copy, to=to))
                     case ir.Store() if step.scalar.kind == "pointer":
                         self._watch(key, step.address, partial(self._assign, key, step.value))
+                    case ir.Nullable() if cells := arguments.CELLS.get(step.reason):
+                        self._add(register_node(key, step.register), set(cells))
+                        self._add(cells[0], {arguments.TEXT})
                     case ir.Call():
                         self._watch(key, step.function, partial(self._call, key, step))
             if isinstance(how := block.exit, ir.Return) and (
@@ -154,7 +158,10 @@ class PointsTo:
         if target[0] != _FUNCTION or not self._fits(name, call):
             return
         if callee := self._functions.get(name):
-            for argument, register in zip(call.arguments, callee.parameters, strict=False):
+            registers = callee.parameters + callee.parameters[-1:] * (
+                len(call.arguments) * callee.is_variadic
+            )
+            for argument, register in zip(call.arguments, registers, strict=False):
                 if callee.registers[register].kind == "pointer":
                     self._assign(key, argument, register_node(name, register))
             self._copy(result_node(name), result)
@@ -171,7 +178,7 @@ class PointsTo:
             self._watch(key, call.arguments[1], partial(self._copy, to=call.site))
             self._watch(key, first, partial(self._copy, call.site))
         elif name not in library.WRITES_NOTHING:
-            for argument in call.arguments:
+            for argument in (call.arguments[index] for index in call.with_code):
                 self._watch(key, argument, partial(self._call_back, key, call))
 
     def _call_back(self, key: str, call: ir.Call, target: str) -> None:

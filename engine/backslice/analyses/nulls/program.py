@@ -8,11 +8,12 @@ from typing import TypeGuard
 
 import networkx as nx
 
-from backslice.analyses.nulls import ir, library
+from backslice.analyses.nulls import arguments, ir, library
 from backslice.analyses.nulls.control import Control
 from backslice.analyses.nulls.database import digest_of
 from backslice.analyses.nulls.ir import NO_CELLS, Cells
 from backslice.analyses.nulls.points_to import PointsTo
+from backslice.analyses.nulls.startup import Startup, start_cell
 
 GLOBAL = "="
 """Starts the name by which a result depends on a global, or the key of an initializer."""
@@ -52,6 +53,7 @@ class Program:
                     for block in function.blocks:
                         block.mode = block.mode or function.mode
         self.control = cache(lambda key: Control(self.functions[key]))
+        self.argv_parameters = cache(self._argv_parameters)
         self.fingerprint = cache(self._fingerprint)
         self._digest_of_cells = cache(lambda cells: digest_of(ascii(sorted(cells)).encode()))
         self.size = cache(lambda key: sum(len(b.instructions) + 1 for b in self.body(key).blocks))
@@ -65,6 +67,12 @@ class Program:
         self._find_effects()
         self.never_return = self._find_never_returning()
         self.entries = set(filter(self._is_entry, self.functions))
+        self.null_at_start = sorted(
+            name
+            for name, (first, *more) in self.globals.items()
+            if not more and _is_null_pointer(first)
+        )
+        self._mark_early_reads()
 
     def body(self, key: str) -> ir.Function:
         return self.functions.get(key) or self.initializers[key]
@@ -82,11 +90,8 @@ class Program:
         seen_by_others = ir.NO_CELLS.union(*(self.effects[key].reads for key in others))
         return frozenset(
             name
-            for name, (first, *more) in self.globals.items()
-            if not more
-            and _is_null_pointer(first)
-            and name not in seen_by_others
-            and name not in self.written_unasked
+            for name in self.null_at_start
+            if name not in seen_by_others and name not in self.written_unasked
         )
 
     def is_main(self, key: str) -> bool:
@@ -131,6 +136,24 @@ class Program:
                 may_stop |= name in library.EXITS_UNLESS_ZERO
         return Effects(_union(writes), _union(reads), may_jump, may_stop, calls_foreign)
 
+    def _argv_parameters(self, key: str) -> list[arguments.Parameter]:
+        function = self.functions[key]
+        return [
+            arguments.parameter_at(function, position)
+            for position, register in enumerate(function.parameters)
+            if arguments.END in self.points_to.of(key, register)
+        ]
+
+    def handed_to_callbacks(self, call: ir.Call) -> list[tuple[int, str, int]]:
+        """The argument after a callback is for its last parameter, as with `pthread_create`."""
+        key = ir.function_of(call.site)
+        return [
+            (position, name, len(self.functions[name].parameters) - 1)
+            for position, before in enumerate(call.arguments[:-1] if call.callbacks else (), 1)
+            for name in call.callbacks
+            if f"&{name}" in self.points_to.of(key, before)
+        ]
+
     def _call_steps(self) -> Iterator[tuple[str, ir.Call]]:
         for key, function in self.functions.items():
             yield from ((key, s) for s in function.instructions() if isinstance(s, ir.Call))
@@ -171,7 +194,9 @@ class Program:
             if not call.is_zeroing_known:
                 call.cells = frozenset(written)
             if not others or not (library.COPIES | {"memset"}).issuperset(others):
-                handed = (f for each in call.arguments for f in points_to.functions_in(key, each))
+                is_known = others and not any(map(self.is_foreign, others))
+                given = [call.arguments[i] for i in call.with_code] if is_known else call.arguments
+                handed = (f for each in given for f in points_to.functions_in(key, each))
                 call.callbacks = tuple(sorted(self.functions.keys() & handed))
                 self.callbacks.update(call.callbacks)
         if library.PURE.intersection(others):
@@ -203,6 +228,7 @@ class Program:
         self.written = _union({self.effects[key].writes for key in self.uncalled})
         self.written_unseen = _union({self.effects[key].writes for key in self.callbacks})
         """By callbacks, signal handlers and threads, which may run during any library call."""
+        self.may_jump_unseen = any(self.effects[key].may_jump for key in self.callbacks)
         unasked = (key for key, each in self.functions.items() if each.runs_unasked)
         self.written_unasked = _union({self.effects[key].writes for key in unasked})
 
@@ -226,6 +252,15 @@ class Program:
                 found.add(key)
                 pending.update(each for each in self.calls.predecessors(key) if each not in found)
         return found
+
+    def _mark_early_reads(self) -> None:
+        first = [
+            key
+            for key in self.entries
+            if not self.is_closed or self.is_main(key) or self.functions[key].runs_unasked
+        ]
+        for load, name in Startup(self.functions, self.null_at_start).early_reads(first):
+            load.cells |= {start_cell(name)}
 
     def _is_entry(self, key: str) -> bool:
         """It may be called from code that the analysis does not see."""
@@ -253,7 +288,8 @@ class Program:
             facts.append(name[1:] in self.exposed)
         elif function := self.functions.get(name):
             facts += function.digest, function.mode, name in self.uncalled, self.size(name)
-            facts += cells(self.written_unseen), cells(self.written_unasked)
+            facts += cells(self.written_unseen), cells(self.written_unasked), self.may_jump_unseen
+            facts += self.argv_parameters(name)
             for step in function.instructions():
                 if isinstance(step, ir.Load):
                     facts += cells(step.cells), step.cells.isdisjoint(self.written)
@@ -262,6 +298,7 @@ class Program:
                 elif isinstance(step, ir.Call):
                     facts += cells(step.cells), cells(step.reads), step.targets, step.callbacks
                     facts += map(self._outline, (*step.targets, *step.callbacks))
+                    facts += self.handed_to_callbacks(step)
         return digest_of(ascii(facts).encode())
 
     def _outline(self, name: str) -> object:
@@ -270,7 +307,8 @@ class Program:
             return self.is_foreign(name)
         cells, function = self._digest_of_cells, self.functions[name]
         ends = effects.may_jump, effects.may_stop, effects.calls_foreign, name in self.never_return
-        return cells(effects.writes), cells(effects.reads), ends, function.mode
+        receives = function.is_variadic and len(function.parameters), self.argv_parameters(name)
+        return cells(effects.writes), cells(effects.reads), ends, function.mode, receives
 
 
 def _is_named(function: ir.Expr) -> TypeGuard[tuple[str, str]]:

@@ -12,6 +12,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import networkx as nx
+
 CELL = "["
 """Starts the node of a cell."""
 EVERYWHERE = ""
@@ -90,6 +92,20 @@ class Solution:
                 if edge.source not in seen:
                     seen.add(edge.source)
                     pending.append(edge.source)
+
+    def stored_nulls(self) -> list[tuple[int, str, list[str]]]:
+        """Each origin that is stored, after how many warnings it reaches, and with its blocks."""
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        blocks: dict[str, set[str]] = defaultdict(set)
+        for edge in self.edges_to_uses():
+            graph.add_edge(edge.source, edge.target)
+            if is_site(edge.source) and edge.target[0] == CELL:
+                blocks[edge.source].add(edge.block)
+        return [
+            (sum(map(is_site, nx.descendants(graph, origin))), origin, sorted(each))
+            for origin, each in blocks.items()
+            if EVERYWHERE not in each
+        ]
 
     def shortest_flows(self, most: int) -> dict[str, list[tuple[Edge, ...]]]:
         """For each use, the flows from its nearest few origins, each in the order of time."""

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from backslice.analyses.nulls import ir
+from backslice.analyses.nulls.arguments import OPTION_READERS
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.qualifiers import Edge
 from backslice.analyses.nulls.symbolic.path_state import Step
@@ -108,12 +109,15 @@ class Reporter:
             return f"`{text}` {outcome}, so the pointer is null"
         if text in ("calloc", "memset", "bzero", "strsep"):
             return f"`{text}` leaves it null"
+        if text in OPTION_READERS:
+            return f"`{text}` sets `optarg` to null, unless an option has a value"
         return text if " " in text else f"`{text}` returns null"
 
     def _hop(self, step: Step) -> Hop:
         text = self._program.site(step.site).text
         notes = {
             "origin": self._origin_note(step.site, step.detail),
+            "ended": text + f", here at index {step.detail}" * bool(step.detail),
             "assigned": f"`{text}` is set to null",
             "passed": f"null is passed to `{text}` as `{step.detail}`",
             "returned": f"`{text}` returns null",

@@ -2,10 +2,9 @@
 
 import struct
 
-from backslice.analyses.nulls.ir import UNKNOWN, Expr, Scalar
+from backslice.analyses.nulls.ir import INT, UNKNOWN, Expr, Scalar
 from backslice.analyses.nulls.symbolic import terms
 
-INT = Scalar("signed", 32)
 COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
 
 _OPERATORS = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", "<<": "shl"}

@@ -1,7 +1,9 @@
 """Translates calls, with what the callee's declaration demands and promises."""
 
 from abc import ABC
+from collections import defaultdict
 
+from backslice.analyses.nulls import arguments as command_line
 from backslice.analyses.nulls import ir, library
 from backslice.analyses.nulls.ir import LONG, Expr
 from backslice.analyses.nulls.reading.arithmetic import operation
@@ -14,6 +16,7 @@ from backslice.analyses.nulls.reading.initializers import Initializers
 from backslice.analyses.nulls.reading.spelling import bare, spell
 
 _UNEVALUATED = ("__builtin_constant_p", "__builtin_object_size", "__builtin_classify_type")
+_FILL_LISTS = ("__builtin_va_start", "__builtin_va_copy")
 
 
 class Calls(Initializers, ABC):
@@ -33,7 +36,8 @@ class Calls(Initializers, ABC):
         function = self.value(callee)
         self.require(function, callee, "is called")
         arguments = list(map(self.value, operands))
-        writable, nonnull = [], contract.nonnull | self._needed_by_format(name, operands)
+        with_code, writable = [], []
+        nonnull = contract.nonnull | self._needed_by_format(name, operands)
         for index, operand in enumerate(operands):
             if not (of := self.type_of(operand)).is_address:
                 continue
@@ -42,13 +46,21 @@ class Calls(Initializers, ABC):
                 self.require(arguments[index], operand, demand)
             if not of.target.is_const and of.target.kind != "function":
                 writable.append(index)
-            if (target := self._target_of(operand)) and target.innermost.kind in ("record", "void"):
+            kind = target.innermost.kind if (target := self._target_of(operand)) else ""
+            if kind in ("record", "void"):
                 arguments[index] = "whole", arguments[index]
+            if not {kind, of.target.kind}.isdisjoint(("function", "record")):
+                with_code.append(index)
         of = self.type_of(node)
         register = self.register(of.as_value or LONG)
         site = self.site(node, name)
         call = ir.Call(register, function, tuple(arguments), of.as_value, site, tuple(writable))
+        call.with_code = tuple(with_code)
         self.emit(call)
+        if name in command_line.OPTION_READERS and len(operands) > 2:
+            call.options = self._options(operands[2], operands[3:4])
+        elif name in _FILL_LISTS:
+            self._fill_list(call, name, node)
         if contract.never_returns:
             self.end(None)
         elif contract.result == "_Nullable":
@@ -59,6 +71,55 @@ class Calls(Initializers, ABC):
         elif isinstance(function, tuple) and function[0] == "function":
             self._spell_out_zeroing(call, function[1], node, wanted)
         return register
+
+    def _fill_list(self, call: ir.Call, name: str, node: Node) -> None:
+        """A `va_list` holds one pointer, which stands for all the variable arguments."""
+        function = self.function
+        if name.endswith("copy"):
+            self.emit(ir.Load(rest := self.register(ir.POINTER), call.arguments[1], ir.POINTER))
+        else:
+            if not function.is_variadic:
+                function.is_variadic = True
+                function.parameters.append(self.register(ir.POINTER, "..."))
+            rest = function.parameters[-1]
+        self.emit(ir.Store(call.arguments[0], rest, ir.POINTER, self.site(node, "...")))
+
+    def _options(self, letters: Node, tables: list[Node]) -> tuple[tuple[int, int], ...]:
+        """Empty unless the source spells them all out."""
+        literal = _initial_value(letters)
+        if literal.kind != Kind.STRING or (text := string_bytes(literal)) is None:
+            return ()
+        if (variable := bare(letters)).kind == Kind.NAME and self._may_change(variable.referenced):
+            return ()
+        options = command_line.short_options(text)
+        for table in (_initial_value(each) for each in tables if not _is_zero(each)):
+            of = self.type_of(table)
+            if table.kind != Kind.INITIALIZER_LIST or of.kind != "array":
+                return ()
+            rows: dict[str, dict[str, Node]] = defaultdict(dict)
+            for _, value, name in self._flatten(Place(of, None), table, ""):
+                row, _, field = name.partition(".")
+                if isinstance(value, Node) and not _is_zero(value):
+                    rows[row][field] = value
+            for fields in rows.values():
+                code, has = (fields[f].constant() if f in fields else 0 for f in ("val", "has_arg"))
+                if not isinstance(code, int) or not isinstance(has, int):
+                    return ()
+                options.append((0 if "flag" in fields else code, has))
+        return tuple(options)
+
+    def _may_change(self, variable: Node) -> bool:
+        """It is not constant, and is named for more than to hand it to `getopt`."""
+        if (of := self.type_of(variable)).is_const or of.innermost.is_const:
+            return False
+        pending = list(self.declarations.definitions.values())
+        while pending:
+            node = pending.pop()
+            if node.kind == Kind.NAME and node.referenced.identity == variable.identity:
+                return True
+            if node.kind != Kind.CALL or spell(node.children[0]) not in command_line.OPTION_READERS:
+                pending += node.children
+        return False
 
     def _needed_by_format(self, name: str, operands: list[Node]) -> set[int]:
         at = library.FORMAT_ARGUMENT.get(name, len(operands))
@@ -92,3 +153,16 @@ class Calls(Initializers, ABC):
         self.end(ir.Branch(address, cleared, after, ""), cleared)
         self.zero(Place(of, of.scalar, address), size, node, f"`{name}`")
         self.go_on_in(after)
+
+
+def _is_zero(node: Node) -> bool:
+    return (inner := bare(node)).kind == Kind.NULLPTR or (
+        inner.kind == Kind.INTEGER and not inner.constant()
+    )
+
+
+def _initial_value(node: Node) -> Node:
+    """That of a variable, and otherwise the expression itself."""
+    node = bare(node)
+    is_variable = node.kind == Kind.NAME and node.referenced.kind == Kind.VARIABLE
+    return bare(value) if is_variable and (value := node.referenced.initializer) else node

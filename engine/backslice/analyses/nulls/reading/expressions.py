@@ -3,12 +3,13 @@
 import codecs
 from abc import ABC, abstractmethod
 from collections import Counter
+from typing import Literal
 
 from backslice.analyses.nulls import ir
-from backslice.analyses.nulls.ir import LONG, POINTER, UNKNOWN, Expr
+from backslice.analyses.nulls.ir import INT, LONG, POINTER, UNKNOWN, Expr
 from backslice.analyses.nulls.reading import arithmetic
 from backslice.analyses.nulls.reading import clang_api as clang
-from backslice.analyses.nulls.reading.arithmetic import COMPARISONS, INT, convert, operation
+from backslice.analyses.nulls.reading.arithmetic import COMPARISONS, convert, operation
 from backslice.analyses.nulls.reading.builder import Builder, Place, offset
 from backslice.analyses.nulls.reading.c_types import CType
 from backslice.analyses.nulls.reading.clang_api import Kind, Node, Unsupported
@@ -132,7 +133,12 @@ class Expressions(Builder, ABC):
         if place.nullability == "_Nullable":
             site = self.site(node, f"`{spell(node)}` is declared _Nullable")
             self.emit(ir.Nullable(register, site, "memory"))
+        elif place.address in (("global", "environ"), ("global", "__environ")):
+            self.note_end(register, node, "environment")
         return register
+
+    def note_end(self, array: str, node: Node, reason: Literal["arguments", "environment"]) -> None:
+        self.emit(ir.Nullable(array, self.site(node, f"`{node.name}` ends with a null"), reason))
 
     def write(self, place: Place, value: Expr, node: Node, name: Node | str) -> Expr:
         """Returns what the place then holds."""
@@ -269,6 +275,8 @@ class Expressions(Builder, ABC):
         of = self.type_of(operands[0]) if operands else None
         if not (of and of.is_address and of.target.kind == "pointer"):
             self.emit(call)
+            if result == POINTER and len(operands) == 1 and self._is_va_arg(node, operands[0]):
+                self.emit(ir.Load(register, arguments[0], POINTER))
             return register
         # An atomic operation on a pointer may give the old one, and store any that it is given.
         place = Place(of.target, POINTER, arguments[0])
@@ -421,9 +429,7 @@ class Expressions(Builder, ABC):
         if isinstance(condition, int):
             self.end(ir.Jump(yes if condition else no))
             return
-        tested, is_null = condition, False
-        while isinstance(tested, tuple) and tested[0] == "eq" and tested[2] == 0:
-            tested, is_null = tested[1], not is_null
+        tested, is_null = ir.tested_by(condition)
         site = self.site(node, spell(node))
         if (
             tested not in self.function.parameters

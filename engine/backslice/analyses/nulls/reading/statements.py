@@ -102,6 +102,9 @@ class Translator(Calls):
         if clang.nullability(node.type) == "_Nullable":
             site = self.site(node, f"`{node.name}` is declared _Nullable")
             self.emit(ir.Nullable(register, site, "parameter"))
+        position = len(self.function.parameters) - 1
+        if self.function.name == "main" and position in (1, 2) and of.is_address:
+            self.note_end(register, node, "arguments" if position == 1 else "environment")
         if not place.register:
             self.write(place, register, node, node.name)
 

@@ -56,6 +56,10 @@ class BlockMemory(Machine):
         super().__init__(program, budget, effort)
         self.summary = Summary()
         self.is_worth_solving: Callable[[Sources], bool] = lambda sources: False
+        self.start_cells = ir.NO_CELLS
+        """Those of the initial nulls that `main` has in its memory."""
+        self.conditional: dict[Term, Callable[[State], Sources]] = {}
+        """The symbols whose sources depend on what has been tested since they were made."""
 
     def fresh(self, scalar: ir.Scalar | None, sources: Iterable[str] = ()) -> Term:
         """From a type to a value: a symbol, which may be null if a qualifier says so."""
@@ -71,6 +75,8 @@ class BlockMemory(Machine):
             sources, facts = frozenset([value.origin]), state.facts
         elif (sources := value.root.sources) and narrowed(state.facts, value.root, ZERO):
             facts = state.facts
+            if sources_in := self.conditional.get(value.root):
+                sources = sources_in(state)
         else:
             return _NONE
         if self.is_worth_solving(sources):
@@ -85,7 +91,8 @@ class BlockMemory(Machine):
 
     def publish(self, state: State, entry: Entry) -> None:
         if entry.stored_at is not None:
-            self.flow(state, entry.value, _nodes(entry.cells), entry.stored_at)
+            initial = entry.cells & self.start_cells if isinstance(entry.value, Null) else None
+            self.flow(state, entry.value, _nodes(initial or entry.cells), entry.stored_at)
 
     def publish_where(self, state: State, is_seen: Callable[[Key, Entry], bool]) -> None:
         for key, entry in state.memory.items():
@@ -154,6 +161,22 @@ class BlockMemory(Machine):
         }
         self.overwrite(state, (to_base, to_start), 8 * step.size, step.cells)
         state.memory |= moved
+
+    def copy_bytes(
+        self, state: State, to: Value, source: Value, size: int, cells: ir.Cells
+    ) -> None:
+        """The nulls that are copied are published, and reach the copy by their cells."""
+        base, start = key_of(source, ir.LONG)
+        self.publish_where(
+            state,
+            lambda key, entry: (
+                start - 64 < key[1] < start + 8 * size
+                if key[0] is base
+                else bool(base and key[0] and key[0].root is base.root)
+                or (not cells.isdisjoint(entry.cells) and _may_be_same(base, key[0]))
+            ),
+        )
+        self.overwrite(state, key_of(to, ir.LONG), 8 * size, cells)
 
     def merge(self, states: Sequence[State], live: Collection[str]) -> State:
         """One state that allows all that any of them does."""

@@ -11,11 +11,14 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from backslice.analyses.nulls import inference, ir, library
+from backslice.analyses.nulls.arguments import CELLS, OPTION_READERS
 from backslice.analyses.nulls.control import assigned_by, registers_in
 from backslice.analyses.nulls.points_to import register_node, result_node
 from backslice.analyses.nulls.program import GLOBAL, Effects, Program
-from backslice.analyses.nulls.qualifiers import Summary, parameter_node
-from backslice.analyses.nulls.symbolic.block_state import BlockMemory, Entry, State
+from backslice.analyses.nulls.qualifiers import Summary, cell_nodes, parameter_node
+from backslice.analyses.nulls.startup import start_cell
+from backslice.analyses.nulls.symbolic.block_arguments import BlockArguments
+from backslice.analyses.nulls.symbolic.block_state import Entry, State
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, assume, narrowed
 from backslice.analyses.nulls.symbolic.machine import Key, OutOfBudget, key_of, ways_out
 from backslice.analyses.nulls.symbolic.terms import Null, Term, Value, number
@@ -26,8 +29,10 @@ MAKES_NULL = "!"
 _RESULT = "%result"
 _WIDENED = -1
 _SMALL_FUNCTION = 25
+_SMALL_HELPER = 40
 _MOST_TARGETS = 3
 _DEEPEST_CALL = 8
+_FOLLOWING = 3000
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,10 @@ class Precision:
     """Or only the callees that have to do with a warning."""
     marked_only: bool = False
     """Code without a mark is typed, unless symbolic code calls it."""
+    follows: tuple[str, ...] = ()
+    """Origins of nulls. While one is in memory and still unseen, it enters what might see it."""
+    route: tuple[str, ...] = ()
+    """The functions that store those nulls, and the calls down to them."""
     effort: int = 1
 
 
@@ -54,12 +63,13 @@ class _Frame:
     """That of its unmarked code."""
 
 
-class BlockExecutor(BlockMemory):
+class BlockExecutor(BlockArguments):
     def __init__(
         self, program: Program, key: str, precision: Precision, is_hot: Callable[[str], bool]
     ) -> None:
         """`is_hot` tells whether a node or a function lies on some warning's path."""
         budget = 500 + 6 * program.size(key) + 4 * precision.allowance
+        budget += _FOLLOWING * bool(precision.follows)
         super().__init__(program, budget * precision.effort, precision.effort)
         self._key, self._precision, self._is_hot = key, precision, is_hot
         self._in_callees = 0
@@ -76,6 +86,7 @@ class BlockExecutor(BlockMemory):
             sources = [parameter_node(function.key, index)] * (scalar.kind == "pointer")
             state.registers[register] = self.fresh(scalar, sources)
         self._arguments = dict(state.registers)
+        self.receive_arguments(function, state.registers)
         if self.program.is_main(function.key):
             self._start_program(state)
         frame = _Frame(
@@ -98,7 +109,8 @@ class BlockExecutor(BlockMemory):
         for name in sorted(self.program.left_to_main):
             root = self.terms.address("global", name)
             if (value := self.initial_value(root, 0, ir.POINTER)) is not None:
-                state.memory[root, 0] = Entry(value, ir.POINTER, frozenset([name]), "")
+                self.start_cells |= {cell := start_cell(name)}
+                state.memory[root, 0] = Entry(value, ir.POINTER, frozenset([name, cell]), "")
 
     def _execute(self, frame: _Frame, start: State) -> Iterator[tuple[State, str]]:
         """The states in which the function returns, each with the site of its `return`."""
@@ -195,11 +207,17 @@ class BlockExecutor(BlockMemory):
             effects = self.program.effects_of(steps)
             self._apply(state, effects)
             self.forget(state, self.program.written_unseen)
+            old = {r: state.registers[r] for r in changed if r in state.registers}
             for register in changed:
                 scalar = registers[register]
                 nodes = [f"{self._key}:{key}:{head}:{register}"] * (scalar.kind == "pointer")
                 self.flow(state, state.registers.get(register, 0), nodes, "")
                 state.registers[register] = self.fresh(scalar, nodes)
+            new = {register: state.registers[register] for register in changed}
+            self.widen_arguments(f"{self._key}:{key}:{head}", frame.serial, old, new)
+            self.bound_counters(
+                state, steps, {r: old[r] for r in old if registers[r].kind == "signed"}
+            )
         return going_on + self._reduced(to_widen, control.live[head]) if to_widen else going_on
 
     def _typed(self, frame: _Frame, block: ir.Block, state: State) -> State:
@@ -271,7 +289,10 @@ class BlockExecutor(BlockMemory):
     def _nullable(self, frame: _Frame, step: ir.Nullable, state: State) -> None:
         value = state.registers.get(step.register)
         is_argument = len(frame.stack) == 1 and value is self._arguments.get(step.register)
-        if step.reason == "tested":
+        if step.reason in CELLS:
+            nodes = inference.end_nodes(self.program, frame.function.key, step)
+            self.summary.add([step.site], nodes, "")
+        elif step.reason == "tested":
             if is_argument and self._key in self.program.uncalled:
                 state.registers[step.register] = Null(step.site)
         elif (
@@ -280,10 +301,12 @@ class BlockExecutor(BlockMemory):
             and (is_argument or step.reason != "parameter")
         ):
             value.root.sources |= {step.site}
+            self.conditional.pop(value.root, None)
 
     def _apply(self, state: State, effects: Effects) -> None:
         """The mix rule for a typed call: it sees nulls by their cells, and may change those."""
-        may_jump, all_locals = effects.may_jump, self._has_jump_target
+        all_locals = self._has_jump_target
+        may_jump = effects.may_jump or effects.calls_foreign
         self.publish_where(
             state,
             lambda key, entry: (
@@ -293,7 +316,6 @@ class BlockExecutor(BlockMemory):
         )
         self.forget(state, effects.writes)
         if effects.calls_foreign:  # That may call any of the project's functions.
-            self.publish_where(state, lambda key, _: not _is_local(key))
             state.memory = {key: e for key, e in state.memory.items() if _is_local(key)}
 
     def _call(self, frame: _Frame, mode: ir.Mode, call: ir.Call, state: State) -> list[State]:
@@ -323,8 +345,17 @@ class BlockExecutor(BlockMemory):
         callee = program.functions[name]
         if not precision.allowance or callee.mode == "typed" or name in frame.stack:
             return False
+        if callee.is_variadic:
+            return False
         self.consulted.add(name)
         size = program.size(name)
+        is_helper = frame.function.key in precision.route and size <= _SMALL_HELPER
+        if (
+            is_helper
+            or name in precision.route
+            or (precision.follows and self._may_decide(name, state))
+        ):
+            return self.steps + size < self.budget // 2 and len(frame.stack) <= _DEEPEST_CALL
         left = precision.allowance * precision.effort - self._in_callees
         if size > left or len(frame.stack) > _DEEPEST_CALL:
             return False
@@ -338,6 +369,17 @@ class BlockExecutor(BlockMemory):
         held = (e for e in state.memory.values() if e.stored_at is not None and e.cells & writes)
         values = [*arguments, *(entry.value for entry in held)]
         return any(is_hot(n) for each in values for n in sorted(self.null_sources(state, each)))
+
+    def _may_decide(self, name: str, state: State) -> bool:
+        """Whether a null that is followed is still unseen, and this call may matter to that."""
+        effects, published = self.program.effects[name], self.summary.edges
+        matters = effects.may_jump or self.program.size(name) <= _SMALL_FUNCTION
+        return any(
+            (matters or entry.cells & effects.reads or entry.cells & effects.writes)
+            and not any((null.origin, node) in published for node in cell_nodes(entry.cells))
+            for entry in state.memory.values()
+            if isinstance(null := entry.value, Null) and null.origin in self._precision.follows
+        )
 
     def _enter(
         self,
@@ -369,8 +411,12 @@ class BlockExecutor(BlockMemory):
         self, call: ir.Call, names: list[str], arguments: list[Value], state: State
     ) -> list[State]:
         self.summary.calls.update(names)
+        callees = [self.program.functions[name] for name in names]
         for index, argument in enumerate(arguments):
-            self.flow(state, argument, (parameter_node(name, index) for name in names), call.site)
+            nodes = (parameter_node(each.key, each.position_of(index)) for each in callees)
+            self.flow(state, argument, nodes, call.site)
+        for parameter in (p for name in names for p in self.program.argv_parameters(name)):
+            self.hand_on_arguments(state, parameter, arguments)
         for effects in {
             id(self.program.effects[n]): self.program.effects[n] for n in names
         }.values():
@@ -379,6 +425,21 @@ class BlockExecutor(BlockMemory):
         sources = map(result_node, names) if call.result == ir.POINTER else ()
         state.registers[call.register] = self.fresh(call.result, sources)
         return [] if self.program.never_return.issuperset(names) else [state]
+
+    def _set_jump(self, call: ir.Call, state: State) -> list[State]:
+        """What memory holds at a later return is published where the jump may be made."""
+        self._has_jump_target = True
+        if self.program.may_jump_unseen:
+            self.publish_where(state, lambda key, entry: True)
+        again = State(
+            state.registers | {call.register: self.fresh(call.result)},
+            {},
+            dict(state.facts),
+            state.rounds,
+        )
+        assume(again.facts, number(again.registers[call.register]), NONZERO)
+        state.registers[call.register] = 0
+        return [state, again]
 
     def _publish_structures(self, state: State, arguments: list[Value]) -> None:
         """A library may copy what it is given."""
@@ -390,14 +451,14 @@ class BlockExecutor(BlockMemory):
     ) -> list[State]:
         program, first = self.program, arguments[0] if arguments else 0
         self.summary.calls.update(call.callbacks)
+        for index, callback, position in program.handed_to_callbacks(call):
+            self.flow(state, arguments[index], [parameter_node(callback, position)], call.site)
         for callback in call.callbacks:
             self._apply(state, program.effects[callback])
         if name in library.LONG_JUMPS:
             self._apply(state, Effects(may_jump=True))
         elif name in library.SET_JUMPS:
-            self._has_jump_target = True
-            self.publish_where(state, lambda key, entry: True)
-            state.memory = {}
+            return self._set_jump(call, state)
         elif name in library.EXITS_UNLESS_ZERO and not assume(state.facts, number(first), ZERO):
             return []
         elif name == "free" and isinstance(first, Term):
@@ -406,7 +467,9 @@ class BlockExecutor(BlockMemory):
             self._publish_structures(state, arguments)
         for target in arguments[(at := library.SETS_POINTER.get(name, len(arguments))) : at + 1]:
             state.memory.pop(key_of(target, ir.POINTER), None)
-        if name not in library.WRITES_NOTHING and not call.is_zeroing_known:
+        if name in library.COPIES and arguments[2:] and isinstance(size := arguments[2], int):
+            self.copy_bytes(state, first, arguments[1], size, call.cells)
+        elif name not in library.WRITES_NOTHING and not call.is_zeroing_known:
             self._publish_structures(state, arguments)
             self.forget(state, call.cells)
             self.forget(state, program.written_unseen)
@@ -415,6 +478,8 @@ class BlockExecutor(BlockMemory):
         result: Value
         if (computed := self.of_literals(call, name, arguments)) is not None:
             result = computed
+        elif name in OPTION_READERS:
+            result = self.read_option(state, call, first)
         elif name in library.PURE and name in library.MAY_RETURN_NULL:
             question = self.terms.make("call", (name, *map(number, arguments)), 0, 1), 0
             answer = Entry(self.fresh(call.result, [call.site]), ir.POINTER, call.reads)

@@ -1,12 +1,13 @@
 """What a call to a function without source does to an exact path."""
 
 from backslice.analyses.nulls import inference, ir, library
+from backslice.analyses.nulls.arguments import OPTION_READERS
 from backslice.analyses.nulls.program import GLOBAL
 from backslice.analyses.nulls.symbolic.facts import ZERO, domain_of
 from backslice.analyses.nulls.symbolic.machine import key_of
-from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, PathMemory, root_of
+from backslice.analyses.nulls.symbolic.path_arguments import PathArguments
+from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, root_of
 from backslice.analyses.nulls.symbolic.terms import (
-    FIRST_ADDRESS,
     LAST_ADDRESS,
     Null,
     Term,
@@ -21,7 +22,7 @@ def _computes(name: str) -> bool:
     return not name or name in library.COMPUTES_WHAT_IT_WRITES or name.startswith(library.BUILTINS)
 
 
-class PathLibrary(PathMemory):
+class PathLibrary(PathArguments):
     def library_results(
         self, path: Path, call: ir.Call, name: str, arguments: list[Value]
     ) -> list[tuple[Path, Value]]:
@@ -35,6 +36,8 @@ class PathLibrary(PathMemory):
         if name in library.SET_JUMPS:
             self.is_exhaustive = False
             return [(path, 0)]
+        if name in OPTION_READERS:
+            return self.read_option(path, call, first)
         if name in library.PURE:
             return self._pure(path, call, name, arguments)
         failed = path.copy() if self._may_fail(name) else None
@@ -46,16 +49,13 @@ class PathLibrary(PathMemory):
         is_modelled = name not in library.FAILS_FOR_FEW_ARGUMENTS
         return is_modelled and inference.may_return_null(self.program, name)
 
-    def _new_pointer(self) -> Term:
-        return self.terms.symbol(FIRST_ADDRESS, LAST_ADDRESS)
-
     def _result(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> Value:
         if name in library.ALLOCATORS or name in library.STACK_ALLOCATORS:
             return self._allocate(path, call, name, arguments)
         if name in library.RETURNS_FIRST_ARGUMENT and arguments:
             return arguments[0]
         if self._may_fail(name):
-            return self._new_pointer()
+            return self.new_pointer()
         if name in library.RESULT_RANGES:
             return self.terms.symbol(*library.RESULT_RANGES[name])
         return self.terms.of_type(call.result, is_guess=_computes(name))
@@ -91,7 +91,7 @@ class PathLibrary(PathMemory):
                 self.fill(path, arguments[index], size, fill, call.cells)
         at = library.SETS_POINTER.get(name, len(arguments))
         if at < len(arguments) and isinstance(target := arguments[at], Term):
-            self.store(path, target, Held(self._new_pointer(), 64, call.cells), ir.POINTER)
+            self.store(path, target, Held(self.new_pointer(), 64, call.cells), ir.POINTER)
         is_given_structure = any(isinstance(a, tuple) and a[0] == "whole" for a in call.arguments)
         if name not in library.COMPUTES_WHAT_IT_WRITES and (
             program.is_foreign(name) or is_given_structure
@@ -125,7 +125,7 @@ class PathLibrary(PathMemory):
             result.low, result.high = library.RESULT_RANGES.get(name, (result.low, result.high))
             ways: list[tuple[Path, Value]] = [(path, result)]
         else:
-            ways = [(path.copy(), self._new_pointer()), (path, self.born(path, call.site))]
+            ways = [(path.copy(), self.new_pointer()), (path, self.born(path, call.site))]
         for each, value in ways:
             each.results = each.results | {key: value}
             if name != "strlen" and not isinstance(value, Null):

@@ -11,6 +11,7 @@ from itertools import count
 from math import inf
 
 from backslice.analyses.nulls import ir
+from backslice.analyses.nulls.arguments import CELLS, OPTION_READERS
 from backslice.analyses.nulls.control import assigned_by
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.symbolic.compass import Guide, sites_in
@@ -52,6 +53,7 @@ _MOST_ROUNDS = {True: 300, False: 40}
 """Of a loop on the route, and of one off it. The rest is skipped."""
 _STRAYING = {True: 1, False: 2}
 _REVISIT = 1000
+_STORE_NULL = OPTION_READERS | {"calloc", "memset"}
 _NO_CASE = "matches no case"
 
 
@@ -70,7 +72,7 @@ class Search:
 class PathSearch(PathLibrary):
     def __init__(self, program: Program, search: Search) -> None:
         super().__init__(program, search.budget, search.effort, program.is_main(search.root))
-        self._search = search
+        self._search, self.origin = search, search.origin
         self._wanted = set(search.uses)
         self.found: dict[str, Witness] = {}
         self.consulted.update(search.route)
@@ -165,6 +167,8 @@ class PathSearch(PathLibrary):
                 zeros = Fill("zero", null=self.born(path, step.site))
                 size = self._value(path, step.size)
                 self.fill(path, self._value(path, step.address), size, zeros, step.cells)
+            case ir.Nullable() if step.reason in CELLS:
+                self.note_array(path, step)
             case ir.Nullable():
                 if step.site == self._search.origin and not self._make_null(path, step):
                     frame.index += 1
@@ -334,9 +338,7 @@ class PathSearch(PathLibrary):
         frame.registers[call.register] = result
         frame.index += 1
         if id(call) in self._origins:
-            path.has_null |= isinstance(result, Null) or not {"calloc", "memset"}.isdisjoint(
-                call.targets
-            )
+            path.has_null |= isinstance(result, Null) or not _STORE_NULL.isdisjoint(call.targets)
         return path
 
     def _call(self, path: Path, call: ir.Call) -> Path | None:

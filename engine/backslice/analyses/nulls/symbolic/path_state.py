@@ -14,7 +14,7 @@ from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, Domain, Facts
 from backslice.analyses.nulls.symbolic.machine import Key, Machine, Registers, key_of
 from backslice.analyses.nulls.symbolic.terms import MOST, Null, Number, Term, Value
 
-StepKind = Literal["origin", "assigned", "passed", "returned", "condition", "use"]
+StepKind = Literal["origin", "ended", "assigned", "passed", "returned", "condition", "use"]
 
 _MOST_ALIASES = 12
 
