@@ -53,8 +53,9 @@ class Trials:
         self._plan = self.planner.plan() if self.planner else Plan()
         self._plan.save(self._folder)
         options = [*launch.tool_options, f"--chaos={self._folder}"]
-        self._started = time.monotonic()
-        return Recorder(replace(launch, tool_options=options), folder)
+        recorder = Recorder(replace(launch, tool_options=options), folder)
+        self._started = time.monotonic()  # Only now, since the tool may have had to be built.
+        return recorder
 
     def watch(self, recorder: Recorder) -> None:
         """Returns when the first process has ended, or the run has been stopped."""
