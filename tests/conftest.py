@@ -6,6 +6,7 @@ import tempfile
 import pytest
 from backslice.tuning import collect_garbage_rarely
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 pytest.register_assert_rewrite("tests.support", "tests.replay.checks")
 
@@ -17,6 +18,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+# Hypothesis would also draw the literals of whichever modules earlier tests have imported.
+providers._get_local_constants = providers.Constants
 collect_garbage_rarely()
 
 # A shell starts a background job with Ctrl-C ignored, which all that we start would inherit.

@@ -19,6 +19,15 @@ def run(*command, **options):
     return done.stdout
 
 
+def copy_project(target):
+    """Without what git ignores, where other tests are making and deleting files."""
+    listed = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in listed.split("\0"):
+        if (ROOT / name).is_file():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, target / name)
+
+
 def check_demo(commands, folder, **environment):
     path = f"{commands}{os.pathsep}{os.environ['PATH']}"
     output = run(EXAMPLES / "demo.sh", folder, env={**os.environ, **environment, "PATH": path})
@@ -38,8 +47,7 @@ def test_the_demo_runs_backward_to_the_corruption(tmp_path):
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_installation_outside_the_checkout_records_and_debugs(tmp_path, origin):
     source = tmp_path / "source"
-    leftovers = shutil.ignore_patterns(".*cache", ".git", ".venv", "build", "node_modules")
-    shutil.copytree(ROOT, source, ignore=leftovers, symlinks=True)
+    copy_project(source)
     run(sys.executable, "-m", "venv", tmp_path / "venv")
     commands = tmp_path / "venv" / "bin"
     if origin == "wheel":

@@ -7,13 +7,12 @@ import re
 import signal
 from contextlib import asynccontextmanager
 
-import psutil
 import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support import backslice, compile_program, script
 from tests.support.cache import ROOT
-from tests.support.processes import descendants, is_alive, wait_until
+from tests.support.processes import children, command_line, descendants, is_alive, wait_until
 
 pytestmark = pytest.mark.asyncio
 
@@ -24,8 +23,7 @@ SECRET = "hunter2-7f3a9c51e0"
 class Agent:
     def __init__(self, client, folder):
         self.client = client
-        children = psutil.Process().children()
-        (self.server,) = (each.pid for each in children if str(folder) in each.cmdline())
+        (self.server,) = (pid for pid in children(os.getpid()) if str(folder) in command_line(pid))
 
     async def ask(self, tool, **arguments):
         result = await self.client.call_tool(tool, arguments)
@@ -49,8 +47,7 @@ class Agent:
         return [item for page in (first, *rest) for item in page[key]]
 
     def running(self, word):
-        found = (psutil.Process(pid) for pid in descendants(self.server))
-        return [each.pid for each in found if word in each.cmdline()]
+        return [pid for pid in descendants(self.server) if word in command_line(pid)]
 
 
 @asynccontextmanager
@@ -63,7 +60,7 @@ async def agent_in(folder):
         agent = Agent(client, folder)
         yield agent
         family = [agent.server, *descendants(agent.server)]
-    wait_until(lambda: not any(map(is_alive, family)), 10)
+    wait_until(lambda: not any(map(is_alive, family)))
 
 
 async def test_from_a_crash_to_its_cause(tmp_path):
@@ -189,13 +186,17 @@ async def test_long_work_tells_its_progress_and_can_be_cancelled(tmp_path):
         async def start_hanging():
             call = agent.client.call_tool("record", {"argv": hang}, progress_callback=note)
             task = asyncio.create_task(call)
-            while len(agent.running("hang")) < 2 or len(news) < 2:
+            while len(agent.running("hang")) < 2:
                 assert not task.done(), task.result()
                 await asyncio.sleep(0.1)
             return task, agent.running("hang")
 
         task, hanging = await start_hanging()
-        assert news[0][0] < news[1][0] and news[1][1] == "Recording"
+        earlier = len(news)
+        while len(news) < earlier + 2:
+            assert not task.done(), task.result()
+            await asyncio.sleep(0.1)
+        assert news[-2][0] < news[-1][0] and news[-1][1] == "Recording"
         task.cancel()
         run = await agent.ask("record", argv=hang, time_limit=3)
         assert not any(map(is_alive, hanging)) and not agent.running("hang")
@@ -207,4 +208,4 @@ async def test_long_work_tells_its_progress_and_can_be_cancelled(tmp_path):
         family = descendants(agent.server)
         os.kill(agent.server, signal.SIGKILL)
         await asyncio.gather(task, return_exceptions=True)
-        wait_until(lambda: not any(map(is_alive, family)), 10)
+        wait_until(lambda: not any(map(is_alive, family)))

@@ -9,7 +9,7 @@ from backslice.workspace import latest_recording
 
 from tests.dap.editing import assert_all_end
 from tests.support import backslice, compile_program, compile_source, record
-from tests.support.processes import descendants, is_alive
+from tests.support.processes import descendants, is_alive, signal_all
 
 AWKWARD_OUTPUT = "café\n\\x1b[2J\\xff\n"
 
@@ -252,8 +252,7 @@ def test_disconnect_does_not_wait_for_a_stuck_helper(client, crash):
     client.start({"recording": str(crash.folder)})
     client.frames()
     processes = descendants(client.process.pid)
-    for process in processes:
-        os.kill(process, signal.SIGSTOP)
+    signal_all(processes, signal.SIGSTOP)
     stuck = client.send("stepBack", threadId=1)
     client.request("disconnect")
     assert client.response(stuck)

@@ -2,6 +2,7 @@ import os
 from contextlib import ExitStack
 
 import pytest
+from backslice.format.manifest import load_manifest
 from backslice.record.recorder import Launch
 from backslice.session import Debugger
 
@@ -48,9 +49,10 @@ def reuse():
     with ExitStack() as stack:
 
         def start(recorded):
-            if recorded.folder not in debuggers:
-                debuggers[recorded.folder] = stack.enter_context(Debugger.open(recorded.folder))
-            debugger = debuggers[recorded.folder]
+            run = load_manifest(recorded.folder).id
+            if run not in debuggers:
+                debuggers[run] = stack.enter_context(Debugger.open(recorded.folder))
+            debugger = debuggers[run]
             debugger.clear_interrupt()
             debugger.stop_sources.clear()
             for breakpoint in debugger.breakpoints:

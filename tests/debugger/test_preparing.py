@@ -2,14 +2,13 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 from backslice import commands
 from backslice.session import Debugger
 
 from tests.support import compile_source, record
-from tests.support.processes import descendants, is_alive
+from tests.support.processes import children, is_alive, name_of, wait_until
 
 pytestmark = pytest.mark.full
 SOURCE = """
@@ -31,14 +30,20 @@ def run():
 
 
 def gdbs():
-    return {p for p in descendants(os.getpid()) if Path(f"/proc/{p}/comm").read_text() == "gdb\n"}
+    """Not their own children, which have the same name until they run another program."""
+    return {pid for pid in children(os.getpid()) if name_of(pid) == "gdb"}
+
+
+def two_more_gdbs(before):
+    wait_until(lambda: len(gdbs() - before) >= 2)
+    return gdbs() - before
 
 
 def test_gdb_starts_during_a_long_motion_and_is_replaced_if_it_dies(run):
     before = gdbs()
     with Debugger.open(run.folder) as debugger:
         debugger.goto_end()
-        early = gdbs() - before
+        early = two_more_gdbs(before)
         assert len(early) == 2
         for pid in early:
             os.kill(pid, signal.SIGKILL)
@@ -50,7 +55,7 @@ def test_a_gdb_that_was_never_asked_ends_with_the_session(run):
     before = gdbs()
     with Debugger.open(run.folder) as debugger:
         debugger.goto_end()
-        early = gdbs() - before
+        early = two_more_gdbs(before)
     assert early
     assert not any(map(is_alive, early))
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from pathlib import Path
 
 import pytest
 from backslice.errors import BacksliceError
@@ -10,7 +9,7 @@ from backslice.session import Cause, Debugger, Feature, Listener
 
 from tests.debugger.sessions import Heard
 from tests.support import compile_program
-from tests.support.processes import descendants
+from tests.support.processes import descendants, name_of, signal_all
 
 
 def test_a_live_program_runs_only_as_far_as_the_cursor(debug_live):
@@ -71,10 +70,9 @@ def test_the_session_survives_the_death_of_its_processes(debug, is_gdb):
     session = debug(compile_program("debugger/calls.c"))
     clock = session.stop("break {unwind}", "continue").clock
     ours = set(descendants(os.getpid())) - others
-    victims = [p for p in ours if (Path(f"/proc/{p}/comm").read_text() == "gdb\n") == is_gdb]
+    victims = [p for p in ours if (name_of(p) == "gdb") == is_gdb]
     assert victims
-    for victim in victims:
-        os.kill(victim, signal.SIGKILL)
+    signal_all(victims, signal.SIGKILL)
     assert session.text("print n") == "n = 2"
     assert session.debugger.clock == clock
     session.run("continue", "delete", "reverse-next")

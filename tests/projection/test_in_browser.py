@@ -205,8 +205,9 @@ int main(int argc, char **argv) {{ crash(argv[argc - 1]); }}
     assert page.locator("img, i, b:text-is('bold')").count() == 0
 
     # Were an element to get in after all, the policy would not let it run.
-    page.evaluate("""() => document.body.append(
-        Object.assign(document.createElement("script"), {textContent: "window.ran = true"}))""")
+    with page.expect_console_message():
+        page.evaluate("""() => document.body.append(
+            Object.assign(document.createElement("script"), {textContent: "window.ran = true"}))""")
     assert page.evaluate("window.ran") is None
     assert "Content Security Policy" in visit.problems.pop().text
 

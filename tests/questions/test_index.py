@@ -1,7 +1,7 @@
 """The index of a long run gives the answers that a whole replay would, and is only a cache."""
 
 import json
-import os
+import random
 import shutil
 
 import pytest
@@ -83,7 +83,7 @@ def test_a_missing_or_damaged_index_is_rebuilt(debugger, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("damage", [b"", b"BSLI", os.urandom(4096)], ids=len)
+@pytest.mark.parametrize("damage", [b"", b"BSLI", random.Random(0).randbytes(4096)], ids=len)
 def test_damage_to_an_open_index_is_survived(indexed, tmp_path, damage):
     folder = shutil.copytree(indexed, tmp_path / "copy")
     with Debugger.open(folder) as debugger:

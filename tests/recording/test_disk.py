@@ -103,7 +103,7 @@ def test_a_killed_session_leaves_no_temporary_folder(tmp_path, number):
         wait_until(lambda: any(branches.glob("*/1/manifest.json")))
         assert any(temporary.iterdir())
         os.killpg(session.pid, number)
-    wait_until(lambda: not any(temporary.iterdir()) and not any(branches.iterdir()), 20)
+    wait_until(lambda: not any(temporary.iterdir()) and not any(branches.iterdir()))
 
 
 def test_only_abandoned_scratch_folders_are_swept(tmp_path):

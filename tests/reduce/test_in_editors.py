@@ -1,11 +1,14 @@
 """Inputs, minimising and shorter recordings as the debug adapter's requests."""
 
+import signal
+
 import pytest
 from backslice.format.recording import Recording
 
 from tests.reduce.test_inputs import DOCUMENT
 from tests.support import compile_program, record, services
 from tests.support.dap_client import DapClient, Refused
+from tests.support.processes import descendants, signal_all
 
 pytestmark = pytest.mark.full
 
@@ -44,13 +47,23 @@ def test_shorter_recordings_are_written_and_the_cursor_stays(editor, tmp_path):
     number, length = ending_of(folder)
     editor.start({"recording": str(folder), "startAt": "end"})
     editor.command("slice")
-    for name, argument in (
-        ("fast-forward", "-o 'far shorter'"),
-        ("cut", "--from requests.h:16#990 -o region"),
-        ("cut", "--slice -o sliced"),
+
+    # Only slow work shows its progress, so the replays are held until it does.
+    helpers = descendants(editor.process.pid)
+    signal_all(helpers, signal.SIGSTOP)
+    slow = editor.send("backslice/fast-forward", argument="-o 'far shorter'")
+    editor.wait(
+        lambda: "fast-forward" in [each["title"] for each in editor.events("progressStart")],
+        "its progress",
+    )
+    signal_all(helpers, signal.SIGCONT)
+
+    for answer in (
+        editor.result(slow),
+        editor.command("cut", "--from requests.h:16#990 -o region"),
+        editor.command("cut", "--slice -o sliced"),
     ):
-        data = editor.command(name, argument)["data"]
+        data = answer["data"]
         assert data["instructions_after"] < data["instructions_before"] == length
         assert ending_of(tmp_path / data["recording"]) == (number, data["instructions_after"])
-    assert "fast-forward" in [each["title"] for each in editor.events("progressStart")]
     assert editor.evaluate("served") == "1000"

@@ -20,7 +20,7 @@ from backslice.replay.timeline.timeline import Timeline
 
 from tests.replay.checks import symbol_span
 from tests.support import backslice, compile_program, compile_source, record, script
-from tests.support.processes import descendants, is_alive, wait_until
+from tests.support.processes import descendants, is_alive, signal_all, wait_until
 
 
 @pytest.fixture
@@ -181,9 +181,7 @@ def test_killed_replay_processes_are_replaced_at_the_same_cursor(eventful):
         before = timeline.registers(), timeline.read_memory(*data)
         replays = set(descendants(os.getpid())) - others
         assert replays
-        for pid in replays:
-            if is_alive(pid):
-                os.kill(pid, signal.SIGKILL)
+        signal_all(replays, signal.SIGKILL)
         wait_until(lambda: not any(map(is_alive, replays)))
 
         assert (timeline.registers(), timeline.read_memory(*data)) == before

@@ -65,4 +65,4 @@ def test_the_first_process_of_a_namespace_is_spared_but_crashes_and_can_be_ended
         pytest.skip("This system allows no user namespaces.")
     assert record(program).stdout == native.stdout == b"spared as 1\nended by 11\n"
     command = ["record", "-o", "run", "--linger", "0.1", "--", program.path, "stay"]
-    assert "was killed" in backslice(*command, cwd=tmp_path, timeout=30).stderr
+    assert "was killed" in backslice(*command, cwd=tmp_path).stderr

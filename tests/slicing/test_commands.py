@@ -14,9 +14,11 @@ TOTAL = {"end", "read", "add", "start", "loop", "fee", "fee_entry", "rate"}
 
 
 @pytest.fixture
-def run(debugger, ledger):
-    """Runs a command at the program's last line, with no slices and no regions."""
+def run(debugger, ledger, workspace):
+    """Runs a command at the program's last line, with no slices, regions or findings."""
     execute(debugger, "sdelete all")
+    for path in stored_paths(workspace):
+        path.unlink()
     execute(debugger, "record clear")
     debugger.goto_location(ledger.location("end"))
     return lambda line: execute(debugger, line).data

@@ -5,7 +5,7 @@ import subprocess
 
 import platformdirs
 
-from tests.support.cache import digest, filled_once
+from tests.support.cache import digest, filled_once, locked
 
 _CACHE = platformdirs.user_cache_path("backslice-tests") / "conda"
 _CLIENTS = ("micromamba", "mamba", "conda")
@@ -19,7 +19,8 @@ def prefix(package):
         assert client, f"This test needs conda-forge's {package}: install micromamba."
         command = [client, "create", "-q", "-y", "-p", folder / "prefix"]
         command += ["--override-channels", "-c", "conda-forge", package]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        with locked(_CACHE / "client"):  # All prefixes are unpacked through one folder.
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
 
     name = package.partition("=")[0]

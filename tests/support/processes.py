@@ -1,6 +1,8 @@
-"""Looks at the processes that a test has started."""
+"""Looks at the processes that a test has started. Any of them may end while it is looked at."""
 
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -22,6 +24,24 @@ def is_alive(pid):
     return bool(status) and status[0] != "Z"
 
 
+def children(pid):
+    return [each for each in descendants(pid) if status_fields(each)[1:2] == [str(pid)]]
+
+
+def name_of(pid):
+    return _read(pid, "comm").decode().strip()
+
+
+def command_line(pid):
+    return os.fsdecode(_read(pid, "cmdline")).split("\0")
+
+
+def signal_all(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -31,7 +51,11 @@ def wait_until(condition, seconds=60):
 
 def status_fields(pid):
     """The fields of /proc/PID/stat after the name: the state, the parent and so on."""
+    return _read(pid, "stat").rpartition(b")")[2].decode().split()
+
+
+def _read(pid, name):
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].decode().split()
+        return Path(f"/proc/{pid}/{name}").read_bytes()
     except OSError:
-        return []
+        return b""
