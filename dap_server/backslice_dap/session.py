@@ -38,7 +38,9 @@ class Session(Listener):
         self._on_breakpoint_change = on_breakpoint_change
         self._resources = ExitStack()
         self._live: LiveProgram | None = None
-        self._furthest_stop = 0
+        self._shown: set[tuple[str, int]] = set()
+        """The recording and the clock of each write that the cursor had passed by its last stop."""
+        self._passed: set[tuple[str, int]] = set()
         self.recorded_output = RecordedOutput(connection)
         self.watchable: dict[str, Watched] = {}
         """By `dataId`."""
@@ -101,20 +103,22 @@ class Session(Listener):
         self.message(text)
 
     def output(self, output: Output) -> None:
-        # A live program may be ahead of the cursor, and has shown that output by itself.
-        if not (self._is_in_live_run and output.clock > self._furthest_stop):
+        """Each write is shown once, since a console cannot take it back when the cursor does."""
+        manifest = self.debugger.recording.manifest
+        parent = manifest.parent
+        origin = parent.id if parent and output.clock <= parent.clock else manifest.id
+        original = self.debugger.original.timeline.recording.manifest
+        is_live = self._live is not None and origin == original.id
+        if not is_live and (origin, output.clock) not in self._shown:  # A live one shows its own.
+            self._passed.add((origin, output.clock))
             self.recorded_output.add(output)
 
     def note_stop(self) -> None:
-        if self._is_in_live_run:
-            self._furthest_stop = max(self._furthest_stop, self.debugger.clock)
+        self._shown |= self._passed
+        self._passed.clear()
 
     def breakpoint_changed(self, breakpoint: Breakpoint) -> None:
         self._on_breakpoint_change()
-
-    @property
-    def _is_in_live_run(self) -> bool:
-        return self._live is not None and self.debugger.branch_state is self.debugger.original
 
     def _announce_branch(self, node: Node) -> None:
         body = {"id": node.id, "title": node.title, "status": Branch.of(self.debugger, node).status}

@@ -97,7 +97,7 @@ def test_output_is_not_repeated_where_the_program_ran_ahead_of_the_cursor(client
     client.command("goto", program.location("write"))
     client.stop()
     client.move("continue")
-    assert client.output("stdout") == "once\nonce\n"
+    assert client.output("stdout") == "once\n"
 
 
 @pytest.mark.full

@@ -91,16 +91,16 @@ def test_exception_info_tells_of_the_signal(tour):
     assert "0x0" in info["description"]
 
 
-def test_recorded_output_appears_as_the_cursor_passes_it(tour):
-    tour.go("begin")
-    before = len(tour.output("stdout", "stderr"))
-    tour.move("next")
-    assert tour.output("stdout", "stderr")[before:] == "begin\n"
-    tour.move("stepBack")
-    assert tour.output("stdout", "stderr")[before:] == "begin\n"
-    tour.move("continue")
-    assert tour.output("stdout", "stderr")[before:] == "begin\nbegin\ntotal 55\ndone\n"
-    assert tour.output("stderr").endswith("done\n")
+def test_recorded_output_appears_when_the_cursor_first_passes_it(client, program, crash):
+    client.start({"recording": str(crash.folder), "stopOnEntry": True})
+    client.command("goto", program.location("begin"))
+    client.stop()
+    assert client.output("stdout") == ""
+    client.move("next")
+    assert client.output("stdout") == "begin\n"
+    client.move("stepBack")
+    client.move("continue")
+    assert client.output("stdout", "stderr") == "begin\ntotal 55\ndone\n"
 
 
 @pytest.mark.full

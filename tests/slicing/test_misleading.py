@@ -106,3 +106,19 @@ def test_a_register_that_is_restored_before_a_call_adds_no_line(workspace, tmp_p
     """As when a library's tail call goes through the loader."""
     for ask in asking(compile_source(RESTORED_EARLY), tmp_path):
         assert ask.lines("slice $rbx --kind value", "use") == [ask.line("use"), ask.line("set")]
+
+
+@pytest.mark.full
+def test_hops_through_casts_and_temporaries_have_names(workspace, tmp_path):
+    for ask in asking(compile_program("slicing/casts.cc"), tmp_path):
+        names = {hop["line"]: hop["variable"] for hop in ask("why listed", "end")["chain"]}
+        assert not [each for each in names.values() if "0x" in each]
+        expected = {
+            "deref": "*(int *)raw",
+            "element": "((Node *)raw)[1].value",
+            "member": "((Node *)raw + 2)->value",
+            "offset": "*(int *)(bytes + 8)",
+            "static": "static_cast<Node *>(raw)->value",
+            "call": "node_of(bytes + 16)->value",
+        }
+        assert {mark: names[ask.line(mark)] for mark in expected} == expected

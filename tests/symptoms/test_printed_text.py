@@ -5,6 +5,7 @@ import json
 
 import pytest
 from backslice.errors import BacksliceError
+from backslice.findings import store
 
 from tests.support import backslice, compile_program
 from tests.symptoms.asking import asking
@@ -177,3 +178,34 @@ def test_the_console_goes_to_the_line_that_a_fortified_printf_is_inlined_in(tmp_
         for command in ("find 21", "printed 1"):
             run.data(command)
             assert run.debugger.frame.place.line == program.line("print")
+
+
+REASONS = {
+    "No such file": "missing",
+    "Bad file descriptor": "closed",
+    "Not a directory": "file",
+    "File exists": "exists",
+    "Is a directory": "folder",
+    "Numerical result": "range",
+    "Invalid argument": "invalid",
+    "No space": "assigned",
+    "Illegal seek": "first",
+}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("flags", [("-O0",), ("-O2", "-static")], ids="".join)
+def test_a_reason_leads_to_the_call_that_failed(flags, workspace, tmp_path):
+    program = compile_program("symptoms/reasons.c", flags=flags)
+    with asking(program, "label", folder=tmp_path) as asker:
+        origins = {text: asker.origins(f"--printed '{text}'") for text in REASONS}
+        assert origins == {text: [mark] for text, mark in REASONS.items()}
+        assert "system call `close`" in asker.text("why --printed 'Bad file'")
+        assert "closed" in asker.sliced("--printed 'Bad file'")
+        whole = asker.data("why --printed '42 percent: Not a directory'")
+        uses = [each["chain"][0]["value"] for each in (whole, *whole["others"])]
+        assert uses == ["20 (ENOTDIR)", "42"]
+        shown = [store.load(each) for each in store.stored_paths(workspace)]
+        shown = [each for each in shown if each.run == asker.debugger.run]
+        [mark] = (m for each in shown for m in each.marks if m.chains)
+        assert [each.hops[0].value for each in mark.chains] == uses

@@ -7,7 +7,7 @@ from backslice.analyses.slicing.answers import Chain, Criterion, End
 from backslice.commands import CommandLine, Group, Result, Row, Status, command
 from backslice.commands.common.features import slices_of
 from backslice.commands.common.questions import Question
-from backslice.commands.views.slice_findings import show_chain
+from backslice.commands.views.slice_findings import show_chains
 from backslice.commands.views.slice_records import ValueChain, value_chain
 from backslice.commands.views.slice_text import chain_rows
 from backslice.commands.views.symptoms import FailureRecord
@@ -51,8 +51,10 @@ def why(debugger: Debugger, question: Question) -> Result[Answer]:
         rows += [*[""] * (len(chains) > 1), *chain_rows(debugger, chains[-1])]
         if chains[-1].end is End.CANCELLED:
             break
-    show_chain(
-        debugger, wording.exact_subject(symptom.criterion if symptom else values[0]), chains[0]
+    if symptom and len(symptom.values) > len(values):
+        rows.append("More values are involved: `slice` follows them all.")
+    show_chains(
+        debugger, wording.exact_subject(symptom.criterion if symptom else values[0]), chains
     )
     first, *others = map(value_chain, chains)
     answer = Answer(

@@ -32,5 +32,12 @@ int main(int argc, char **argv)
     puts(strerror_r(errno, room, sizeof room));
     errno = ENOSPC; /* @assigned */
     perror(NULL);
-    return 0;
+    int ends[2];
+    pipe(ends);
+    lseek(ends[0], 0, SEEK_SET); /* @first */
+    const char *volatile kept = strerror(errno);
+    lseek(ends[1], 0, SEEK_SET);
+    const char *volatile unused = strerror(errno);
+    printf("kept: %s\n", kept);
+    return !unused;
 }

@@ -117,7 +117,9 @@ class Rows {
     const marks = await this.server.marks(this.finding, start, PAGE);
     const [first] = marks;
     if (first && this.finding.kind === "chain" && this.finding.marks === 1) {
-      return this.hops(first.chains[0]?.hops ?? []);
+      return first.chains.length > 1
+        ? this.details(first).map((row) => ({ ...row, isOpen: true }))
+        : this.hops(first.chains[0]?.hops ?? []);
     }
     const rows = marks.map((mark, index): Row =>
       mark.code === "suspect" ? this.suspect(mark) : this.mark(mark, start + index),

@@ -4,8 +4,12 @@ import struct
 from dataclasses import replace
 
 from backslice.analyses.slicing.answers import Chain, Criterion, End, Hop, Storage
-from backslice.analyses.slicing.naming import Name, Namer, show_bytes
-from backslice.analyses.slicing.source_text import argument_text, assigned_text
+from backslice.analyses.slicing.naming import TEMPORARY, Name, Namer, show_bytes
+from backslice.analyses.slicing.source_text import (
+    argument_text,
+    assigned_text,
+    assigned_through_cast,
+)
 from backslice.analyses.slicing.strings import LONGEST_SHOWN, quoted, string_around
 from backslice.analyses.slicing.walk import read_storage
 from backslice.replay.timeline.timeline import Timeline
@@ -36,7 +40,9 @@ def with_names(timeline: Timeline, namer: Namer, criterion: Criterion, chain: Ch
     if not criterion.text or criterion.control:
         name = namer.operand(use, use.clock, sources[0], original)
         hops[0] = replace(
-            hops[0], variable=name.variable or _role(use), value=name.value or hops[0].value
+            hops[0],
+            variable=name.variable or namer.role(use.clock, use.thread, use.storage),
+            value=name.value or hops[0].value,
         )
     naming = _HopNamer(timeline, namer, criterion.is_text, original, hops[0].value)
     for hop, source in zip(writes, sources[1:], strict=True):
@@ -65,6 +71,9 @@ class _HopNamer:
         if not name.variable and not storage.in_register and written == hop.clock:
             # The write may have changed what its own left side means, as in `*p++ = x`.
             name = replace(namer.name(written, hop.thread, hop.place, storage), value=None)
+        if (not name.variable or name.is_narrow) and not storage.in_register and not self._is_text:
+            target = assigned_through_cast(namer.text_of(hop.place))
+            name = Name(target, None) if target and namer.is_assignment(hop) else name
         if name.is_private:  # The object is only half updated, so its own value would be garbage.
             name = Name(f"(in {name.variable})", None)
         if not name.variable and hop.place:
@@ -79,11 +88,9 @@ class _HopNamer:
             self._data, self._value = data, name.value
         is_same = self._data and data.startswith(self._data) and not reader.computes
         value = name.value or (self._value if is_same else None) or self._untyped(storage, data)
-        return replace(
-            hop,
-            variable=name.variable or ("" if storage.in_register else str(storage)),
-            value=value,
-        )
+        if not name.variable and not storage.in_register:
+            name = Name(namer.role(written, hop.thread, storage), None)
+        return replace(hop, variable=name.variable, value=value)
 
     def _unnamed(self, hop: Hop, reader: Hop, source: Storage | None, data: bytes) -> Name:
         """A value on its way, in a register or on the stack."""
@@ -109,7 +116,7 @@ class _HopNamer:
         target = assigned_text(text) if is_result else None
         if target and namer.may_hold(reader, target, data):
             return Name(target, None)
-        return Name(namer.address_of(hop, data) or _role(hop), None)
+        return Name(namer.address_of(hop, data) or TEMPORARY, None)
 
     def _untyped(self, storage: Storage, data: bytes) -> str | None:
         if self._is_text:
@@ -117,8 +124,3 @@ class _HopNamer:
         if str(storage).startswith("$xmm") and len(data) in (4, 8):
             return f"{struct.unpack('<f' if len(data) == 4 else '<d', data)[0]:g}"
         return show_bytes(data, storage)
-
-
-def _role(hop: Hop) -> str:
-    """For a value that the source has no name for."""
-    return "(temporary)" if hop.storage and hop.storage.in_register else str(hop.storage)

@@ -7,6 +7,9 @@ _NOISE = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|/\*.*?\*/|//.*|/\*.*
 _NAME = re.compile(r"(?<![\w$.])(?<!->)(?<!::)[A-Za-z_$][\w$]*(?:::\w+)*")
 _MEMBER = re.compile(r"\s*(?:\.|->)\s*[A-Za-z_]\w*")
 _DEREFERENCE = re.compile(r"(?:^|[^\w\s)\]]|\breturn)\s*\*\s*$")
+_OPERAND = re.compile(r"(?<![\w$.>:)\]])[*(A-Za-z_]")
+_PREFIXES = re.compile(r"(?:\*\s*|&\s*|\([\w\s:<>,]+\*[\s*]*\)\s*)*")
+_ROOT = re.compile(r"\w+_cast\s*<[^()]*>|[A-Za-z_][\w:]*|(?=\()")
 _KEYWORDS = frozenset(
     """auto bool break case catch char class const continue default delete do double else enum
     extern false float for goto if inline int long new nullptr register return short signed sizeof
@@ -20,6 +23,35 @@ def lvalues(text: str) -> list[str]:
     code = _NOISE.sub("0", text[:2000])
     found = (each for name in _NAME.finditer(code) for each in _paths(code, name))
     return list(dict.fromkeys(found))[:_MOST]
+
+
+def cast_lvalues(text: str) -> list[str]:
+    """Those that start from a cast or a call, such as `*(int *)p` and `((Node *)p)->next`."""
+    code = _NOISE.sub("0", text[:2000])
+    found = (
+        code[start.start() : end]
+        for start in _OPERAND.finditer(code)
+        for end in _ends(code, start.start())
+    )
+    return list(dict.fromkeys(each for each in found if "(" in each))[:_MOST]
+
+
+def _ends(code: str, start: int) -> Iterator[int]:
+    """Of the lvalues that begin at `start`."""
+    prefix = _PREFIXES.match(code, start)
+    root = prefix and _ROOT.match(code, prefix.end())
+    end, ends = root.end() if root else start, []
+    while root:
+        member = _MEMBER.match(code, end)
+        if following := member.end() if member else _after_group(code, end, "[]"):
+            ends.append(following)
+        elif not (following := _after_group(code, end, "()")):
+            break
+        end = following
+    if code[start] == "*":
+        yield end
+    elif prefix and not prefix[0]:
+        yield from ends
 
 
 def outermost(text: str) -> list[str]:
@@ -40,7 +72,7 @@ def _paths(code: str, name: re.Match[str]) -> Iterator[str]:
         path = code[name.start() : end]
         yield path
         member = _MEMBER.match(code, end)
-        following = member.end() if member else _after_index(code, end)
+        following = member.end() if member else _after_group(code, end, "[]")
         if following is None:
             if _DEREFERENCE.search(code, 0, name.start()):
                 yield f"*{path}"
@@ -48,12 +80,12 @@ def _paths(code: str, name: re.Match[str]) -> Iterator[str]:
         end = following
 
 
-def _after_index(code: str, start: int) -> int | None:
-    if not code[start:].lstrip().startswith("["):
+def _after_group(code: str, start: int, brackets: str) -> int | None:
+    if not code[start:].lstrip().startswith(brackets[0]):
         return None
     depth = 0
     for index in range(start, len(code)):
-        depth += {"[": 1, "]": -1}.get(code[index], 0)
-        if depth == 0 and code[index] == "]":
+        depth += (code[index] == brackets[0]) - (code[index] == brackets[1])
+        if depth == 0 and code[index] == brackets[1]:
             return index + 1
     return None

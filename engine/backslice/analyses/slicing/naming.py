@@ -7,22 +7,28 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Context
 from fractions import Fraction
+from itertools import islice
 
 from backslice.analyses.slicing.answers import Edge, Hop, Storage
 from backslice.analyses.slicing.locating import locate_variable
-from backslice.analyses.slicing.lvalues import lvalues
+from backslice.analyses.slicing.lvalues import cast_lvalues, lvalues
 from backslice.analyses.slicing.strings import LONGEST_SHOWN
+from backslice.analyses.slicing.uninitialised import is_on_stack
 from backslice.analyses.slicing.walk import read_storage
 from backslice.model import ThreadId, Time
 from backslice.replay.timeline.timeline import Timeline
-from backslice.session.cursor import seek
-from backslice.session.own_frames import own_frame
+from backslice.session.cursor import seek, walk_stack
+from backslice.session.own_frames import is_own, own_frame
 from backslice.session.statements import source_lines
-from backslice.symbols.descriptions import Frame, Place, Value
+from backslice.symbols.descriptions import Frame, FrameKind, Place, Value
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.symbols import Symbols
 from backslice.terminal import printable_line
 
+TEMPORARY = "(temporary)"
+
+_ERRNO_SIZE = 4
+_DEEPEST = 64
 _POINTER_REACH = 1 << 16
 _MAX_DEPTH = 8
 _LONGEST_STATEMENT = 8
@@ -38,6 +44,8 @@ class Name:
     """The bytes are only a part of a standard library's object, which has no name for them."""
     text_at: tuple[int, int] | None = None
     """The address and the greatest length of the string that the bytes are a part of."""
+    is_narrow: bool = False
+    """The variable is only the first of the bytes."""
 
 
 def is_text(value: Value) -> bool:
@@ -99,12 +107,44 @@ class Namer:
         seek(self._timeline, Time(min(clock, self._timeline.recording.end)))
         try:
             frame = place and self._frame(thread, place)
-            found = frame and self._name_in(frame, lvalues(self.text_of(place)), storage)
+            found = frame and self._name_in(frame, self._lvalues(place), storage)
             if frame and found and as_text:
                 found = self._whole_text(frame, found)
         except EvaluationError:
             found = None
         return found or Name("", None)
+
+    def _lvalues(self, place: Place | None) -> list[str]:
+        text = self.text_of(place)
+        return [*lvalues(text), *cast_lvalues(text)]
+
+    def role(self, clock: Time, thread: ThreadId, storage: Storage) -> str:
+        """For bytes that their line has no name for: a caller's variable, or what they serve as."""
+        seek(self._timeline, clock)
+        if not storage.in_register and not is_on_stack(self._timeline, thread, storage.start):
+            return str(storage)
+        frames = () if storage.in_register else islice(walk_stack(self._symbols, thread), _DEEPEST)
+        with suppress(EvaluationError):
+            for frame in frames:
+                if frame.cfa and storage.start < frame.cfa and is_own(self._symbols, frame):
+                    if holders := self._variables_holding(frame, storage):
+                        name = self._narrow(frame, holders[0], storage).variable
+                        return f"{frame.function}::{name}"
+                    if frame.kind is not FrameKind.INLINED:
+                        break
+        return TEMPORARY
+
+    def is_assignment(self, hop: Hop) -> bool:
+        """Whether the line's own instruction made the hop's write, to beyond its own frame."""
+        assert hop.written is not None and hop.storage is not None
+        seek(self._timeline, hop.written)
+        frame, start = self._symbols.frame(hop.thread), hop.storage.start
+        is_local = is_on_stack(self._timeline, hop.thread, start) and start < (frame.cfa or 0)
+        return frame.place == hop.place and not is_local
+
+    def _variables_holding(self, frame: Frame, storage: Storage) -> list[Value]:
+        variables = [*self._symbols.arguments(frame), *self._symbols.locals(frame)]
+        return [each for each in variables if _holds(each, storage)]
 
     def _whole_text(self, frame: Frame, character: Name) -> Name:
         element = re.fullmatch(r"(.*)\[\d+\]|\*(.*)", character.variable)
@@ -119,7 +159,7 @@ class Namer:
     def operand(self, hop: Hop, clock: Time, source: Storage | None, data: bytes) -> Name:
         """What the hop's line calls the value `data`, which it has taken from `source`."""
         number = int.from_bytes(data, "little")
-        values = self._values_at(hop, clock, lvalues(self.text_of(hop.place)))
+        values = self._values_at(hop, clock, self._lvalues(hop.place))
         equal = [
             each
             for each in values
@@ -193,9 +233,11 @@ class Namer:
             return self._in_register(frame, expressions, storage)
         values = list(self._values(frame, expressions))
         holders = [each for each in values if _holds(each, storage)]
-        if not holders:
-            variables = [*self._symbols.arguments(frame), *self._symbols.locals(frame)]
-            holders = [each for each in variables if _holds(each, storage)]
+        holders = holders or self._variables_holding(frame, storage)
+        if not holders and storage.size == _ERRNO_SIZE:
+            for error in self._values(frame, ["errno"]):
+                if _holds(error, storage):
+                    return Name("errno", error.text)
         if not holders:
             holders = list(self._pointed_at(frame, values, storage))
         if holders:
@@ -248,7 +290,8 @@ class Namer:
                 break  # Only a cast of its address names that part.
             value = inner[0]
         name = re.sub(r"^\(\*([\w.>-]+)\)\.", r"\1->", value.expression or value.name)
-        return Name(name, value.text, value.size > storage.size and "std::" in value.type)
+        is_private = value.size > storage.size and "std::" in value.type
+        return Name(name, value.text, is_private, is_narrow=value.size < storage.size)
 
 
 def _holds(value: Value, storage: Storage) -> bool:

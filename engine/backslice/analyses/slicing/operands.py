@@ -93,6 +93,12 @@ def divisor(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
     return operands.values()[:1] if operands.accesses else in_register
 
 
+def negated(timeline: Timeline, thread: ThreadId) -> tuple[Storage, ...]:
+    """By the instruction at the cursor. Empty unless that is a negation."""
+    operands = _Operands(timeline, thread)
+    return operands.values() if operands.instruction.mnemonic == Mnemonic.NEG else ()
+
+
 def index_scale(timeline: Timeline, thread: ThreadId) -> int | None:
     """None unless the instruction at the cursor makes one access, with an index."""
     accesses = _Operands(timeline, thread).accesses

@@ -2,10 +2,12 @@
 
 import re
 
-from backslice.analyses.slicing.lvalues import lvalues
+from backslice.analyses.slicing.lvalues import cast_lvalues, lvalues
 
 _TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|/\*.*?\*/|.""", re.DOTALL)
 _ASSIGNMENT = re.compile(r"([\w.>\[\]-]*[\w\]])\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)")
+_EQUALS = re.compile(r"(?<![=!<>])(?:[-+*/%&|^]|<<|>>)?=(?!=)")
+_MOVING = re.compile(r"\*\s*(?:\([\w\s*]+\)\s*)?[\w.>-]+?(?:\+\+|--)")
 _LONGEST = 60
 
 
@@ -32,6 +34,14 @@ def assigned_text(line: str) -> str | None:
     """The left side of the line's assignment. None unless it has exactly one."""
     found = _ASSIGNMENT.findall(line)
     return found[0] if len(found) == 1 and found[0] in lvalues(line) else None
+
+
+def assigned_through_cast(line: str) -> str | None:
+    """Likewise, if it starts from a cast or a call, or moves a pointer on as `*p++` does."""
+    left, *rights = _EQUALS.split(line.partition("//")[0].partition("/*")[0])
+    left = left.rstrip()
+    found = [each for each in (*cast_lvalues(left), *_MOVING.findall(left)) if left.endswith(each)]
+    return max(found, key=len) if found and len(rights) == 1 else None
 
 
 def only_assigns(line: str, expression: str) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from backslice.analyses.slicing import chains
 from backslice.analyses.slicing.answers import Chain, Criterion, End
+from backslice.analyses.slicing.operands import negated
 from backslice.analyses.slicing.slicer import HopsSoFar, Slicer
 from backslice.analyses.slicing.uninitialised import cut_at_uninitialised, is_on_stack
 from backslice.analyses.slicing.walk import read_storage
@@ -12,6 +14,7 @@ from backslice.errors import Cancelled
 from backslice.model import Range, Time
 from backslice.session import Debugger
 from backslice.session.cursor import excursion, seek
+from backslice.session.own_frames import own_scope
 from backslice.symbols.descriptions import Place
 
 _MOST_SUMS = 8
@@ -48,6 +51,7 @@ def follow(
             if any(hop.place in sums for hop in rest.hops[1:]):  # A loop moves the pointer on.
                 break
             chain = chains.joined(chain, rest)
+        chain = _with_failed_call(debugger, chain)
         if not criterion.target:
             chain = cut_at_uninitialised(debugger.timeline, debugger.symbols, chain)
         if chain.operands and not regions:
@@ -69,6 +73,23 @@ def _base_of_sum(debugger: Debugger, chain: Chain) -> Criterion | None:
     pointers = list(filter(is_pointer, chain.operands))
     result = Criterion(Time(last.written + 1), last.thread, (last.storage,))
     return pointers[0] if len(pointers) == 1 and is_pointer(result) else None
+
+
+def _with_failed_call(debugger: Debugger, chain: Chain) -> Chain:
+    """The C library makes `errno` by negating what a system call has just returned."""
+    timeline, clock = debugger.timeline, chain.ended_at
+    if chain.end is not End.COMPUTED or clock is None:
+        return chain
+    seek(timeline, clock)
+    thread = timeline.current_thread
+    if not (storage := negated(timeline, thread)):
+        return chain
+    near = Range(max(clock - _NEAR, debugger.recording.start), clock + 1)
+    result = Criterion(clock, thread, storage)
+    rest = debugger.state(Slicer.of).chain(result, named=False, regions=[near])
+    if rest.end is not End.INPUT or own_scope(debugger.symbols.code, [timeline.registers().pc]):
+        return chain
+    return replace(chain, end=End.INPUT, detail=f"an error {rest.detail}")
 
 
 def _with_uninitialised_operand(debugger: Debugger, chain: Chain) -> Chain:

@@ -55,7 +55,7 @@ def _in_call(
     if call is None:
         return None
     argument = inserted_number(call)
-    if (name := call.match(FAMILY)) and (printing := printing_of(debugger.timeline, call)):
+    if (name := call.match(FAMILY)) and (printing := printing_of(debugger, call)):
         pieces = [each for each in printing.pieces if each.argument and each.text is None]
         offset = stored.start - call.argument(0) if stored else -1
         if name["target"] in ("s", "sn") and 0 <= offset < len(printing.data):

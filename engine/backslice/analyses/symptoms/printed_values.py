@@ -13,6 +13,7 @@ from backslice.analyses.symptoms.formatters import inserted_number, number_behin
 from backslice.analyses.symptoms.print_calls import Handover, PrintCalls
 from backslice.analyses.symptoms.printed_text import quoted
 from backslice.analyses.symptoms.printf_formats import FAMILY, Piece, Printing, printing_of
+from backslice.analyses.symptoms.reasons import error_behind, reasons_at
 from backslice.analyses.symptoms.stream_buffers import position_within
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.errors import BacksliceError, Cancelled
@@ -55,9 +56,13 @@ class PrintedValues:
         self._span = span
         self._handovers = dict(self._calls.handovers(number, range(*span)))
         self._blame = _Blame()
+        self._edges: set[int] = set()
+        """Where the bytes that are asked about may begin or end in the middle of a call."""
 
     def symptom(self, kind: SymptomKind, message: str, subject: str) -> Symptom:
-        groups = list(self._by_call())
+        rest = self._without_reasons()
+        self._edges = {edge for span in rest for edge in span}
+        groups = [each for span in rest for each in self._by_call(span)]
         own = self._calls.caller(self._handovers[self._span.end - 1])
         if own.place is None:
             raise BacksliceError(
@@ -91,19 +96,34 @@ class PrintedValues:
             decision=decision,
         )
 
-    def _by_call(self) -> Iterator[tuple[LibraryCall | None, Range]]:
+    def _without_reasons(self) -> list[Range]:
+        """Blames error numbers for their texts, and gives what is left of the span, last first."""
+        rest, end = [], self._span.end
+        for number, span in reasons_at(self._stream, self._span):
+            start = max(span.start, self._span.start)
+            at = self._handovers[start]
+            byte = Criterion(at.ready, at.thread, (Storage.memory(at.address or 0, 1),))
+            if at.address and (value := error_behind(self._debugger, byte, number)):
+                self._blame.values.append(value)
+                rest.append(Range(span.end, end))
+                end = start
+        rest.append(Range(self._span.start, end))
+        has_reasons, text = bool(self._blame.values), self._stream.text
+        return [each for each in rest if not has_reasons or text[slice(*each)].strip(b": \r\n")]
+
+    def _by_call(self, span: Range) -> Iterator[tuple[LibraryCall | None, Range]]:
         """The bytes that each call printed, the last call first."""
-        end = self._span.end
+        end = span.end
         for _ in range(_MOST_CALLS):
             last, start = self._handovers[end - 1], end - 1
             seek(self._timeline, last.clock)
             call = go_to_library_call(self._timeline, self._debugger.symbols, last.thread)
-            while (before := self._handovers.get(start - 1)) and _go_together(before, last, call):
+            while start > span.start and _go_together(self._handovers[start - 1], last, call):
                 start -= 1
             yield call, Range(start, end)
-            if (end := start) == self._span.start:
+            if (end := start) == span.start:
                 return
-        yield None, Range(self._span.start, end)
+        yield None, Range(span.start, end)
 
     def _add(self, call: LibraryCall | None, span: Range) -> None:
         if call is not None:
@@ -112,7 +132,7 @@ class PrintedValues:
                 shown = self._whole_number(span.end - 1) or self._stream.text[slice(*span)]
                 self._add_value(Criterion(call.clock, call.thread, (number,), value=_text(shown)))
                 return
-            printing = printing_of(self._timeline, call)
+            printing = printing_of(self._debugger, call)
             if printing and self._add_printing(call, printing, span):
                 return
             if not call.match(FAMILY) and self._add_copied(call, span):
@@ -139,9 +159,9 @@ class PrintedValues:
         (self._blame.others if is_literal else self._blame.values).append(value)
 
     def _add_printing(self, call: LibraryCall, printing: Printing, span: Range) -> bool:
-        if span.start > self._span.start:
+        if span.start not in self._edges:
             first: int | None = 0
-        elif span.end < self._span.end:
+        elif span.end not in self._edges:
             first = len(printing.data) - (span.end - span.start)
         else:
             first = position_within(printing.data, self._stream, span.start)

@@ -1,6 +1,7 @@
 """Works out what a call of the `printf` family printed, and which argument made each part."""
 
 import ctypes
+import os
 import re
 import struct
 from collections.abc import Iterator
@@ -11,7 +12,9 @@ from backslice.analyses.slicing.answers import Storage
 from backslice.analyses.slicing.walk import read_storage
 from backslice.model import Range
 from backslice.replay.timeline.timeline import Timeline
+from backslice.session import Debugger
 from backslice.session.library_calls import ARGUMENT_REGISTERS, LibraryCall, read_text
+from backslice.symbols.errors import EvaluationError
 
 FAMILY = re.compile(r"(?:__)?(?P<list>v?)(?P<target>|f|d|s|sn|as)printf(?P<checked>_chk)?")
 _FORMAT_INDEX = {"": 0, "f": 1, "d": 1, "s": 1, "as": 1, "sn": 2}
@@ -55,22 +58,23 @@ class _Unknown(Exception):
     """The call has a conversion whose result cannot be told."""
 
 
-def printing_of(timeline: Timeline, call: LibraryCall) -> Printing | None:
+def printing_of(debugger: Debugger, call: LibraryCall) -> Printing | None:
     """With the cursor at the call. None for another function, or an unusual format."""
     if (name := call.match(FAMILY)) is None:
         return None
     index = written_index = _FORMAT_INDEX[name["target"]]
     if name["checked"]:  # A flag comes first, and for a string its room.
         index += 1 + (name["target"] in ("s", "sn"))
+    timeline = debugger.timeline
     text = read_text(timeline, call.argument(index), _LONGEST)
     data, pieces = b"", []
     try:
         arguments = _Arguments(timeline, call, index + 1, in_list=bool(name["list"]))
-        for part, piece in _Printer(timeline, call, arguments, text).parts():
+        for part, piece in _Printer(debugger, call, arguments, text).parts():
             span = Range(len(data), len(data) + len(part))
             pieces.append(Piece(span, piece.argument, piece.number, piece.text_at, piece.text))
             data += part
-    except (_Unknown, struct.error):
+    except (_Unknown, struct.error, EvaluationError):
         return None
     return Printing(data, tuple(pieces), Storage.register(ARGUMENT_REGISTERS[index]), written_index)
 
@@ -108,9 +112,10 @@ class _Arguments:
 
 class _Printer:
     def __init__(
-        self, timeline: Timeline, call: LibraryCall, arguments: _Arguments, text: bytes
+        self, debugger: Debugger, call: LibraryCall, arguments: _Arguments, text: bytes
     ) -> None:
-        self._timeline, self._call, self._arguments, self._text = timeline, call, arguments, text
+        self._timeline, self._symbols = debugger.timeline, debugger.symbols
+        self._call, self._arguments, self._text = call, arguments, text
         self._numbers = count(1)
         numbered = {int(c["position"]): c for c in _CONVERSION.finditer(text) if c["position"]}
         if sorted(numbered) != list(range(1, len(numbered) + 1)):
@@ -125,6 +130,9 @@ class _Printer:
             done = conversion.end()
             if conversion["letter"] == b"%":
                 yield b"%", Piece(nowhere)
+            elif conversion[0] == b"%m":
+                error = self._symbols.evaluate("errno", self._symbols.frame(self._call.thread))
+                yield os.strerror(error.number or 0).encode(), Piece(nowhere)
             else:
                 yield self._converted(conversion)
         yield self._text[done:], Piece(nowhere)

@@ -75,7 +75,7 @@ def _crash_explained(
     is_explained = any(m.chains and m.clock == criterion.clock for f in stored for m in f.marks)
     if (criterion.storage or criterion.target) and not is_explained:
         chain = slicer.chain(criterion, through_arithmetic=True)
-        yield from _if_new(slice_findings.chain_finding(run, subject, chain, sources), stored)
+        yield from _if_new(slice_findings.chain_finding(run, subject, [chain], sources), stored)
     found = slicer.with_names(slicer.slice(criterion), NAMED_EDGES)
     title = f"Slice of {subject}: {wording.counted(len(found.lines), 'line')}"
     finding = slice_findings.slice_finding(run, 0, found, sources)

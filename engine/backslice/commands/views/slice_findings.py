@@ -1,7 +1,7 @@
 """Slices and chains in the form that editors show."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -23,8 +23,9 @@ if TYPE_CHECKING:
 _MAX_PRUNE_ACTIONS = 3
 
 
-def show_chain(debugger: Debugger, subject: str, chain: Chain) -> None:
-    editors.publish(debugger, chain_finding(debugger.run, subject, chain, debugger.symbols.sources))
+def show_chains(debugger: Debugger, subject: str, chains: Sequence[Chain]) -> None:
+    sources = debugger.symbols.sources
+    editors.publish(debugger, chain_finding(debugger.run, subject, chains, sources))
 
 
 def show_slice(debugger: Debugger, number: int, found: Slice) -> None:
@@ -56,12 +57,23 @@ def showing_progress(debugger: Debugger, slices: "Slices") -> Iterator["SoFar"]:
         raise
 
 
-def chain_finding(run: stored.Run, subject: str, chain: Chain, sources: Sources) -> stored.Finding:
-    shown = stored_chain(chain, sources)
-    title = f"Why {subject}: {wording.counted(len(shown.hops), 'hop')}, {chain.end.value}"
+def chain_finding(
+    run: stored.Run, subject: str, chains: Sequence[Chain], sources: Sources
+) -> stored.Finding:
+    """Each line that uses one of the values gets a mark."""
+    by_use: dict[stored.Place, list[stored.Chain]] = {}
+    for chain in chains:
+        shown = stored_chain(chain, sources, chain.hops[0].variable * (len(chains) > 1))
+        for use in shown.hops[:1]:
+            by_use.setdefault(use.place, []).append(shown)
+    summary = wording.counted(len(chains), "value")
+    if len(chains) == 1:
+        summary = f"{wording.counted(len(shown.hops), 'hop')}, {chain.end.value}"
+    title = f"Why {subject}: {summary}"
     marks = tuple(
-        stored.Mark(use.place, title, clock=use.clock, thread=use.thread, chains=(shown,))
-        for use in shown.hops[:1]
+        stored.Mark(use.place, title, clock=use.clock, thread=use.thread, chains=tuple(group))
+        for group in by_use.values()
+        for use in group[0].hops[:1]
     )
     return stored.Finding(run, "chain", "why", title, marks)
 
