@@ -69,6 +69,14 @@ def optimised_units(path: Path) -> frozenset[int]:
         return frozenset(each.cu_offset for each in units if _is_optimised(each, _producer(each)))
 
 
+@lru_cache(maxsize=4096)
+def is_optimised_unit(path: Path, offset: int) -> bool:
+    """For one unit, which is far less to read."""
+    with open_elf(path) as elf:
+        unit = read_dwarf(elf).get_CU_at(offset)
+        return _is_optimised(unit, _producer(unit))
+
+
 def _producer(unit: Any) -> str:
     producer = unit.get_top_DIE().attributes.get("DW_AT_producer")
     return os.fsdecode(producer.value) if producer else ""

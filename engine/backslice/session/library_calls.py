@@ -91,6 +91,14 @@ def go_to_library_call(
     timeline: Timeline, symbols: Symbols, thread: ThreadId
 ) -> LibraryCall | None:
     """Back to the call that the thread is in. None, with the cursor unmoved, if it is in none."""
+    if (stack := _leave_library(timeline, symbols, thread)) is None:
+        return None
+    registers = timeline.registers(thread)
+    return LibraryCall(timeline.clock, thread, _callee(timeline, thread), registers, stack)
+
+
+def _leave_library(timeline: Timeline, symbols: Symbols, thread: ThreadId) -> Address | None:
+    """Likewise, but gives only the call's `stack`."""
     outermost = None
     for frame in islice(walk_stack(symbols, thread), _DEEPEST):
         if in_project(symbols, frame):
@@ -108,7 +116,7 @@ def go_to_library_call(
     if stop.reason is not Reason.STEP or not covers(project, registers.pc):
         seek(timeline, origin)
         return None
-    return LibraryCall(stop.clock, thread, _callee(timeline, thread), registers, outermost.cfa)
+    return outermost.cfa
 
 
 def go_to_own_line(
@@ -118,7 +126,7 @@ def go_to_own_line(
 
     Functions whose names begin with one of `passing` are not the user's.
     """
-    go_to_library_call(timeline, symbols, thread)
+    _leave_library(timeline, symbols, thread)
     frame = own_frame(symbols, thread)
     if frame and (frame.function or "").startswith(passing):
         frame = _beyond(symbols, thread, passing) or frame

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from backslice.format.saved_sources import is_system_module, is_system_source
 from backslice.model import Address, Closing, Module, Range
 from backslice.program import dwarf, elf, line_table
-from backslice.program.line_table import optimised_units
+from backslice.program.line_table import is_optimised_unit
 from backslice.program.ranges import holds, merged
 from backslice.symbols import agent
 from backslice.symbols.descriptions import (
@@ -137,7 +137,7 @@ class Code(Closing):
         entry = function.entry - function.module.bias
         units = dwarf.unit_ranges(file) if file else ()
         return not file or all(
-            unit in optimised_units(file) for span, unit in units if holds(span, entry)
+            is_optimised_unit(file, unit) for span, unit in units if holds(span, entry)
         )
 
     def project_ranges(self, modules: Iterable[Module] | None = None) -> tuple[Range, ...]:

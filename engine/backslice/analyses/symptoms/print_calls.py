@@ -1,5 +1,6 @@
 """Finds the user's own call that printed a byte of output, however long it then lay in a buffer."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from backslice.session.cursor import excursion, seek
 from backslice.session.library_calls import OwnMoment, go_back, go_to_own_line
 
 _STDOUT = "_IO_2_1_stdout_"
+_USUAL_CALL = 4096
+"""Most stores are this near to their call, so one checkpoint is enough to go back to it."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,8 @@ class PrintCalls(Feature):
     def caller(self, handover: Handover) -> OwnMoment:
         if not handover.is_known:
             return OwnMoment(handover.clock, handover.thread, None, "")
+        if not 0 <= handover.clock - self._timeline.clock <= _USUAL_CALL:
+            self._timeline.anchor(max(handover.clock - _USUAL_CALL, self._timeline.recording.start))
         seek(self._timeline, handover.clock)
         return go_to_own_line(self._timeline, self._symbols, handover.thread)
 
@@ -131,6 +136,10 @@ class PrintCalls(Feature):
         before, after = self._around(source, since, written)
         if before is not None and (hit := next(timeline.scan(probes, before, after), None)):
             return hit
+        # The memory may have had other uses before it became the buffer, so the last store counts.
+        if before is None and after < written:
+            for hit in deque(timeline.scan(probes, since, after), 1):
+                return hit
         seek(timeline, after)
         stop = go_back(timeline, probes)
         if stop.clock < since and after < written:  # That was the text of the write before.
