@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import tempfile
+from contextlib import chdir, contextmanager
 
 import pytest
 from backslice.tuning import collect_garbage_rarely
@@ -38,3 +39,24 @@ def pytest_configure(config):
 def lua():
     """Lua 5.4 from the distribution's source, built with `-g -O0`. For `full` tests."""
     return debian.build("lua5.4")
+
+
+@contextmanager
+def _working_in(folder):
+    (folder / ".git").mkdir(exist_ok=True)
+    with chdir(folder):
+        yield folder
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """The current folder, where findings go."""
+    with _working_in(tmp_path):
+        yield tmp_path
+
+
+@pytest.fixture(scope="module")
+def module_workspace(tmp_path_factory):
+    """Likewise, for tests that share a debugger."""
+    with _working_in(tmp_path_factory.mktemp("workspace")) as folder:
+        yield folder

@@ -10,10 +10,8 @@ from tests.support import compile_program, record
 
 
 @pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    (tmp_path / ".git").mkdir()
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+def _in_workspace(workspace):
+    pass
 
 
 @pytest.fixture

@@ -18,13 +18,6 @@ full = pytest.mark.full
 UNSEEN_BY_HELGRIND = {"freed": "by default it does not count `free` as a write"}
 
 
-@pytest.fixture
-def workspace(tmp_path, monkeypatch):
-    (tmp_path / ".git").mkdir()
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def races_of(recorded, *files):
     return reports_of(recorded, *files, only=["data-race"])
 

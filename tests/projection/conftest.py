@@ -15,10 +15,3 @@ def twice_report(twice, tmp_path_factory):
     (workspace / ".git").mkdir()
     backslice("report", twice.folder, "-o", "twice.html", cwd=workspace)
     return workspace / "twice.html"
-
-
-@pytest.fixture
-def workspace(tmp_path, monkeypatch):
-    (tmp_path / ".git").mkdir()
-    monkeypatch.chdir(tmp_path)
-    return tmp_path

@@ -12,11 +12,7 @@ from tests.support import backslice, compile_program, compile_source, record
 DOCUMENT = b'H"t"/HSFFFSFFNP"a"/PP"b"/PBP"c"/PP"d"/P/BP"e"/PP"f"/P/N/S/S'
 
 
-@pytest.fixture(autouse=True)
-def workspace(tmp_path, monkeypatch):
-    (tmp_path / ".git").mkdir()
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+pytestmark = pytest.mark.usefixtures("workspace")
 
 
 def ask(debugger, question=""):

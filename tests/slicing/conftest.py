@@ -10,19 +10,9 @@ def ledger():
 
 
 @pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    """The current folder, where findings go."""
-    folder = tmp_path_factory.mktemp("workspace")
-    (folder / ".git").mkdir()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        yield folder
-
-
-@pytest.fixture(scope="module")
-def recorded(ledger, workspace):
+def recorded(ledger, module_workspace):
     """A recording of its own, since slices are saved in it."""
-    return record(ledger, stdin=(42).to_bytes(4, "little"), folder=workspace)
+    return record(ledger, stdin=(42).to_bytes(4, "little"), folder=module_workspace)
 
 
 @pytest.fixture(scope="module")

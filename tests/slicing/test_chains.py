@@ -12,7 +12,7 @@ def why(debugger, ledger, expression):
     return execute(debugger, f"why {expression} --at {ledger.location('end')}").data
 
 
-def test_each_copy_is_a_hop_with_its_variable_and_value(debugger, ledger, workspace):
+def test_each_copy_is_a_hop_with_its_variable_and_value(debugger, ledger, module_workspace):
     found = why(debugger, ledger, "id")
     assert [(hop["line"], hop["variable"]) for hop in found["chain"]] == [
         (ledger.line("end"), "id"),
@@ -26,7 +26,7 @@ def test_each_copy_is_a_hop_with_its_variable_and_value(debugger, ledger, worksp
     ]
     assert {hop["value"] for hop in found["chain"]} == {"7"}
     assert found["end"] == "constant"
-    [finding] = map(load, stored_paths(workspace))
+    [finding] = map(load, stored_paths(module_workspace))
     assert finding.marks[0].chains[0].hops[-1].place.line == ledger.line("id")
 
 

@@ -14,10 +14,10 @@ TOTAL = {"end", "read", "add", "start", "loop", "fee", "fee_entry", "rate"}
 
 
 @pytest.fixture
-def run(debugger, ledger, workspace):
+def run(debugger, ledger, module_workspace):
     """Runs a command at the program's last line, with no slices, regions or findings."""
     execute(debugger, "sdelete all")
-    for path in stored_paths(workspace):
+    for path in stored_paths(module_workspace):
         path.unlink()
     execute(debugger, "record clear")
     debugger.goto_location(ledger.location("end"))
@@ -30,7 +30,7 @@ def marks(ledger):
     return lambda places: [names.get(place["line"]) for place in places]
 
 
-def test_lines_are_ranked_counted_and_published(run, marks, workspace):
+def test_lines_are_ranked_counted_and_published(run, marks, module_workspace):
     found = run("slice total")
     assert set(marks(found["lines"])) == TOTAL
     assert marks(found["lines"])[:2] == ["end", "add"]
@@ -38,11 +38,11 @@ def test_lines_are_ranked_counted_and_published(run, marks, workspace):
     assert distances == sorted(distances)
     assert found["lines"][1]["count"] == 3
 
-    [finding] = map(load, stored_paths(workspace))
+    [finding] = map(load, stored_paths(module_workspace))
     assert [mark.place.line for mark in finding.marks] == [each["line"] for each in found["lines"]]
     assert ("total", "13") in [(each.name, each.value) for each in finding.marks[1].values]
     run("sdelete")
-    assert stored_paths(workspace) == []
+    assert stored_paths(module_workspace) == []
 
 
 def test_a_line_uses_what_its_library_call_prints_and_not_what_earlier_ones_did(run, marks, ledger):
@@ -111,16 +111,16 @@ def test_regions_confine_a_slice(run, marks, ledger):
     assert run("why id")["end"] == "outside the recorded regions"
 
 
-def test_slices_are_saved_and_exported(run, recorded, workspace):
+def test_slices_are_saved_and_exported(run, recorded, module_workspace):
     found = run("slice total")
     with Debugger.open(recorded.folder) as again:
         assert execute(again, f"info slice {found['id']}").data == found
         execute(again, "sexport out.json")
         execute(again, "sexport out.dot")
-    graph = json.loads((workspace / "out.json").read_text())
+    graph = json.loads((module_workspace / "out.json").read_text())
     assert graph["lines"] == found["lines"]
     assert {edge["kind"] for edge in graph["edges"]} == {"copy", "compute", "control"}
-    assert 'n1 -> n2 [style=bold, label="copy total"]' in (workspace / "out.dot").read_text()
+    assert 'n1 -> n2 [style=bold, label="copy total"]' in (module_workspace / "out.dot").read_text()
 
     [saved] = recorded.folder.glob("slices/*/*.slice")
     saved.write_bytes(saved.read_bytes()[:-9])
@@ -150,7 +150,7 @@ def test_bad_input_is_explained(run, ledger, line, message):
         run(line.format(never=ledger.location("never"), add=ledger.location("add")))
 
 
-def test_the_command_line(recorded, ledger, marks, workspace):
+def test_the_command_line(recorded, ledger, marks, module_workspace):
     at = ("--at", ledger.location("end"))
     done = backslice("slice", recorded.folder, "total", *at, "--prune", "rate", "--json")
     assert set(marks(json.loads(done.stdout)["lines"])) == TOTAL - {"rate", "fee_entry"}
@@ -180,7 +180,7 @@ int main(void)
 
 
 @pytest.mark.full
-def test_a_slice_spans_intervals_and_keeps_what_it_has_when_cancelled(workspace, tmp_path):
+def test_a_slice_spans_intervals_and_keeps_what_it_has_when_cancelled(module_workspace, tmp_path):
     program = compile_source(LONG, flags=["-O1"])
     with Debugger.open(record(program, folder=tmp_path).folder) as debugger:
         debugger.goto_location(program.location("end"))
@@ -217,7 +217,7 @@ int main(void)
 """
 
 
-def test_a_line_that_the_optimiser_split_is_sliced_whole(workspace, tmp_path):
+def test_a_line_that_the_optimiser_split_is_sliced_whole(module_workspace, tmp_path):
     program = compile_source(INTERLEAVED, flags=["-O2"])
     with Debugger.open(record(program, folder=tmp_path).folder) as debugger:
         found = execute(debugger, f"slice --at {program.location('print')}").data
@@ -226,7 +226,7 @@ def test_a_line_that_the_optimiser_split_is_sliced_whole(workspace, tmp_path):
     assert program.line("other") not in lines
 
 
-def test_an_ambiguous_file_is_refused(workspace, tmp_path):
+def test_an_ambiguous_file_is_refused(module_workspace, tmp_path):
     sources = [tmp_path / folder / "same.c" for folder in ("one", "two")]
     for source, text in zip(
         sources, ("int main(void) { return 0; }", "void f(void) {}"), strict=True

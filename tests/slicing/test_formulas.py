@@ -23,7 +23,7 @@ def program():
 
 
 @pytest.fixture(scope="module")
-def run(program, workspace, tmp_path_factory):
+def run(program, module_workspace, tmp_path_factory):
     with opened(record(program, "fragile glass", folder=tmp_path_factory.mktemp("run"))) as (
         debugger,
         _,
@@ -132,7 +132,7 @@ int main(void) { struct job job; prepare(&job); return !work(&job); }
 
 
 @pytest.mark.full
-def test_a_chain_names_code_that_has_no_debug_information(workspace, tmp_path):
+def test_a_chain_names_code_that_has_no_debug_information(module_workspace, tmp_path):
     plugin = compile_source(PLUGIN, "plugin.c", flags=["-shared", "-fPIC"])
     host = compile_source(HOST, "host.c", flags=["-g0", str(plugin.path)])
     with opened(record(host, folder=tmp_path)) as (debugger, _):
@@ -168,7 +168,7 @@ int main(void)
 
 @pytest.mark.full
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_each_piece_of_a_variable_has_its_own_past(workspace, tmp_path, compiler):
+def test_each_piece_of_a_variable_has_its_own_past(module_workspace, tmp_path, compiler):
     program = compile_source(PIECES, flags=["-O2"], compiler=compiler)
     wanted = {program.line("low"), program.line("high")}
     with opened(record(program, folder=tmp_path)) as (debugger, slicer):

@@ -30,12 +30,12 @@ def asking(program, folder):
 
 
 @pytest.fixture(scope="module")
-def c(workspace, tmp_path_factory):
+def c(module_workspace, tmp_path_factory):
     yield from asking(compile_program("slicing/misleading.c"), tmp_path_factory.mktemp("c"))
 
 
 @pytest.fixture(scope="module", params=["-O0", "-O2"])
-def cpp(request, workspace, tmp_path_factory):
+def cpp(request, module_workspace, tmp_path_factory):
     program = compile_program("slicing/library.cpp", flags=(request.param,))
     yield from asking(program, tmp_path_factory.mktemp("cpp"))
 
@@ -102,14 +102,14 @@ int main(void)
 """
 
 
-def test_a_register_that_is_restored_before_a_call_adds_no_line(workspace, tmp_path):
+def test_a_register_that_is_restored_before_a_call_adds_no_line(module_workspace, tmp_path):
     """As when a library's tail call goes through the loader."""
     for ask in asking(compile_source(RESTORED_EARLY), tmp_path):
         assert ask.lines("slice $rbx --kind value", "use") == [ask.line("use"), ask.line("set")]
 
 
 @pytest.mark.full
-def test_hops_through_casts_and_temporaries_have_names(workspace, tmp_path):
+def test_hops_through_casts_and_temporaries_have_names(module_workspace, tmp_path):
     for ask in asking(compile_program("slicing/casts.cc"), tmp_path):
         names = {hop["line"]: hop["variable"] for hop in ask("why listed", "end")["chain"]}
         assert not [each for each in names.values() if "0x" in each]

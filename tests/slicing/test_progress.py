@@ -20,7 +20,7 @@ int main(void) {
 """
 
 
-def test_hops_are_told_before_the_origin_is_found(workspace, monkeypatch):
+def test_hops_are_told_before_the_origin_is_found(module_workspace, monkeypatch):
     monkeypatch.setattr(session, "_PATIENCE_SECONDS", 0)
     with Debugger.open(record(compile_source(FAR, "far.c")).folder, listener=Heard()) as debugger:
         commands.execute(debugger, "why copy --at far.c:8")

@@ -8,8 +8,10 @@ from tests.symptoms.asking import asking
 
 
 @pytest.fixture(scope="module")
-def opened(workspace):
-    with asking(compile_program("symptoms/endings.cpp"), "handled", folder=workspace) as asker:
+def opened(module_workspace):
+    with asking(
+        compile_program("symptoms/endings.cpp"), "handled", folder=module_workspace
+    ) as asker:
         yield asker
 
 

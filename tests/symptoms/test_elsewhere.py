@@ -13,9 +13,9 @@ from tests.support.dap_client import DapClient
 pytestmark = pytest.mark.full
 
 
-def test_in_an_editor_s_console_while_the_program_runs(workspace):
+def test_in_an_editor_s_console_while_the_program_runs(module_workspace):
     program = compile_program("symptoms/printing.c")
-    with DapClient(cwd=workspace) as editor:
+    with DapClient(cwd=module_workspace) as editor:
         launch = {"program": str(program.path), "args": ["line"]}
         editor.start(launch, {program.source: [program.line("rows")]})
         assert program.location("pears") in editor.console("why --printed '   42'")

@@ -15,8 +15,8 @@ PRINTERS = ["early", "second_half", "putchar", "write", "writev", "say", "worker
 
 
 @pytest.fixture(scope="module")
-def run(workspace):
-    with asking(compile_program("symptoms/printing.c"), folder=workspace) as asker:
+def run(module_workspace):
+    with asking(compile_program("symptoms/printing.c"), folder=module_workspace) as asker:
         yield asker
 
 
@@ -195,7 +195,7 @@ REASONS = {
 
 @pytest.mark.full
 @pytest.mark.parametrize("flags", [("-O0",), ("-O2", "-static")], ids="".join)
-def test_a_reason_leads_to_the_call_that_failed(flags, workspace, tmp_path):
+def test_a_reason_leads_to_the_call_that_failed(flags, module_workspace, tmp_path):
     program = compile_program("symptoms/reasons.c", flags=flags)
     with asking(program, "label", folder=tmp_path) as asker:
         origins = {text: asker.origins(f"--printed '{text}'") for text in REASONS}
@@ -205,7 +205,7 @@ def test_a_reason_leads_to_the_call_that_failed(flags, workspace, tmp_path):
         whole = asker.data("why --printed '42 percent: Not a directory'")
         uses = [each["chain"][0]["value"] for each in (whole, *whole["others"])]
         assert uses == ["20 (ENOTDIR)", "42"]
-        shown = [store.load(each) for each in store.stored_paths(workspace)]
+        shown = [store.load(each) for each in store.stored_paths(module_workspace)]
         shown = [each for each in shown if each.run == asker.debugger.run]
         [mark] = (m for each in shown for m in each.marks if m.chains)
         assert [each.hops[0].value for each in mark.chains] == uses

@@ -324,7 +324,7 @@ export interface Coverage {
 }
 
 export interface Explained {
-  symptom: ExplainedSymptom;
+  symptom: FailureRecord;
   /** At most ten, best first. */
   suspects: SuspectLine[];
   /** No suspect is confirmed, and none is a plain error such as a race. */
@@ -717,14 +717,15 @@ export interface CoveredLine {
   count: number;
 }
 
-export interface ExplainedSymptom {
-  kind: string;
+export interface FailureRecord {
+  kind: "signal" | "assertion" | "exception" | "allocator-abort" | "error-exit" | "test-check" | "deadlock" | "hang" | "printed" | "wrong-output" | "missing-output";
   message: string;
   file: string | null;
   line: number | null;
   function: string;
   clock: number;
   thread: number;
+  test: string;
 }
 
 export interface SuspectLine {
@@ -742,17 +743,6 @@ export interface SuspectLine {
   command: string;
   /** A console line that switches its condition and gets rid of the symptom, if one was found. */
   alteration: string | null;
-}
-
-export interface FailureRecord {
-  kind: "signal" | "assertion" | "exception" | "allocator-abort" | "error-exit" | "test-check" | "deadlock" | "hang" | "printed" | "wrong-output" | "missing-output";
-  message: string;
-  file: string | null;
-  line: number | null;
-  function: string;
-  clock: number;
-  thread: number;
-  test: string;
 }
 
 export interface Write {

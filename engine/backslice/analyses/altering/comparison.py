@@ -2,11 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from backslice import model
+from backslice.analyses.symptoms.expected_output import common_length as common_length
 from backslice.replay.sandbox import Outcome
 
 _CONTEXT = 3
@@ -72,11 +72,6 @@ def status(outcome: Outcome) -> str:
     if name := signal_name(outcome):
         return f"was killed by {name}"
     return f"exited with status {outcome.exit_code}"
-
-
-def common_length(one: Sequence[object], other: Sequence[object]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
 
 
 def diff(original: bytes, altered: bytes) -> str:

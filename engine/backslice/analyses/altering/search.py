@@ -168,12 +168,11 @@ class _Search:
         yield from (each for each in candidates.latest_first() if each.clock not in seen)
 
     def _sliced(self) -> Sequence[Branch]:
-        from backslice.analyses.altering.symptoms import symptom
         from backslice.analyses.slicing.slicer import Slicer
 
         debugger = self._debugger
         try:
-            criterion = self._question.criterion or symptom(debugger, self._expectation)
+            criterion = self._question.criterion or self._symptom()
             found = debugger.state(Slicer.of).slice(criterion)
         except Cancelled:
             raise
@@ -182,6 +181,17 @@ class _Search:
             return ()
         debugger.timeline.driver.check_interrupt()
         return found.branches
+
+    def _symptom(self) -> Criterion:
+        from backslice.analyses.symptoms.finder import Symptoms
+
+        symptoms, expected = self._debugger.state(Symptoms), self._expectation
+        original = outcome_of(self._debugger.recording)
+        stdouts = (expected.stdout, *expected.other_stdouts)
+        if expected.stdout is not None and original.stdout not in stdouts and not original.signal:
+            return symptoms.unexpected(expected.stdout, quietly=True).criterion
+        is_right_status = expected.exit_code in (None, original.exit_code)
+        return symptoms.outcome() if is_right_status else symptoms.ending()
 
     def _check_unaltered(self, clock: Time) -> None:
         if self._judge.passes(self._trials.run(clock)):

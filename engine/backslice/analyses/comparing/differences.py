@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from backslice.analyses.altering.comparison import common_length, status
+from backslice.analyses.altering.comparison import status
 from backslice.analyses.comparing import wording
 from backslice.analyses.comparing.alignment import Mismatch, Parting, Side, align
 from backslice.analyses.comparing.deeds import Deed, Deeds
@@ -12,6 +12,7 @@ from backslice.analyses.comparing.sites import Action, Sites
 from backslice.analyses.comparing.sources import Sources, file_pairs, own_files
 from backslice.analyses.comparing.threads import paired_threads
 from backslice.analyses.slicing.code_map import Line
+from backslice.analyses.symptoms.expected_output import common_length
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import ThreadId, Time
 from backslice.replay.sandbox import outcome_of

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cache
 from pathlib import PurePath
 
-from backslice.analyses.altering.comparison import common_length
+from backslice.analyses.symptoms.expected_output import common_length
 from backslice.format.saved_sources import is_system_source
 from backslice.session import Debugger
 from backslice.session.statements import source_lines

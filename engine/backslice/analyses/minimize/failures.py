@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from backslice.analyses.altering.symptoms import symptom
 from backslice.analyses.altering.verdicts import Expectation, Judge
 from backslice.analyses.detectors.detection import Detection
 from backslice.analyses.detectors.hit_records import Report
@@ -19,6 +18,7 @@ from backslice.analyses.same_failure import SameFailure, Trial
 from backslice.analyses.slicing.answers import Criterion
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.slicing.wording import subject
+from backslice.analyses.symptoms.finder import Symptoms
 from backslice.errors import BacksliceError
 from backslice.format.recording import Recording
 from backslice.model import Progress, Time
@@ -101,7 +101,7 @@ class _Ended:
         self.description = f"exit status {code}" if code else subject(self.criterion())
 
     def criterion(self) -> Criterion:
-        return symptom(self._debugger, Expectation(exit_code=0))
+        return self._debugger.state(Symptoms).ending()
 
     def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
         start = inputs[0].start
@@ -133,7 +133,7 @@ class _Checked:
         self._judge = Judge(Expectation(), debugger.timeline.driver.check_interrupt)
 
     def criterion(self) -> Criterion:
-        return symptom(self._debugger, Expectation())
+        return self._debugger.state(Symptoms).outcome()
 
     def recurs(self, inputs: Sequence[Candidate], trials: Trials, pool: Executor) -> list[bool]:
         return list(

@@ -10,14 +10,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from backslice.analyses.altering.symptoms import symptom
-from backslice.analyses.altering.verdicts import Expectation
 from backslice.analyses.ddmin import complements, ddmin
 from backslice.analyses.same_failure import SameFailure, has_failed
 from backslice.analyses.shrinking.call_index import CallIndex
 from backslice.analyses.shrinking.event_graph import Log, meta_slice
 from backslice.analyses.slicing.rules import CodeClass, Rules, Step
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.symptoms.finder import Symptoms
 from backslice.errors import BacksliceError, Cancelled, RecordingError
 from backslice.model import Range, Time
 from backslice.replay.sandbox import Trials, create_branch, outcome_of
@@ -160,7 +159,7 @@ class _Search:
     def _relevant_inputs(self) -> set[int]:
         """The inputs before each instruction of an approximate slice of the failure."""
         self.traced = True
-        criterion = symptom(self._debugger, Expectation(exit_code=0))
+        criterion = self._debugger.state(Symptoms).ending()
         rules = Rules(_follow, start=1 << _CONTROL_DEPTH)
         walked = self._debugger.state(Slicer.of).walk(criterion, rules)
         if walked.cancelled:

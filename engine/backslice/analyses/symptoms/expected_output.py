@@ -3,7 +3,7 @@
 import codecs
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from backslice.decoding import decode
@@ -75,8 +75,8 @@ def written_forms(saved: bytes, written: bytes, *, crashed: bool) -> tuple[list[
     return forms, ""
 
 
-def common_length(one: bytes, other: bytes) -> int:
-    """How many bytes both begin with. Halving keeps it quick for large outputs."""
+def common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    """How many items both begin with. Halving keeps it quick for large outputs."""
     low, high = 0, min(len(one), len(other))
     while low < high:
         middle = (low + high + 1) // 2

@@ -81,13 +81,18 @@ class FailureFinder:
         failure = _failure(SymptomKind.SIGNAL, message, at)
         return Found(failure, partial(self._blame.crash, failure, criterion))
 
+    def exit_status(self) -> Criterion:
+        """As the kernel was given it."""
+        seek(self._timeline, clock := Time(max(self._recording.end - 1, self._recording.start)))
+        return Criterion(clock, self._timeline.current_thread, (Storage.register("edi"),))
+
     def error_exit(self) -> Found | None:
         """At the line that made the status."""
         timeline, code = self._timeline, self._recording.exit_code
         if not code:
             return None
-        seek(timeline, clock := Time(max(self._recording.end - 1, self._recording.start)))
-        status = Criterion(clock, timeline.current_thread, (Storage.register("edi"),))
+        status = self.exit_status()
+        clock = status.clock
         at, chosen = go_to_own_line(timeline, self._symbols, status.thread), None
         if self._symbols.code.project_ranges():
             near = [Range(max(clock - _NEAR_THE_END, self._recording.start), clock + 1)]

@@ -1,9 +1,11 @@
-"""The one place where `why`, `slice`, `inputs` and `explain` get their symptom."""
+"""The one place where commands get the symptom that they start from."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from backslice.analyses.slicing.answers import Criterion
+from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.expected_output import common_length, written_forms
 from backslice.analyses.symptoms.failures import FailureFinder, Found
 from backslice.analyses.symptoms.missing_output import missing_output
@@ -16,6 +18,8 @@ from backslice.model import Range, Time
 from backslice.session import Debugger
 from backslice.session.branch_state import Feature
 from backslice.session.cursor import excursion
+
+_LAST_BYTES = 4096
 
 
 class Symptoms(Feature):
@@ -41,6 +45,20 @@ class Symptoms(Feature):
                 "`--at FILE:LINE`, `--printed TEXT` or `--expect-stdout FILE`."
             )
         return self.symptom(self._keep(found))
+
+    def ending(self) -> Criterion:
+        """The signal or the exit status as such, for work that must bring about just that again."""
+        if self._debugger.recording.fatal_signal:
+            return self._debugger.state(Slicer.of).crash()
+        with excursion(self._timeline):
+            status = FailureFinder(self._debugger).exit_status()
+        return replace(status, text="the exit status", control=True)
+
+    def outcome(self) -> Criterion:
+        """For a run that is wrong in an unknown way: its last output, unless it crashed."""
+        is_crash = self._debugger.recording.fatal_signal
+        output = None if is_crash else self._debugger.state(PrintCalls).last_write(_LAST_BYTES)
+        return replace(output, text="the wrong output", control=True) if output else self.ending()
 
     def failure_at(self, clock: Time) -> Failure | None:
         """Of those that have been listed."""
@@ -88,13 +106,13 @@ class Symptoms(Feature):
                 SymptomKind.PRINTED, message, f"the printed {quoted(text)}"
             )
 
-    def unexpected(self, expected: bytes) -> Symptom:
+    def unexpected(self, expected: bytes, *, quietly: bool = False) -> Symptom:
         """Of the first byte of stdout that differs."""
         recording = self._debugger.recording
         with excursion(self._timeline):
             written = bytes(self._debugger.state(PrintCalls).text.stream(1).text)
             forms, note = written_forms(expected, written, crashed=bool(recording.fatal_signal))
-            if note:
+            if note and not quietly:
                 self._debugger.listener.message(note)
             if written in forms:
                 raise BacksliceError(

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
 
+from backslice.analyses.slicing.answers import Criterion, Storage
 from backslice.analyses.symptoms.printed_text import PrintedText, Stream, Write
 from backslice.analyses.symptoms.stream_buffers import (
     Buffer,
@@ -15,6 +16,7 @@ from backslice.analyses.symptoms.stream_buffers import (
 )
 from backslice.format.elf import open_elf, symbols
 from backslice.model import Range, ThreadId, Time
+from backslice.program.ranges import merged
 from backslice.record.channel import ToolGone
 from backslice.replay.timeline.probes import Hit, Reason, WatchProbe
 from backslice.session import Debugger
@@ -93,6 +95,16 @@ class PrintCalls(Feature):
             for offset, source in sources.items():
                 address = source.address if source else None
                 yield offset, filled.get(source) or Handover(clock, thread, address, clock)
+
+    def last_write(self, most: int) -> Criterion | None:
+        """The last bytes that one system call wrote to stdout, as they lay in memory."""
+        stream = self._text.stream(1)
+        if not stream.size:
+            return None
+        write = stream.write_at(stream.size - 1)
+        clock, thread, sources = self._sources(1, stream, write, list(range(*write.span)[-most:]))
+        spans = merged((each.address, each.address + 1) for each in sources.values() if each)
+        return Criterion(clock, thread, tuple(Storage.memory(a, b - a) for a, b in spans))
 
     def _sources(
         self, number: int, stream: Stream, write: Write, offsets: list[int]

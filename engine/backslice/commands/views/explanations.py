@@ -8,6 +8,7 @@ from backslice.analyses.slicing.local_places import placer
 from backslice.commands import Record
 from backslice.commands.framework.results import Row
 from backslice.commands.views import editors
+from backslice.commands.views.symptoms import FailureRecord
 from backslice.findings.finding import Action, Finding, Mark, Value
 from backslice.session import Debugger
 
@@ -18,16 +19,6 @@ if TYPE_CHECKING:
 
 _LONGEST_SOURCE = 90
 _NAMED_SO_FAR = 3
-
-
-class ExplainedSymptom(Record):
-    kind: str
-    message: str
-    file: str | None
-    line: int | None
-    function: str
-    clock: int
-    thread: int
 
 
 class SuspectValue(Record):
@@ -53,7 +44,7 @@ class SuspectLine(Record):
 
 
 class Explained(Record):
-    symptom: ExplainedSymptom
+    symptom: FailureRecord
     suspects: list[SuspectLine]
     """At most ten, best first."""
     weak: bool
@@ -64,8 +55,6 @@ class Explained(Record):
 
 
 def as_record(explanation: "Explanation") -> Explained:
-    symptom, place = explanation.symptom, explanation.symptom.place
-    file, line = (place.file, place.line) if place else (None, None)
     suspects = [
         SuspectLine(
             *(each.place.file, each.place.line, each.function, each.text, each.clock, each.thread),
@@ -75,15 +64,7 @@ def as_record(explanation: "Explanation") -> Explained:
         for each in explanation.suspects
     ]
     return Explained(
-        ExplainedSymptom(
-            symptom.kind.value,
-            symptom.message,
-            file,
-            line,
-            symptom.function,
-            symptom.clock,
-            symptom.thread,
-        ),
+        FailureRecord.of(explanation.symptom),
         suspects,
         explanation.is_weak,
         explanation.trials,
