@@ -24,3 +24,15 @@ def check_replay(folder, stdout):
         with Timeline(recording) as timeline:
             timeline.seek(recording.end)
             assert timeline.read_memory(*symbol_span(recording, "report")).rstrip(b"\0") == stdout
+
+
+def verify_every_process(folder):
+    """Returns how many forks and programs the recording has."""
+    with Recording.open(folder) as recording:
+        numbers = list(recording.manifest.segments())
+    for number in numbers:
+        with Recording.open(folder, number) as recording:
+            assert recording.complete, recording.argv
+            assert any(module.is_program for module in recording.modules())
+            verify(recording)
+    return len(numbers)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.replay.checks import verify_every_process
 from tests.support import backslice, compile_program, record
 
 pytestmark = pytest.mark.full
@@ -39,13 +40,13 @@ AS_NOBODY += ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]  # to 
 def test_lmdb_with_two_writers():
     run = record(compile_program("shared/lmdb_counter.c", flags=["-llmdb"]))
     assert run.stdout == b"%d\n" % sum(range(600))
-    backslice("verify", run.folder)
+    assert verify_every_process(run.folder) >= 2
 
 
 def test_sqlite_in_wal_mode_with_two_writers():
     run = record("/bin/sh", "-ec", SQLITE)
     assert run.stdout == b"wal\n200|20100\n"
-    backslice("verify", run.folder)
+    assert verify_every_process(run.folder) > 4
 
 
 @pytest.fixture
@@ -65,4 +66,4 @@ def test_a_postgresql_server_and_its_clients(cluster):
     folder, owner = cluster
     command = ["record", "-o", "recording", "--", *owner, "sh", "-ec", POSTGRES]
     assert backslice(*command, cwd=folder, timeout=600).stdout == "500500\n"
-    backslice("verify", folder / "recording", timeout=600)
+    assert verify_every_process(folder / "recording") > 10

@@ -15,7 +15,7 @@ def ask(folder, program, mark, *commands):
     return backslice("debug", folder, "--at", program.location(mark), *words).stdout
 
 
-def check_shows_the_new_value(folder, program, origin="written to shared memory from outside"):
+def check_shows_the_new_value(folder, program, origin="written by another process or mapping"):
     backslice("verify", folder)
     shown = ask(folder, program, "print", "print *cell", "why *cell")
     assert re.search(r"^\*cell = 42$", shown, re.M)
@@ -74,7 +74,7 @@ def test_a_value_that_may_have_changed_is_marked_and_its_change_can_be_watched()
     shown = ask(record(program, "anonymous").folder, program, "before", *commands)
     assert "*cell + 1 = 12 (last seen in shared memory)" in shown
     assert ":  11 (last seen in shared memory)" in shown
-    assert "a write to shared memory from outside" in shown
+    assert "a write by another process or mapping" in shown
 
 
 @pytest.mark.parametrize(

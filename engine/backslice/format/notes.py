@@ -12,6 +12,7 @@ from backslice.model import Address, Module, Range, Signal, Thread, ThreadId, Ti
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 _AT_ENTRY = 9
+_OLD_SYSTEM_CALL = b"\xcd\x80"
 _EVEX_PREFIX = b"\x62"
 
 
@@ -56,6 +57,8 @@ class Notes:
         self.unsupported: str | None = None
         self.shared: set[Range] = set()
         """The memory that others could write at some time."""
+        self.poked: set[Range] = set()
+        """Any other memory that another process wrote."""
         self.limits: list[tuple[int, ...]] = []
         """Each `LimitMet`: what the program did that the recording could not follow."""
         self.exit_status: int | None = None
@@ -145,9 +148,10 @@ class Notes:
                 self.exec_path = None
             case C.NOTE_UNSUPPORTED:
                 self.unsupported = self.unsupported or _describe_unsupported(note)
-            case C.NOTE_SHARED:
+            case C.NOTE_SHARED | C.NOTE_POKED:
                 address, size = C["Span"].words(payload)
-                self.shared.add(Range(address, address + size))
+                ranges = self.shared if note.kind == C.NOTE_SHARED else self.poked
+                ranges.add(Range(address, address + size))
             case C.NOTE_LIMIT:
                 self.limits.append(C["LimitMet"].words(payload))
             case C.NOTE_FORKED:
@@ -197,6 +201,8 @@ def _describe_unsupported(note: Event) -> str:
     code = note.payload[C["Fault"].size :]
     if code.startswith(_EVEX_PREFIX):
         cause = "It is AVX-512: rebuild without it (add `-mno-avx512f`, also after -march=native)."
+    elif code.startswith(_OLD_SYSTEM_CALL):
+        cause = "It is `int $0x80`, a 32-bit system call: make the call with `syscall`."
     else:
         cause = (
             "Unless the program jumped into data, rebuild it for an older processor "

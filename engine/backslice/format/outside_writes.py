@@ -1,4 +1,4 @@
-"""When a run found that others had changed its shared memory."""
+"""When a run found that others had changed its memory."""
 
 import mmap
 from array import array
@@ -13,8 +13,16 @@ if TYPE_CHECKING:
     from backslice.format.recording import Recording
 
 
+def _parts(span: Range, ranges: list[Range]) -> list[Range]:
+    return [
+        Range(max(span.start, each.start), min(span.end, each.end))
+        for each in ranges
+        if each.start < span.end and span.start < each.end
+    ]
+
+
 class OutsideWrites:
-    """Says when others changed shared bytes. It reads the log only when asked about those."""
+    """Says when others changed bytes. It reads the log only when asked about those."""
 
     def __init__(self, recording: "Recording") -> None:
         self._recording = recording
@@ -23,7 +31,17 @@ class OutsideWrites:
 
     def found(self, span: Range, after: int, until: int) -> bool:
         """Whether a change to these bytes was found after one clock, and by the other."""
-        parts = self._shared_parts(span)
+        notes = self._recording.notes
+        return self._found_in(_parts(span, [*notes.shared, *notes.poked]), after, until)
+
+    def may_be_stale(self, span: Range, clock: int) -> bool:
+        """A write to shared memory is found some time later, so it may have happened already."""
+        parts = _parts(span, [*self._recording.notes.shared])
+        if self._recording.format == 1 or not self._recording.complete:  # It may be yet to come.
+            return bool(parts)
+        return self._found_in(parts, clock, self._recording.end)
+
+    def _found_in(self, parts: list[Range], after: int, until: int) -> bool:
         if parts:
             self._catch_up()
         return any(
@@ -33,19 +51,6 @@ class OutsideWrites:
             for written, clocks in self._clocks_by_page.get(page, {}).items()
             if written.start < part.end and part.start < written.end
         )
-
-    def may_be_stale(self, span: Range, clock: int) -> bool:
-        """A write happens some time before it is found, so the bytes may have changed already."""
-        if self._recording.format == 1 or not self._recording.complete:  # It may be yet to come.
-            return bool(self._shared_parts(span))
-        return self.found(span, clock, self._recording.end)
-
-    def _shared_parts(self, span: Range) -> list[Range]:
-        return [
-            Range(max(span.start, each.start), min(span.end, each.end))
-            for each in self._recording.notes.shared
-            if each.start < span.end and span.start < each.end
-        ]
 
     def _catch_up(self) -> None:
         recording, header = self._recording, C["MemoryWrite"]

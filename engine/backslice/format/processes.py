@@ -10,7 +10,7 @@ from backslice.format.manifest import Ending, Manifest, ProcessEntry
 _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/lib", "/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/")
 
 _CRASHES = frozenset(
-    map(signal.Signals.__getitem__, ("SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP"))
+    signal.Signals[f"SIG{name}"] for name in ("SEGV", "BUS", "FPE", "ILL", "ABRT", "TRAP", "SYS")
 )
 
 

@@ -29,7 +29,8 @@ _LONGEST_REASON = 200
 
 _SYSTEM_MODULE = re.compile(
     r"^(/usr)?/(lib|lib64|libexec)/"
-    r"|/(ld-linux[^/]*|vgpreload_[^/]*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+(abi)?))\.so[.\d]*$"
+    r"|/(ld-linux[^/]*|linux-vdso|vgpreload_[^/]*"
+    r"|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|c\+\+(abi)?))\.so[.\d]*$"
 )
 _SYSTEM_SOURCE = re.compile(
     r"^/(usr/(include|lib|lib64|local/include)|lib|dev|proc|sys)/"

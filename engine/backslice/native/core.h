@@ -70,6 +70,11 @@ extern SysRes VG_(do_sys_sigaction)(Int number, const vki_sigaction_toK_t *actio
 extern void VG_(synth_fault)(ThreadId tid);
 void __wrap_vgPlain_kill_self(Int number);
 void __real_vgPlain_kill_self(Int number);
+Int __wrap_vgPlain_sigprocmask(Int how, const vki_sigset_t *set, vki_sigset_t *old);
+Int __real_vgPlain_sigprocmask(Int how, const vki_sigset_t *set, vki_sigset_t *old);
+typedef Long StartThread(Word (*run)(void *), void *stack, Long flags, void *argument, Int *child_id,
+                         Int *parent_id, void *thread_pointer);
+StartThread __wrap_do_syscall_clone_amd64_linux, __real_do_syscall_clone_amd64_linux;
 extern Bool VG_(is_exiting)(ThreadId tid);
 extern Bool VG_(is_valid_tid)(ThreadId tid);
 extern ThreadId VG_(lwpid_to_vgtid)(Int system_id);

@@ -50,6 +50,7 @@ enum EventKind {
     EVENT_INSTANCE = 25,    /* Instance: a redirect has matched */
     EVENT_FILE_FACT = 26,   /* FileFact, then what its kind says. Only branches use these two */
     EVENT_CREDENTIALS = 27, /* Credentials, then the other groups as 32-bit numbers */
+    EVENT_FILTER = 28,      /* FilterAdded, then a seccomp filter's code, or none for the strict mode */
 
     NOTE_FILE = 64,        /* StoredFile, then its path */
     NOTE_AUXV = 65,        /* the auxiliary vector */
@@ -63,6 +64,7 @@ enum EventKind {
     NOTE_FORKED = 73,      /* ThreadStart: from here on this is the child, with this id */
     NOTE_EXIT = 74,        /* Exit */
     NOTE_LIMIT = 76,       /* LimitMet */
+    NOTE_POKED = 77,       /* Span that another process has written */
     NOTE_OUTCOME = 80      /* JSON: how a branch ended */
 };
 
@@ -108,13 +110,16 @@ typedef struct {
    first half, and a replay the second. */
 enum ToolImage { TOOL_START = 0x58000000, REPLAYER_START = 0x5c000000, TOOL_END = 0x60000000 };
 
+/* A recorded program's vDSO. The kernel's reads these clocks, a bit for each, with no system call. */
+enum Vdso { VDSO_START = 0x1fff100000, VDSO_SIZE = 0x1000, VDSO_CLOCKS = 0x8f3 };
+
 enum WriteCause {
     CAUSE_MAPPING = 0, /* the contents of the initial memory, or of a mapping */
     CAUSE_SYSCALL = 1,
     CAUSE_SIGNAL = 2, /* a handler's frame */
     CAUSE_ALTERATION = 3,
     CAUSE_SKIPPED_CODE = 4, /* in the recording of a slice */
-    CAUSE_SHARED = 5,       /* found in shared memory. This and the next ignore its protection */
+    CAUSE_SHARED = 5,       /* by another process or mapping. This and the next ignore protection */
     CAUSE_FIRST_TOUCH = 6   /* the start of a page that was unrecorded. The rest is zeros */
 };
 
@@ -159,6 +164,27 @@ typedef struct {
     ULong number;
     ULong arg[6];
 } Syscall;
+
+/* Set in the number of a call that a seccomp filter refused, so that nothing takes it for made. */
+enum { CALL_FILTERED = 0x20000000 };
+
+/* The upper half of what a filter returns. */
+enum FilterAction {
+    FILTER_KILL_THREAD = 0,
+    FILTER_TRAP = 0x30000,
+    FILTER_ERROR = 0x50000,
+    FILTER_NOTIFY = 0x7fc00000,
+    FILTER_TRACE = 0x7ff00000,
+    FILTER_LOG = 0x7ffc0000,
+    FILTER_ALLOW = 0x7fff0000,
+    FILTER_ACTION = 0xffff0000
+};
+
+enum { FILTER_FOR_ALL_THREADS = 1, FILTER_ARCHITECTURE = 0xc000003e };
+
+typedef struct {
+    ULong flags; /* as `seccomp` takes them */
+} FilterAdded;
 
 typedef struct {
     ULong number;
@@ -249,7 +275,8 @@ enum LimitKind {
     LIMIT_TRAP_FLAG = 14, /* the address of the code */
     LIMIT_RESERVED_SIGNAL = 15,
     LIMIT_VSYSCALL = 16,
-    LIMIT_KINDS = 17
+    LIMIT_USER_DISPATCH = 17,
+    LIMIT_KINDS = 18
 };
 
 typedef struct {

@@ -9,6 +9,8 @@
 #include "instrument.h"
 #include "mode.h"
 #include "overrides/defaults.h"
+#include "seccomp/filters.h"
+#include "seccomp/verdicts.h"
 
 Int recording_format;
 
@@ -17,6 +19,7 @@ static Descriptors descriptors;
 static RecordOptions record_options = {.segment = 1};
 static const HChar *chaos_folder;
 static Bool only_vex;
+static Bool is_recording;
 static const Mode *mode;
 static Bool in_generated_code;
 static Bool pc_changed;
@@ -43,6 +46,8 @@ static Bool take_option(const HChar *option)
         record_options.argv0 = value;
     } else if ((value = option_value(option, "--name="))) {
         record_options.name = value;
+    } else if ((value = option_value(option, "--filter="))) {
+        filters_take_option(value);
     } else if ((value = option_value(option, "--chaos="))) {
         chaos_folder = value;
     } else if ((value = option_value(option, "--descriptors="))) {
@@ -70,10 +75,8 @@ static void start(void)
     if (recording_format >= 2 && !only_vex) /* format 1 has VEX's arithmetic */
         engine_enable_cache();
     VG_(close)(descriptors.messages); /* the core has made its own copy */
-    if (VG_STREQ(mode_name, "replay"))
-        mode = replay_init(&descriptors);
-    else
-        mode = record_init(&descriptors, &record_options);
+    is_recording = !VG_STREQ(mode_name, "replay");
+    mode = is_recording ? record_init(&descriptors, &record_options) : replay_init(&descriptors);
     if (chaos_folder)
         mode = chaos_init(mode, chaos_folder);
 }
@@ -109,12 +112,12 @@ static void stop_client_code(ThreadId tid, ULong blocks_done UNUSED)
 
 static void before_syscall(ThreadId tid, UInt number, UWord *args, UInt count UNUSED)
 {
-    mode->before_syscall(tid, number, args);
+    mode->before_syscall(tid, is_recording ? verdicts_decide(tid, number, args) : number, args);
 }
 
 static void after_syscall(ThreadId tid, UInt number, UWord *args, UInt count UNUSED, SysRes result)
 {
-    mode->after_syscall(tid, number, args, result);
+    mode->after_syscall(tid, is_recording && verdicts_forbid(tid) ? number | CALL_FILTERED : number, args, result);
 }
 
 static void finish(Int exit_code UNUSED) { mode->finished(); }

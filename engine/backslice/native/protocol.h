@@ -147,6 +147,7 @@ typedef struct {
     ULong written[3];
     ULong consumed[3]; /* Python's */
     ULong hold;        /* Python's: stop before the next instruction */
+    ULong handled;     /* a bit for each signal that has been given a handler, and SIGKILL's for a timer */
 } SharedLog;
 
 enum SharedSizes { SHARED_HEADER_SIZE = 4096, RING_SIZE = 4194304 };

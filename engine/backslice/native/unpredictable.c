@@ -9,7 +9,7 @@ static ULong flags_logged_at = NEVER;
 
 static Bool is_unpredictable(const IRStmt *statement)
 {
-    static const HChar *const names[] = {"_CPUID", "_RDTSC", "_RDRAND", "_RDSEED", NULL};
+    static const HChar *const names[] = {"_CPUID", "_RDTSC", "_RDRAND", "_RDSEED", "_SEGMENT", NULL};
     if (statement->tag != Ist_Dirty)
         return False;
     for (const HChar *const *name = names; *name; name++)

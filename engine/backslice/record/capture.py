@@ -69,6 +69,11 @@ class Capture:
             if not self.finished.is_set():
                 self.shared.hold(wanted)
 
+    def handled_signals(self) -> int:
+        """A bit for each signal that the program has given a handler, and one for any timer."""
+        with self._lock:
+            return 0 if self.finished.is_set() else self.shared.handled_signals()
+
     def drain(self) -> int:
         """Brings `recording` up to date with the tool, and returns how many bytes were new."""
         with self._lock:
@@ -89,6 +94,7 @@ class Capture:
                 self._settled.set()
             for limit in self.recording.notes.limits[self._limits_told :]:
                 self._catalogue.warn(describe_limit(*limit))
+                self._catalogue.limits_met.add(limit[0])
                 self._limits_told += 1
             if frontier.sizes[C.STREAM_NOTES] != noted and self.recording.auxv:
                 self._catalogue.sources.add(self.recording.modules())

@@ -51,6 +51,7 @@ class Catalogue:
         self.folder = folder
         self.manifest = manifest
         self.notices: list[str] = []
+        self.limits_met: set[int] = set()
         self.sources = SourceSaver(folder, self.notices)
         self._first = manifest.processes[0].segments[0]
         self._lock = threading.RLock()

@@ -23,8 +23,13 @@ _TEXTS = {
         "another, turn its tracing off, or leave it out with --skip."
     ),
     C.LIMIT_SECCOMP: (
-        "A seccomp filter cannot be recorded, so the program was told that the kernel has none, "
-        "and is not confined by one. If it insists, turn its sandbox off."
+        "A seccomp filter cannot be recorded if it has a listener or over 4,089 instructions, or "
+        "is for threads of which one is in strict mode. So it failed with EINVAL, and does not "
+        "confine the program. If the program insists, turn its sandbox off."
+    ),
+    C.LIMIT_USER_DISPATCH: (
+        "PR_SET_SYSCALL_USER_DISPATCH cannot be recorded, so it failed with EINVAL. Make the "
+        "program use a seccomp filter that traps those calls."
     ),
     C.LIMIT_CLONE: (
         "`clone` with the flags {detail:#x} makes neither a thread nor a separate process, which "
@@ -51,8 +56,8 @@ _TEXTS = {
         "recording. If it must, use `fork` and shared memory."
     ),
     C.LIMIT_WRITE_TO_PROCESS: (
-        "The program wrote to the memory of process {detail}, whose own recording lacks that: "
-        "its replay will diverge if it uses those bytes. Pass them by a pipe or shared memory."
+        "The program wrote to the memory of process {detail}, which was stopped or could not be "
+        "told: its replay may diverge if it uses those bytes. Pass them by a pipe or shared memory."
     ),
     C.LIMIT_TRAP_FLAG: (
         "The program set the processor's trap flag at {detail:#x}, which has no effect in a "

@@ -26,11 +26,13 @@ from backslice.record.channel import Channel
 from backslice.record.family import Family
 from backslice.record.launch import Launch, recording_argv
 from backslice.record.spawn import Command, Spawn, spawn_here
+from backslice.record.stalls import REFUSALS, StallWatch
 from backslice.record.toolchain import Tool, build_tool
 
 __all__ = ["Launch", "Recorder", "check_unused", "create_folder"]
 
 _QUIET_LINGER_SECONDS = 1.0
+_STALL_POLL_SECONDS = 0.5
 
 
 class Recorder(Closing):
@@ -67,6 +69,8 @@ class Recorder(Closing):
             raise
         self._capturing = [_started(self._capture_first), _started(self._listen)]
         self._threads = [_started(self._supervise), _started(self._catalogue.sources.work)]
+        if not paused:
+            self._threads.append(_started(self._watch_for_stall))
 
     @property
     def problem(self) -> str | None:
@@ -215,6 +219,13 @@ class Recorder(Closing):
             remove_partial_copies(self.recording.folder)
             self._catalogue.sources.end()
             self.finished.set()
+
+    def _watch_for_stall(self) -> None:
+        watch = StallWatch(self.pid, self._catalogue.warn)
+        while not self._exited.wait(_STALL_POLL_SECONDS):
+            if REFUSALS & self._catalogue.limits_met and watch.is_hopeless(self._family.running()):
+                self.stop("deadlock", self.pid)
+                return
 
     def _await_the_others(self) -> None:
         if not self._impatient.wait(min(threading.TIMEOUT_MAX, self._launch.linger)):

@@ -9,9 +9,9 @@ from backslice.linux import memory_file
 from backslice.model import Time
 
 _LAYOUT = C["SharedLog"]
-_SEQUENCE, _CLOCK, _COMMITTED, _WRITTEN, _CONSUMED, _HOLD = (
+_SEQUENCE, _CLOCK, _COMMITTED, _WRITTEN, _CONSUMED, _HOLD, _HANDLED = (
     _LAYOUT.offset(field) // 8
-    for field in ("sequence", "clock", "committed", "written", "consumed", "hold")
+    for field in ("sequence", "clock", "committed", "written", "consumed", "hold", "handled")
 )
 
 
@@ -34,6 +34,9 @@ class SharedLog:
 
     def hold(self, wanted: bool) -> None:
         self._words[_HOLD] = wanted
+
+    def handled_signals(self) -> int:
+        return self._words[_HANDLED]
 
     def take(self) -> tuple[Frontier, list[bytes]]:
         """The latest commit, and all that was written since the last call."""

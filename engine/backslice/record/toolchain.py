@@ -35,6 +35,11 @@ _LINK_FLAGS = ("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_
 """Link-time optimisation would inline the core's calls that the tool has to wrap."""
 _MOST_LINES_QUOTED = 20
 _STUB_FLAGS = (*_COMMON_FLAGS, "-static", "-nostdlib", "-no-pie")
+_VDSO_FLAGS = (
+    *("-shared", "-nostdlib", "-s", "-Wl,-T,vdso/layout.ld,-soname=linux-vdso.so.1"),
+    "-Wl,--hash-style=both,--eh-frame-hdr,--build-id=none,-z,norelro",
+)
+_SOURCE_SUFFIXES = (".c", ".h", ".S", ".ld")
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,8 @@ def build_tool(native: Path = NATIVE) -> Tool:
     """The built tool. Once it is in the cache, this only reads the sources to find it."""
     valgrind = find_valgrind()
     sources, contents = _installed_sources() if native == NATIVE else _read_sources(native)
-    key = _digest(_fingerprint(valgrind), _LINK_FLAGS, _STUB_FLAGS, _TOOL_FLAGS, contents)
+    flags = _LINK_FLAGS, _STUB_FLAGS, _TOOL_FLAGS, _VDSO_FLAGS
+    key = _digest(_fingerprint(valgrind), flags, contents)
     folder = cache_folder() / "tool" / f"{valgrind.version}-{key}"
     try:
         if not folder.exists():
@@ -92,7 +98,7 @@ def compile_flags(valgrind: Valgrind) -> list[str]:
 
 def _read_sources(native: Path) -> tuple[dict[str, bytes], str]:
     """Each file by name, and a hash of them all."""
-    files = sorted(native.rglob("*.[ch]"))
+    files = sorted(each for each in native.rglob("*") if each.suffix in _SOURCE_SUFFIXES)
     sources = {str(file.relative_to(native)): file.read_bytes() for file in files}
     whole = b"\0".join(os.fsencode(name) + b"\0" + text for name, text in sources.items())
     return sources, hashlib.sha256(whole).hexdigest()
@@ -145,12 +151,18 @@ class _Build:
         self._check_libraries()
         units = [n for n in self.sources if n.endswith(".c") and not n.startswith("stub/")]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = list(pool.map(self._compile, units))
+            objects = [*pool.map(self._compile, units), self._vdso()]
             outputs, addresses = (_EXECUTABLE, _REPLAYER), (C.TOOL_START, C.REPLAYER_START)
             list(pool.map(partial(self._link, objects), map(result.joinpath, outputs), addresses))
         for name in (PRELOAD, "default.supp"):
             (result / name).symlink_to(self.valgrind.runtime / name)
         return result
+
+    def _vdso(self) -> Path:
+        """An object that holds the whole library."""
+        self._run(*_VDSO_FLAGS, "vdso/functions.S", "-o", self.scratch / "vdso.so")
+        self._run("-c", "-I", self.scratch, "vdso/image.S", "-o", self.scratch / "vdso.o")
+        return self.scratch / "vdso.o"
 
     def _check_libraries(self) -> None:
         """Some distributions ship static libraries that no tool can be linked with. Call this once

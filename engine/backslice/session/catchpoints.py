@@ -107,10 +107,12 @@ class EventTrap(ForeseenTrap):
             f"the system call `{syscall_name(self._numbers[index])}`",
             self._results[index],
         )
-        is_exit = syscall_name(self._numbers[index]).startswith("exit")
+        number = self._numbers[index]
+        is_exit = syscall_name(number) in ("exit", "exit_group")
+        is_trapped = number & C.CALL_FILTERED and result == number & ~C.CALL_FILTERED
         return (
             call
-            if result == _NO_RESULT or is_exit
+            if result == _NO_RESULT or is_exit or is_trapped
             else f"{call}, which will return {_shown(result)}"
         )
 
@@ -128,7 +130,8 @@ class EventTrap(ForeseenTrap):
         is_signal = self._event.event is Event.SIGNAL
         with excursion(self._timeline):
             for clock, thread, number in self._signals() if is_signal else self._system_calls():
-                is_wanted = not self._event.numbers or number in self._event.numbers
+                wanted = self._event.numbers
+                is_wanted = not wanted or number & ~C.CALL_FILTERED in wanted
                 if (
                     is_wanted
                     and clock >= self._timeline.recording.start

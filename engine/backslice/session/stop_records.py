@@ -45,7 +45,7 @@ class Change:
     def agent(self) -> str | None:
         """What made the access, if no instruction did."""
         if self.from_outside:
-            return "a write to shared memory from outside"
+            return "a write by another process or mapping"
         if self.by_signal:
             return "the frame of a signal's handler"
         return "a system call" if self.by_syscall else None

@@ -28,7 +28,7 @@ _ENDS = {
     W.END_PROCESSOR: (End.INPUT, "from the processor"),
     W.END_SIGNAL: (End.INPUT, "delivered with a signal"),
     W.END_FILE: (End.INPUT, "from a mapped file"),
-    W.END_SHARED: (End.INPUT, "written to shared memory from outside"),
+    W.END_SHARED: (End.INPUT, "written by another process or mapping"),
     W.END_FRESH_MEMORY: (End.NEVER_WRITTEN, "zero since its memory was mapped"),
     W.END_DISCARDED: (End.CONSTANT, "the zero that a system call left"),
     W.END_MUTED: (End.OUTSIDE, ""),

@@ -11,7 +11,16 @@ from backslice.session.own_frames import in_project
 from backslice.symbols.descriptions import Frame
 from backslice.symbols.symbols import Symbols
 
-_RUNTIME = ("ld-", "ld.so", "libc.so", "libc-", "libm.so", "libstdc++.so", "libc++.so")
+_RUNTIME = (
+    "ld-",
+    "ld.so",
+    "linux-vdso.",
+    "libc.so",
+    "libc-",
+    "libm.so",
+    "libstdc++.so",
+    "libc++.so",
+)
 _DEEPEST = 64
 
 

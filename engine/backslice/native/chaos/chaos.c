@@ -8,6 +8,7 @@
 #include "chaos/sites.h"
 #include "clock.h"
 #include "guest.h"
+#include "overrides/overrides.h"
 #include "record/log.h"
 #include "record/threads.h"
 
@@ -124,6 +125,7 @@ const Mode *chaos_init(const Mode *inner, const HChar *folder)
     static Mode mode;
     if (!exchange_init(folder))
         return inner;
+    overrides_favour_new_threads(); /* Either may then be held. */
     recording = inner;
     mode = *inner;
     mode.starting = starting;

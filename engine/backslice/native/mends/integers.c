@@ -99,6 +99,36 @@ static Bool rotate_from_memory(IRSB *out, const Encoding *e)
     return True;
 }
 
+enum { READS_RIGHTS = 0x02, READS_LIMIT = 0x03, IS_VALID = 32 };
+
+static ULong describe_segment(ULong opcode, ULong selector)
+{
+    UInt value = 0;
+    Bool is_valid;
+    if (opcode == READS_LIMIT)
+        __asm__ volatile("lsl %k2, %0" : "+r"(value), "=@ccz"(is_valid) : "r"(selector));
+    else
+        __asm__ volatile("lar %k2, %0" : "+r"(value), "=@ccz"(is_valid) : "r"(selector));
+    return (ULong)is_valid << IS_VALID | value;
+}
+
+/* lsl and lar. Their answers are the machine's, so the helper has a name that unpredictable.c knows. */
+static void ask_about_segment(IRSB *out, const Encoding *e)
+{
+    enum { ZERO_FLAG_BIT = 6 };
+    UInt size = encoding_operand_size(e, False);
+    IRExpr *selector = e->in_memory ? ir_load(out, Ity_I16, encoding_address(out, e))
+                                    : IRExpr_Get(general_offset(e->rm), Ity_I16);
+    IRExpr *answer = ir_call_for_result(out, "describe_SEGMENT", describe_segment,
+                                        mkIRExprVec_2(ir_constant(e->opcode), ir_bind(out, word_from(selector, 2))));
+    IRExpr *is_valid = ir_binary(out, Iop_CmpLE64U, ir_constant(1ULL << IS_VALID), answer);
+    IRExpr *value = ir_binary(out, Iop_And64, answer, ir_constant(size == 2 ? 0xffff : 0xffffffff));
+    IRExpr *kept = IRExpr_Binop(Iop_And64, general(e->reg), ir_constant(size == 2 ? ~0xffffULL : 0));
+    ir_put(out, general_offset(e->reg), IRExpr_ITE(is_valid, IRExpr_Binop(Iop_Or64, kept, value), general(e->reg)));
+    IRExpr *others = IRExpr_Binop(Iop_And64, get_flags(), ir_constant(~(1ULL << ZERO_FLAG_BIT)));
+    put_flags(out, IRExpr_Binop(Iop_Or64, others, IRExpr_ITE(is_valid, ir_constant(1 << ZERO_FLAG_BIT), ir_constant(0))));
+}
+
 Bool integer_translate(IRSB *out, const Encoding *e)
 {
     enum { LEA = 0x8d, XLAT = 0xd7 };
@@ -106,6 +136,8 @@ Bool integer_translate(IRSB *out, const Encoding *e)
         return rotate_from_memory(out, e);
     if (is_odd_shift(e)) {
         shift(out, e);
+    } else if (e->map == MAP_0F && (e->opcode == READS_LIMIT || e->opcode == READS_RIGHTS)) {
+        ask_about_segment(out, e);
     } else if (is_bit_test(e)) {
         test_bit(out, e);
     } else if (e->map == MAP_PRIMARY && e->opcode == LEA && e->in_memory && encoding_operand_size(e, False) == 2) {

@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "overrides/overrides.h"
+#include "space/areas.h"
 
 static Bool is_on;
 static vki_sigaction_toK_t core_actions[VKI_SIGTTOU + 1]; /* of those that are left to the kernel */
@@ -52,7 +53,7 @@ Bool defaults_apply(const vki_siginfo_t *info)
         return True;
     }
     Bool may_be_fault = number == VKI_SIGSEGV || number == VKI_SIGBUS || number == VKI_SIGILL ||
-                        number == VKI_SIGFPE || number == VKI_SIGTRAP;
+                        number == VKI_SIGFPE || number == VKI_SIGTRAP || number == VKI_SIGSYS;
     return !(may_be_fault && info->si_code > 0) && VG_(getpid)() == 1;
 }
 
@@ -63,6 +64,18 @@ Bool defaults_fault_instead(ThreadId tid, Addr top, const vki_siginfo_t *info)
         return False;
     VG_(synth_fault)(tid);
     return True;
+}
+
+/* The core leaves SIGSYS open while it runs, as for a fault, but dies if one comes then. */
+Int __wrap_vgPlain_sigprocmask(Int how, const vki_sigset_t *set, vki_sigset_t *old)
+{
+    const ULong system_call = 1ULL << (VKI_SIGSYS - 1);
+    const ULong faults = 1ULL << (VKI_SIGSEGV - 1) | 1ULL << (VKI_SIGBUS - 1) | 1ULL << (VKI_SIGFPE - 1) |
+                         1ULL << (VKI_SIGILL - 1) | 1ULL << (VKI_SIGTRAP - 1);
+    const ULong unblockable = 1ULL << (VKI_SIGKILL - 1) | 1ULL << (VKI_SIGSTOP - 1);
+    if (!is_replayer() && how == VKI_SIG_SETMASK && set && set->sig[0] == ~(system_call | faults | unblockable))
+        return __real_vgPlain_sigprocmask(how, &(vki_sigset_t){{set->sig[0] | system_call}}, old);
+    return __real_vgPlain_sigprocmask(how, set, old);
 }
 
 /* The first process of a namespace survives what it sends itself, but not a real fault. */

@@ -50,6 +50,18 @@ static Bool is_shown(const HChar *line)
            (start < TOOL_START || start >= TOOL_END);
 }
 
+/* To the kernel ours is plain memory, with no name. */
+static void name_vdso(XArray *text, Word line)
+{
+    enum { NAME_COLUMN = 73 };
+    if (VG_(strtoull16)(VG_(indexXA)(text, line), NULL) != VDSO_START || VG_(sizeXA)(text) - line > NAME_COLUMN)
+        return;
+    VG_(dropTailXA)(text, 1);
+    while (VG_(sizeXA)(text) - line < NAME_COLUMN)
+        VG_(addToXA)(text, " ");
+    VG_(xaprintf)(text, "[vdso]\n");
+}
+
 static void load(Listing *listing)
 {
     static HChar piece[VKI_PAGE_SIZE];
@@ -65,6 +77,8 @@ static void load(Listing *listing)
                 continue;
             if (!is_shown(VG_(indexXA)(text, line)))
                 VG_(dropTailXA)(text, VG_(sizeXA)(text) - line);
+            else
+                name_vdso(text, line);
             line = VG_(sizeXA)(text);
         }
     }

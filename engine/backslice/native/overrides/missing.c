@@ -1,5 +1,5 @@
-/* Recent system calls that older cores do not know. They go to the kernel as they are, so we only
-   say which memory they use. */
+/* Recent or rare system calls that the core may not know. They go to the kernel as they are, so we
+   only say which memory they use. */
 #include "overrides/overrides.h"
 #include "record/syscalls.h"
 
@@ -59,7 +59,21 @@ static void wait_for_futexes(Call *call)
     *call->flags |= CALL_MAY_BLOCK;
 }
 
+static Bool reads_descriptor_table(const Call *call) { return (Int)call->arg[0] == 0 || (Int)call->arg[0] == 2; }
+
+static void use_descriptor_table(Call *call)
+{
+    (reads_descriptor_table(call) ? syscalls_may_write : syscalls_reads)(call->tid, call->arg[1], call->arg[2]);
+}
+
+static void used_descriptor_table(Call *call)
+{
+    if (reads_descriptor_table(call) && (Int)call_result(call) > 0) /* Its errors have only 32 bits. */
+        syscalls_wrote(call->tid, call->arg[1], call_result(call));
+}
+
 const Override missing_overrides[] = {
+    {__NR_modify_ldt, use_descriptor_table, used_descriptor_table},
     {SYS_MLOCK2, uses_no_memory, NULL},
     {SYS_PIDFD_SEND_SIGNAL, send_signal, NULL},
     {SYS_PIDFD_OPEN, uses_no_memory, keep_within_limit},

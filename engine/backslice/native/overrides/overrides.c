@@ -2,6 +2,7 @@
 
 #include "guest.h"
 #include "record/limits.h"
+#include "seccomp/verdicts.h"
 
 typedef struct {
     void (*before)(ThreadId tid, void *layout, CallArguments *, CallStatus *, UWord *flags);
@@ -20,7 +21,7 @@ void overrides_init(void)
 {
     const Override *lists[] = {memory_overrides,  signal_overrides, futex_overrides,
                                process_overrides, procfs_overrides, missing_overrides,
-                               refusal_overrides};
+                               refusal_overrides, poke_overrides,   seccomp_overrides};
     for (UInt i = 0; i < sizeof lists / sizeof *lists; i++)
         for (const Override *each = lists[i]; each->before; each++)
             overrides[each->number] = each;
@@ -95,7 +96,7 @@ static void before(ThreadId tid, void *layout, CallArguments *arguments, CallSta
     Call call = {tid, (UInt)arguments->number, arguments->arg, status, flags, layout};
     const Override *override = override_of(call.number);
     core_has_call[tid] = False;
-    (override ? override->before : refuse_unknown)(&call);
+    (verdicts_forbid(tid) ? verdicts_refuse : override ? override->before : call_core)(&call);
 }
 
 static void after(ThreadId tid, CallArguments *arguments, CallStatus *status)
@@ -105,13 +106,12 @@ static void after(ThreadId tid, CallArguments *arguments, CallStatus *status)
     const Override *override = override_of(call.number);
     if (core_has_call[tid] && core->after)
         core->after(tid, arguments, status);
-    if (override && override->after)
+    if (override && override->after && !verdicts_forbid(tid))
         override->after(&call);
 }
 
 const CoreEntry *__wrap_vgModuleLocal_get_linux_syscall_entry(UInt number)
 {
     static const CoreEntry ours = {before, after};
-    const CoreEntry *core = __real_vgModuleLocal_get_linux_syscall_entry(number);
-    return core_has_call && (override_of(number) || !core) ? &ours : core;
+    return core_has_call ? &ours : __real_vgModuleLocal_get_linux_syscall_entry(number);
 }

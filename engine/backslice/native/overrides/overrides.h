@@ -20,6 +20,7 @@ enum CallFlags {
     CALL_MAY_BLOCK = 1 << 1,
     CALL_AFTER_FAILURE = 1 << 2, /* `after` runs when it fails, too */
     CALL_THEN_SIGNALS = 1 << 3,  /* pending signals are delivered before the next instruction */
+    CALL_THEN_YIELDS = 1 << 4,
     CALL_SETS_REGISTERS = 1 << 5 /* the result is not written to them */
 };
 
@@ -41,9 +42,12 @@ typedef struct {
 
 /* Each list ends with an empty entry. */
 extern const Override memory_overrides[], signal_overrides[], futex_overrides[], process_overrides[],
-    procfs_overrides[], missing_overrides[], refusal_overrides[];
+    procfs_overrides[], missing_overrides[], refusal_overrides[], poke_overrides[], seccomp_overrides[];
 
 void overrides_init(void);
+
+/* Makes a thread give way to each that it creates. By default it goes on, as under Linux. */
+void overrides_favour_new_threads(void);
 
 /* For `before`: lets the core handle the call, now and after the kernel. */
 void call_core(Call *call);

@@ -1,7 +1,8 @@
-/* The calls that make and replace processes, set their limits, or write to their memory. */
+/* The calls that make and replace processes and threads, or set their limits. */
 #include "overrides/growth.h"
 #include "overrides/overrides.h"
 #include "overrides/vforks.h"
+#include "record/descriptors.h"
 #include "record/execs.h"
 #include "record/limits.h"
 #include "record/syscalls.h"
@@ -22,11 +23,43 @@ static void clone_process(Call *call, Bool borrows)
 
 static void fork_process(Call *call) { vforks_fork(call, (CallArguments){.number = __NR_fork}); }
 
+static UWord kept_apart; /* what the thread that is being created is not to share */
+
+/* The core knows only threads that share their descriptors and working folder. */
+Long __wrap_do_syscall_clone_amd64_linux(Word (*run)(void *), void *stack, Long flags, void *argument,
+                                         Int *child_id, Int *parent_id, void *thread_pointer)
+{
+    return __real_do_syscall_clone_amd64_linux(run, stack, flags & ~kept_apart, argument, child_id, parent_id,
+                                               thread_pointer);
+}
+
+/* The creator does give way now and then, or threads that are soon done would pile up. */
+static UInt threads_per_yield = 16;
+
+void overrides_favour_new_threads(void) { threads_per_yield = 1; }
+
+static void clone_thread(Call *call)
+{
+    static UInt created;
+    CallArguments clone = *(const CallArguments *)(call->arg - 1);
+    kept_apart = AS_THREAD & ~clone.arg[0];
+    clone.arg[0] |= AS_THREAD;
+    call_core_as(call, clone);
+    if (++created % threads_per_yield)
+        *call->flags &= ~CALL_THEN_YIELDS;
+}
+
+static void unshared(Call *call)
+{
+    if (call->arg[0] & VKI_CLONE_FILES)
+        descriptors_separate(call->tid);
+}
+
 static void clone_task(Call *call)
 {
     UWord sharing = call->arg[0] & (BORROWS | AS_THREAD);
-    if (sharing == AS_THREAD) {
-        call_core(call);
+    if (sharing == AS_THREAD || (call->arg[0] & VKI_CLONE_THREAD && (sharing & BORROWS) == VKI_CLONE_VM)) {
+        clone_thread(call);
     } else if ((sharing & ~BORROWS) || sharing == VKI_CLONE_VM) {
         limit_met(LIMIT_CLONE, call->arg[0]);
         call_finish(call, -VKI_EINVAL);
@@ -103,19 +136,6 @@ static void limit_process(Call *call)
         call_core(call);
 }
 
-static void wrote_to_process(Call *call)
-{
-    if (host_syscall(__NR_tgkill, VG_(getpid)(), (Int)call->arg[0], 0, 0) < 0) {
-        limit_met(LIMIT_WRITE_TO_PROCESS, (Int)call->arg[0]);
-        return;
-    }
-    const struct vki_iovec *part = (const struct vki_iovec *)call->arg[3];
-    for (SizeT left = call_result(call), size; left; left -= size, part++) {
-        size = min_of(left, part->iov_len);
-        syscalls_wrote(call->tid, (Addr)part->iov_base, size);
-    }
-}
-
 const Override process_overrides[] = {
     {__NR_clone, clone_task, NULL},
     {__NR_fork, fork_process, NULL},
@@ -125,6 +145,6 @@ const Override process_overrides[] = {
     {__NR_getrlimit, get_limit, NULL},
     {__NR_setrlimit, set_limit, NULL},
     {__NR_prlimit64, limit_process, NULL},
-    {__NR_process_vm_writev, call_core, wrote_to_process},
+    {__NR_unshare, call_core, unshared},
     {0},
 };

@@ -3,8 +3,9 @@
 #include "overrides/overrides.h"
 #include "record/limits.h"
 #include "record/syscalls.h"
+#include "seccomp/verdicts.h"
 
-enum { SYS_SECCOMP = 317, SYS_USERFAULTFD = 323, SYS_IO_URING_SETUP = 425 };
+enum { SYS_USERFAULTFD = 323, SYS_IO_URING_SETUP = 425 };
 enum { SET_SECCOMP = 22, SET_SYSCALL_USER_DISPATCH = 59 }; /* options of prctl */
 
 static void refuse(Call *call, enum LimitKind kind, Long error)
@@ -23,13 +24,12 @@ static void refuse_userfaultfd(Call *call) { refuse(call, LIMIT_USERFAULTFD, VKI
 /* A tracer would see and change the tool, not the program. */
 static void refuse_ptrace(Call *call) { refuse(call, LIMIT_PTRACE, VKI_EPERM); }
 
-/* A filter would judge the tool's own calls. */
-static void refuse_seccomp(Call *call) { refuse(call, LIMIT_SECCOMP, VKI_ENOSYS); }
-
 static void check_prctl(Call *call)
 {
-    if ((Int)call->arg[0] == SET_SECCOMP || (Int)call->arg[0] == SET_SYSCALL_USER_DISPATCH)
-        refuse(call, LIMIT_SECCOMP, VKI_EINVAL);
+    if ((Int)call->arg[0] == SET_SECCOMP)
+        verdicts_set_mode(call);
+    else if ((Int)call->arg[0] == SET_SYSCALL_USER_DISPATCH) /* It would divert the tool's own calls. */
+        refuse(call, LIMIT_USER_DISPATCH, VKI_EINVAL);
     else
         call_core(call);
 }
@@ -51,7 +51,6 @@ const Override refusal_overrides[] = {
     {__NR_io_setup, refuse_aio, NULL},
     {SYS_USERFAULTFD, refuse_userfaultfd, NULL},
     {__NR_ptrace, refuse_ptrace, NULL},
-    {SYS_SECCOMP, refuse_seccomp, NULL},
     {__NR_prctl, check_prctl, hide_death_signal},
     {0},
 };

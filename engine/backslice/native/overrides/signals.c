@@ -3,6 +3,7 @@
 #include "overrides/defaults.h"
 #include "overrides/overrides.h"
 #include "record/limits.h"
+#include "record/log.h"
 
 enum { RESERVED_SIGNAL = 64 }; /* with which the core ends threads */
 
@@ -20,12 +21,13 @@ static void set_action(Call *call)
     defaults_take_from_kernel(number);
     call_core(call);
     defaults_leave_to_kernel(number);
+    if (!call_result(call) && number != VKI_SIGKILL)
+        log_handler(number, !has_handler(number, VKI_SIG_DFL) && !has_handler(number, VKI_SIG_IGN));
     /* Many programs give one handler to all signals in turn, and never use this one. */
     if (number == RESERVED_SIGNAL && call_result(call) < 0 && can_read((Addr)action, sizeof *action) &&
         !has_handler(number - 1, action->ksa_handler))
         limit_met(LIMIT_RESERVED_SIGNAL, 0);
 }
-#include "record/limits.h"
 
 /* A signal to oneself is delivered before the call returns. */
 static void send_signal(Call *call)

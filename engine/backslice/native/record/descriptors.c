@@ -3,27 +3,57 @@
 #include "guest.h"
 #include "record/file_facts.h"
 #include "record/files.h"
-#include "record/limits.h"
 #include "record/log.h"
 #include "record/mappings.h"
+#include "record/threads.h"
 
 enum { TRACKED = 1024, SEEK_FROM_HERE = 1, SYS_OPENAT2 = 437, SYS_CLOSE_RANGE = 436 };
-enum { SYS_PIDFD_OPEN = 434, OPEN_PATH_ONLY = 010000000 };
+enum { SYS_PIDFD_OPEN = 434, SYS_PIDFD_GETFD = 438, OPEN_PATH_ONLY = 010000000 };
 enum { KEEP_SIZE = 0x1, SHIFTS_THE_REST = 0x28 }; /* modes of fallocate */
 
-/* For each descriptor: 1 or 2 if it is a copy of that standard stream. */
-static UChar standard_stream[TRACKED];
+/* What a write to a descriptor means. */
+typedef struct Role {
+    UInt stream;       /* 1 or 2 if it is a copy of that standard stream */
+    UInt named_thread; /* the thread whose name it sets, as pthread_setname_np does */
+    UInt memory_owner; /* the process whose memory it is */
+} Role;
 
-/* For each descriptor: the thread whose name it sets, as pthread_setname_np does. */
-static UInt named_thread[TRACKED];
+static Role first_table[TRACKED];
+static Bool memory_may_be_untracked;
 
-/* For each descriptor: the process whose memory it is, as /proc/PID/mem. */
-static UInt memory_owner[TRACKED];
+static Role *table_of(ThreadId tid)
+{
+    Role *own = recorded_thread(tid)->descriptors;
+    return own ? own : first_table;
+}
+
+static Role role_of(UInt fd) { return fd < TRACKED ? table_of(VG_(get_running_tid)())[fd] : (Role){0}; }
+
+static void set_role(UInt fd, Role role)
+{
+    if (fd < TRACKED)
+        table_of(VG_(get_running_tid)())[fd] = role;
+    else
+        memory_may_be_untracked |= role.memory_owner != 0;
+}
+
+void descriptors_separate(ThreadId tid)
+{
+    Role *copy = VG_(malloc)("descriptors", sizeof first_table);
+    recorded_thread(tid)->descriptors = VG_(memcpy)(copy, table_of(tid), sizeof first_table);
+}
 
 static UInt owner_of_memory(const HChar *path)
 {
     Bool is_memory = VG_(strncmp)(path, "/proc/", 6) == 0 && VG_STREQ(VG_(strrchr)(path, '/'), "/mem");
     return is_memory ? VG_(strtoll10)(path + 6, NULL) : 0;
+}
+
+UInt descriptors_memory_owner(UInt fd)
+{
+    SizeT length;
+    return fd >= TRACKED && memory_may_be_untracked ? owner_of_memory(files_path(fd, &length))
+                                                    : role_of(fd).memory_owner;
 }
 
 static UInt thread_named_by(const HChar *path)
@@ -48,11 +78,7 @@ static void describe(UInt thread, UInt fd, UInt stream)
     const HChar *path = files_path(fd, &length);
     log_write(STREAM_EVENTS, EVENT_DESCRIPTOR, thread, &descriptor, sizeof descriptor, path, length);
     file_facts_opened(thread, fd, &status);
-    if (fd < TRACKED) {
-        standard_stream[fd] = stream;
-        named_thread[fd] = thread_named_by(path);
-        memory_owner[fd] = owner_of_memory(path);
-    }
+    set_role(fd, (Role){stream, thread_named_by(path), owner_of_memory(path)});
 }
 
 void descriptors_log_inherited(void)
@@ -61,7 +87,7 @@ void descriptors_log_inherited(void)
         describe(guest_thread, fd, fd <= 2 ? fd : 0);
 }
 
-static UInt stream_of(UInt fd) { return fd < TRACKED ? standard_stream[fd] : 0; }
+static UInt stream_of(UInt fd) { return role_of(fd).stream; }
 
 static void log_output(UInt thread, UInt fd, const UChar *bytes, SizeT size)
 {
@@ -76,8 +102,8 @@ static void log_written(UInt thread, UInt fd, Addr address, SizeT size)
     /* /dev/null accepts a buffer that is not there. */
     size = guest_accessible(address, size, VKI_PROT_READ);
     log_output(thread, fd, (const UChar *)address, size);
-    if (fd < TRACKED && named_thread[fd])
-        log_write(STREAM_NOTES, NOTE_THREAD_NAME, thread, &(ThreadStart){named_thread[fd]},
+    if (role_of(fd).named_thread)
+        log_write(STREAM_NOTES, NOTE_THREAD_NAME, thread, &(ThreadStart){role_of(fd).named_thread},
                   sizeof(ThreadStart), (const void *)address, min_of(size, 15));
 }
 
@@ -107,17 +133,24 @@ static void log_copied(UInt thread, UInt fd, UInt source, const Long *position, 
     }
 }
 
-static void follow_write(UInt fd, Long offset, SizeT size)
+/* For a descriptor that came from another process. */
+static void adopt(UInt fd)
 {
-    UInt owner = fd < TRACKED ? memory_owner[fd] : 0;
-    if (!owner)
-        mappings_file_written(fd, offset, size);
-    else if (VG_(lwpid_to_vgtid)(owner) == VG_INVALID_THREADID)
-        limit_met(LIMIT_WRITE_TO_PROCESS, owner);
-    else if (offset == AT_FILE_POSITION)
-        mappings_forced_write(host_syscall(__NR_lseek, fd, 0, SEEK_FROM_HERE, 0) - size, size);
-    else
-        mappings_forced_write(offset, size);
+    SizeT length;
+    set_role(fd, (Role){.memory_owner = owner_of_memory(files_path(fd, &length))});
+}
+
+static void adopt_passed(const struct vki_msghdr *message)
+{
+    Addr end = (Addr)message->msg_control + message->msg_controllen;
+    for (const struct vki_cmsghdr *part = message->msg_control;
+         (Addr)(part + 1) <= end && part->cmsg_len >= sizeof *part;
+         part = (const void *)((Addr)part + VG_ROUNDUP(part->cmsg_len, sizeof(Addr)))) {
+        if (part->cmsg_level != VKI_SOL_SOCKET || part->cmsg_type != VKI_SCM_RIGHTS)
+            continue;
+        for (const Int *fd = (const Int *)(part + 1); (Addr)(fd + 1) <= min_of((Addr)part + part->cmsg_len, end); fd++)
+            adopt(*fd);
+    }
 }
 
 static void describe_pair(UInt thread, Addr address)
@@ -129,7 +162,7 @@ static void describe_pair(UInt thread, Addr address)
 static void forget(UInt first, UInt last)
 {
     for (UInt fd = first; fd <= last && fd < TRACKED; fd++)
-        standard_stream[fd] = named_thread[fd] = memory_owner[fd] = 0;
+        set_role(fd, (Role){0});
 }
 
 static void follow_truncation(const HChar *path, ULong size)
@@ -158,15 +191,23 @@ void descriptors_follow(UInt thread, const Syscall *call, ULong result)
     case __NR_sendto:
     case __NR_pwrite64:
         log_written(thread, arg[0], arg[1], result);
-        follow_write(arg[0], call->number == __NR_pwrite64 ? (Long)arg[3] : AT_FILE_POSITION,
-                     result);
+        mappings_file_written(arg[0], call->number == __NR_pwrite64 ? (Long)arg[3] : AT_FILE_POSITION, result);
         break;
     case __NR_writev:
     case __NR_pwritev:
     case __NR_pwritev2:
         log_gathered(thread, arg[0], (const struct vki_iovec *)arg[1], result);
-        follow_write(arg[0], call->number == __NR_writev ? AT_FILE_POSITION : (Long)arg[3],
-                     result);
+        mappings_file_written(arg[0], call->number == __NR_writev ? AT_FILE_POSITION : (Long)arg[3], result);
+        break;
+    case __NR_recvmsg:
+        adopt_passed((const struct vki_msghdr *)arg[1]);
+        break;
+    case __NR_recvmmsg:
+        for (UInt i = 0; i < result; i++)
+            adopt_passed(&((const struct vki_mmsghdr *)arg[1])[i].msg_hdr);
+        break;
+    case SYS_PIDFD_GETFD:
+        adopt(result);
         break;
     case __NR_sendmsg:
         log_gathered(thread, arg[0], ((const struct vki_msghdr *)arg[1])->msg_iov, result);

@@ -10,4 +10,10 @@ void descriptors_log_inherited(void);
 /* Call after each system call that succeeded. */
 void descriptors_follow(UInt thread, const Syscall *call, ULong result);
 
+/* The thread now has a copy of its table of descriptors. */
+void descriptors_separate(ThreadId tid);
+
+/* If it is a /proc/PID/mem, that id. Else 0. */
+UInt descriptors_memory_owner(UInt fd);
+
 #endif

@@ -5,6 +5,7 @@
 #include "record/family.h"
 #include "record/files.h"
 #include "record/syscalls.h"
+#include "seccomp/filters.h"
 
 extern const HChar *VG_(name_of_launcher);
 extern SysRes VG_(pre_exec_check)(const HChar *path, Int *fd, Bool allow_set_id);
@@ -117,6 +118,7 @@ static void exec_tool(ThreadId tid, const Admission *admission, const HChar *nam
     add_word(words, log_option);
     add_word(words, descriptors_option);
     add_joined(words, "--name=", name);
+    filters_add_options(tid, words);
     while ((word += VG_(strlen)(word) + 1) < admission->words + admission->size)
         add_word(words, word);
     add_word(words, NULL);

@@ -1,5 +1,6 @@
 #include "record/files.h"
 
+#include "digest.h"
 #include "record/log.h"
 
 static Int folder;
@@ -35,6 +36,9 @@ Int files_open_own(const HChar *path)
     return fd;
 }
 
+/* Not 0, and exact in any reader of JSON. */
+static ULong as_number(ULong hash) { return (hash >> 11) | 1; }
+
 /* Every process of a recording gives one version of a file the same number, and so shares a copy. */
 static ULong number_of(const struct vki_stat *file)
 {
@@ -44,7 +48,7 @@ static ULong number_of(const struct vki_stat *file)
         hash = (hash ^ identity[i]) * 0x9e3779b97f4a7c15ULL;
         hash ^= hash >> 29;
     }
-    return (hash >> 11) | 1; /* not 0, and exact in any reader of JSON */
+    return as_number(hash);
 }
 
 static Bool is_loadable_elf(Int fd)
@@ -56,8 +60,8 @@ static Bool is_loadable_elf(Int fd)
            (header[TYPE] == EXECUTABLE || header[TYPE] == SHARED_OBJECT);
 }
 
-/* Returns errno. */
-static ULong copy_file(Int fd, ULong number, Long size)
+/* From `bytes` if there are any, or else from `fd`. Returns errno. */
+static ULong copy_file(Int fd, const UChar *bytes, ULong number, Long size)
 {
     HChar name[24], draft[48];
     VG_(sprintf)(name, "%llu", number);
@@ -69,9 +73,10 @@ static ULong copy_file(Int fd, ULong number, Long size)
                              VKI_O_WRONLY | VKI_O_CREAT | VKI_O_TRUNC, 0600);
     if (copy < 0)
         return -copy;
-    Long offset = 0, sent = 1;
-    while (offset < size && sent > 0)
-        sent = host_syscall(__NR_sendfile, copy, fd, (UWord)&offset, size - offset);
+    Long sent = 1;
+    for (Long offset = 0; offset < size && sent > 0; offset += sent)
+        sent = bytes ? host_syscall(__NR_write, copy, (UWord)bytes + offset, size - offset, 0)
+                     : host_syscall(__NR_sendfile, copy, fd, (UWord) & (Long){offset}, size - offset);
     host_syscall(__NR_fchmod, copy, 0600, 0, 0); /* whatever the program's umask */
     VG_(close)(copy);
     if (sent >= 0)
@@ -92,9 +97,17 @@ ULong files_store(Int fd)
         return 0;
 
     VG_(addToXA)(stored, &file.file);
-    file.error = copy_file(fd, file.file, status.st_size);
+    file.error = copy_file(fd, NULL, file.file, status.st_size);
     SizeT length;
     const HChar *path = files_path(fd, &length);
     log_write(STREAM_NOTES, NOTE_FILE, 0, &file, sizeof file, path, length);
+    return file.file;
+}
+
+ULong files_store_bytes(const HChar *path, const UChar *bytes, SizeT size)
+{
+    StoredFile file = {as_number(digest_of(bytes, size)), 0};
+    file.error = copy_file(-1, bytes, file.file, size);
+    log_write(STREAM_NOTES, NOTE_FILE, 0, &file, sizeof file, path, VG_(strlen)(path));
     return file.file;
 }

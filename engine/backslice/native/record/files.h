@@ -10,6 +10,9 @@ Int files_folder(void);
 /* The number of the file's copy, or 0 if it is no ELF file. */
 ULong files_store(Int fd);
 
+/* Likewise for a file that exists only in the tool. */
+ULong files_store_bytes(const HChar *path, const UChar *bytes, SizeT size);
+
 /* What a descriptor of this process is open on, and its length. Valid until the next call. */
 const HChar *files_path(Int fd, SizeT *length);
 

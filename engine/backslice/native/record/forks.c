@@ -5,6 +5,7 @@
 #include "guest.h"
 #include "record/family.h"
 #include "record/log.h"
+#include "record/mailbox.h"
 #include "record/mappings.h"
 #include "record/threads.h"
 #include "shared/shared.h"
@@ -92,5 +93,6 @@ void forks_follow(ThreadId tid)
 {
     if (log_is_open())
         ask_for_log(tid);
+    mailbox_open(log_is_open());
     lose_uninherited_memory();
 }

@@ -10,6 +10,7 @@ static volatile SharedLog *shared;
 static const GuestState *unchecked_state;
 static UInt unchecked_thread;
 static ULong last_check;
+static ULong handled_signals;
 
 /* x86 keeps stores in order, so only the compiler needs telling. */
 static void keep_order(void) { __asm__ volatile("" : : : "memory"); }
@@ -20,7 +21,15 @@ void log_open(Int fd)
         SHARED_SIZE, VKI_PROT_READ | VKI_PROT_WRITE, fd, 0);
     tl_assert2(!sr_isError(mapped), "cannot map the log");
     shared = (SharedLog *)sr_Res(mapped);
+    shared->handled = handled_signals;
     VG_(close)(fd);
+}
+
+void log_handler(Int signal, Bool is_handled)
+{
+    handled_signals = (handled_signals & ~(1ULL << (signal - 1))) | (ULong)is_handled << (signal - 1);
+    if (shared)
+        shared->handled = handled_signals;
 }
 
 void log_close(void)

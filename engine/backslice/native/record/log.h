@@ -40,6 +40,12 @@ void log_commit(void);
 /* Of each stream, at the latest commit. */
 void log_sizes(ULong sizes[STREAM_COUNT]);
 
+/* Tells Python, now and in forked children, whether the signal has a handler. */
+void log_handler(Int signal, Bool is_handled);
+
+/* Likewise, that the process has set a timer. */
+static inline void log_timer(void) { log_handler(VKI_SIGKILL, True); }
+
 /* Whether Python wants the program stopped. */
 Bool log_hold_requested(void);
 

@@ -7,6 +7,7 @@
 #include "record/threads.h"
 #include "shared/shared.h"
 #include "stops/watch.h"
+#include "vdso/vdso.h"
 
 enum { READ_WRITE = VKI_PROT_READ | VKI_PROT_WRITE, SEEK_FROM_HERE = 1 };
 enum { ADVICE_DONTNEED = 4, ADVICE_FREE = 8, ADVICE_REMOVE = 9, ADVICE_DONTNEED_LOCKED = 24 };
@@ -212,6 +213,18 @@ void mappings_forced_write(Addr address, SizeT size)
     }
 }
 
+void mappings_written_by_another(Addr address, SizeT size)
+{
+    Span span = {address, guest_accessible(address, size, VKI_PROT_NONE)};
+    if (!span.size)
+        return;
+    if (VG_(am_find_nsegment)(address)->hasX || VG_(am_find_nsegment)(address + span.size - 1)->hasX)
+        VG_(discard_translations)(address, span.size, "forced write");
+    log_note(NOTE_POKED, recorded_running(), &span, sizeof span);
+    log_contents(address, span.size, CAUSE_SHARED, False);
+    watch_syscall_access(recorded_running(), address, span.size, ACCESS_WRITE);
+}
+
 static void log_truncated(Addr address, SizeT size, UInt protection)
 {
     SizeT rest_of_page = VG_PGROUNDUP(address) - address;
@@ -277,6 +290,8 @@ static void log_initial_segment(const NSegment *segment)
     /* The core's loader has already written to the writable parts of files. */
     if (segment->kind == SkFileC && !segment->hasW)
         mapping.file = store_mapped_file(segment);
+    else if (segment->start == VDSO_START)
+        mapping.file = vdso_store();
     if (mapping.file) {
         log_stored(&mapping);
     } else if (segment->end == VG_(clstk_end)) {

@@ -27,6 +27,7 @@ void mappings_advised(Addr address, SizeT size, UWord advice);
 
 /* The kernel has written there, whatever the protection. */
 void mappings_forced_write(Addr address, SizeT size);
+void mappings_written_by_another(Addr address, SizeT size);
 
 /* The program changed a file, which it may also have mapped. */
 void mappings_file_written(Int fd, Long offset, SizeT size);

@@ -19,13 +19,16 @@
 #include "record/forks.h"
 #include "record/limits.h"
 #include "record/log.h"
+#include "record/mailbox.h"
 #include "record/mappings.h"
 #include "record/signals.h"
 #include "record/syscalls.h"
 #include "record/threads.h"
+#include "seccomp/filters.h"
 #include "shared/calls.h"
 #include "stops/step.h"
 #include "unpredictable.h"
+#include "vdso/vdso.h"
 
 static Bool live;
 static const HChar *process_name;
@@ -41,11 +44,19 @@ static void log_initial_state(ThreadId tid)
     brk_init();
     defaults_init();
     procfs_introduce(process_name);
+    mailbox_open(True);
+    vdso_map();
     mappings_log_initial();
+    filters_log_inherited(tid);
     file_facts_start(guest_thread);
     stack_fill_limit();
     descriptors_log_inherited();
     environment_log_auxv();
+    enum { REAL_TIME = 0 };
+    struct vki_itimerval inherited;
+    if (host_syscall(__NR_getitimer, REAL_TIME, (UWord)&inherited, 0, 0) == 0 &&
+        (inherited.it_value.tv_sec || inherited.it_value.tv_usec))
+        log_timer();
     if (!processor_is_capable())
         limit_met(LIMIT_NO_AVX, 0);
     recorded_thread(tid)->disturbed = started = True;
@@ -75,6 +86,7 @@ static void starting(ThreadId tid)
         switch_to(tid);
         log_commit();
     }
+    mailbox_enter(tid);
     log_defer_check(0, NULL);
     if (!live)
         return;
@@ -97,6 +109,7 @@ static void obey_python(const GuestState *state, Bool before_syscall)
 
 static Bool stopped(ThreadId tid)
 {
+    mailbox_leave();
     ULong unpredictable = unpredictable_take(tid);
     if (!log_is_open())
         return False;
@@ -119,6 +132,7 @@ static void signalled(ThreadId tid, const vki_siginfo_t *info, Bool in_generated
     if (!log_is_open())
         return;
     if (in_generated_code) {
+        mailbox_leave();
         RecordedThread *thread = recorded_thread(tid);
         guest_load(tid, &thread->replayed);
         signals_log_unfinished(tid);

@@ -6,6 +6,7 @@
 #include "record/inputs.h"
 #include "record/limits.h"
 #include "record/log.h"
+#include "record/mailbox.h"
 #include "record/mappings.h"
 #include "record/signals.h"
 #include "record/suspects.h"
@@ -134,6 +135,7 @@ void syscalls_before(ThreadId tid, UInt number, const UWord *args)
     thread->disturbed = True;
     thread->latest_length = 0;
     log_event(EVENT_SYSCALL, thread->number, &thread->syscall, sizeof thread->syscall);
+    mailbox_collect(tid);
     if (VG_(get_IP)(tid) >= TOOL_START && VG_(get_IP)(tid) < TOOL_END && number != __NR_rt_sigreturn)
         limit_met(LIMIT_VSYSCALL, 0); /* It runs the core's stand-in for that page. */
     if (is_exec(number)) {
@@ -154,6 +156,8 @@ static void follow_success(ThreadId tid, const Syscall *call, ULong result)
         recorded_thread_cloned(tid, result);
     else if (call->number == __NR_set_tid_address)
         thread->clear_on_exit = call->arg[0];
+    else if (call->number == __NR_alarm || call->number == __NR_setitimer || call->number == __NR_timer_settime)
+        log_timer();
     else if (call->number == __NR_prctl && call->arg[0] == VKI_PR_SET_NAME)
         log_write(STREAM_NOTES, NOTE_THREAD_NAME, thread->number, &(ThreadStart){VG_(gettid)()},
                   sizeof(ThreadStart), (const void *)call->arg[1], string_length(call->arg[1], 15));
@@ -168,11 +172,12 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
     thread->output_count = 0;
     if (!log_is_open())
         return;
+    mailbox_collect(tid);
     suspects_end(tid, log_written);
     inputs_end(tid, result);
     SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
     log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);
-    if (!sr_isError(result))
+    if (!sr_isError(result) && !thread->is_forbidden)
         follow_success(tid, &thread->syscall, sr_Res(result));
     else if (is_exec(number))
         log_note(NOTE_EXEC_FAILED, thread->number, NULL, 0);

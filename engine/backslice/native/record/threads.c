@@ -1,6 +1,7 @@
 #include "record/threads.h"
 
 #include "guest.h"
+#include "record/descriptors.h"
 #include "record/log.h"
 #include "stops/step.h"
 
@@ -48,7 +49,7 @@ void recorded_thread_start(ThreadId tid, ULong system_id)
 {
     RecordedThread *thread = recorded_thread(tid);
     log_check();
-    *thread = (RecordedThread){.number = ++started};
+    *thread = (RecordedThread){.number = ++started, .filter = thread->filter};
     LibVEX_GuestAMD64_initialise(&thread->replayed);
     ThreadStart start = {system_id};
     log_event(EVENT_THREAD_START, thread->number, &start, sizeof start);
@@ -62,6 +63,9 @@ void recorded_thread_cloned(ThreadId parent, ULong system_id)
         return;
     recorded_thread_start(being_cloned, system_id);
     const Syscall *clone = &recorded_thread(parent)->syscall;
+    recorded_thread(being_cloned)->descriptors = recorded_thread(parent)->descriptors;
+    if (!(clone->arg[0] & VKI_CLONE_FILES))
+        descriptors_separate(being_cloned);
     if (clone->arg[0] & VKI_CLONE_CHILD_CLEARTID)
         recorded_thread(being_cloned)->clear_on_exit = clone->arg[3];
     being_cloned = VG_INVALID_THREADID;
@@ -69,8 +73,10 @@ void recorded_thread_cloned(ThreadId parent, ULong system_id)
 
 static void thread_created(ThreadId parent, ThreadId child)
 {
-    if (parent != VG_INVALID_THREADID)
-        being_cloned = child;
+    if (parent == VG_INVALID_THREADID)
+        return;
+    being_cloned = child;
+    recorded_thread(child)->filter = recorded_thread(parent)->filter; /* even in an unrecorded process */
 }
 
 /* The kernel would do this after the thread is gone, at a moment that we could not log. */

@@ -16,6 +16,10 @@ typedef struct {
     UInt output_count;
     Addr latest_length; /* the last four bytes that it read */
     Addr clear_on_exit;  /* where the kernel writes 0 when it ends */
+    const struct Filter *filter; /* its newest seccomp filter */
+    UInt verdict;                /* of its filters on the latest call */
+    Bool is_forbidden;           /* that call */
+    struct Role *descriptors;    /* NULL while it uses the process's first table of them */
     Bool gone;           /* the core has dropped it, as the process ends */
     GuestState last;     /* its real registers at that moment */
 } RecordedThread;

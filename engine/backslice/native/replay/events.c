@@ -191,6 +191,7 @@ static UInt apply(const Event *event)
     case EVENT_DESCRIPTOR:
     case EVENT_FILE_FACT:
     case EVENT_CREDENTIALS:
+    case EVENT_FILTER:
         return APPLIED;
     default: {
         GuestState *state = threads_find(event->thread);

@@ -11,7 +11,16 @@ from backslice.format.layout import Headers
 
 W = Headers("chaos/wire.h")
 
-_RUNTIMES = ("libc.so", "libc-2.", "libpthread", "libm.so", "libgcc_s.", "libstdc++", "libc++")
+_RUNTIMES = (
+    "libc.so",
+    "libc-2.",
+    "libpthread",
+    "libm.so",
+    "libgcc_s.",
+    "libstdc++",
+    "libc++",
+    "linux-vdso.",
+)
 """How the names of the libraries start whose accesses are named by the program's call to them."""
 _LOADERS = ("ld-linux", "ld-2.")
 """No thread is held in these."""

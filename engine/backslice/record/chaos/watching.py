@@ -17,7 +17,7 @@ _CONFIRMATION_SECONDS = 0.3
 _CHILD_IDLE_SECONDS = 5.0
 """A child may wait for nothing on purpose, until its parent kills it."""
 
-_CANNOT_WAKE = {
+CANNOT_WAKE = {
     *(signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP),
     *(signal.SIGSYS, signal.SIGABRT, signal.SIGPIPE),
     *(32, 33),  # glibc's own
@@ -84,19 +84,23 @@ def _on_cycles(process: Path, waiting: list[Waiter]) -> set[int]:
 
 
 def _nothing_can_wake(report: Report, process: Path, waiting: list[Waiter]) -> bool:
-    if report.handled_signals() - _CANNOT_WAKE:
+    if report.handled_signals() - CANNOT_WAKE:
         return False
     # A thread that has just been created is not in the report yet.
     tasks = {int(task.name) for task in (process / "task").iterdir() if _state(task) != "zombie"}
     if tasks != {each.system_id for each in waiting}:
         return False
     public = [each.address for each in waiting if not each.operation & futexes.PRIVATE]
-    for line in (_task(process, waiting[0]) / "maps").read_bytes().splitlines():
+    return not any_is_shared(_task(process, waiting[0]), public)
+
+
+def any_is_shared(task: Path, addresses: list[int]) -> bool:
+    for line in (task / "maps").read_bytes().splitlines():
         span, permissions = line.split(maxsplit=2)[:2]
         start, end = (int(bound, 16) for bound in span.split(b"-"))
-        if permissions.endswith(b"s") and any(start <= address < end for address in public):
-            return False
-    return True
+        if permissions.endswith(b"s") and any(start <= address < end for address in addresses):
+            return True
+    return False
 
 
 def _sleeps_in(process: Path, waiter: Waiter) -> bool:

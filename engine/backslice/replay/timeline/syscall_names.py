@@ -4,10 +4,14 @@ import re
 from contextlib import suppress
 from functools import cache
 
+from backslice.format.layout import C
 from backslice.record.valgrind import find_valgrind
 
 
 def syscall_name(number: int) -> str:
+    """A call that a seccomp filter refused has a name of its own, since it had no effect."""
+    if name := _names().get(number ^ C.CALL_FILTERED):
+        return f"{name} (refused by seccomp)"
     return _names().get(number, f"system call {number}")
 
 

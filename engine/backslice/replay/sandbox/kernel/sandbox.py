@@ -17,6 +17,7 @@ from backslice.replay.sandbox.kernel.dispositions import IGNORE
 from backslice.replay.sandbox.kernel.filesystem import WrittenFiles
 from backslice.replay.sandbox.kernel.outside import SharedChanges
 from backslice.replay.sandbox.kernel.schedule import Permit, Schedule, align
+from backslice.replay.sandbox.kernel.seccomp import refusal
 from backslice.replay.sandbox.kernel.signals import FROM_KERNEL, Recall
 from backslice.replay.sandbox.kernel.system_calls import Kernel
 from backslice.replay.sandbox.kernel.timeouts import POLLS
@@ -280,12 +281,17 @@ class Sandbox:
     def _system_call(self, thread: Thread, stop: Stop) -> None:
         self._stops += 1
         number, args = stop.words[C.REG_RAX], tuple([stop.words[index] for index in _ARGUMENTS])
+        chain = self._world.filters.at(thread.id, stop.clock)
+        if (refused := refusal(chain, number, args, stop.words[C.REG_RIP])) is not None:
+            number |= C.CALL_FILTERED
         self._machine.record(C.EVENT_SYSCALL, thread.id, struct.pack("<7Q", number, *args))
         name = syscall_name(number)
         hint = align(self._world, thread, name, args)
         if hint is None:
             self._schedule.charge(_STOP_COST)
-        self._kernel.enter(Request(self._world, thread, number, name, args, hint))
+        request = Request(self._world, thread, number, name, args, hint)
+        request.refusal = refused
+        self._kernel.enter(request)
 
     def _log_surprise(self, thread: Thread, stop: Stop) -> None:
         """The processor has answered. Prefers the recorded answer to the same question."""

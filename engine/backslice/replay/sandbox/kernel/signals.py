@@ -35,6 +35,7 @@ FROM_USER, FROM_KERNEL, FROM_QUEUE, FROM_THREAD = 0, 0x80, -1, -6
 WITH_A_MASK = {"rt_sigsuspend": 0, "ppoll": 3, "epoll_pwait": 4, "pselect6": 5}
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
+_OF_FILTERS = (signal.SIGSYS, signal.SIGKILL)
 _SENDERS = ("kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
 _RED_ZONE = 128
 _FIRST_QUEUED = 32
@@ -56,7 +57,7 @@ class Pending:
 
 
 def _is_synchronous(delivery: Delivery) -> bool:
-    return delivery.number in (*_FAULTS, signal.SIGTRAP) and delivery.code > 0
+    return delivery.number in (*_FAULTS, signal.SIGTRAP, *_OF_FILTERS) and delivery.code > 0
 
 
 def _addressee(call: Arguments) -> tuple[int, int | None, int]:
@@ -171,6 +172,15 @@ class Signals:
             pending.recorded = recorded
         self._enter_handler(thread, pending, None if is_trap else (address, pc))
 
+    def force(self, thread: Thread, pending: Pending, may_handle: bool) -> None:
+        """For a seccomp filter's signal, which as a fault's can be neither blocked nor ignored."""
+        state, number = self.dispositions, pending.number
+        if not may_handle or state.ignores(number) or state.blocks(thread.id, number):
+            raise self._killed(thread, number, pending.code, None)
+        if (recorded := self._upcoming(thread)) and recorded.number == number:
+            pending.recorded = recorded
+        self._enter_handler(thread, pending, None)
+
     def restore_registers(
         self, thread: ThreadId, wanted: Registers, changes: dict[int, int]
     ) -> None:
@@ -245,6 +255,8 @@ class Signals:
                 return
             self._next[thread] += 1
             if _is_synchronous(recorded):
+                if number in _OF_FILTERS and recorded.fatal and recorded.clock <= self._world.start:
+                    raise self._killed(thread, number, recorded.code, None)
                 continue
             if recorded.code <= FROM_USER and (number in self._own or number == signal.SIGPIPE):
                 held = next((p for p in self._pending if p.held and p.number == number), None)

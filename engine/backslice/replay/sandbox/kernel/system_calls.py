@@ -22,8 +22,9 @@ from backslice.replay.sandbox.kernel.memory import Memory
 from backslice.replay.sandbox.kernel.outside import Pages
 from backslice.replay.sandbox.kernel.polling import Polling
 from backslice.replay.sandbox.kernel.queries import Queries
+from backslice.replay.sandbox.kernel.seccomp import OPTIONS, Seccomp
 from backslice.replay.sandbox.kernel.signals import WITH_A_MASK, Pending, Recall, Signals
-from backslice.replay.sandbox.kernel.threads import Threads
+from backslice.replay.sandbox.kernel.threads import THREAD_APART, Threads, keeps_files_apart
 from backslice.replay.sandbox.kernel.timeouts import EXPIRY, POLLS, has_expired
 from backslice.replay.sandbox.kernel.timers import Timers
 from backslice.replay.sandbox.kernel.transfers import Transfers
@@ -44,6 +45,7 @@ _PARTS: dict[type, str] = {
     Locks: "locks",
     Polling: "polling",
     Queries: "queries",
+    Seccomp: "seccomp",
     Signals: "signals",
     Threads: "threads",
     Timers: "timers",
@@ -121,6 +123,10 @@ class Kernel:
         return Queries(self._world, self.descriptors)
 
     @cached_property
+    def seccomp(self) -> Seccomp:
+        return Seccomp(self._world, self.signals, self.threads)
+
+    @cached_property
     def threads(self) -> Threads:
         return Threads(self._world, self.clocks, self.signals)
 
@@ -158,11 +164,13 @@ class Kernel:
         if hint is None:
             self.signals.release()
         is_late = hint is not None and (hint.deferred or hint.interrupted)
-        if not is_late or self._matters_to_others(request):
+        if not is_late or request.refusal is not None or self._matters_to_others(request):
             self._attempt(request)
 
     def begin(self) -> None:
         """Others may get what a call from before the branch writes, before it returns."""
+        if any(c.child and keeps_files_apart(c) for c in self._world.past("clone")):
+            raise Ended(Ending.UNSUPPORTED, f"The branch cannot run beside {THREAD_APART}.")
         for thread in self._world.threads.values():
             request = thread.request
             if request and request.name in WRITES and self._matters_to_others(request):
@@ -197,7 +205,12 @@ class Kernel:
             return description is not None and not description.stream
         return request.name in _OTHERS_MAY_WAIT_FOR
 
-    def _handler(self, name: str) -> Callable[[Request], int | None]:
+    def _handler(self, request: Request) -> Callable[[Request], int | None]:
+        name = request.name
+        if request.refusal is not None:
+            return self.seccomp.refuse
+        if name == "prctl" and as_int(request.args[0]) in OPTIONS:
+            return self.seccomp.control
         if name in FORMS:
             return self.file_calls.on_path
         if name not in _OWNERS:
@@ -217,7 +230,7 @@ class Kernel:
         if request.name in ("mmap", "munmap", "mprotect", "mremap"):
             self._file_ends.release(request)
         try:
-            result = self._handler(request.name)(request)
+            result = self._handler(request)(request)
         except OSError as error:
             result = -(error.errno or errno.EIO)
         except Unknown as lack:
@@ -250,7 +263,8 @@ class Kernel:
         thread.request = None
         if request.name in WITH_A_MASK and result != -errno.EINTR:
             self.signals.restore_mask(thread)
-        if result < 0 and request.hint and request.hint.result == result:
+        is_as_then = request.hint and request.hint.result == result
+        if result < 0 and is_as_then and request.refusal is None:
             self._doubt(request.name, -result)
         if machine.log:
             logged = C["SyscallResult"].pack(number=request.number, result=result & WORD)

@@ -11,7 +11,7 @@ from backslice.replay.sandbox.kernel.signals import Signals
 from backslice.replay.sandbox.kernel.timeouts import FUTEX_OPERATION, is_futex_wait
 from backslice.replay.sandbox.kernel.world import CHILDREN_AS_RECORDED, Request, Thread, World
 from backslice.replay.sandbox.outcome import Ended, Ending
-from backslice.replay.sandbox.past.calls import Call, as_int
+from backslice.replay.sandbox.past.calls import Arguments, Call, as_int
 from backslice.replay.sandbox.past.tree import fail
 
 _THREAD, _SET_TLS, _PARENT_TID, _CLEAR_TID, _CHILD_TID = 1 << 16, 1 << 19, 1 << 20, 1 << 21, 1 << 24
@@ -20,6 +20,13 @@ _WAITERS, _OWNER_DIED = 1 << 31, 1 << 30
 _MOST_ROBUST = 2048
 _SET_GS, _SET_FS, _GET_FS, _GET_GS = 0x1001, 0x1002, 0x1003, 0x1004
 _SET_NAME, _NAME_SIZE = 15, 16
+_FOLDER_AND_DESCRIPTORS = 0x600
+
+THREAD_APART = "a thread with its own descriptors or working folder"
+
+
+def keeps_files_apart(clone: Arguments) -> bool:
+    return bool(~clone.args[0] & _FOLDER_AND_DESCRIPTORS)
 
 
 class Threads:
@@ -106,6 +113,8 @@ class Threads:
         if not flags & _THREAD:
             return self.sys_fork(request)
         world, machine, hint = self._world, self._machine, request.same()
+        if keeps_files_apart(request):
+            request.unsupported(THREAD_APART)
         if len(world.threads) >= MAX_THREADS:
             fail(errno.EAGAIN)
         script = world.history.scripts[hint.child] if hint and hint.child else None
@@ -132,6 +141,7 @@ class Threads:
         request.afterwards = start
         masks = self._signals.dispositions.masks
         masks[child.id] = masks[request.thread.id]
+        world.filters.inherit(machine.clock, child.id, request.thread.id)
         world.threads[child.id] = child
         return child.system_id
 

@@ -14,6 +14,7 @@ from backslice.replay.sandbox.branch_protocol import overlaps
 from backslice.replay.sandbox.machine import Machine
 from backslice.replay.sandbox.outcome import Ended, Ending, Limits
 from backslice.replay.sandbox.past.calls import Arguments, Call, Position, Script
+from backslice.replay.sandbox.past.filters import FilterHistory
 from backslice.replay.sandbox.past.history import History
 from backslice.replay.sandbox.past.tree import fail
 
@@ -61,11 +62,13 @@ class World:
     latest_exit: int = 0
     """By when the threads that have ended did so in the recording."""
     pid: int = field(init=False)
+    filters: FilterHistory = field(init=False)
     progress: Time = field(init=False)
     """The recording's clock at the latest of its calls that the branch has come to."""
 
     def __post_init__(self) -> None:
         self.pid = self.history.pid_at(self.start)
+        self.filters = self.history.filters.copy_until(self.start)
         self.progress = self.start
 
     @property
@@ -135,6 +138,8 @@ class Request(Arguments):
         self.args = args
         self.hint = hint
         """The recorded call of the same name that stands at this place in the thread's script."""
+        self.refusal: int | None = None
+        """What the thread's seccomp filters returned, if they do not let the call be made."""
         self.attempts = 0
         self.has_turn = False
         """The schedule is asking. To give way to other threads now would look like waiting."""

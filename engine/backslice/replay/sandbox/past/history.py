@@ -29,6 +29,7 @@ from backslice.replay.sandbox.past.calls import (
     Turn,
     Written,
 )
+from backslice.replay.sandbox.past.filters import FilterHistory
 from backslice.replay.sandbox.past.ledger import Ledger
 from backslice.replay.sandbox.past.outside import Outside
 from backslice.replay.timeline.syscall_names import syscall_name
@@ -90,6 +91,7 @@ class History:
         tree = parent.ledger.tree if parent else None
         self.ledger: Ledger = Ledger(recording.cwd, self.data, tree, self.branch_point)
         self.outside = Outside(self.data)
+        self.filters = FilterHistory()
         self._clocks, self._offsets = array("Q"), array("Q")
         try:
             _Reader(self).read(gaps)
@@ -263,7 +265,7 @@ class _Reader:
                 call.inputs.append((_PAIR.unpack_from(payload)[0], payload[_PAIR.size :]))
             case C.EVENT_DIGEST if call:
                 call.digests.append(payload)
-            case C.EVENT_RESULT if call and not call.name.startswith("exit"):
+            case C.EVENT_RESULT if call and call.name not in ("exit", "exit_group"):
                 self._settle()
                 call.result, call.done = signed(_PAIR.unpack_from(payload)[1]), clock
                 self._returned = call
@@ -287,6 +289,7 @@ class _Reader:
                 history.scripts[thread] = Script(thread, C["ThreadStart"].words(payload)[0], clock)
                 if self._returned and self._returned.name == "clone":
                     self._returned.child = thread
+                    history.filters.inherit(clock, thread, self._returned.thread)
             case C.EVENT_THREAD_EXIT:
                 history.scripts[thread].end = clock
             case C.EVENT_SIGNAL:
@@ -299,6 +302,8 @@ class _Reader:
                     del self._open[thread]
                     call.interrupted = call.result in (None, -errno.EINTR)
                     call.done = clock if call.done is None else call.done
+            case C.EVENT_FILTER:
+                history.filters.add(clock, thread, payload, list(history.scripts))
             case C.EVENT_CREDENTIALS:
                 history.ledger.observe_credentials(clock, payload)
             case C.EVENT_ALTERATION:
