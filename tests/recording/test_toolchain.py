@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from backslice.errors import SetupError
 from backslice.record import toolchain
-from backslice.record.toolchain import build_tool
+from backslice.record.toolchain import NATIVE, build_tool
 from backslice.record.valgrind import find_valgrind
 
 # Any program links as a tool does, and this one builds at once.
@@ -24,6 +24,7 @@ def native(tmp_path, monkeypatch):
     folder = tmp_path / "native"
     (folder / "stub").mkdir(parents=True)
     (folder / "stub" / "stub.c").write_text("void _start(void) {}")
+    shutil.copytree(NATIVE / "vdso", folder / "vdso", ignore=shutil.ignore_patterns("*.[ch]"))
     (folder / "entry.c").write_text(ENTRY)
     (folder / "answer.h").write_text("#define ANSWER 5")
     return folder

@@ -16,13 +16,23 @@ static volatile struct {
     ULong mark;
     ULong turns; /* odd while the program's instructions run */
     ULong collected;
-    ULong held, posted; /* the writer's */
+    ULong posted; /* the writer's */
     Span spans[ROOM];
 } box;
 
+/* A page of its own, so that a forked child can start without its parent's hold. */
+static volatile struct __attribute__((aligned(VKI_PAGE_SIZE))) {
+    ULong is_on;
+} hold;
+
 static void nap(void) { host_syscall(__NR_nanosleep, (UWord) & (struct vki_timespec){0, NAP_NANOSECONDS}, 0, 0, 0); }
 
-void mailbox_open(Bool is_recorded) { box.mark = is_recorded ? IS_OPEN : 0; }
+void mailbox_open(Bool is_recorded)
+{
+    enum { ADVICE_WIPEONFORK = 18 };
+    host_syscall(__NR_madvise, (Addr)&hold, sizeof hold, ADVICE_WIPEONFORK, 0);
+    box.mark = is_recorded ? IS_OPEN : 0;
+}
 
 void mailbox_collect(ThreadId tid)
 {
@@ -41,12 +51,12 @@ void mailbox_enter(ThreadId tid)
     for (UInt naps = 0;; naps++) {
         box.turns |= 1;
         __sync_synchronize(); /* Either the writer sees that, or we see its hold. */
-        if (!box.held)
+        if (!hold.is_on)
             break;
         mailbox_leave();
         nap();
-        if (naps == MOST_NAPS) /* The writer has died, or held our parent as it forked. */
-            box.held = False;
+        if (naps == MOST_NAPS) /* The writer has died. */
+            hold.is_on = False;
     }
     mailbox_collect(tid);
 }
@@ -123,7 +133,7 @@ Peer mailbox_hold(Int id, Int fd)
         limit_met(LIMIT_WRITE_TO_PROCESS, id);
         return peer;
     }
-    put(&peer, &box.held, True);
+    put(&peer, &hold.is_on, True);
     __sync_synchronize();
     if (!await_end_of_turn(&peer))
         limit_met(LIMIT_WRITE_TO_PROCESS, id);
@@ -146,7 +156,7 @@ void mailbox_release(Peer *peer)
 {
     if (peer->has_mailbox) {
         put(peer, &box.posted, peer->posted);
-        put(peer, &box.held, False);
+        put(peer, &hold.is_on, False);
     }
     VG_(close)(peer->lock);
     VG_(close)(peer->memory);
