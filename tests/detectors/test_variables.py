@@ -12,7 +12,6 @@ from tests.support import compile_source, record
 full = pytest.mark.full
 
 UNSEEN = {
-    "local_variable_length": "the debug information has no constant size for it",
     "local_inner_member": "the access stays within the variable",
     "global_literal": "a literal has no symbol",
     "global_thread_local": "its address is not a constant",
@@ -21,6 +20,7 @@ UNSEEN = {
     "dangling_plain_temporary": "no destructor tells when it ends",
 }
 UNSEEN_WHEN_OPTIMIZED = {
+    "local_variable_length": "its size is in no fixed place",
     "dangling_parameter": "the parameter has no fixed place",
     "dangling_after_block": "scopes cannot be trusted",
     "dangling_after_loop": "scopes cannot be trusted",
@@ -87,6 +87,40 @@ def test_generated_correct_programs_raise_nothing(build):
     compiler, level = build.split()
     program = compile_source(generate(1, functions=40), flags=[level, "-w"], compiler=compiler)
     assert reports_of(record(program)) == []
+
+
+GRIDS = """
+#include <string.h>
+static int sum(int count, int *values) { return count ? *values + sum(count - 1, values + 1) : 0; }
+static int grids(int depth, int bad) {
+    int total = 0, *kept;
+    for (int rows = 3; rows > 0; rows--) {
+        typedef short Row[rows + depth];
+        Row grid[rows][2];
+        int line[rows];
+        memset(grid, 0, sizeof grid + (bad && rows == 2)); /* @grid */
+        for (int *each = line + rows; each > line;)
+            *--each = grid[rows - 1][1][rows + depth - 1];
+        total += sum(rows, kept = line) + (depth ? grids(depth - 1, 0) : 0);
+        if (bad && rows == 1)
+            total += line[-1] * bad; /* @before */
+    }
+    return bad ? *kept : total; /* @stale */
+}
+int main(int argc, char **argv) { grids(1, argc > 1); }
+"""
+
+
+@full
+def test_a_variable_length_array_has_the_bounds_of_each_round_and_call():
+    program = compile_source(GRIDS)
+    assert reports_of(record(program)) == []
+    found = {each.place.line: each for each in reports_of(record(program, "bad"))}
+    rules = {"grid": "local-overflow", "before": "local-overflow", "stale": "dangling-local"}
+    assert {line: each.rule for line, each in found.items()} == {
+        program.line(mark): rule for mark, rule in rules.items()
+    }
+    assert "`grid`, a local of 24 bytes" in found[program.line("grid")].message
 
 
 def test_a_register_that_is_changed_bit_by_bit_stays_defined():

@@ -20,6 +20,9 @@ _ALIASES = {"typedef", "const_type", "volatile_type", "restrict_type", "atomic_t
 _POINTERS = {"pointer_type", "reference_type", "rvalue_reference_type"}
 
 _FROM_FRAME_BASE, _CALL_FRAME, _RBP, _RSP = b"\x91", b"\x9c", b"\x56", b"\x57"
+_DEREFERENCE = b"\x06"
+_MOST_VARYING = 3
+"""The dimensions for which the tool has room."""
 _STATIC = (b"\x03", b"\xa1")
 _PLAIN_PROLOGUE = re.compile(rb"(\xf3\x0f\x1e\xfa)?\x55\x48\x89\xe5")
 _LONGEST_PROLOGUE = 256
@@ -42,6 +45,9 @@ class Variable:
     """Empty if that is the whole function, or cannot be trusted."""
     declarations: tuple["Declaration", ...] = ()
     """Of a local. There are several if an optimiser has given them one place."""
+    last_indexes: tuple[int, ...] = ()
+    """Of a variable-length array: the offsets at which those of its varying dimensions are kept.
+    `offset` is then where its address is kept, and `size` is to be multiplied by their lengths."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -92,7 +98,8 @@ def functions_of_unit(path: Path, code_path: Path, offset: int) -> list[Function
             _declare(function, entry, base, Declaration(_name(entry), depth, scope))
     for function in functions:
         if function.is_optimized:
-            function.variables = _without_overlaps(function.variables)
+            fixed = [each for each in function.variables if not each.last_indexes]
+            function.variables = _without_overlaps(fixed)
     return functions
 
 
@@ -165,12 +172,36 @@ def _local(entry: Entry, base: int, declaration: Declaration) -> Variable | None
     if not location.startswith(_FROM_FRAME_BASE):
         return None
     offset, end = signed(location, 1)
+    kind = _underlying(_declared(entry, "type"))
+    if location[end:] == _DEREFERENCE:
+        return _variable_length_array(kind, base, offset, declaration)
     if end < len(location):
         return None
-    kind = _underlying(_declared(entry, "type"))
     is_array = kind is not None and kind.tag == "array_type"
     return Variable(
         declaration.name, base + offset, _size(kind), is_array, declaration.scope, (declaration,)
+    )
+
+
+def _variable_length_array(
+    kind: Entry | None, base: int, offset: int, declaration: Declaration
+) -> Variable | None:
+    """As gcc describes one in unoptimised code."""
+    size, last_indexes = 1, []
+    while kind and kind.tag == "array_type":
+        for dimension in kind.children():
+            bound = dimension.expression("upper_bound")
+            place, end = signed(bound, 1) if bound.startswith(_FROM_FRAME_BASE) else (0, 0)
+            if end and bound[end:] == _DEREFERENCE:
+                last_indexes.append(base + place)
+            else:
+                size *= _length(dimension)
+        kind = _underlying(kind)
+    if not 0 < len(last_indexes) <= _MOST_VARYING or not (size := size * _size(kind)):
+        return None
+    scope = declaration.scope
+    return Variable(
+        declaration.name, base + offset, size, True, scope, (declaration,), tuple(last_indexes)
     )
 
 

@@ -65,7 +65,9 @@ class Declared:
     def neighbour_at(self, offset: int) -> Variable | None:
         """The other variable that lies so far from this one's start."""
         place = self.variable.offset + offset
-        others = (each for each in self.neighbours if each is not self.variable)
+        others = (
+            each for each in self.neighbours if each is not self.variable and not each.last_indexes
+        )
         return next((each for each in others if 0 <= place - each.offset < each.size), None)
 
 
@@ -172,6 +174,7 @@ class Layouts:
                 name=self._name(Declared(each, function.variables, self._functions, function)),
                 first_range=scopes[each.scope],
                 range_count=len(each.scope),
+                last_indexes=[offset % 2**64 for offset in each.last_indexes],
             )
             tables.local.append(spec)
         flags = 0 if function.is_optimized else D.FUNCTION_UNOPTIMIZED

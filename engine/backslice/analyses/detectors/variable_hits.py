@@ -44,6 +44,8 @@ class VariableEvidence:
             return "~" not in self._statements(pointee.call.stack[1:2])
         if pointee.ending or not pointee.declared:
             return True
+        if pointee.declared.variable.last_indexes:  # Its address was loaded, and is no other's.
+            return True
         return self._is_overflow(hit, pointee, pointee.declared)
 
     def _is_overflow(self, hit: Hit, pointee: Pointee, declared: Declared) -> bool:

@@ -147,7 +147,7 @@ static IRExpr *tag_of_local(FrameAddress address, Bool is_accessed)
     for (ULong i = 0; i < stretch->function->variable_count && !found.spec; i++) {
         const VariableSpec *each = &stretch->variables[i];
         SizeT reach = is_unoptimized() || is_accessed ? max_of(each->size, 1) : 1;
-        if (address.offset - each->offset >= reach)
+        if (address.offset - each->offset >= reach || layouts_has_variable_length(each))
             continue;
         found.is_cleanup = !layouts_is_in_scope(stretch, each, found.pc);
         found.spec = found.is_cleanup ? NULL : each;
@@ -161,6 +161,24 @@ static IRExpr *tag_of_local(FrameAddress address, Bool is_accessed)
     ir_call(shadowing.out, binary(Iop_CmpNE64, load_at(&site->epoch), load_at(&frames_epoch)),
             "variables_take", variables_take, mkIRExprVec_1(ir_constant((Addr)site)));
     return load_at(&site->tag);
+}
+
+/* Unoptimised code loads the address of a variable-length array from one place in its frame. */
+static void tag_array(IRTemp loaded, FrameAddress from)
+{
+    const Stretch *stretch = current.stretch;
+    for (ULong i = 0; from.relation == FIXED_IN_FRAME && i < stretch->function->variable_count; i++) {
+        const VariableSpec *each = &stretch->variables[i];
+        if (!layouts_has_variable_length(each) || (Long)each->offset != from.offset ||
+            !layouts_is_in_scope(stretch, each, pc_at(0)))
+            continue;
+        LocalSite *site = VG_(perm_malloc)(sizeof *site, 8);
+        *site = (LocalSite){.stretch = stretch, .spec = each, .pc = pc_at(0), .region = current.region};
+        IRExpr *start = IRExpr_RdTmp(loaded);
+        temporary_of(start)->tag =
+            ir_call_for_result(shadowing.out, "variables_take_array", variables_take_array,
+                               mkIRExprVec_2(ir_constant((Addr)site), start));
+    }
 }
 
 static Bool instruction_holds(UInt number)
@@ -295,6 +313,8 @@ void addresses_after_statement(const IRStmt *statement)
         const IRExpr *value = statement->Ist.WrTmp.data;
         if (value->tag == Iex_Binop)
             untag_frame_register(value->Iex.Binop.arg2);
+        else if (value->tag == Iex_Load && value->Iex.Load.ty == Ity_I64)
+            tag_array(statement->Ist.WrTmp.tmp, *relation_of(value->Iex.Load.addr));
         ((FrameAddress *)by_temporary.data)[statement->Ist.WrTmp.tmp] = relation_of_value(value);
     }
 }

@@ -21,6 +21,11 @@ const Stretch *layouts_stretch_at(Addr pc);
 /* The record of the global variable that holds the address, or NULL. */
 HeapBlock *layouts_global_at(Addr address);
 
+static inline Bool layouts_has_variable_length(const VariableSpec *variable)
+{
+    return variable->last_indexes[0] != 0;
+}
+
 Bool layouts_is_in_scope(const Stretch *stretch, const VariableSpec *variable, Addr pc);
 
 #endif

@@ -59,6 +59,18 @@ static void reopen_scopes(CallFrame *frame)
     frame->region = NO_SUCH_REGION;
 }
 
+static ULong put_in(CallFrame *frame, HeapBlock *record, const LocalSite *site)
+{
+    record->next = frame->variables;
+    frame->variables = record;
+    record->owner = frame->slot;
+    record->taken_at = site->pc;
+    record->is_indexed = site->is_indexed;
+    if (has_scope(record) && !frame->region)
+        frame->region = site->region;
+    return record->tag;
+}
+
 void variables_take(LocalSite *site)
 {
     CallFrame *frame = track->calls.top;
@@ -70,16 +82,29 @@ void variables_take(LocalSite *site)
         reopen_scopes(frame);
     Addr start = frame->slot + sizeof(Addr) + site->offset;
     HeapBlock *record = take_out(frame, start, site->spec);
-    if (!record && !(record = variables_add(RECORD_LOCAL, start, site->spec)))
-        return;
-    record->next = frame->variables;
-    frame->variables = record;
-    record->owner = frame->slot;
-    record->taken_at = site->pc;
-    record->is_indexed = site->is_indexed;
-    if (has_scope(record) && !frame->region)
-        frame->region = site->region;
-    site->tag = record->tag;
+    if (record || (record = variables_add(RECORD_LOCAL, start, site->spec)))
+        site->tag = put_in(frame, record, site);
+}
+
+/* A loop makes the array anew in each round, so one record serves all its places and sizes. */
+ULong variables_take_array(const LocalSite *site, Addr start)
+{
+    CallFrame *frame = track->calls.top;
+    const VariableSpec *spec = site->spec;
+    if (frame->function != site->stretch->function)
+        return 0;
+    HeapBlock *record = frame->variables;
+    while (record && record->spec != spec)
+        record = record->next;
+    record = record ? take_out(frame, record->start, spec) : variables_add(RECORD_LOCAL, start, spec);
+    if (!record)
+        return 0;
+    record->start = start;
+    record->size = spec->size;
+    for (UInt i = 0; i < sizeof spec->last_indexes / sizeof(ULong) && spec->last_indexes[i]; i++)
+        record->size *= *(const ULong *)(frame->slot + sizeof(Addr) + spec->last_indexes[i]) + 1;
+    set_ending(record, ENDING_NONE);
+    return put_in(frame, record, site);
 }
 
 void variables_enter_region(const Stretch *stretch, Addr region)

@@ -28,6 +28,7 @@ void variables_abandon(HeapBlock *record);
 
 /* Generated code calls these. A region is a stretch of code in which no scope starts or ends. */
 void variables_take(LocalSite *site);
+ULong variables_take_array(const LocalSite *site, Addr start); /* of variable length; its tag */
 void variables_enter_region(const Stretch *stretch, Addr region);
 
 /* `returned` is false if the frame was only left behind, as by `longjmp`. */

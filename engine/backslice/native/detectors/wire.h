@@ -188,6 +188,10 @@ typedef struct {
     ULong name;   /* Python's number for it, from 1 */
     ULong first_range;
     ULong range_count; /* 0 if its scope is the whole function */
+    /* Of a variable-length array: where the frame keeps the last index of each dimension that
+       varies, and then zeros. `offset` is where it keeps the array's address, and `size` is to be
+       multiplied by those lengths. */
+    ULong last_indexes[3];
 } VariableSpec;
 
 typedef struct {
