@@ -81,9 +81,11 @@ class Sites:
             line, block = lines.get(each.ip) or line, blocks.get(each.ip - bias)
             assert line is not None
             nesting, (name, edit) = block or nesting, self._sources.identify(line.place)
-            fields = {}
+            fields, is_head = {}, bool(block and block.is_head)
             if block or follows_call or each.ip in lines:
-                fields["line"] = self._number((name, line.function), Action.LINE, line, edit)
+                fields["line"] = self._number(
+                    (name, line.function, is_head), Action.LINE, line, edit
+                )
             if each.ip == function.entry:
                 called = Line(line.place, function.name)
                 fields["call"] = self._number(function.name, Action.CALL, called, Edit.NONE)
@@ -101,7 +103,7 @@ class Sites:
                 site = COMPARING["DeedSite"].pack(
                     address=each.ip,
                     loops=min(nesting.loops, _MOST_LOOPS),
-                    is_head=bool(block and block.is_head),
+                    is_head=is_head,
                     line_value=edit is Edit.CHANGED and self._sources.is_second,
                     **fields,
                 )

@@ -18,6 +18,7 @@ from backslice.symbols.descriptions import Place
 
 Kind = Literal["control", "value", "read", "source"]
 
+_STAYS = "stays on this line"
 _MISMATCHES: dict[Action, Kind] = {
     Action.LINE: "source",
     Action.READ: "read",
@@ -44,9 +45,9 @@ def describe(sides: tuple[Side, Side], step: Mismatch | Parting) -> str | None:
     assert step.last
     here = list(map(meaning, sides, step.last))
     ours, theirs = map(_next_move, sides, step.positions)
-    if ours and theirs and ours.key == theirs.key:
-        return None if here[0].edit is Edit.CHANGED else "The runs part within this line."
     moves = list(map(_of_move, sides, (ours, theirs), (each.line.place for each in here)))
+    if moves == [_STAYS] * 2 or (ours and theirs and ours.key == theirs.key):
+        return None if here[0].edit is Edit.CHANGED else "The runs part within this line."
     return f"The first run {moves[0]}, and the second {moves[1]}."
 
 
@@ -63,7 +64,7 @@ def _of_move(side: Side, deed: Deed | None, here: Place) -> str:
     if then.action is Action.CALL:
         return f"calls `{then.line.function}`"
     if then.line.place == here:
-        return "stays on this line"
+        return _STAYS
     new = " (only in its build)" if then.edit is Edit.UNMATCHED else ""
     return f"goes on to {_line(then.line.place, here)}{new}"
 
@@ -98,6 +99,8 @@ def _of_mismatch(sides: tuple[Side, Side], deeds: tuple[Deed, Deed]) -> str | No
             return None
         verb = "is read as" if here.action is Action.READ else "becomes"
         subject, values = f"`{ours.variable}` {verb}", [ours.value, theirs.value]
+        if theirs.variable != ours.variable:
+            values[1] = f"`{theirs.variable}` {verb} {theirs.value}"
     else:
         subject = "The line reads" if here.action is Action.READ else "The line writes"
         values = [show_bytes(d.value.to_bytes(d.size, "little"), _storage(d)) for d in deeds]
