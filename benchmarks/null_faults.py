@@ -30,6 +30,16 @@ def _lua(code: str) -> str:
     return f'$P -e "{code}"'
 
 
+def _ed(commands: str) -> str:
+    """They are given to a buffer that has one line."""
+    return rf"printf 'a\nx\n.\n{commands}\n' | $P -s"
+
+
+def _no_name(command: str) -> Fault:
+    edit = "main_loop.c", rf"(?s)(case '{command}': if\(.*?)if\( !fnp \) return ERR;", r"\1"
+    return _local(_ed(command), edit)
+
+
 def _client(number: int, code: str, *edits: Edit, crosses_files: bool = True) -> Fault:
     """A new use of cJSON in its sample program, reached with that many arguments."""
     added = "test.c", r"(?=\n    create_objects\(\);)", f"\n    if (argc == {number + 1}) {code};"
@@ -156,3 +166,25 @@ FAULTS = {
         ),
     ],
 }
+
+HELD_OUT = {
+    "ed": [
+        _local(_ed("r /none"), ("io.c", r'("r" \);\s+if\( !)fp', r"\1*filename")),
+        _local(_ed("W /none/x"), ("io.c", r"(mode \);\s+if\( !fp)", r"\1 && *mode == 'w'")),
+        _local(_ed(r"a\n\001\n.\nl"), ("io.c", r"ch && p ", "ch && *p ")),
+        _local(_ed("r ed.h"), ("io.c", r"if\( up \) up->tail", "if( total_size ) up->tail")),
+        _across(_ed("g/x/p"), ("io.c", r"if\( lenp \) (\*lenp = len; return true)", r"\1")),
+        _local(
+            "mkdir ed.hup; " + _ed("!kill -HUP $PPID; sleep 1"), ("signal.c", r"!s \|\| !s", "!s")
+        ),
+        _local(_ed("/["), ("regex.c", r"if\( !pat \) return 0;", "")),
+        _local(_ed("//"), ("regex.c", r"if\( !exp \) return -1;", "")),
+        _across(_ed("s//y/"), ("main_loop.c", r"if\( !pat \)", "if( !*pat )")),
+        _no_name("f"),
+        _no_name("r"),
+        _local("$P --prompt", ("carg_parser.c", r"!arg \|\| !arg", "!arg")),
+        _local("$P -p", ("carg_parser.c", r"!arg \|\| !arg", "!arg")),
+    ],
+    "http-parser": [_local("$P", ("contrib/parsertrace.c", r"argc != 3", "argc > 3"))],
+}
+"""The analysis was never tuned on these programs. Keep it so: add faults elsewhere to work on."""

@@ -8,7 +8,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.null_faults import FAULTS, PREPARATIONS, Fault
+from benchmarks.null_faults import FAULTS, HELD_OUT, PREPARATIONS, Fault
 from tests.support import debian
 
 Line = tuple[str, int]
@@ -41,7 +41,7 @@ class Project:
 
     def seed(self) -> dict[Line, Fault]:
         """Edits the sources, and runs each fault's trigger to learn at which line it crashes."""
-        faults = FAULTS[self.package]
+        faults = (FAULTS | HELD_OUT)[self.package]
         edits = [*PREPARATIONS.get(self.package, ()), *(e for f in faults for e in f.edits)]
         for name, pattern, replacement in edits:
             file = self.folder / name

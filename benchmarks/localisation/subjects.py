@@ -63,7 +63,6 @@ def _driven(
     )
 
 
-_ED = debian.Recipe("main.c", ("*.c",), flags=('-DPROGVERSION="1"',))
 _JSON = _driven("json_tool.c", "cJSON.c", "cJSON_Utils.c")
 _XML = _driven("xml_tool.cpp", "tinyxml2.cpp", compiler="g++")
 _AWK = debian.RECIPES["original-awk"]
@@ -91,7 +90,7 @@ _XPATH = _driven(
 
 SUBJECTS = (
     Subject("cjson", 14, False, _JSON, spared=("json_tool.c",)),
-    Subject("ed", 14, False, _ED, ("-s",)),
+    Subject("ed", 14, False, debian.RECIPES["ed"], ("-s",)),
     Subject("lua5.4", 22, False, debian.RECIPES["lua5.4"], ("-",)),
     Subject("original-awk", 22, False, _AWK, ("-f", "-"), ("awkgram.tab.c", "proctab.c")),
     Subject("bzip2", 14, False, debian.RECIPES["bzip2"]),

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 
 from benchmarks.harness import Bench, Figure
 from benchmarks.meters import Cost, cost_of, peak_memory_of
-from benchmarks.null_faults import FAULTS
+from benchmarks.null_faults import FAULTS, HELD_OUT
 from benchmarks.null_projects import Line, Project, multiplied
 from tests.support import script
 
@@ -104,6 +105,29 @@ def _seeded(bench: Bench) -> Iterator[Figure]:
     yield Figure("  found by gcc -flto -fanalyzer", totals["gcc"], "")
 
 
+def _held_out(bench: Bench) -> Iterator[Figure]:
+    totals: Counter[str] = Counter()
+    for package in HELD_OUT:
+        folder = bench.scratch / f"seeded-{package}"
+        project = Project.copy(package, folder, f"-I{folder}")
+        faults, ours = project.seed().keys(), _Run(project.folder)
+        confirmed = ours.lines("findings")
+        print(
+            f"  {package}: missed {sorted(faults - confirmed)}, also {sorted(confirmed - faults)}"
+        )
+        totals.update(
+            seeded=len(faults),
+            confirmed=len(faults & confirmed),
+            listed=len(faults & (confirmed | ours.lines("unconfirmed"))),
+            clang=len(faults & _clang(project)[0]),
+        )
+    seeded = totals["seeded"]
+    yield Figure("held-out faults", seeded, "", at_least=12)
+    yield Figure("  held out: confirmed", totals["confirmed"], "", at_least=0.8 * seeded)
+    yield Figure("  held out: confirmed or unconfirmed", totals["listed"], "", at_least=seeded)
+    yield Figure("  held out: found by clang --analyze", totals["clang"], "")
+
+
 def _after_edits(project: Project, first: Cost) -> Iterator[Figure]:
     """The function in the middle of a file gets a new statement."""
     for file in (each for each in project.sources if each.name in _EDITED):
@@ -146,5 +170,6 @@ def _growth(bench: Bench) -> Iterator[Figure]:
 
 def run(bench: Bench) -> Iterator[Figure]:
     yield from _seeded(bench)
+    yield from _held_out(bench)
     yield from _unchanged(bench)
     yield from _growth(bench)

@@ -16,6 +16,7 @@ MAX_LINES_WITH_LENSES = 100
 MAX_ROW = 100
 """Characters. Editors do not wrap a row of lenses, so the rest is offered as code actions."""
 _LONGEST_TITLE = 36
+_LONGEST_VERDICT = 80
 
 
 def lenses(document: Document, entries: list[Entry]) -> list[types.CodeLens]:
@@ -24,6 +25,11 @@ def lenses(document: Document, entries: list[Entry]) -> list[types.CodeLens]:
     introduced: set[Shown] = set()
     for entry in by_importance(entries):
         shown = entry.shown
+        if shown.finding.run is None:
+            if entry.chain is None and len(rows) < MAX_LINES_WITH_LENSES:
+                spot = shown.spot(entry.place, document)
+                rows[spot.line].setdefault(shown, [_verdict(entry, spot), *_clear(shown)])
+            continue
         first = shown not in introduced
         if not first and (entry.chain or shown.is_earlier or len(rows) >= MAX_LINES_WITH_LENSES):
             continue
@@ -97,6 +103,13 @@ def _summary(shown: Shown, spot: Spot) -> types.Command:
     if clock is not None:
         return _run(shown, title, f"goto {clock}")
     return types.Command(wording.label(title), command=DESCRIBE, arguments=[str(shown.path)])
+
+
+def _verdict(entry: Entry, spot: Spot) -> types.Command:
+    """Marks that come from the source alone are unrelated, so each speaks of its own line."""
+    text = wording.unquoted(entry.mark.message.partition(". ")[0].removesuffix("."))
+    title = wording.shortened(text, _LONGEST_VERDICT) + " (stale)" * spot.stale
+    return types.Command(wording.label(title), command=DESCRIBE, arguments=[str(entry.shown.path)])
 
 
 def _finding_commands(shown: Shown) -> list[types.Command]:

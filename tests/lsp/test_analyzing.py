@@ -33,6 +33,8 @@ async def test_by_command_and_then_on_save(editor):
     assert lines_of([found]) == [LINE["use"]]
     related = lines_of(each.location for each in found.related_information)
     assert related == [LINE["use"], LINE["condition"], LINE["origin"]]
+    titles = ["p is dereferenced, and can be null", "Clear"]
+    assert list(await editor.lenses(path)) == [(LINE["use"], title) for title in titles]
 
     configure(True)
     path.write_text(SOURCE.replace("argc > 1", "1"))

@@ -187,6 +187,17 @@ def test_a_database_from_cmake(project):
     assert lines(result["findings"]) == [LINE["use"]] and not result["partial"]
 
 
+def test_a_precompiled_header_as_meson_lists_it(project):
+    (project / "pch").mkdir()
+    (project / "pch/all.h").write_text("#define LIMIT 2\n")
+    entries = [{"file": "../pch/all.h", "command": "cc -c", "output": "p.p/all.h.gch"}]
+    for name in ("main", "store"):
+        command = "cc -Ip.p -I../include -fpch-preprocess -include all.h -c"
+        entries.append({"file": f"../src/{name}.c", "command": command, "output": f"p.p/{name}.o"})
+    write_database(project, entries)
+    assert lines(analyze(project)["findings"]) == [LINE["use"]]
+
+
 def test_other_commands_load_neither_clang_nor_z3():
     code = (
         "import sys; from backslice.commands import all_commands; all_commands(); "

@@ -68,6 +68,12 @@ def test_effects_that_no_statement_spells_out():
     assert confirmed | unconfirmed == marks
 
 
+def test_a_path_that_needs_unlikely_memory_is_unconfirmed():
+    marks = marks_of("invariants.c").keys()
+    sure = {each for each in marks if each.startswith("sure")}
+    assert marks_reported("invariants.c") == (sure, marks - sure)
+
+
 def test_a_null_that_is_overwritten_unseen_is_no_source(monkeypatch):
     monkeypatch.setattr(mixing, "MOST_THOROUGH_BLOCKS", 0)  # As in a large program.
     marks = marks_of("building.c").keys()

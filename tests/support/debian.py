@@ -75,6 +75,7 @@ RECIPES = {
         libraries=("-lm",),
         prepare=("sh", "-c", "sh configure --disable-tcl && make sqlite3.c shell.c"),
     ),
+    "ed": Recipe(main="main.c", sources=("*.c",), flags=('-DPROGVERSION="1"',)),
     "cjson": Recipe(main="test.c", sources=("cJSON.c", "test.c"), libraries=("-lm",)),
     "expat": Recipe(
         main="expat/examples/elements.c",

@@ -1,9 +1,10 @@
 """Confirms warnings: picks where to search for a path, and checks it against the callers."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -17,8 +18,9 @@ from backslice.analyses.nulls.symbolic.witness import Witness
 
 STEPS = 1500
 """The budget of a search. The most promising that use it up get `_SECOND_TRY` times as much."""
-_SECOND_TRY = 10
-_MOST_SECOND_TRIES = 20
+_SECOND_TRY = 6
+_MOST_SECOND_TRIES = 28
+_SECOND_TRIES_PER_ROOT = 3
 _FARTHEST_CALLER = 5
 _MOST_ROOTS = 2
 _SEARCHES_PER_USE = 3
@@ -34,7 +36,13 @@ _HIGHEST_LEVEL = 10
 _CALLERS = "<"
 
 Flow = tuple[Edge, ...]
-_Found = tuple[dict[str, Witness], bool]
+
+
+class _Found(NamedTuple):
+    witnesses: dict[str, Witness]
+    is_done: bool
+    was_turned_away: bool
+    """It brought the null almost to the use. A larger budget seldom helps with that."""
 
 
 class _Plan(NamedTuple):
@@ -71,18 +79,24 @@ class Confirmer:
         found: dict[str, Witness] = {}
         searches = self._plan(flows, tested)
         for _ in range(2):
-            unfinished = []
-            for search, (witnesses, is_done) in self._jobs.run(
-                searches, self._work, self._current
-            ).items():
-                found = witnesses | found
-                unfinished += [search] * (not is_done)
-            searches = [
-                replace(search, uses=left, budget=search.budget * _SECOND_TRY)
-                for search in unfinished
-                if (left := tuple(use for use in search.uses if use not in found))
-            ][: _MOST_SECOND_TRIES * self._effort]
+            outcomes = self._jobs.run(searches, self._work, self._current)
+            for each in outcomes.values():
+                found = each.witnesses | found
+            unfinished = [search for search in searches if not outcomes[search].is_done]
+            unfinished.sort(key=lambda search: outcomes[search].was_turned_away)
+            searches = list(
+                islice(self._again(unfinished, found), _MOST_SECOND_TRIES * self._effort)
+            )
         return found
+
+    def _again(self, searches: Iterable[Search], found: Container[str]) -> Iterator[Search]:
+        """One function that is hard to get through must not take all the second tries."""
+        tries: Counter[str] = Counter()
+        for search in searches:
+            if left := tuple(use for use in search.uses if use not in found):
+                tries[search.root] += 1
+                if tries[search.root] <= _SECOND_TRIES_PER_ROOT * self._effort:
+                    yield replace(search, uses=left, budget=search.budget * _SECOND_TRY)
 
     def _plan(
         self, flows: Mapping[str, Sequence[Flow]], tested: Iterable[tuple[str, str]]
@@ -156,7 +170,8 @@ class Confirmer:
                 confirmed[use] = checked
             else:
                 is_done = False
-        return (confirmed, is_done and executor.steps <= executor.budget), consulted
+        is_done &= executor.steps <= executor.budget
+        return _Found(confirmed, is_done, executor.guide.came_to_use), consulted
 
     def _with_callers(
         self, search: Search, witness: Witness, consulted: set[str]

@@ -47,6 +47,7 @@ class _Entry(msgspec.Struct):
     file: str
     arguments: list[str] | None = None
     command: str = ""
+    output: str = ""
 
 
 def digest_of(content: bytes) -> bytes:
@@ -132,12 +133,20 @@ def _read_database(path: Path) -> dict[Path, Source]:
         raise BacksliceError(f"{path} is over {MOST_DATABASE_BYTES >> 20} MB. Name a smaller one.")
     found: dict[Path, Source] = {}
     try:
-        for entry in msgspec.json.decode(decode(path.read_bytes())[0], type=list[_Entry]):
+        entries = msgspec.json.decode(decode(path.read_bytes())[0], type=list[_Entry])
+        precompiled = {e.output: e.file for e in entries if e.output.endswith((".gch", ".pch"))}
+        for entry in entries:
             directory = (path.parent / entry.directory).resolve()
             file = (directory / entry.file).resolve()
             if file not in found:
                 words = entry.arguments or shlex.split(entry.command)
-                source = Source(file, directory, tuple(_flags(_expanded(words[1:], directory))))
+                flags = list(_flags(_expanded(words[1:], directory)))
+                # Meson includes a header by its name alone, which finds only the compiled form.
+                folder = Path(entry.output).parent
+                for index, flag in enumerate(flags if precompiled else ()):
+                    forms = (precompiled.get(f"{folder}/{flag}.{each}") for each in ("gch", "pch"))
+                    flags[index] = next(filter(None, forms), flag)
+                source = Source(file, directory, tuple(flags))
                 if file.suffix == ".c" or "-xc" in source.flags or source.is_cpp:
                     found[file] = source
     except (ValueError, RecursionError, msgspec.DecodeError) as error:

@@ -10,7 +10,7 @@ from backslice.model import Progress
 _Job = TypeVar("_Job", bound=Hashable)
 _Outcome = TypeVar("_Outcome")
 
-_STAGES = 6
+_STAGES = 7
 _STAGE = 1000
 
 

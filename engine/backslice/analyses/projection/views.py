@@ -112,7 +112,7 @@ class Viewer:
                 visit = replace(visit, callers=callers)
             visits.append(visit)
         hops = len(visits) + chain.omitted
-        caption = f"{_counted(hops, 'hop')}, numbered from the value's origin to its use."
+        caption = f"{_counted(hops, 'hop')}, numbered in the order in which they happen."
         if chain.omitted:
             caption += f" The {chain.omitted:,} after the first are left out."
         return self._path(chain.title or "Chain", caption, visits)

@@ -121,6 +121,10 @@ class Guide:
         self._nearest[path.has_null] = distance
         return True
 
+    @property
+    def came_to_use(self) -> bool:
+        return self._nearest[True] < _CALL
+
     def avoid(self, key: str, block: int) -> None:
         self._to_return.avoid(key, block)
 

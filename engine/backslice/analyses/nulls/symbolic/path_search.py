@@ -16,7 +16,7 @@ from backslice.analyses.nulls.control import assigned_by
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.symbolic.compass import Guide, sites_in
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, Domain, narrowed, subject_of
-from backslice.analyses.nulls.symbolic.machine import OutOfBudget, ways_out
+from backslice.analyses.nulls.symbolic.machine import OutOfBudget, key_of, ways_out
 from backslice.analyses.nulls.symbolic.path_library import PathLibrary
 from backslice.analyses.nulls.symbolic.path_state import (
     Ambiguous,
@@ -42,6 +42,7 @@ from backslice.analyses.nulls.symbolic.witness import (
     joins_objects,
     listed,
     may_break_invariant,
+    needs_unnamed_tag,
     witness_of,
 )
 
@@ -76,7 +77,7 @@ class PathSearch(PathLibrary):
         self._wanted = set(search.uses)
         self.found: dict[str, Witness] = {}
         self.consulted.update(search.route)
-        self._guide = Guide(program, search.origin, search.uses, search.route)
+        self.guide = Guide(program, search.origin, search.uses, search.route)
         self._queue: list[tuple[int, int, Path]] = []
         self._order = count()
         self._strayed = 0
@@ -134,7 +135,7 @@ class PathSearch(PathLibrary):
             except Ambiguous as ambiguous:
                 path = self._choose(ambiguous.choices)
         if last.last_choice:
-            self._guide.avoid(*last.last_choice)
+            self.guide.avoid(*last.last_choice)
 
     def _value(self, path: Path, expression: ir.Expr) -> Value:
         return self.evaluate(expression, path.frame.registers, path.frame.serial)
@@ -145,6 +146,8 @@ class PathSearch(PathLibrary):
             case ir.Load():
                 address = self._value(path, step.address)
                 frame.registers[step.register] = self.load(path, address, step.scalar, step.cells)
+                if path.assumed_stores and key_of(address, step.scalar) in path.assumed_stores:
+                    path.breaks_invariant |= {frame.callers}
             case ir.Use():
                 if not self._use(path, self._value(path, step.pointer), step.site):
                     return None
@@ -154,7 +157,9 @@ class PathSearch(PathLibrary):
             case ir.Store():
                 value = self.moved(path, self._value(path, step.value), step.site, "assigned")
                 held = Held(value, step.scalar.bits, step.cells)
-                self.store(path, self._value(path, step.address), held, step.scalar)
+                self.store(path, address := self._value(path, step.address), held, step.scalar)
+                if isinstance(value, int) and _has_assumed_unseen(path):
+                    path.assumed_stores |= {key_of(address, step.scalar)}
             case ir.Call():
                 return self._call(path, step)
             case ir.Copy():
@@ -204,7 +209,11 @@ class PathSearch(PathLibrary):
                 for term, serial, s in path.null_tests
                 if term is root and _is_active(path.frame, serial)
             ]
-            if tests and not self._search.origin:
+            # What else memory holds may tell that a stored pointer is there.
+            is_stored = root.symbols & self.given & ~self.arguments
+            if tests and is_stored and path.last_on_memory > tests[0].time:
+                self.is_exhaustive = False
+            elif tests and not self._search.origin:
                 self._record(path, Trail(tests[0]._replace(kind="origin"), None), site)
         elif isinstance(pointer, Null):
             self._record(path, pointer.trail or self.born(path, pointer.origin).trail, site)
@@ -214,7 +223,7 @@ class PathSearch(PathLibrary):
         if use not in self._wanted:
             return
         flow = (*listed(trail), self.step(path, use, "use"))
-        if may_break_invariant(path, flow):
+        if may_break_invariant(path, flow) or needs_unnamed_tag(path, self.given & ~self.arguments):
             self.is_exhaustive = False
             return
         if not (answer := self.solver.is_possible(path.facts)) or joins_objects(path):
@@ -222,7 +231,7 @@ class PathSearch(PathLibrary):
             return
         self.found[use] = witness_of(path, flow, flow[0].site in self._library_origins)
         self._wanted.remove(use)
-        self._guide.aim_at(self._wanted)
+        self.guide.aim_at(self._wanted)
         self.budget = self.steps + self._search.budget
 
     def _leave(self, path: Path, how: ir.Exit) -> Path | None:
@@ -241,7 +250,7 @@ class PathSearch(PathLibrary):
             return self._skip(path)
         ranked = []
         for target, domain in ways:
-            if (distance := self._guide.distance(path, target)) < inf:
+            if (distance := self.guide.distance(path, target)) < inf:
                 ranked.append((distance + _REVISIT * frame.visits.get(target, 0), target, domain))
         ahead = [(target, domain) for _, target, domain in sorted(ranked)]
         frame.pending = Choice(how, value, ahead, is_choice)
@@ -279,20 +288,26 @@ class PathSearch(PathLibrary):
     def _may_break_invariant(
         self, path: Path, how: ir.Branch | ir.Switch, value: Number, domain: Domain
     ) -> bool:
-        """A stored tag matches no case, or disagrees with a test of some of its bits."""
+        """A stored tag matches no case, or disagrees with a test of some of its bits.
+
+        Or a stored size has just the value that makes a product zero.
+        """
         if not isinstance(value, Term) or not (
             stored := value.symbols & self.given & ~self.arguments
         ):
             return False
         if isinstance(how, ir.Switch):
             return _outcome(how, domain) == _NO_CASE
+        subject, wanted = subject_of(value, domain)
+        if subject.operator == "mul" and wanted == ZERO:
+            return True
         is_masked = (term.operator == "and" and term.symbols & stored for term in path.facts)
-        return subject_of(value, domain)[0].operator == "symbol" and any(is_masked)
+        return subject.operator == "symbol" and any(is_masked)
 
     def _go_to(self, path: Path, target: int) -> Path | None:
         frame = path.frame
         frame.block, frame.index = target, 0
-        if frame.is_on_route and self._guide.is_progress(path):
+        if frame.is_on_route and self.guide.is_progress(path):
             self._strayed = min(self._strayed, self._queue[0][0] - 1 if self._queue else 0) - 1
         visits = frame.visits[target] = frame.visits.get(target, 0) + 1
         is_weary = visits > _MOST_ROUNDS[frame.is_on_route] * self._search.effort
@@ -431,6 +446,12 @@ class PathSearch(PathLibrary):
         result = self.terms.of_type(call.result, is_guess=True)
         path.unchecked = self.terms.all_symbols
         return self._finish_call(path, result)
+
+
+def _has_assumed_unseen(path: Path) -> bool:
+    """A report shows no condition of a call that is off the route."""
+    frame = path.frame
+    return not frame.is_on_route and path.last_on_memory >= frame.call_times[-frame.off_route]
 
 
 def _is_active(frame: Frame | None, serial: int) -> bool:

@@ -117,6 +117,8 @@ class Path:
     has_null: bool = False
     breaks_invariant: frozenset[tuple[str, ...]] = frozenset()
     """The calls, by their callers, that took memory to hold what the program may never store."""
+    assumed_stores: frozenset[Key] = frozenset()
+    """Where a call off the route left a constant, after it assumed what memory holds."""
     conditions: Trail | None = None
     null_tests: tuple[tuple[Term, int, Step], ...] = ()
     """The pointers that it found to be null, each with the frame's serial number."""

@@ -40,6 +40,17 @@ def may_break_invariant(path: Path, flow: tuple[Step, ...]) -> bool:
     )
 
 
+def needs_unnamed_tag(path: Path, stored: int) -> bool:
+    """Some bits of a stored tag say what it is, and it is none of the values with those bits."""
+    for term, ((bits, top), *more) in path.facts.items():
+        if term.operator == "and" and term.symbols & stored and bits == top and not more:
+            tag, mask = term.operands
+            excluded = (high + 1 for _, high in path.facts.get(tag, ())[:-1])
+            if isinstance(mask, int) and bits and any(each & mask == bits for each in excluded):
+                return True
+    return False
+
+
 def witness_of(path: Path, flow: tuple[Step, ...], is_from_library: bool) -> Witness:
     """What a path assumes before the call that makes the null only says that the line can run."""
     origin, use = flow[0], flow[-1]
