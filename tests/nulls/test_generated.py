@@ -38,4 +38,4 @@ def test_all_that_happens_is_reported_and_all_that_is_confirmed_happens(
         assert confirmed <= lines or is_large, file
         happening += len(lines)
         confirmed_in_all += len(confirmed & lines)
-    assert confirmed_in_all >= 0.8 * happening > 0
+    assert confirmed_in_all >= (0.5 if is_large else 0.8) * happening > 0

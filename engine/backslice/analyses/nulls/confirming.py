@@ -1,10 +1,9 @@
 """Confirms warnings: picks where to search for a path, and checks it against the callers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from typing import NamedTuple
 
 import networkx as nx
@@ -17,7 +16,8 @@ from backslice.analyses.nulls.symbolic.path_search import PathSearch, Search
 from backslice.analyses.nulls.symbolic.witness import Witness
 
 STEPS = 1500
-"""The budget of a search. The most promising that use it up get `_SECOND_TRY` times as much."""
+"""The budget of a search. The most promising that use it up get `_SECOND_TRY` times as much,
+or twice that if they are few."""
 _SECOND_TRY = 6
 _MOST_SECOND_TRIES = 28
 _SECOND_TRIES_PER_ROOT = 3
@@ -84,19 +84,22 @@ class Confirmer:
                 found = each.witnesses | found
             unfinished = [search for search in searches if not outcomes[search].is_done]
             unfinished.sort(key=lambda search: outcomes[search].was_turned_away)
-            searches = list(
-                islice(self._again(unfinished, found), _MOST_SECOND_TRIES * self._effort)
-            )
+            searches = self._again(unfinished, found)
         return found
 
-    def _again(self, searches: Iterable[Search], found: Container[str]) -> Iterator[Search]:
+    def _again(self, searches: Iterable[Search], found: Container[str]) -> list[Search]:
         """One function that is hard to get through must not take all the second tries."""
         tries: Counter[str] = Counter()
+        first: list[Search] = []
+        last: list[Search] = []
         for search in searches:
             if left := tuple(use for use in search.uses if use not in found):
                 tries[search.root] += 1
-                if tries[search.root] <= _SECOND_TRIES_PER_ROOT * self._effort:
-                    yield replace(search, uses=left, budget=search.budget * _SECOND_TRY)
+                is_fair = tries[search.root] <= _SECOND_TRIES_PER_ROOT * self._effort
+                (first if is_fair else last).append(replace(search, uses=left))
+        chosen = [*first, *last][: _MOST_SECOND_TRIES * self._effort]
+        times = _SECOND_TRY * (2 if 2 * len(chosen) <= _MOST_SECOND_TRIES * self._effort else 1)
+        return [replace(search, budget=search.budget * times) for search in chosen]
 
     def _plan(
         self, flows: Mapping[str, Sequence[Flow]], tested: Iterable[tuple[str, str]]
