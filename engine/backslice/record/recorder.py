@@ -118,6 +118,8 @@ class Recorder(Closing):
             each.abandoned = True
         if cause and (blamed := [each for each in running if each.process.pid == pid] or running):
             blamed[-1].stopped = cause
+        if pid == self.pid and not exited:
+            self._child.kill()  # Before the end of a child can wake it.
         self._family.end()
         if not exited:
             self._child.kill()
