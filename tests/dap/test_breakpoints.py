@@ -42,12 +42,13 @@ def test_the_same_hits_are_found_in_both_directions(tour, fields, stops):
         assert seen == expected
 
 
-def test_log_messages_fall_in_order_with_the_output(tour):
-    tour.go("first")
-    tour.break_at("add", logMessage="{i} squared is {part}", condition="i > 3")
-    before = len(tour.output("console", "stdout"))
-    assert tour.move("continue")["reason"] == "exception"
-    shown = tour.output("console", "stdout")[before:]
+def test_log_messages_fall_in_order_with_the_output(client, program, crash):
+    client.start({"recording": str(crash.folder), "stopOnEntry": True})
+    logging = {"logMessage": "{i} squared is {part}", "condition": "i > 3"}
+    client.set_breakpoints(program.source, {"line": program.line("add"), **logging})
+    before = len(client.output("console", "stdout"))
+    assert client.move("continue")["reason"] == "exception"
+    shown = client.output("console", "stdout")[before:]
     assert shown.startswith("begin\n4 squared is 16\n5 squared is 25\ntotal 55\n")
 
 
