@@ -14,7 +14,7 @@ from tests.support.cache import CACHE, ROOT, digest, filled_once
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 TEST_TOOLS = [
-    "hypothesis",
+    *(each for each in PROJECT["optional-dependencies"]["dev"] if each.startswith("hypothesis")),
     "jsonschema",
     "markdown-it-py",
     "pytest",

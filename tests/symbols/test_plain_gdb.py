@@ -140,7 +140,7 @@ def test_a_missing_gdb(tmp_path):
 
 @pytest.mark.full
 def test_ctrl_c_on_a_terminal():
-    source = "int main(void) { for (volatile long i = 0; i < 200000000; i++); return 0; }"
+    source = "int main(void) { for (volatile long i = 0; i < 1000000000; i++); return 0; }"
     folder = record(compile_source(source)).folder
     pid, terminal = pty.fork()
     if pid == 0:
@@ -158,7 +158,7 @@ def test_ctrl_c_on_a_terminal():
         expect(b"main ()", b"tbreak main\ncontinue\n")
         expect(b"Continuing", b"continue\n")
         expect(b"SIGINT", b"\x03")
-        expect(b"$1 = 1", b"print i < 200000000\n")
+        expect(b"$1 = 1", b"print i < 1000000000\n")
         expect(b"history", b"continue\n")
         os.write(terminal, b"set confirm off\nquit\n")
     except BaseException:
