@@ -8,7 +8,7 @@ from backslice.format.recording import Recording
 
 from tests.real.tour import take_tour
 from tests.replay.checks import check_replay
-from tests.support import backslice, compile_program
+from tests.support import backslice, compile_program, compile_source
 from tests.support.cache import CACHE, ROOT, filled_once
 
 pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
@@ -70,3 +70,26 @@ def test_the_release_asks_for_an_upgrade_to_open_a_new_recording(released, tmp_p
     done = subprocess.run([released, "info", "new"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2
     assert "upgrade Backslice" in done.stderr
+
+
+def test_a_run_with_shared_memory_is_not_passed_off_as_exact(released, tmp_path):
+    program = compile_source(
+        """
+        #include <stdio.h>
+        #include <sys/mman.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(void)
+        {
+            int *cell = mmap(0, 4, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+            if (!fork())
+                return *cell = 42, 0;
+            wait(0);
+            printf("%d", *cell);
+        }
+        """
+    )
+    folder, stdout = record_with(released, program, tmp_path)
+    assert stdout == b"42"
+    assert "diverged" in backslice("verify", folder, status=1).stdout
+    assert "record the run again" in backslice("info", folder).stdout

@@ -14,6 +14,7 @@ from backslice.errors import Divergence, RecordingError
 from backslice.format.chunks import MAX_PART, Frontier, encode_chunk, read_chunks
 from backslice.format.layout import C
 from backslice.format.recording import Recording
+from backslice.record.recorder import Launch, Recorder
 from backslice.record.toolchain import build_tool
 from backslice.replay.timeline.lifeline import Lifeline
 from backslice.replay.timeline.timeline import Timeline
@@ -223,3 +224,10 @@ def test_a_lifeline_kills_even_a_process_that_never_looks_at_it():
         lifeline.attach(child.pid)
         lifeline.close()
     assert child.returncode == -signal.SIGKILL
+
+
+def test_valgrinds_reason_for_giving_up_reaches_the_user(tmp_path):
+    argv = [str(compile_program("natively/new_threads.c").path), "count"]
+    with Recorder(Launch(argv, tool_options=["--max-threads=2"]), tmp_path / "run") as recorder:
+        assert not recorder.wait().complete
+    assert "number of threads is too low" in recorder.problem
