@@ -50,6 +50,8 @@ class Tool:
     native run would have crashed, its replay faults there."""
     stub: Path
     """Valgrind's client in a replay."""
+    sieve: Path
+    """A program of its own, which runs many trials quickly."""
     environment: dict[str, str]
     """What `executable` needs in its environment when it is run directly."""
     valgrind_version: str
@@ -76,6 +78,7 @@ def build_tool(native: Path = NATIVE) -> Tool:
         executable=folder / _EXECUTABLE,
         replayer=folder / _REPLAYER,
         stub=folder / "stub",
+        sieve=folder / "sieve",
         environment={"VALGRIND_LAUNCHER": str(valgrind.launcher), "VALGRIND_LIB": str(library)},
         valgrind_version=valgrind.version,
     )
@@ -149,9 +152,13 @@ class _Build:
         result.mkdir()
         self._run(*_STUB_FLAGS, _STUB_SOURCE, "-o", result / "stub")
         self._check_libraries()
-        units = [n for n in self.sources if n.endswith(".c") and not n.startswith("stub/")]
+        units = [name for name in self.sources if name.endswith(".c") and name != _STUB_SOURCE]
+        if sieve := [name for name in units if name.startswith("sieve/")]:
+            address = f"-Wl,-Ttext-segment={C.TOOL_START:#x}"
+            self._run(*_STUB_FLAGS, address, *sieve, "-o", result / "sieve")
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = [*pool.map(self._compile, units), self._vdso()]
+            others = (name for name in units if name not in sieve)
+            objects = [*pool.map(self._compile, others), self._vdso()]
             outputs, addresses = (_EXECUTABLE, _REPLAYER), (C.TOOL_START, C.REPLAYER_START)
             list(pool.map(partial(self._link, objects), map(result.joinpath, outputs), addresses))
         for name in (PRELOAD, "default.supp"):
