@@ -13,9 +13,6 @@ from backslice.session import Debugger
 
 from benchmarks.localisation.subjects import Line
 
-TRIALS = 200
-"""Far fewer than the default minute allows. Unlike a time, it is repeatable."""
-
 
 @dataclass(frozen=True)
 class Answers:
@@ -41,7 +38,7 @@ def answers(folder: Path, expected: Path) -> Answers:
                 print(f"    {command}: {error}")
                 return []
 
-        suspects = ask(f"explain {symptom} --budget {TRIALS} --seconds 600", "suspects")
+        suspects = ask(f"explain {symptom}", "suspects")
         debugger.goto_end()
         return Answers(
             _lines(suspects),

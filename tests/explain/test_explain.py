@@ -146,7 +146,7 @@ def test_optimised_code_is_explained_too(workspace):
 def test_an_interrupt_gives_the_best_so_far(faults):
     class Interrupter(Listener):
         def progress(self, done, total):
-            if (done, total) == (2, 0):
+            if done and not total:
                 debugger.interrupt()
 
     with Debugger.open(record(faults, "checked", 10).folder, listener=Interrupter()) as debugger:

@@ -23,7 +23,7 @@ from backslice.session import Debugger
 class ExplainArguments(SymptomQuestion):
     passing: Annotated[tuple[Path, ...], Option("REC", "A run of the program that works.")] = ()
     seconds: Annotated[int, Option("N", "Stop after about so many seconds.", least=1)] = 60
-    budget: Annotated[int, Option("N", "Stop after so many trials.", least=0)] = 10_000
+    budget: Annotated[int, Option("N", "Stop after so many trials.", least=0)] = 500_000
 
 
 @command("explain", Group.ASKING, command_line=CommandLine("Explaining", needs_cursor=False))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from backslice import model
-from backslice.analyses.symptoms.expected_output import common_length as common_length
+from backslice.analyses.symptoms.expected_output import common_length
 from backslice.replay.sandbox import Outcome
 
 _CONTEXT = 3

@@ -10,7 +10,7 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from backslice.analyses.explain.blame_protocol import B, Link, bits_of
 from backslice.analyses.explain.hints import Hints
@@ -23,11 +23,13 @@ from backslice.analyses.slicing.tracing import TraceArea, trace_backward
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError
 from backslice.format.layout import C
-from backslice.model import Address, Module, Range, ThreadId, Time
+from backslice.model import Address, Module, Range, Time
 from backslice.program.ranges import holds
 from backslice.record.channel import ToolGone
 from backslice.replay.timeline.replay import Replay
 from backslice.session import Debugger
+from backslice.session.statements import source_lines
+from backslice.symbols.descriptions import Place
 
 SHARES = {
     Link.COPY: (1.0, 1.0),
@@ -54,20 +56,21 @@ LIBRARY_SHARES = {
 }
 """A library is taken to be right, so blame passes through it nearly whole."""
 
-_BRACES = re.compile(r"\s*[{}][\s{};]*(/[/*].*)?")
+_BRACES = re.compile(rb"\s*[{}][\s{};]*(/[/*].*)?")
 _FIRST_STRETCH = 1 << 22
 _RULES = Rules(following(Kind.FULL))
-_TALLY = struct.Struct("<6Q" + "f4x" * 5 + "4Q" + "4Q4Q" + "f4x" * 4)
+_TALLY = struct.Struct("<6Q" + "f4x" * 5 + "4Q" + "6Q6Q" + "f4x" * 6)
 
 
 @dataclass(frozen=True, slots=True)
 class Execution:
     clock: Time
-    thread: ThreadId
+    number: int
+    """From 0, among all of its instruction's since `Tally.since`."""
     blame: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Tally:
     """All executions of one instruction; of a conditional jump, those that went one way."""
 
@@ -77,6 +80,9 @@ class Tally:
     count: int
     first: Time
     last: Time
+    total: int
+    since: Time
+    """The count and the first clock, whichever way it went."""
     blame: float
     """Of the execution that has most."""
     echo: float
@@ -109,15 +115,21 @@ def decode_tallies(data: bytes, code_map: CodeMap) -> Iterator[Tally]:
     def line(number: int) -> Line | None:
         return code_map.line(number) if number else None
 
-    for row in _TALLY.iter_unpack(data):
+    rows = list(_TALLY.iter_unpack(data))
+    ways: dict[int, tuple[int, Time]] = {}
+    for pc, _, _, count, first, *_ in rows:
+        total, since = ways.get(pc, (0, first))
+        ways[pc] = total + count, min(since, first)
+    for row in rows:
         pc, number, taken, count, first, last, blame, echo, trust, beside, passed = row[:11]
         user, link, beside_clock, beside_user = row[11:15]
         kept = min(count, B.KEPT_INSTANCES)
+        numbers = (ways[pc][0] - 1 - later for later in row[21:27])
         yield Tally(
-            *(pc, code_map.line(number), bool(taken), count, first, last),
+            *(pc, code_map.line(number), bool(taken), count, first, last, *ways[pc]),
             *(blame, echo, trust, beside, passed),
             *(line(user), Link(link), beside_clock, line(beside_user)),
-            tuple(map(Execution, row[15 : 15 + kept], row[19:23], row[23:])),
+            tuple(map(Execution, row[15 : 15 + kept], numbers, row[27:])),
         )
 
 
@@ -131,7 +143,8 @@ class Weigher:
         self._readers: dict[Module, Hints] = {}
         self._hints: dict[bytes, bytes] = {}
         self._prologues: set[int] = set()
-        self._is_brace = cache(lambda place: bool(_BRACES.fullmatch(self._slicer.text_of(place))))
+        self._lines_of = cache(partial(source_lines, debugger.symbols.code))
+        self._is_brace = cache(self._has_only_braces)
         self.reached = self._recording.end
         """How far back the last walk has come."""
 
@@ -182,6 +195,10 @@ class Weigher:
             for each in found
             if each.address not in self._prologues and not self._is_brace(each.line.place)
         ]
+
+    def _has_only_braces(self, place: Place) -> bool:
+        lines = self._lines_of(place.file) or []
+        return any(map(_BRACES.fullmatch, lines[place.line - 1 : place.line]))
 
     def _prepare(self, walker: Replay, stakes: Sequence[Stake], last: Time) -> None:
         spans = self._code_map.constants(last)

@@ -11,15 +11,20 @@ from itertools import islice
 from backslice.analyses.detectors.hit_records import Report
 from backslice.analyses.explain.bad_values import clues_of_value
 from backslice.analyses.explain.blame import Tally, Weigher
-from backslice.analyses.explain.experiments import Code
+from backslice.analyses.explain.code import Code
+from backslice.analyses.explain.experiments import Planner
 from backslice.analyses.explain.hangs import Hang
-from backslice.analyses.explain.investigation import investigate
+from backslice.analyses.explain.investigation import Investigation
+from backslice.analyses.explain.leads import Lead
 from backslice.analyses.explain.memory_errors import MemoryErrors
-from backslice.analyses.explain.passing import PassingRuns, all_right
+from backslice.analyses.explain.nearby_runs import NearbyRuns, block_heads
+from backslice.analyses.explain.passing import PassingRuns, all_right, is_same_build
 from backslice.analyses.explain.question import Framing, Question
-from backslice.analyses.explain.ranking import Basis, Evidence, Lead
+from backslice.analyses.explain.ranking import Evidence
 from backslice.analyses.explain.stakes import Stake, on_instruction, on_value
 from backslice.analyses.explain.suspects import Describer, Suspect
+from backslice.analyses.explain.suspicions import Basis, suspicions
+from backslice.analyses.explain.variants import main_input
 from backslice.analyses.explain.verdicts import Tester, Verdict
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
@@ -30,6 +35,7 @@ from backslice.model import Range, Time
 from backslice.program.dwarf import dwarf_file, unit_ranges
 from backslice.program.line_table import optimised_units
 from backslice.program.ranges import covers, merged
+from backslice.replay.sandbox.past.history import history_of
 from backslice.session import Debugger
 from backslice.session.cursor import excursion
 
@@ -53,7 +59,7 @@ class Explanation:
     symptom: Symptom
     suspects: list[Suspect]
     is_weak: bool
-    """No suspect is confirmed, and none is a plain error such as a race."""
+    """No suspect is a plain error such as a race, and none or very many lines can mend the run."""
     trials: int
     is_interrupted: bool
     notes: list[str]
@@ -83,7 +89,7 @@ class _Explainer:
         self._goal = self._framing.goal(self._code)
         self._passing = PassingRuns(debugger, self._code)
         self._optimised = _optimised_code(debugger.recording)
-        self._evidence = Evidence(self._code, symptom.clock, self._is_plain, self._passing_trust)
+        self._evidence = Evidence(symptom.clock, knows_output=bool(self._goal.stdouts))
         self._notes: list[str] = []
         self._is_late = False
 
@@ -101,41 +107,42 @@ class _Explainer:
         leads = list(islice(filter(_has_grounds, self._evidence.leads()), MOST_SUSPECTS))
         has_passing = bool(self._question.passing)
         describer = Describer(self._debugger, self._symptom, self._goal, self._code, has_passing)
-        is_weak = not any(
-            (each.clue and each.clue.strength >= 1) or each.verdict is Verdict.MENDS
-            for each in leads
+        is_confirmed = 0 < self._evidence.menders() <= MOST_SUSPECTS and any(
+            each.verdict is Verdict.MENDS for each in leads
         )
+        is_weak = not (is_confirmed or any(each.clue and each.clue.strength >= 1 for each in leads))
         notes = [*self._notes, *self._advice(leads, is_weak, is_interrupted)]
         suspects = list(map(describer.suspect, leads))
-        trials = len(self._evidence.verdicts)
+        trials = self._evidence.trials
         return Explanation(self._symptom, suspects, is_weak, trials, is_interrupted, notes)
 
     def _gather(self) -> None:
         evidence, stakes = self._evidence, list(self._framing.stakes())
         if self._hang:
-            evidence.clues += self._hang.clues()
+            evidence.add_clues(self._hang.clues())
             stakes += self._loop_stakes(self._hang)
         for other in self._question.passing:
             self._add_passing(other)
         tallies = self._weigh(stakes, "symptom")
+        earliest = self._weigher.reached
         right = [each for each in stakes if each.weight.trust]
         with self._time_limit():
             if self._symptom.kind is SymptomKind.SIGNAL and self._symptom.values:
                 value = self._symptom.values[0]
-                evidence.clues += clues_of_value(self._debugger, value, self._weigher.reached)
+                evidence.add_clues(clues_of_value(self._debugger, value, self._weigher.reached))
             if self._hang is None:
                 blamed = [each.clock for each in stakes if each.weight.blame]
                 self._add_memory_errors(tallies, right, max([self._symptom.clock, *blamed]))
             if self._question.trials and (self._hang is None or self._hang.is_loop):
-                self._experiment(right)
+                self._experiment(tallies, earliest)
 
-    def _weigh(self, stakes: Sequence[Stake], name: str = "", share: float = 1) -> list[Tally]:
-        """With a name, what the walk finds becomes evidence as it goes."""
+    def _weigh(self, stakes: Sequence[Stake], name: str, share: float = 1) -> list[Tally]:
+        """What the walk finds becomes evidence as it goes."""
         tallies: list[Tally] = []
         for tallies in self._weigher.walk(stakes, self._walk_deadline()):
-            if name:
-                self._evidence.set_walk(name, tallies, share)
-                self._tell()
+            found = suspicions(tallies, self._code, self._symptom.clock, self._passing_trust, share)
+            self._evidence.set_walk(name, found)
+            self._tell()
         reached = self._weigher.reached
         if name == "symptom" and reached > self._debugger.state(Slicer.of).project_start():
             self._notes.append(
@@ -187,18 +194,33 @@ class _Explainer:
             self._goal = replace(self._goal, checkpoint=None)
         for number, report in enumerate(related):
             clues = errors.clues(report)
-            self._evidence.clues += (replace(c, strength=c.strength / (1 + number)) for c in clues)
+            self._evidence.add_clues(replace(c, strength=c.strength / (1 + number)) for c in clues)
         if related and related[0].hit and (stakes := list(errors.stakes(related[0].hit))):
             self._weigh([*right, *stakes], "memory error", 2)
 
-    def _experiment(self, right: Sequence[Stake]) -> None:
-        budget = self._question.trials
+    def _nearby_runs(self, tester: Tester, tallies: Sequence[Tally], earliest: Time) -> NearbyRuns:
+        runs = NearbyRuns()
+        if given := main_input(history_of(self._debugger.recording), earliest):
+            expected, deadline = next(iter(self._goal.stdouts), None), self._walk_deadline()
+            runs.derive(tester.quick, given, block_heads(tallies, self._code), expected, deadline)
+            self._evidence.set_reaches(runs.reaches)
+        return runs
+
+    def _experiment(self, tallies: Sequence[Tally], earliest: Time) -> None:
+        length = self._debugger.recording.end - earliest
+        same_build = [
+            each.timeline for each in self._question.passing if is_same_build(self._debugger, each)
+        ]
         try:
-            with Tester(self._debugger.timeline, self._goal) as tester:
-                steps = investigate(self._evidence, tester, self._weigh, right, budget)
-                with closing(steps):
+            with Tester(self._debugger.timeline, self._goal, earliest, same_build) as tester:
+                nearby = self._nearby_runs(tester, tallies, earliest)
+                planner = Planner(self._code, self._is_plain)
+                investigation = Investigation(
+                    self._evidence, planner, tester, nearby, MOST_SUSPECTS
+                )
+                with closing(investigation.run(self._question.trials, length)) as steps:
                     for _ in steps:
-                        self._debugger.listener.progress(len(self._evidence.verdicts), 0)
+                        self._debugger.listener.progress(self._evidence.trials, 0)
                         self._tell()
         except Cancelled:
             raise
@@ -238,12 +260,14 @@ class _Explainer:
     def _advice(self, leads: Sequence[Lead], is_weak: bool, is_interrupted: bool) -> Iterator[str]:
         if is_interrupted:
             yield "It was interrupted, so these are the best so far."
-        if sum(each.verdict is Verdict.MENDS for each in leads) >= _MANY_MENDS:
+        is_confirmed = any(each.verdict is Verdict.MENDS for each in leads)
+        if is_confirmed and (menders := self._evidence.menders()) >= _MANY_MENDS:
             yield (
-                "Several lines can mend this run, so that says little about which is at fault. "
-                "An input with more results that are right would tell them apart."
+                f"{'The evidence is weak. ' * is_weak}About {menders} lines can mend this run, "
+                "so that says little about which is at fault. A run that works (--passing REC), "
+                "or an input with more results that are right, would tell them apart."
             )
-        if not is_weak:
+        if is_confirmed or not is_weak:
             return
         remedies = []
         if not self._goal.stdouts:
@@ -252,16 +276,16 @@ class _Explainer:
             remedies.append("a run that works (--passing REC)")
         if self._is_late:
             remedies.append("more time (--seconds N)")
-        if any(each.suspicion and not self._is_plain(each.suspicion.tally) for each in leads):
+        if not all(self._is_plain(s.tally) for each in leads for s in each.suspicions[:1]):
             remedies.append("a build with -O0")
         wanted = ", ".join(remedies) or "a smaller input"
         yield f"The evidence is weak: no suspect is confirmed. What would help: {wanted}."
 
 
 def _has_grounds(lead: Lead) -> bool:
-    found = lead.suspicion
-    is_common = found and found.basis is Basis.RARITY and found.tally.count > _RARE
-    return bool(lead.clue or lead.experiment or not is_common)
+    best = lead.suspicions[:1]
+    is_common = any(each.basis is Basis.RARITY and each.tally.count > _RARE for each in best)
+    return not is_common or any(each.clues or each.helpful for each in (lead, *lead.neighbours))
 
 
 def _optimised_code(recording: Recording) -> tuple[Range, ...]:

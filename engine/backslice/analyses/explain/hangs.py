@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.clues import Clue
-from backslice.analyses.explain.experiments import Code
+from backslice.analyses.explain.code import Code
 from backslice.analyses.slicing.answers import Criterion
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.errors import BacksliceError

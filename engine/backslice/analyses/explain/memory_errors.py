@@ -153,7 +153,7 @@ class MemoryErrors:
         copy = max(filter(None, stores), key=lambda hop: hop.clock, default=None)
         if common and copy and copy.place:
             reason = "This copy gives the memory a second owner, which outlives its release."
-            yield Clue(copy.place, copy.function, copy.clock, copy.thread, 0.3, reason)
+            yield Clue(copy.place, copy.function, copy.clock, copy.thread, 0.9, reason)
 
 
 def _is_kept(hop: Hop) -> bool:

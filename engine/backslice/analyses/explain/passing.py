@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from backslice.analyses.comparing.differences import require_same_program
 from backslice.analyses.explain import stakes
 from backslice.analyses.explain.blame import Tally
-from backslice.analyses.explain.experiments import Code
+from backslice.analyses.explain.code import Code
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.slicing.walker_protocol import W
 from backslice.errors import BacksliceError
+from backslice.format.manifest import StoredFile
+from backslice.format.saved_sources import is_system_module
 from backslice.replay.sandbox import outcome_of
 from backslice.session import Debugger
 
@@ -21,10 +24,10 @@ class Instructions:
     """Names an instruction so that it is known again in another build."""
 
     def __init__(self, debugger: Debugger, code: Code) -> None:
-        self._slicer, self._code = debugger.state(Slicer.of), code
+        self._text_of, self._code = cache(debugger.state(Slicer.of).text_of), code
 
     def key(self, tally: Tally) -> object:
-        text = self._slicer.text_of(tally.line.place).strip() or tally.line.place.line
+        text = self._text_of(tally.line.place).strip() or tally.line.place.line
         decoded = self._code.at(tally.address)
         constant = decoded.immediate32 if not decoded.is_ip_rel_memory_operand else 0
         kind = (decoded.mnemonic, 0 if decoded.flow_control else constant)
@@ -60,6 +63,16 @@ class PassingRuns:
     def trust(self, tally: Tally) -> float | None:
         """None if there is no passing run."""
         return None if self._trust is None else self._trust.get(self._names.key(tally), 0)
+
+
+def is_same_build(one: Debugger, other: Debugger) -> bool:
+    """Whether their own code is the same, and at the same addresses."""
+
+    def own(debugger: Debugger) -> set[tuple[int, StoredFile]]:
+        modules = (each for each in debugger.recording.modules() if not is_system_module(each))
+        return {(each.bias, StoredFile.of(each.copy)) for each in modules}
+
+    return own(one) == own(other)
 
 
 def all_right(debugger: Debugger) -> list[stakes.Stake]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from backslice.analyses.explain import stakes
-from backslice.analyses.explain.experiments import Code
+from backslice.analyses.explain.code import Code
 from backslice.analyses.explain.stakes import Piece, Stake
 from backslice.analyses.explain.verdicts import Goal
 from backslice.analyses.symptoms.expected_output import written_forms
@@ -24,7 +24,7 @@ class Question:
     printed: bytes = b""
     passing: Sequence[Debugger] = ()
     seconds: float = 60
-    trials: int = 10_000
+    trials: int = 500_000
 
 
 class Framing:
@@ -70,7 +70,10 @@ class Framing:
         """Moves the cursor."""
         symptom, decision = self._symptom, self._symptom.decision
         goal = Goal(self.stdouts, self._question.printed)
-        if symptom.kind in _CHECKS:
+        # A wrong test may be all that lies behind an error exit, which the right output can show.
+        if symptom.kind in _CHECKS and not (
+            symptom.kind is SymptomKind.ERROR_EXIT and self.stdouts
+        ):
             goal = replace(goal, spared=decision.place if decision else symptom.place)
         if symptom.kind is SymptomKind.TEST_CHECK and decision:
             jump = code.at(decision.address)

@@ -1,202 +1,157 @@
-"""Merges the evidence into one order of lines, and picks the experiments that are worth most."""
+"""Merges the evidence into one order of lines."""
 
-import heapq
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from itertools import accumulate, islice
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
-from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.clues import Clue
-from backslice.analyses.explain.experiments import Code, Edit, Experiment
+from backslice.analyses.explain.experiments import Experiment
+from backslice.analyses.explain.leads import Lead
+from backslice.analyses.explain.nearby_runs import Reach
+from backslice.analyses.explain.suspicions import Suspicion
 from backslice.analyses.explain.verdicts import Verdict
 from backslice.model import Time
 from backslice.symbols.descriptions import Place
 
-# The powers and factors were fitted to the first half of the `localisation` benchmark.
-_BLAME_POWER, _TRUST_POWER, _COUNT_POWER, _LATENESS_POWER, _LENGTH_POWER = 1.15, 1.4, 0.5, 1.3, 0.45
-_EFFECT_POWER = 1
-_EARLIEST = 0.03
-_BESIDE = 0.1
-_UNRELATED = 0.003
-_DECIDING, _COMPUTING = 4.5, 2.5
-"""How much likelier a fault is in such an instruction than in a copy."""
-_EDITS = list(Edit)
-_UNSEEN = 8
-_GAINS = {Verdict.IMPROVES: (4, 4), Verdict.AVOIDS: (6, 8), Verdict.MENDS: (40, 200)}
-"""How much likelier a line is once an alteration has helped: of one execution, and of its code.
-Lines that help alike share this."""
+# A line's score is a product of factors. Their powers and sizes were fitted to the first half of
+# the `localisation` benchmark, for the greatest likelihood of the true causes.
+_PRIOR_POWER, _FUNCTION_POWER, _CLUE_POWER = 0.37, 0.45, 1.4
+_CLUE_UNIT, _NEIGHBOURS_CLUE = 0.1, 0.7
+_PASSING_POWER, _REFUSED_POWER = -0.38, -0.28
+_HELP_POWER, _LEAST_HELP = 0.54, 0.02
+_MEND, _REPLACEMENT, _NEIGHBOURS_MEND = 16, 5, 4.6
+_RIVALS_POWER = -0.44
+_HARM_POWER, _USUAL_HARM = -0.7, 0.7
+_COUNT_POWER, _OFTEN = 0.55, 32
+"""An edit of a line that ran often is less likely to mend the run by chance."""
+_AVOIDS, _GETS_PAST = 1.65, 8
+_AGE_POWER, _LEAST_AGE = -0.37, 30
+_SMOOTHING = 2
+"""So many trials of a line count as much as those of its whole function."""
 
 
-class Basis(Enum):
-    """Why an instruction is suspected."""
-
-    DEPENDENCE = auto()
-    SAME_OBJECT = auto()
-    RARITY = auto()
-
-
-@dataclass(slots=True)
-class Suspicion:
-    score: float
-    basis: Basis
-    tally: Tally
-    is_unseen: bool
-    """No passing run does this."""
-    through: Place | None
-    """The line from which blame came, if not from the symptom itself."""
-
-
-@dataclass
-class Lead:
-    """A line, with all that speaks for it."""
-
-    place: Place
-    prior: float = 0
-    suspicion: Suspicion | None = None
-    outlet: Tally | None = None
-    """The instruction through which most blame came from another line."""
-    clue: Clue | None = None
-    experiment: Experiment | None = None
-    """The one that helped most."""
-    switch: Experiment | None = None
-    """One that users can repeat, and that also got rid of the symptom."""
-    verdict: Verdict = Verdict.NOTHING
-    gain: float = 0
-
-
-@dataclass
 class Evidence:
-    code: Code
-    until: Time
-    """What first ran later cannot have caused the symptom."""
-    is_plain: Callable[[Tally], bool]
-    passing_trust: Callable[[Tally], float | None] = lambda tally: None
-    clues: list[Clue] = field(default_factory=list)
-    verdicts: dict[Experiment, Verdict] = field(default_factory=dict)
-    _walks: dict[str, list[Suspicion]] = field(default_factory=dict)
-    _best: list[Suspicion] = field(default_factory=list)
-    """Each instruction's, of all walks. The greatest comes first."""
-    _experiments: dict[int, list[Experiment]] = field(default_factory=dict)
+    def __init__(self, until: Time, knows_output: bool) -> None:
+        self.until = until
+        """The symptom's clock."""
+        self.trials = 0
+        self._knows_output = knows_output
+        self._walks: dict[str, Sequence[Suspicion]] = {}
+        self._leads: dict[Place, Lead] = {}
 
-    def set_walk(
-        self, name: str, tallies: Sequence[Tally], share: float = 1, through: Place | None = None
-    ) -> None:
-        """In place of an earlier walk of that name. Its lines get `share` in all."""
-        self.code.learn(tallies)
-        possible = [each for each in tallies if each.blame or each.first <= self.until]
-        found = [self._suspicion(each, through) for each in sorted(possible, key=lambda t: t.first)]
-        lengths = Counter(each.line for each in possible)
-        # Code that first ran long before the other suspects has had longer to show a fault.
-        earlier = list(accumulate(each.score**2 for each in found))
-        for each, mass in zip(found, earlier, strict=True):
-            each.score *= (_EARLIEST + mass / earlier[-1]) ** _LATENESS_POWER
-            each.score /= lengths[each.tally.line] ** _LENGTH_POWER
-        total = sum(map(self._weighted, found))
-        for each in found:
-            each.score *= share / total
+    def set_walk(self, name: str, found: Sequence[Suspicion]) -> None:
+        """In place of an earlier walk of that name."""
         self._walks[name] = found
-        ordered = sorted((each for walk in self._walks.values() for each in walk), key=_score)
-        best = {(each.tally.address, each.tally.taken): each for each in ordered}
-        self._best = sorted(best.values(), key=_score, reverse=True)
-        self._experiments.clear()
+        every = sorted((each for walk in self._walks.values() for each in walk), key=_score)
+        best = {(each.tally.address, each.tally.taken): each for each in every}
+        for lead in self._leads.values():
+            lead.suspicions.clear()
+        for each in sorted(best.values(), key=_score, reverse=True):
+            self._lead(each.tally.line.place, each.tally.line.function).suspicions.append(each)
 
-    def _suspicion(self, tally: Tally, through: Place | None) -> Suspicion:
-        """Blame counts for less, the more often the instruction ran, and led to something right."""
-        blame, basis = max(tally.blame, tally.echo), Basis.DEPENDENCE
-        if _BESIDE * tally.beside > blame:
-            blame, basis = _BESIDE * tally.beside, Basis.SAME_OBJECT
-        if blame < _UNRELATED:
-            blame, basis = _UNRELATED, basis if blame else Basis.RARITY
-        passing = self.passing_trust(tally)
-        trust = 1 + tally.trust_sum + (passing or 0)
-        score = blame**_BLAME_POWER / trust**_TRUST_POWER / tally.count**_COUNT_POWER
-        is_unseen = passing == 0
-        return Suspicion(score * (_UNSEEN if is_unseen else 1), basis, tally, is_unseen, through)
+    def add_clues(self, clues: Iterable[Clue]) -> None:
+        for each in clues:
+            self._lead(each.place, each.function).clues.append(each)
 
-    def _weighted(self, suspicion: Suspicion) -> float:
-        decoded = self.code.at(suspicion.tally.address)
-        kind = _DECIDING if decoded.condition_code else _COMPUTING if decoded.rflags_written else 1
-        return kind * suspicion.score
+    def set_reaches(self, reaches: Mapping[Place, Reach]) -> None:
+        for place, lead in self._leads.items():
+            lead.reach = reaches.get(place)
+
+    def add_trial(self, experiment: Experiment, verdict: Verdict) -> None:
+        lead = self._leads[experiment.tally.line.place]
+        self.trials, lead.tried = self.trials + 1, lead.tried + 1
+        if verdict >= Verdict.IMPROVES:
+            lead.helpful[experiment] = verdict
+
+    def add_check(self, experiment: Experiment, verdict: Verdict) -> None:
+        """The sandbox's verdict on an experiment that has been counted."""
+        lead = self._leads[experiment.tally.line.place]
+        lead.checked.add(experiment)
+        lead.helpful[experiment] = verdict
+        if verdict < Verdict.IMPROVES:
+            del lead.helpful[experiment]
+
+    def menders(self) -> int:
+        """How many lines seem able to mend the run."""
+        return sum(each.may_mend for each in self._leads.values())
 
     def leads(self) -> list[Lead]:
         """Best first."""
-        leads: dict[Place, Lead] = {}
-        for each in self._best:
-            place = each.tally.line.place
-            lead = leads.get(place) or leads.setdefault(place, Lead(place, suspicion=each))
-            lead.prior += self._weighted(each)
-            if each.tally.passed > (lead.outlet.passed if lead.outlet else 0):
-                lead.outlet = each.tally
-        effects = self._effects()
-        for lead in leads.values():
-            assert lead.suspicion
-            lead.prior *= effects.get(lead.suspicion.tally.line.function, 1) ** _EFFECT_POWER
-        for clue in sorted(self.clues, key=lambda each: each.strength):
-            lead = leads.setdefault(clue.place, Lead(clue.place))
-            lead.prior, lead.clue = lead.prior + clue.strength, clue
-        mildest_first = sorted(self.verdicts.items(), key=lambda item: _EDITS.index(item[0].edit))
-        for experiment, verdict in mildest_first:
-            if verdict in _GAINS and (helped := leads.get(experiment.tally.line.place)):
-                if experiment.edit is Edit.SWITCH and verdict >= max(
-                    helped.verdict, Verdict.AVOIDS
-                ):
-                    helped.switch = experiment
-                gain = _GAINS[verdict][not experiment.edit.is_single]
-                if (verdict, gain) > (helped.verdict, helped.gain):
-                    helped.experiment, helped.verdict, helped.gain = experiment, verdict, gain
-        counts = Counter(each.verdict for each in leads.values())
-        rivals = {one: sum(counts[other] for other in Verdict if other >= one) for one in Verdict}
-        return sorted(leads.values(), key=lambda e: -e.prior * (1 + e.gain / rivals[e.verdict]))
+        leads = [each for each in self._leads.values() if each.suspicions or each.clues]
+        functions: dict[tuple[str, str], list[Lead]] = defaultdict(list)
+        for lead in leads:
+            lead.prior = sum(each.score * each.kind for each in lead.suspicions)
+            lead.prior += sum(each.strength for each in lead.clues)
+            functions[lead.place.file, lead.function].append(lead)
+        total, help_rate = sum(each.prior for each in leads), _help_rate(leads, 0)
+        rivals = self.menders()
+        for lines in functions.values():
+            _link_neighbours(lines)
+            function_factor = (sum(each.prior for each in lines) / total + 1e-5) ** _FUNCTION_POWER
+            function_rate = _help_rate(lines, help_rate)
+            for lead in lines:
+                lead.score = function_factor * (lead.prior / total + 1e-6) ** _PRIOR_POWER
+                lead.score *= (_help_rate([lead], function_rate) + _LEAST_HELP) ** _HELP_POWER
+                lead.score *= _by_clues(lead) * _by_reach(lead.reach) * _by_harm(lead)
+                if not self._knows_output:
+                    lead.score *= self._by_survival(lead)
+                elif lead.may_mend:
+                    lead.score *= _by_mends(lead) * rivals**_RIVALS_POWER
+                elif any(each.may_mend for each in lead.neighbours):
+                    lead.score *= _NEIGHBOURS_MEND
+        return sorted(leads, key=lambda each: -each.score)
 
-    def untried(self, count: int) -> list[Experiment]:
-        """The most promising."""
-        promises: dict[Experiment, float] = {}
-        bar, effects = 0.0, self._effects()
-        for number, each in enumerate(self._best):
-            if each.score <= bar:
-                break
-            for experiment in self._experiments_of(number):
-                promise = each.score * experiment.odds * effects.get(each.tally.line.function, 1)
-                if promise > promises.get(experiment, bar) and experiment not in self.verdicts:
-                    promises[experiment] = promise
-            if len(promises) > 2 * count:
-                promises = dict(heapq.nlargest(count, promises.items(), key=lambda item: item[1]))
-                bar = min(promises.values())
-        return heapq.nlargest(count, promises, key=promises.__getitem__)
+    def _lead(self, place: Place, function: str) -> Lead:
+        return self._leads.get(place) or self._leads.setdefault(place, Lead(place, function))
 
-    def rarest_switches(self, count: int) -> list[Experiment]:
-        """Of those that are untried, however little blame they have. Of equals, the latest."""
-        jumps = [
-            n
-            for n, each in enumerate(self._best)
-            if self.code.at(each.tally.address).condition_code
-        ]
-        evaluations: Counter[int] = Counter()
-        for tally in (self._best[number].tally for number in jumps):
-            evaluations[tally.address] += tally.count
-        jumps.sort(
-            key=lambda n: (evaluations[self._best[n].tally.address], -self._best[n].tally.last)
-        )
-        found = (each for number in jumps for each in self._experiments_of(number))
-        untried = (each for each in found if each.edit is Edit.SWITCH and each not in self.verdicts)
-        return list(islice(untried, count))
-
-    def _effects(self) -> dict[str, float]:
-        """For each function, about what share of its experiments changed anything at all."""
-        tried = Counter(each.tally.line.function for each in self.verdicts)
-        felt = Counter(each.tally.line.function for each, seen in self.verdicts.items() if seen)
-        return {name: (felt[name] + 1) / (count + 1) for name, count in tried.items()}
-
-    def _experiments_of(self, number: int) -> list[Experiment]:
-        if number not in self._experiments:
-            tally = self._best[number].tally
-            found = self.code.experiments(tally, is_plain=self.is_plain(tally))
-            until = max(self.until, tally.executions[0].clock if tally.blame else 0)
-            self._experiments[number] = [each for each in found if each.clock <= until]
-        return self._experiments[number]
+    def _by_survival(self, lead: Lead) -> float:
+        """With no right output to go by, many alterations get a run past its failure."""
+        firsts = (each.tally.first for each in lead.suspicions)
+        clock = max(firsts, default=lead.clues[0].clock if lead.clues else 0)
+        factor = math.pow(_LEAST_AGE + max(self.until - clock, 0), _AGE_POWER)
+        survivors = [e for e, verdict in lead.helpful.items() if verdict >= Verdict.AVOIDS]
+        factor *= _AVOIDS ** (bool(survivors) + any(e.edit.is_replacement for e in survivors))
+        return factor * (_GETS_PAST if lead.verdict is Verdict.MENDS else 1)
 
 
 def _score(suspicion: Suspicion) -> float:
     return suspicion.score
+
+
+def _link_neighbours(lines: list[Lead]) -> None:
+    for each in lines:
+        each.neighbours = []
+    for above, below in pairwise(sorted(lines, key=lambda each: each.place.line)):
+        above.neighbours.append(below)
+        below.neighbours.append(above)
+
+
+def _help_rate(leads: Sequence[Lead], usual: float) -> float:
+    helped, tried = sum(len(each.helpful) for each in leads), sum(each.tried for each in leads)
+    return (helped + _SMOOTHING * usual) / (tried + _SMOOTHING)
+
+
+def _by_clues(lead: Lead) -> float:
+    """Missing code belongs beside the line that a clue names as much as on it."""
+    shares = [(lead, 1.0), *((each, _NEIGHBOURS_CLUE) for each in lead.neighbours)]
+    most = max(share * sum(clue.strength for clue in each.clues) for each, share in shares)
+    return math.pow(1 + most / _CLUE_UNIT, _CLUE_POWER)
+
+
+def _by_reach(reach: Reach | None) -> float:
+    if reach is None:
+        return 1
+    return math.pow(reach.passing, _PASSING_POWER) * math.pow(reach.refused, _REFUSED_POWER)
+
+
+def _by_harm(lead: Lead) -> float:
+    least = min(filter(None, lead.harms.values()), default=_USUAL_HARM)
+    return math.pow(least / _USUAL_HARM, _HARM_POWER)
+
+
+def _by_mends(lead: Lead) -> float:
+    mends = [each for each, verdict in lead.helpful.items() if verdict is Verdict.MENDS]
+    count = max((each.tally.total for each in mends if not each.edit.is_single), default=1)
+    is_replaced = any(each.edit.is_replacement for each in mends)
+    return _MEND * (_REPLACEMENT if is_replaced else 1) * math.pow(min(count, _OFTEN), _COUNT_POWER)

@@ -7,10 +7,10 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-from backslice.analyses.altering.comparison import common_length
 from backslice.analyses.explain.blame_protocol import B, bits_of
 from backslice.analyses.slicing.answers import Criterion
 from backslice.analyses.slicing.walker_protocol import W
+from backslice.analyses.symptoms.expected_output import common_length
 from backslice.format.recording import Recording
 from backslice.model import ThreadId, Time
 from backslice.replay.sandbox.past.history import history_of

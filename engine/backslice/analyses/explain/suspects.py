@@ -4,21 +4,26 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from backslice.analyses.altering.candidates import Candidates
-from backslice.analyses.altering.comparison import common_length
 from backslice.analyses.detectors.masking import EnvironmentMask
 from backslice.analyses.explain.blame import Tally
 from backslice.analyses.explain.blame_protocol import Link
-from backslice.analyses.explain.experiments import Code, Edit, Experiment
-from backslice.analyses.explain.ranking import Basis, Lead, Suspicion
+from backslice.analyses.explain.code import Code
+from backslice.analyses.explain.experiments import Experiment
+from backslice.analyses.explain.leads import Lead
+from backslice.analyses.explain.phrasing import EditPhraser
+from backslice.analyses.explain.suspicions import Basis
 from backslice.analyses.explain.verdicts import Goal, Verdict
 from backslice.analyses.slicing.code_map import Line
 from backslice.analyses.slicing.lvalues import lvalues, outermost
 from backslice.analyses.slicing.slicer import Slicer
+from backslice.analyses.symptoms.expected_output import common_length
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
 from backslice.model import ThreadId, Time
 from backslice.replay.sandbox import outcome_of
+from backslice.replay.timeline.probes import CodeProbe
 from backslice.session import Debugger
 from backslice.session.cursor import seek
 from backslice.session.own_frames import own_frame
@@ -42,16 +47,6 @@ _ROLES = {
     Link.EQUAL: "It supplies a value that {user} tests.",
     Link.SKIPPED_LOCAL: "It skips code that would have changed what {user} reads.",
     Link.SKIPPED_FIELD: "It skips code that may have changed what {user} reads.",
-}
-_EDITS = {
-    Edit.SWITCH: "Taking this condition the other way, just this once,",
-    Edit.NEGATE: "Negating a test on this line",
-    Edit.BOUND: "Moving the bound of a comparison on this line by one",
-    Edit.FORCE: "Never letting a test on this line go this way",
-    Edit.CONSTANT: "Changing a constant on this line",
-    Edit.OPERATOR: "Changing an operator on this line",
-    Edit.VARIABLE: "Reading another local variable on this line",
-    Edit.SKIP: "Skipping this write, just this once,",
 }
 
 
@@ -78,11 +73,12 @@ class Describer:
         self._debugger, self._symbols = debugger, debugger.symbols
         written = outcome_of(debugger.recording).stdout
         self._is_partly_right = any(common_length(written, each) > 1 for each in goal.stdouts)
+        self._phraser = EditPhraser(debugger.symbols, code)
         self._mask = EnvironmentMask.of(debugger.timeline)
         self._symptom, self._goal, self._code, self._has_passing = symptom, goal, code, has_passing
 
     def suspect(self, lead: Lead) -> Suspect:
-        function, clock = _moment(lead)
+        function, clock = lead.function, self._moment(lead)
         timeline = self._debugger.timeline
         seek(timeline, clock)
         thread = lead.clue.thread if lead.clue and not lead.experiment else timeline.current_thread
@@ -94,8 +90,8 @@ class Describer:
             self._result(lead.experiment, lead.verdict, text, frame) if lead.experiment else "",
             lead.clue.reason if lead.clue else "",
         ]
-        if lead.suspicion and not any(reasons):
-            reasons.append(self._grounds(lead.suspicion, lead.outlet or lead.suspicion.tally))
+        if not any(reasons):
+            reasons.append(self._grounds(lead))
         return Suspect(
             *(lead.place, function, text, clock, thread, values, " ".join(filter(None, reasons))),
             confirmed=lead.verdict is Verdict.MENDS,
@@ -129,39 +125,27 @@ class Describer:
             effect = "lets the run get past the failure"
         else:
             effect = "avoids the failure, which does not show that the run is then right"
-        return f"{self._edit(tried, text, frame)} {effect}."
+        return f"{self._phraser.phrase(tried, text, frame)} {effect}."
 
-    def _edit(self, tried: Experiment, text: str, frame: Frame | None) -> str:
-        if isinstance(tried.change, str):
-            return f"Using `{tried.change}` in place of an operator on this line"
-        if tried.change and tried.edit is Edit.CONSTANT:
-            old, new = tried.change
-            # A compiler writes `x >= 10` as `x > 9`, so only a number in the source is named.
-            is_compared = self._code.at(tried.tally.address).rflags_modified and re.search(
-                "[<>]", text
-            )
-            if re.search(rf"(?<![\w.]){old}\b", text) and not is_compared:
-                return f"Changing {old} to {new} on this line"
-        if tried.change and tried.edit is Edit.VARIABLE and frame and frame.cfa:
-            variables = [*self._symbols.arguments(frame), *self._symbols.locals(frame)]
-            names = {each.address - frame.cfa + 16: each.name for each in variables if each.address}
-            if all(slot in names for slot in tried.change):
-                return f"Reading `{names[tried.change[1]]}` in place of `{names[tried.change[0]]}`"
-        return _EDITS[tried.edit]
-
-    def _grounds(self, suspicion: Suspicion, outlet: Tally) -> str:
+    def _grounds(self, lead: Lead) -> str:
+        suspicion, outlet = lead.suspicions[0], lead.outlet
         tally, symptom = suspicion.tally, self._symptom
+        beside = (each for each in lead.neighbours if each.verdict is Verdict.MENDS or each.clues)
+        if suspicion.basis is Basis.RARITY and (neighbour := next(beside, None)):
+            return f"It is next to {neighbour.place.short}, so code may be missing here."
         if suspicion.basis is Basis.SAME_OBJECT:
-            user = self._name(tally.beside_user, suspicion)
+            user = self._name(tally.beside_user)
             text = f"It uses an object that {user} reads later: an update may be missing here."
         elif suspicion.basis is Basis.RARITY:
             text = "It runs rarely, and before the symptom. No dependence on it was found."
         elif tally.line.place == symptom.place and outlet.user is None:
             text = "The symptom shows here."
         else:
-            text = self._role(outlet).format(user=self._name(outlet.user, suspicion))
+            text = self._role(outlet).format(user=self._name(outlet.user))
         if suspicion.is_unseen and self._has_passing:
             return f"{text} No passing run does this."
+        if lead.reach and lead.reach.is_special:
+            return f"{text} Part of it ran on none of the similar inputs that showed no symptom."
         is_new = (
             self._is_partly_right and tally.trust_sum < 0.05 and suspicion.basis is Basis.DEPENDENCE
         )
@@ -180,30 +164,38 @@ class Describer:
             return "It supplies a value that leads to {user}."
         return _ROLES.get(outlet.link, _ROLES[Link.COPY])
 
-    def _name(self, user: Line | None, suspicion: Suspicion) -> str:
-        if place := user.place if user else suspicion.through:
-            return place.short
+    def _name(self, user: Line | None) -> str:
+        if user:
+            return user.place.short
         return "the wrong output" if self._symptom.kind in _OUTPUT else "the failing line"
 
     def _alteration(self, lead: Lead) -> str | None:
-        is_switch = lead.experiment and lead.experiment.edit is Edit.SWITCH
-        tried = lead.experiment if is_switch and lead.switch else lead.switch
+        tried = next((each for each in lead.switches() if each in lead.checked), None)
         if tried is None:
             return None
         target = Candidates(self._debugger).owner(tried.tally.address)
         if target is None:
             return None
-        return f"switch {target.file}:{target.line}:{target.column} @{tried.clock}"
+        return f"switch {target.file}:{target.line}:{target.column} @{self._clock_of(tried)}"
 
+    def _moment(self, lead: Lead) -> Time:
+        """When to look at it."""
+        if tried := lead.experiment:
+            return (
+                self._clock_of(tried) if tried.edit.is_single else tried.tally.executions[0].clock
+            )
+        if lead.clue:
+            return lead.clue.clock
+        basis, tally = lead.suspicions[0].basis, lead.suspicions[0].tally
+        moments = {
+            Basis.DEPENDENCE: tally.executions[0].clock,
+            Basis.SAME_OBJECT: tally.beside_clock,
+        }
+        return moments.get(basis, tally.first)
 
-def _moment(lead: Lead) -> tuple[str, Time]:
-    """Its function, and when to look at it."""
-    if tried := lead.experiment:
-        clock = tried.clock if tried.edit.is_single else tried.tally.executions[0].clock
-        return tried.tally.line.function, clock
-    if lead.clue:
-        return lead.clue.function, lead.clue.clock
-    assert lead.suspicion
-    tally = lead.suspicion.tally
-    moments = {Basis.DEPENDENCE: tally.executions[0].clock, Basis.SAME_OBJECT: tally.beside_clock}
-    return tally.line.function, moments.get(lead.suspicion.basis, tally.first)
+    def _clock_of(self, tried: Experiment) -> Time:
+        """Of the one execution that it alters."""
+        if tried.clock is None:
+            hits = self._debugger.timeline.scan([CodeProbe(tried.tally.address)], tried.tally.since)
+            tried.clock = next(islice(hits, tried.number, None)).clock
+        return tried.clock

@@ -3,21 +3,37 @@
 import re
 from collections import Counter
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 
-from backslice.analyses.altering.comparison import common_length
-from backslice.analyses.explain.experiments import Edit, Experiment
+from backslice.analyses.explain.edits import Edit
+from backslice.analyses.explain.experiments import Experiment
+from backslice.analyses.symptoms.expected_output import common_length
+from backslice.errors import UnreadableMemory
 from backslice.model import Closing, Time
-from backslice.replay.sandbox import Alteration, Jump, Limits, Outcome, Redirect, Trials, outcome_of
+from backslice.replay.sandbox import (
+    Alteration,
+    Ending,
+    Jump,
+    Limits,
+    Outcome,
+    Redirect,
+    Trials,
+    outcome_of,
+)
 from backslice.replay.sandbox.past.history import history_of
+from backslice.replay.sandbox.sieve import Sieve
 from backslice.replay.timeline.timeline import Timeline
 from backslice.symbols.descriptions import Place
 
 _CALL_COST = 10_000
 _ALLOWANCE, _AFTER_A_FAILURE = 1_000_000, 20_000_000
 """Instructions for a trial, beyond a few times the run's. What follows a failure is not known."""
+_SIEVED_OUTPUT = 1 << 15
+"""Bytes that a trial in the sieve may write, beyond twice the run's."""
+_WORD = re.compile(rb"\w+|.?", re.DOTALL)
 _NAMES_A_LINE = re.compile(rb"\w{1,100}\.\w{1,8}[:(]\d+")
 
 
@@ -48,9 +64,23 @@ class Goal:
     spared: Place | None = None
     """The line that only detects the failure, so that altering it shows nothing."""
 
+    @property
+    def check(self) -> int | None:
+        """The test of an assertion or the like. It is no help to go around that."""
+        return self.checkpoint if self.spared and not self.stdouts else None
+
+    @property
+    def knows_results(self) -> bool:
+        """If not, a run that no longer fails is all that a trial can show."""
+        return bool(self.stdouts or self.unwanted)
+
 
 class Tester(Closing):
-    def __init__(self, timeline: Timeline, goal: Goal) -> None:
+    def __init__(
+        self, timeline: Timeline, goal: Goal, earliest: Time, passing: Sequence[Timeline]
+    ) -> None:
+        """No experiment starts before `earliest`. `passing` are runs of the same build."""
+        self._passing = [(Trials(each), each.recording) for each in passing]
         recording = timeline.recording
         self._goal = goal
         self._original = original = outcome_of(recording)
@@ -58,40 +88,76 @@ class Tester(Closing):
         extra = _ALLOWANCE if original.exit_code == 0 else _AFTER_A_FAILURE
         output = (1 << 20) + max(map(len, goal.stdouts), default=0)
         self._trials = Trials(timeline, limits=Limits(3 * length + extra, output=output))
+        longest = max(map(len, (*goal.stdouts, original.stdout, original.stderr)))
+        self.quick = Sieve(timeline, earliest, 2 * longest + _SIEVED_OUTPUT, goal.check)
+        self._is_closer = lru_cache(256)(self._gets_closer)
         self._unaltered: dict[Time, Outcome] = {}
         self.is_unsteady = False
         """A branch with nothing altered has lost the symptom."""
 
     def close(self) -> None:
         self._trials.close()
+        self.quick.close()
+        for trials, _ in self._passing:
+            trials.close()
+
+    def sieve(
+        self, experiments: Sequence[Experiment]
+    ) -> Generator[tuple[Experiment, Verdict | None]]:
+        """In any order. A verdict is only a guess, and None if the sieve cannot run it."""
+        with closing(self.quick.map(each.plan for each in experiments)) as outcomes:
+            for number, outcome in outcomes:
+                verdict = self._by_result(outcome, self.quick.unaltered) if outcome else None
+                is_around = outcome and outcome.fired < self.quick.unaltered.fired
+                yield experiments[number], Verdict.OTHER if is_around else verdict
 
     def run(self, experiments: Sequence[Experiment]) -> Generator[tuple[Experiment, Verdict]]:
-        plans = ((each.clock, [each.alteration]) for each in experiments)
+        plans = (each.latest_plan for each in experiments)
         with closing(self._trials.map(plans)) as outcomes:
             for experiment, outcome in zip(experiments, outcomes, strict=False):
                 yield experiment, self._judge(experiment, outcome)
 
-    def _judge(self, experiment: Experiment, outcome: Outcome) -> Verdict:
-        if _ending(outcome) == _ending(self._original) and not self._goal.unwanted:
+    def _by_result(self, outcome: Outcome, unaltered: Outcome) -> Verdict:
+        if _ending(outcome) == _ending(unaltered) and not self._goal.unwanted:
             return Verdict.NOTHING
-        verdict = self._by_outcome(outcome)
-        if verdict <= Verdict.OTHER or experiment.tally.line.place == self._goal.spared:
+        return self._by_outcome(outcome)
+
+    def _judge(self, experiment: Experiment, outcome: Outcome) -> Verdict:
+        verdict = self._by_result(outcome, self._original)
+        if verdict <= Verdict.OTHER:
+            return verdict
+        if not experiment.edit.is_single and self._spoils_a_passing_run(experiment):
             return Verdict.OTHER
-        unaltered = self._without_alteration(experiment.clock)
+        clock, alterations = experiment.latest_plan
+        unaltered = self._without_alteration(clock)
         if self._by_outcome(unaltered) > Verdict.OTHER:
             self.is_unsteady = True
             return Verdict.OTHER
-        if verdict is Verdict.AVOIDS and self._can_mend(experiment):
-            watched = self._trials.run(experiment.clock, [*self._witnesses, experiment.alteration])
+        if verdict is Verdict.AVOIDS and self.may_yet_mend(experiment):
+            watched = self._trials.run(clock, [*self._witnesses, *alterations])
             return self._by_witnesses(watched, unaltered)
         return verdict
 
-    def _can_mend(self, experiment: Experiment) -> bool:
-        """Nearly any valid pointer gets a run past a crash, so there only a decision counts."""
+    def _spoils_a_passing_run(self, experiment: Experiment) -> bool:
+        for trials, recording in self._passing:
+            with suppress(UnreadableMemory):  # Its library is loaded later.
+                outcome = trials.run(history_of(recording).loaded, experiment.alterations)
+                is_judged = outcome.ending is not Ending.UNSUPPORTED
+                if is_judged and _ending(outcome) != _ending(outcome_of(recording)):
+                    return True
+        return False
+
+    def can_judge(self, experiment: Experiment) -> bool:
+        is_spared = experiment.tally.line.place == self._goal.spared
+        return not is_spared and (self._goal.knows_results or not experiment.edit.is_far_fetched)
+
+    def may_yet_mend(self, experiment: Experiment) -> bool:
+        """If it avoids the symptom. Nearly any valid pointer gets a run past a crash, so there
+        only a decision counts."""
         goal, edit = self._goal, experiment.edit
-        if goal.stdouts or goal.checkpoint is None or edit in (Edit.VARIABLE, Edit.SKIP):
+        if goal.stdouts or goal.checkpoint is None or edit is Edit.VARIABLE:
             return False
-        return edit.changes_a_test or goal.spared is not None
+        return edit.changes_a_test or (edit.is_replacement and goal.spared is not None)
 
     def _by_outcome(self, outcome: Outcome) -> Verdict:
         goal, original = self._goal, self._original
@@ -103,10 +169,13 @@ class Tester(Closing):
             is_gone = outcome.exit_code is not None and _reports(outcome) < _reports(original)
         else:
             is_gone = outcome.exit_code == 0 and outcome.stdout.startswith(original.stdout)
+            is_gone &= (
+                not original.exit_code or not original.stderr or outcome.stderr != original.stderr
+            )
         return Verdict.AVOIDS if is_gone else Verdict.OTHER
 
     def _by_expected_output(self, outcome: Outcome) -> Verdict:
-        expected, original = self._goal.stdouts[0], self._original
+        original = self._original
         if outcome.stdout in self._goal.stdouts and outcome.exit_code is not None:
             # If the output was right already, it is the status that has to change.
             was_right = original.stdout in self._goal.stdouts
@@ -115,9 +184,19 @@ class Tester(Closing):
             ):
                 return Verdict.MENDS
             return Verdict.OTHER if was_right else Verdict.AVOIDS
-        before, after = (_wrong_part(each.stdout, expected) for each in (original, outcome))
-        is_better = outcome.exit_code is not None and after.start > before.start + 1
-        return Verdict.IMPROVES if is_better and len(after) < len(before) else Verdict.OTHER
+        is_better = outcome.exit_code is not None and self._is_closer(outcome.stdout)
+        return Verdict.IMPROVES if is_better else Verdict.OTHER
+
+    def _gets_closer(self, stdout: bytes) -> bool:
+        """Whether the first wrong word is now right, and no right line has been lost."""
+        actual, expected = self._original.stdout, self._goal.stdouts[0]
+        before, after = common_length(actual, expected), common_length(stdout, expected)
+        if after <= before:
+            return False
+        word = _WORD.match(expected, before)
+        least = before + 3 if b"\0" in expected else word.end() if word else before
+        old, right, new = (Counter(each.split(b"\n")) for each in (actual, expected, stdout))
+        return after >= least and not (old & right) - new
 
     def _by_witnesses(self, watched: Outcome, unaltered: Outcome) -> Verdict:
         if self._by_outcome(watched) is not Verdict.AVOIDS or not unaltered.fired:
@@ -126,7 +205,7 @@ class Tester(Closing):
         if self._goal.failing_side:
             arrives &= watched.fired[1] < unaltered.fired[1]
             return Verdict.MENDS if arrives else Verdict.OTHER
-        return Verdict.MENDS if arrives else Verdict.AVOIDS
+        return Verdict.MENDS if arrives else Verdict.OTHER if self._goal.check else Verdict.AVOIDS
 
     @property
     def _witnesses(self) -> list[Alteration]:
@@ -144,12 +223,6 @@ class Tester(Closing):
 def _ending(outcome: Outcome) -> object:
     signal = outcome.signal and outcome.signal.number
     return outcome.exit_code, signal, outcome.stdout
-
-
-def _wrong_part(actual: bytes, expected: bytes) -> range:
-    start = common_length(actual, expected)
-    tail = common_length(actual[start:][::-1], expected[start:][::-1])
-    return range(start, max(len(actual), len(expected)) - tail)
 
 
 def _changes_only(text: bytes, original: Outcome, outcome: Outcome) -> bool:

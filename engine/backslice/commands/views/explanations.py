@@ -14,7 +14,7 @@ from backslice.session import Debugger
 
 if TYPE_CHECKING:
     from backslice.analyses.explain.explainer import Explanation
-    from backslice.analyses.explain.ranking import Lead
+    from backslice.analyses.explain.leads import Lead
     from backslice.analyses.symptoms.symptom import Symptom
 
 _LONGEST_SOURCE = 90
@@ -48,7 +48,7 @@ class Explained(Record):
     suspects: list[SuspectLine]
     """At most ten, best first."""
     weak: bool
-    """No suspect is confirmed, and none is a plain error such as a race."""
+    """No suspect is a plain error such as a race, and none or very many lines can mend the run."""
     trials: int
     partial: bool
     notes: list[str]

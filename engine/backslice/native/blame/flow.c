@@ -398,7 +398,7 @@ void flow_visit(Instruction *instruction, const ULong *words, Bool has_effect, U
     if (transfer || has_weight(frame->carried))
         weight = merged(weight, visit_transfer(instruction, words, code_class, taken, forced));
     if (code_class == CODE_PROJECT)
-        tally(instruction, taken, clock, context->thread, weight, beside);
+        tally(instruction, taken, clock, weight, beside);
     if (has_weight(weight) && code_class != CODE_SUMMARISED)
         await_control(site, claimed(weight, site->line));
 }

@@ -51,7 +51,7 @@ typedef struct {
     ULong trust; /* float */
 } Stake;
 
-enum HintSizes { GRAIN = 4, GRAINS = 64, KEPT_INSTANCES = 4 };
+enum HintSizes { GRAIN = 4, GRAINS = 64, KEPT_INSTANCES = 6 };
 
 /* What Python has read from the code of one instruction. Arrays are indexed by whether a jump is
    taken, and tell what its other side would write. Masks have a bit for each GRAIN of bytes. */
@@ -87,9 +87,9 @@ typedef struct {
     ULong link;    /* and how */
     ULong beside_clock;
     ULong beside_user;
-    ULong clocks[4]; /* of the KEPT_INSTANCES with most blame, and of equals the latest */
-    ULong threads[4];
-    ULong blames[4]; /* float */
+    ULong clocks[6]; /* of the KEPT_INSTANCES with most blame, and of equals the latest */
+    ULong later[6];  /* how often the instruction ran after each, whichever way it went */
+    ULong blames[6]; /* float */
 } Tally;
 
 #endif

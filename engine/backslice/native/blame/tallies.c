@@ -5,6 +5,7 @@
 typedef struct Account {
     const Hint *hint;
     UInt tally[2]; /* from 1, by whether it jumped */
+    ULong count;
 } Account;
 
 Buffer tallies;
@@ -49,25 +50,24 @@ static Bool raise_to(ULong *greatest, float other)
     return True;
 }
 
-static void keep_instance(Tally *into, ULong clock, UInt thread, float blame)
+static void keep_instance(Tally *into, ULong clock, ULong later, float blame)
 {
     UInt at = min_of(into->count, KEPT_INSTANCES);
     for (; at && blame > float_of(into->blames[at - 1]); at--) {
         if (at < KEPT_INSTANCES) {
             into->clocks[at] = into->clocks[at - 1];
-            into->threads[at] = into->threads[at - 1];
+            into->later[at] = into->later[at - 1];
             into->blames[at] = into->blames[at - 1];
         }
     }
     if (at < KEPT_INSTANCES) {
         into->clocks[at] = clock;
-        into->threads[at] = thread;
+        into->later[at] = later;
         into->blames[at] = bits_of(blame);
     }
 }
 
-void tally(Instruction *instruction, Bool taken, ULong clock, UInt thread, Weight weight,
-           Weight beside)
+void tally(Instruction *instruction, Bool taken, ULong clock, Weight weight, Weight beside)
 {
     UInt *number = &account_of(instruction)->tally[taken], line = instruction->site->line;
     if (!*number) {
@@ -77,7 +77,7 @@ void tally(Instruction *instruction, Bool taken, ULong clock, UInt thread, Weigh
     }
     Tally *into = (Tally *)tallies.data + *number - 1;
     float blame = net_blame(weight);
-    keep_instance(into, clock, thread, blame);
+    keep_instance(into, clock, instruction->account->count++, blame);
     into->count++;
     into->first = clock;
     raise_to(&into->blame, blame);

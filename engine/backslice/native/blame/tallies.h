@@ -11,7 +11,6 @@ void hints_add(const Hint *hints, UInt count);
 const Hint *hint_of(Instruction *instruction);
 
 /* One execution. `beside` is the weight of the object that it accessed. */
-void tally(Instruction *instruction, Bool taken, ULong clock, UInt thread, Weight weight,
-           Weight beside);
+void tally(Instruction *instruction, Bool taken, ULong clock, Weight weight, Weight beside);
 
 #endif
