@@ -1,6 +1,7 @@
 """Merges the evidence into one order of lines."""
 
 import math
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
@@ -26,7 +27,8 @@ _HARM_POWER, _USUAL_HARM = -0.7, 0.7
 _COUNT_POWER, _OFTEN = 0.55, 32
 """An edit of a line that ran often is less likely to mend the run by chance."""
 _AVOIDS, _GETS_PAST = 1.65, 8
-_AGE_POWER, _LEAST_AGE = -0.37, 30
+_AGE_POWER, _LEAST_AGE = -0.4, 30
+"""A line's age is how many of the program's instructions first ran between it and the symptom."""
 _SMOOTHING = 2
 """So many trials of a line count as much as those of its whole function."""
 
@@ -39,12 +41,14 @@ class Evidence:
         self._knows_output = knows_output
         self._walks: dict[str, Sequence[Suspicion]] = {}
         self._leads: dict[Place, Lead] = {}
+        self._first_runs: list[Time] = []
 
     def set_walk(self, name: str, found: Sequence[Suspicion]) -> None:
         """In place of an earlier walk of that name."""
         self._walks[name] = found
         every = sorted((each for walk in self._walks.values() for each in walk), key=_score)
         best = {(each.tally.address, each.tally.taken): each for each in every}
+        self._first_runs = sorted(each.tally.first for each in best.values())
         for lead in self._leads.values():
             lead.suspicions.clear()
         for each in sorted(best.values(), key=_score, reverse=True):
@@ -109,7 +113,8 @@ class Evidence:
         """With no right output to go by, many alterations get a run past its failure."""
         firsts = (each.tally.first for each in lead.suspicions)
         clock = max(firsts, default=lead.clues[0].clock if lead.clues else 0)
-        factor = math.pow(_LEAST_AGE + max(self.until - clock, 0), _AGE_POWER)
+        age = bisect(self._first_runs, self.until) - bisect(self._first_runs, clock)
+        factor = math.pow(_LEAST_AGE + max(age, 0), _AGE_POWER)
         survivors = [e for e, verdict in lead.helpful.items() if verdict >= Verdict.AVOIDS]
         factor *= _AVOIDS ** (bool(survivors) + any(e.edit.is_replacement for e in survivors))
         return factor * (_GETS_PAST if lead.verdict is Verdict.MENDS else 1)
