@@ -16,6 +16,8 @@ SLIPS = {
     "operator": (lambda n, a, b: b - a, "Using `-` in place of an operator"),
     "offset": (lambda n, a, b: (a // b + 1) * 11, "Adding 1 to a value"),
     "addition": (lambda n, a, b: b + 200 * n, "Adding `stack->height++;` before"),
+    "sign": (lambda n, a, b: (a >= b) * sum(d * d + 1 for d in range(a - b, 10)), "is signed"),
+    "field": (lambda n, a, b: 100 * b + (a > b), "`last->run` in place of `last->rise`"),
 }
 
 

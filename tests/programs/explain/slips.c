@@ -43,9 +43,24 @@ static int pushed(int one, int other)
     return stack->items[stack->height - 1] + 100 * stack->height;
 }
 
+static int digits(int value, int base)
+{
+    int sum = 0;
+    for (int digit = value - base; digit < 10; digit++) /* @sign */
+        sum += digit * digit + 1;
+    return sum;
+}
+
+static int slope(int rise, int run)
+{
+    struct { int rise, run; } step = {rise, run}, *last = &step;
+    int steep = last->rise > last->run;
+    return 100 * last->rise + steep; /* @field */
+}
+
 int main(int argc, char **argv)
 {
-    int (*slips[])(int, int) = {in_range, area, span, posts, pushed};
+    int (*slips[])(int, int) = {in_range, area, span, posts, pushed, digits, slope};
     int (*chosen)(int, int) = slips[atoi(argv[argc - 1])];
     for (int one, other; scanf("%d %d", &one, &other) == 2;)
         printf("%d\n", chosen(one, other));

@@ -327,7 +327,7 @@ export interface Explained {
   symptom: FailureRecord;
   /** At most ten, best first. */
   suspects: SuspectLine[];
-  /** No suspect is confirmed, and none is a plain error such as a race. */
+  /** No suspect is a plain error such as a race, and none or very many lines can mend the run. */
   weak: boolean;
   trials: number;
   partial: boolean;

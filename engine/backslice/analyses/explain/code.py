@@ -62,6 +62,11 @@ class Function:
     def locals(self) -> list[Variable]:
         return sorted({each for each in self.variables.values() if each.base == Register.RBP})
 
+    def fields_like(self, field: Variable) -> list[Variable]:
+        """The others of its size that the function reaches through the same local."""
+        others = set(self.variables.values()) - {field}
+        return sorted(e for e in others if (e.holder, e.size) == (field.holder, field.size))
+
     @cached_property
     def epilogue(self) -> int | None:
         """Where it begins to give its caller's registers back."""

@@ -41,6 +41,9 @@ _IMMEDIATES = {
 _BOUNDS = {"B": "BE", "A": "AE", "L": "LE", "G": "GE"}
 """Conditions that differ only where the operands are equal."""
 _BOUNDS |= {other: one for one, other in _BOUNDS.items()}
+_SIGNS = {"L": "B", "LE": "BE", "G": "A", "GE": "AE", "MOVSX": "MOVZX", "SAR": "SHR"}
+"""Conditions and instructions for signed numbers, and their twins for unsigned ones."""
+_SIGNS |= {other: one for one, other in _SIGNS.items()}
 _OPERATORS = {
     "ADD": (("SUB", "-"), ("IMUL", "*")),
     "SUB": (("ADD", "+"),),
@@ -67,6 +70,7 @@ class Edit(Enum):
     BOUND = auto()
     NEGATE = auto()
     JOIN = auto()
+    SIGN = auto()
     CONSTANT = auto()
     OPERATOR = auto()
     VARIABLE = auto()
@@ -98,8 +102,8 @@ class Edit(Enum):
 
 
 Change = tuple[int, int] | tuple[Variable, Variable | str] | str | int | None
-"""The old and new constant or place in the frame; a variable, and what is done or assigned to it;
-the new operator; or a number that is added or returned."""
+"""The old and new constant, field or place in the frame; a variable, and what is done or assigned
+to it; the new operator; or a number that is added or returned."""
 
 
 class Rewrite(NamedTuple):
@@ -168,6 +172,8 @@ def _of_a_test(decoded: Instruction, function: Function) -> Iterator[Rewrite]:
     yield Rewrite(Edit.NEGATE, [negated(decoded)])
     if bound := _BOUNDS.get(name.removeprefix(kind)):
         yield Rewrite(Edit.BOUND, [_as(decoded, _OPCODES[f"{kind}{bound}_{operands}"])])
+    if twin := _SIGNS.get(name.removeprefix(kind)):
+        yield Rewrite(Edit.SIGN, [_as(decoded, _OPCODES[f"{kind}{twin}_{operands}"])])
     if decoded.is_jcc_short_or_near:
         for target in dict.fromkeys(_ways_of_later_tests(decoded, function)):
             if target != decoded.near_branch_target:
@@ -227,6 +233,8 @@ def _of_an_operator(decoded: Instruction) -> Iterator[Rewrite]:
             yield Rewrite(Edit.OPERATOR, [_as(decoded, opcode)], 0.3 if sign == "*" else 1, sign)
         elif other == "IMUL" and (product := _as_product(decoded)):
             yield Rewrite(Edit.OPERATOR, [product], 0.3, sign)
+    if opcode := _OPCODES.get(f"{_SIGNS.get(name)}_{operands}"):
+        yield Rewrite(Edit.SIGN, [_as(decoded, opcode)])
     is_sum = name == "LEA" and decoded.memory_index_scale == 1 and decoded.memory_index
     if is_sum and decoded.memory_base not in _FRAME_AND_CODE:
         for register in (decoded.memory_index, decoded.memory_base):
@@ -258,6 +266,11 @@ def _of_a_read(decoded: Instruction, function: Function) -> Iterator[Rewrite]:
         for slot in others[:_MOST_OTHER_VARIABLES]:
             odds = 1 / min(len(others), _MOST_OTHER_VARIABLES) ** 0.5
             yield Rewrite(Edit.VARIABLE, [_displaced(decoded, slot)], odds, (old, slot))
+    elif (field := function.variables.get(decoded.ip)) and field.holder is not None:
+        fields = function.fields_like(field)[:_MOST_OTHER_VARIABLES]
+        for other in fields:
+            read = _displaced(decoded, other.displacement)
+            yield Rewrite(Edit.VARIABLE, [read], 1 / len(fields) ** 0.5, (field, other))
     register = decoded.op0_register
     if decoded.mnemonic == Mnemonic.MOV and (size := size_of(decoded)) >= 4 and register:
         opcode = Opcode.ADD_RM64_IMM8 if size == 8 else Opcode.ADD_RM32_IMM8

@@ -21,6 +21,7 @@ ODDS = {
     Edit.BOUND: 1.0,
     Edit.NEGATE: 1.0,
     Edit.JOIN: 0.5,
+    Edit.SIGN: 0.3,
     Edit.CONSTANT: 0.6,
     Edit.OPERATOR: 0.8,
     Edit.VARIABLE: 0.3,

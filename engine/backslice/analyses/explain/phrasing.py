@@ -23,7 +23,8 @@ _EDITS = {
     Edit.FORCE: "Never letting a test on this line go this way",
     Edit.CONSTANT: "Changing a constant on this line",
     Edit.OPERATOR: "Changing an operator on this line",
-    Edit.VARIABLE: "Reading another local variable on this line",
+    Edit.SIGN: "Changing whether a number on this line is signed",
+    Edit.VARIABLE: "Reading another variable on this line",
     Edit.SKIP: "Skipping this write, just this once,",
     Edit.JOIN: "Joining the tests of this condition in another way, as with `||` for `&&`,",
     Edit.OFFSET: "Moving a number or a pointer that this line reads",
@@ -54,6 +55,9 @@ class EditPhraser:
                 one, other = self._local(old, frame), self._local(new, frame)
                 if one and other:
                     return f"Reading `{other.name}` in place of `{one.name}`"
+            case Edit.VARIABLE, (Variable() as field, Variable() as sibling) if frame:
+                if (was := self._name(field, frame)) and (now := self._name(sibling, frame)):
+                    return f"Reading `{now}` in place of `{was}`"
             case Edit.ADDITION, (Variable() as target, Variable() | str() as rest) if frame:
                 source = rest if isinstance(rest, str) else self._name(rest, frame)
                 if (name := self._name(target, frame)) and source:
