@@ -26,7 +26,7 @@ PROGRAMS = {
     "vdso.c": 1,
     "new_threads.c": 1,
     "segments.c": 1,
-    "poked.c": 3,
+    "poked.c": 4,
 }
 """With how many forks and programs the recording must have."""
 
@@ -74,6 +74,12 @@ def test_what_another_process_wrote_is_explained_and_comes_in_a_branch_too():
     assert "a write by another process" in shown.stdout
     with Recording.open(run.folder, 2) as child, Timeline(child) as line, Trials(line) as trials:
         assert trials.run(child.segment.fork.clock - 1, []).stdout.startswith(b"waiting: 11 22 33")
+
+
+@pytest.mark.parametrize("way", ["read", "write"])
+def test_a_failure_to_reach_another_process_shared_memory_is_named(way):
+    with record(compile_program("natively/poked.c"), way).open() as recording:
+        assert any("could not reach shared memory" in each for each in recording.manifest.warnings)
 
 
 @pytest.mark.full

@@ -50,6 +50,7 @@ extern Int VG_(fd_soft_limit);
 extern Int VG_(fd_hard_limit);
 extern Addr VG_(clstk_end);
 extern UWord *VG_(client_auxv);
+extern Int VG_(cl_auxv_fd);
 extern VexControl vex_control;
 extern SysRes VG_(am_mmap_anon_float_valgrind)(SizeT size);
 extern void VG_(am_set_segment_hasT)(Addr address);

@@ -276,7 +276,8 @@ enum LimitKind {
     LIMIT_RESERVED_SIGNAL = 15,
     LIMIT_VSYSCALL = 16,
     LIMIT_USER_DISPATCH = 17,
-    LIMIT_KINDS = 18
+    LIMIT_GUARDED_MEMORY = 18, /* the id of the process that has it */
+    LIMIT_KINDS = 19
 };
 
 typedef struct {

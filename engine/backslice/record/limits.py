@@ -59,6 +59,11 @@ _TEXTS = {
         "The program wrote to the memory of process {detail}, which was stopped or could not be "
         "told: its replay may diverge if it uses those bytes. Pass them by a pipe or shared memory."
     ),
+    C.LIMIT_GUARDED_MEMORY: (
+        "The program could not reach shared memory or a large mapped file in process {detail}, "
+        "because the recorder protects those to see them used. Let the program map that memory "
+        "itself, or leave the other process out with --skip."
+    ),
     C.LIMIT_TRAP_FLAG: (
         "The program set the processor's trap flag at {detail:#x}, which has no effect in a "
         "recording: it gets no SIGTRAP after each instruction. Record it without single-stepping."

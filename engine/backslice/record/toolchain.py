@@ -36,6 +36,7 @@ _LINK_FLAGS = ("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_
 _MOST_LINES_QUOTED = 20
 _STUB_FLAGS = (*_COMMON_FLAGS, "-static", "-nostdlib", "-no-pie")
 _VDSO_FLAGS = (
+    f"-DCLOCKS={C.VDSO_CLOCKS}",
     *("-shared", "-nostdlib", "-s", "-Wl,-T,vdso/layout.ld,-soname=linux-vdso.so.1"),
     "-Wl,--hash-style=both,--eh-frame-hdr,--build-id=none,-z,norelro",
 )

@@ -69,10 +69,71 @@ static void poke_one_that_runs(void)
     say("running: %d", status_of(child));
 }
 
-int main(void)
+/* The kernel reads the cell, while the writes come as fast as they can. */
+static void poke_one_that_calls(void)
 {
+    pid_t child = fork();
+    if (!child) {
+        for (int sink = open("/dev/null", O_WRONLY); first >= 0; access((char *)&second, F_OK))
+            CHECK(write(sink, (void *)&second, sizeof second) > 0);
+        _exit(0);
+    }
+    for (long value = 1; value <= 1500; value++)
+        put(child, &second, value);
+    put(child, &first, -1);
+    say("calling: %d", status_of(child));
+}
+
+static long *untouched_shared_cell(void) { return mmap(NULL, PAGE, READ_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0); }
+
+/* A pause lets the recorder protect the memory again. */
+static void compute(void)
+{
+    for (volatile int i = 0; i < 300000; i++) {}
+}
+
+static long peek(pid_t process, long *source)
+{
+    long value = -1;
+    process_vm_readv(process, &(struct iovec){&value, sizeof value}, 1, &(struct iovec){source, sizeof value}, 1, 0);
+    return value;
+}
+
+static void poke_own_shared_memory(void)
+{
+    long *cell = untouched_shared_cell();
+    int fd = open_memory(getpid());
+    CHECK(lseek(fd, (off_t)(cell + 1), SEEK_SET) > 0);
+    compute();
+    put(getpid(), cell, 66);
+    compute();
+    CHECK(write(fd, &(long){77}, sizeof(long)) > 0);
+    compute();
+    long seen = peek(getpid(), cell + 1);
+    say("shared: %ld %ld", *cell, seen);
+}
+
+static void reach_into_shared_memory(const char *way)
+{
+    long *cell = untouched_shared_cell();
+    pid_t child = fork();
+    if (!child)
+        _exit(pause());
+    if (!strcmp(way, "read"))
+        peek(child, cell);
+    else
+        (void)pwrite(open_memory(child), &(long){1}, sizeof(long), (off_t)cell);
+    kill(child, SIGKILL);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        return reach_into_shared_memory(argv[1]), 0;
     poke_one_that_waits();
     poke_one_that_runs();
+    poke_one_that_calls();
+    poke_own_shared_memory();
     CHECK(pwrite(through_socket(open_memory(getpid())), &(long){55}, sizeof(long), (off_t)&third) > 0);
     say("itself: %ld", third);
 }

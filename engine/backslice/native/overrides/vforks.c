@@ -3,6 +3,7 @@
 #include "overrides/growth.h"
 #include "record/files.h"
 #include "record/limits.h"
+#include "record/mailbox.h"
 #include "record/syscalls.h"
 #include "space/areas.h"
 #include "space/core_space.h"
@@ -148,7 +149,9 @@ void vforks_clone(Call *call, CallArguments clone)
 
 void vforks_fork(Call *call, CallArguments fork)
 {
+    mailbox_enter(call->tid);
     call_core_as(call, fork);
+    mailbox_leave();
     if (call_result(call) == 0)
         become_child(-1);
 }

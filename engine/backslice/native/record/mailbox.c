@@ -5,6 +5,7 @@
 #include "record/log.h"
 #include "record/mappings.h"
 #include "record/suspects.h"
+#include "shared/regions.h"
 
 #define IS_OPEN 0x786f626c69616d21ULL
 
@@ -14,7 +15,7 @@ enum { LOCK_AT_ONCE = 6 };   /* for flock */
 
 static volatile struct {
     ULong mark;
-    ULong turns; /* odd while the program's instructions run */
+    ULong turns; /* odd between mailbox_enter and mailbox_leave */
     ULong collected;
     ULong posted; /* the writer's */
     Span spans[ROOM];
@@ -80,6 +81,14 @@ static ULong get(const Peer *peer, const volatile ULong *field)
 }
 
 static void put(const Peer *peer, volatile ULong *field, ULong value) { transfer(peer, True, field, &value, sizeof value); }
+
+Bool mailbox_is_guarded(Int id, Addr address)
+{
+    const Peer peer = {id, .memory = -1};
+    UChar byte = 0;
+    transfer(&peer, False, &region_filter[address / VKI_PAGE_SIZE % REGION_FILTER_SIZE], &byte, 1);
+    return byte && get(&peer, &box.mark) == IS_OPEN && transfer(&peer, False, (void *)address, &byte, 1) < 0;
+}
 
 /* Writers take turns by a lock on the tool's own file, which they all have. */
 static Bool lock(Peer *peer)

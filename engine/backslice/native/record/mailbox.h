@@ -11,12 +11,16 @@
 /* Call when this process gets a log, and in a forked child, which may have none. */
 void mailbox_open(Bool is_recorded);
 
-/* Around each run of the program's instructions. */
+/* Around each run of the program's instructions, and whatever else needs the log to have all that
+   is in memory. Nothing may block in between. */
 void mailbox_enter(ThreadId tid);
 void mailbox_leave(void);
 
 /* Logs what has been posted. */
 void mailbox_collect(ThreadId tid);
+
+/* Whether that process is recorded, and the address lies in one of its guards (shared/guards.h). */
+Bool mailbox_is_guarded(Int id, Addr address);
 
 typedef struct {
     Int id;

@@ -93,7 +93,9 @@ static void will_read(CorePart part, ThreadId tid, const HChar *what UNUSED, Add
         recorded_thread(tid)->latest_length = address;
     Span span = {address, min_of(size, ~address)};
     shared_will_use(tid, address, size);
+    mailbox_enter(tid);
     inputs_log(tid, address, span.size);
+    mailbox_leave();
     suspects_add(tid, address, size);
     watch_syscall_access(recorded_thread(tid)->number, address, span.size, ACCESS_READ);
 }
@@ -172,9 +174,10 @@ void syscalls_after(ThreadId tid, UInt number, const UWord *args UNUSED, SysRes 
     thread->output_count = 0;
     if (!log_is_open())
         return;
-    mailbox_collect(tid);
+    mailbox_enter(tid);
     suspects_end(tid, log_written);
     inputs_end(tid, result);
+    mailbox_leave();
     SyscallResult logged = {number, sr_isError(result) ? -sr_Err(result) : sr_Res(result)};
     log_event(EVENT_RESULT, thread->number, &logged, sizeof logged);
     if (!sr_isError(result) && !thread->is_forbidden)

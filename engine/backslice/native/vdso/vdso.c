@@ -29,6 +29,8 @@ void vdso_map(void)
     VG_(am_notify_mprotect)(VDSO_START, VDSO_SIZE, CODE);
     entry[0] = AUX_VDSO;
     entry[1] = VDSO_START;
+    /* The core serves /proc/self/auxv from this file. */
+    host_syscall(__NR_pwrite64, VG_(cl_auxv_fd), (UWord)entry, 2 * sizeof *entry, (Addr)entry - (Addr)VG_(client_auxv));
 }
 
 ULong vdso_store(void) { return files_store_bytes("/linux-vdso.so.1", vdso_image, vdso_image_end - vdso_image); }
