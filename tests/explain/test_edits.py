@@ -13,7 +13,7 @@ PAIRS = [(5, 7), (9, 4), (13, 40), (31, 2)]
 SLIPS = {
     "join": (lambda n, a, b: b * 7 if a <= b < 2 * a else -b, "Joining the tests"),
     "variable": (lambda n, a, b: (a + 3) * b, "Reading `height` in place of `width`"),
-    "operator": (lambda n, a, b: b - a, "Using `-` in place of an operator"),
+    "operator": (lambda n, a, b: b - a, "Subtracting one side of a `+`"),
     "offset": (lambda n, a, b: (a // b + 1) * 11, "Adding 1 to a value"),
     "addition": (lambda n, a, b: b + 200 * n, "Adding `stack->height++;` before"),
     "sign": (lambda n, a, b: (a >= b) * sum(d * d + 1 for d in range(a - b, 10)), "is signed"),
@@ -56,6 +56,27 @@ def test_an_edit_that_spoils_a_passing_run_confirms_nothing(workspace):
     cause = "total *= last + first; /* @operator */"
     assert confirmed("") > {cause}
     assert confirmed(f"--passing {recorded('operator', [(0, 6), (0, 9)])}") == {cause}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("mark", "right", "words"),
+    [
+        ("sum", "7 136", "Subtracting one side"),
+        ("sum", "-7 136", "Subtracting one side"),
+        ("wide", "11 137", "Changing 127 to 128"),
+    ],
+)
+def test_edits_do_not_depend_on_how_the_line_was_compiled(workspace, mark, right, words):
+    """This linker also puts the program's strings just behind its code."""
+    flags = ["-Wl,-z,noseparate-code"]
+    program = compile_program("explain/compiled.cpp", flags=flags)
+    (workspace / "right").write_text(f"results: {right}\n")
+    with Debugger.open(record(program).folder) as debugger:
+        found = execute(debugger, "explain --expect-stdout right").data["suspects"]
+    (suspect,) = (each for each in found if each["line"] == program.line(mark))
+    assert suspect["confirmed"]
+    assert words in suspect["reason"]
 
 
 def test_a_long_line_does_not_use_up_the_variants():

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import takewhile
+from pathlib import Path
 from typing import NamedTuple
 
 from iced_x86 import (
@@ -17,10 +18,11 @@ from iced_x86 import (
     Register_,
 )
 
+from backslice.format.elf import PF_X, loaded_segments
 from backslice.model import Module, Range
 from backslice.program.assembly import LONGEST_INSTRUCTION
 from backslice.program.binaries import read_binary
-from backslice.program.elf import elf_facts, read_module
+from backslice.program.elf import read_module
 from backslice.program.ranges import holds
 from backslice.replay.sandbox.branch_protocol import page_up
 
@@ -44,7 +46,7 @@ class Function:
         self.start = span.start
         self.instructions = list(Decoder(64, read_module(module, *span), ip=span.start))
         self._addresses = [each.ip for each in self.instructions]
-        end = max(each.end for each in elf_facts(module.copy).code) + module.bias
+        end = _end_of_code(module.copy) + module.bias
         self.cave = Range(end, page_up(end))
         """The rest of the last page of its module's code, which nothing uses."""
 
@@ -116,6 +118,13 @@ class Code:
 
     def _module(self, address: int) -> Module:
         return next(each for each in self._modules if holds(each.span, address))
+
+
+@cache
+def _end_of_code(path: Path) -> int:
+    """Some linkers put constants behind the code, in the same segment."""
+    segments = (each for each in loaded_segments(path) if each.flags & PF_X)
+    return max(each.address + each.memory_size for each in segments)
 
 
 def signed(number: int, bits: int = 64) -> int:

@@ -38,6 +38,7 @@ _IMMEDIATES = {
     OpKind.IMMEDIATE8TO64: 64,
     OpKind.IMMEDIATE32TO64: 64,
 }
+_WIDER = {OpKind.IMMEDIATE8TO32: OpKind.IMMEDIATE32, OpKind.IMMEDIATE8TO64: OpKind.IMMEDIATE32TO64}
 _BOUNDS = {"B": "BE", "A": "AE", "L": "LE", "G": "GE"}
 """Conditions that differ only where the operands are equal."""
 _BOUNDS |= {other: one for one, other in _BOUNDS.items()}
@@ -102,8 +103,8 @@ class Edit(Enum):
 
 
 Change = tuple[int, int] | tuple[Variable, Variable | str] | str | int | None
-"""The old and new constant, field or place in the frame; a variable, and what is done or assigned
-to it; the new operator; or a number that is added or returned."""
+"""The old and new constant or variable; a variable, and what is done or assigned to it; the new
+operator; a number that is added or returned; or the address of the test that is joined."""
 
 
 class Rewrite(NamedTuple):
@@ -164,6 +165,17 @@ def returns(function: Function) -> Iterator[Rewrite]:
         yield Rewrite(Edit.RETURN, [result, jump_to(function.epilogue or 0)], odds, value)
 
 
+def constant_of(decoded: Instruction) -> int | None:
+    """The number that it works with. To test a register is to compare it with 0."""
+    last = decoded.op_count - 1
+    if last >= 0 and (bits := _IMMEDIATES.get(decoded.op_kind(last))):
+        return signed(decoded.immediate(last), bits)
+    if decoded.mnemonic == Mnemonic.LEA and decoded.memory_base not in _FRAME_AND_CODE:
+        return signed(decoded.memory_displacement) or None
+    is_test = decoded.mnemonic == Mnemonic.TEST and decoded.op0_register == decoded.op1_register
+    return 0 if is_test else None
+
+
 def _of_a_test(decoded: Instruction, function: Function) -> Iterator[Rewrite]:
     name, _, operands = _NAMES[decoded.code].partition("_")
     kind = next((each for each in ("J", "SET", "CMOV") if name.startswith(each)), None)
@@ -175,19 +187,22 @@ def _of_a_test(decoded: Instruction, function: Function) -> Iterator[Rewrite]:
     if twin := _SIGNS.get(name.removeprefix(kind)):
         yield Rewrite(Edit.SIGN, [_as(decoded, _OPCODES[f"{kind}{twin}_{operands}"])])
     if decoded.is_jcc_short_or_near:
-        for target in dict.fromkeys(_ways_of_later_tests(decoded, function)):
+        ways: dict[int, int] = {}
+        for target, test in _ways_of_later_tests(decoded, function):
+            ways.setdefault(target, test)
+        for target, test in ways.items():
             if target != decoded.near_branch_target:
                 other = negated(decoded)
                 other.near_branch64 = target
-                yield Rewrite(Edit.JOIN, [other])
+                yield Rewrite(Edit.JOIN, [other], change=test)
 
 
-def _ways_of_later_tests(jump: Instruction, function: Function) -> Iterator[int]:
+def _ways_of_later_tests(jump: Instruction, function: Function) -> Iterator[tuple[int, int]]:
     """To swap `&&` and `||`, a test is negated, and leads where the rest of its condition can."""
     later = function.after(jump.next_ip, _LONGEST_TEST)
     for each in later:
         if each.is_jcc_short_or_near:
-            yield from (each.next_ip, each.near_branch_target)
+            yield from ((each.next_ip, each.ip), (each.near_branch_target, each.ip))
         elif each.is_jmp_short_or_near or stores(each):
             return
 
@@ -198,9 +213,8 @@ def _of_constants(decoded: Instruction) -> Iterator[Rewrite]:
         old = signed(decoded.immediate(last), bits)
         is_address = bits == 64 and decoded.mnemonic in (Mnemonic.ADD, Mnemonic.SUB)
         for new, odds in _numbers_near(old, is_address):
-            other = decoded.copy()
-            other.set_immediate_i64(last, new)
-            yield Rewrite(Edit.CONSTANT, [other], odds, (old, new))
+            if other := _with_immediate(decoded, new):
+                yield Rewrite(Edit.CONSTANT, [other], odds, (old, new))
     elif decoded.mnemonic == Mnemonic.LEA and decoded.memory_base not in _FRAME_AND_CODE:
         old = signed(decoded.memory_displacement)
         is_address = RegisterExt.size(decoded.op0_register) == 8
@@ -219,6 +233,19 @@ def _of_constants(decoded: Instruction) -> Iterator[Rewrite]:
             yield Rewrite(Edit.CONSTANT, [other], 0.5, (0, 1))
 
 
+def _with_immediate(decoded: Instruction, number: int) -> Instruction | None:
+    """A number that outgrows a short form gets the long one, so that it keeps its sign."""
+    other, last = decoded.copy(), decoded.op_count - 1
+    kind = decoded.op_kind(last)
+    if kind in _WIDER and signed(number, 8) != number:
+        other.code = _OPCODES[_NAMES[decoded.code].replace("IMM8", "IMM32")]
+        other.set_op_kind(last, _WIDER[kind])
+    elif kind == OpKind.IMMEDIATE32TO64 and signed(number, 32) != number:
+        return None
+    other.set_immediate_i64(last, number)
+    return other
+
+
 def _numbers_near(old: int, is_address: bool) -> Iterator[tuple[int, float]]:
     """A pointer moves by whole elements."""
     steps = [each for each in _STRIDES if old % each == 0 and is_address][-2:] or [1]
@@ -235,6 +262,11 @@ def _of_an_operator(decoded: Instruction) -> Iterator[Rewrite]:
             yield Rewrite(Edit.OPERATOR, [product], 0.3, sign)
     if opcode := _OPCODES.get(f"{_SIGNS.get(name)}_{operands}"):
         yield Rewrite(Edit.SIGN, [_as(decoded, opcode)])
+    if name == "ADD" and decoded.op0_register and decoded.op1_register:
+        # A compiler may have swapped the sides of a sum.
+        opcode = _OPCODES[f"NEG_RM{8 * RegisterExt.size(decoded.op0_register)}"]
+        negation = Instruction.create_reg(opcode, decoded.op0_register)
+        yield Rewrite(Edit.OPERATOR, [negation, decoded], change="-")
     is_sum = name == "LEA" and decoded.memory_index_scale == 1 and decoded.memory_index
     if is_sum and decoded.memory_base not in _FRAME_AND_CODE:
         for register in (decoded.memory_index, decoded.memory_base):
@@ -265,7 +297,8 @@ def _of_a_read(decoded: Instruction, function: Function) -> Iterator[Rewrite]:
         others = sorted(set(others) - {old}, key=lambda slot: abs(slot - old))
         for slot in others[:_MOST_OTHER_VARIABLES]:
             odds = 1 / min(len(others), _MOST_OTHER_VARIABLES) ** 0.5
-            yield Rewrite(Edit.VARIABLE, [_displaced(decoded, slot)], odds, (old, slot))
+            change = Variable(Register.RBP, old, size), Variable(Register.RBP, slot, size)
+            yield Rewrite(Edit.VARIABLE, [_displaced(decoded, slot)], odds, change)
     elif (field := function.variables.get(decoded.ip)) and field.holder is not None:
         fields = function.fields_like(field)[:_MOST_OTHER_VARIABLES]
         for other in fields:

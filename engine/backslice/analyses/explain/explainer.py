@@ -92,6 +92,7 @@ class _Explainer:
         self._evidence = Evidence(symptom.clock, knows_output=bool(self._goal.stdouts))
         self._notes: list[str] = []
         self._is_late = False
+        self._saw_whole_run = True
 
     def run(self) -> Explanation:
         for other in self._question.passing:
@@ -106,7 +107,9 @@ class _Explainer:
                 raise
         leads = list(islice(filter(_has_grounds, self._evidence.leads()), MOST_SUSPECTS))
         has_passing = bool(self._question.passing)
-        describer = Describer(self._debugger, self._symptom, self._goal, self._code, has_passing)
+        describer = Describer(
+            self._debugger, self._symptom, self._goal, self._code, has_passing, self._saw_whole_run
+        )
         is_confirmed = 0 < self._evidence.menders() <= MOST_SUSPECTS and any(
             each.verdict is Verdict.MENDS for each in leads
         )
@@ -144,7 +147,9 @@ class _Explainer:
             self._evidence.set_walk(name, found)
             self._tell()
         reached = self._weigher.reached
-        if name == "symptom" and reached > self._debugger.state(Slicer.of).project_start():
+        is_cut_short = reached > self._debugger.state(Slicer.of).project_start()
+        self._saw_whole_run &= not is_cut_short
+        if name == "symptom" and is_cut_short:
             self._notes.append(
                 f"There was no time to look at the run before clock {reached}. Raise --seconds, "
                 "or record a shorter run."

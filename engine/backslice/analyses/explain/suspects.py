@@ -13,7 +13,7 @@ from backslice.analyses.explain.blame_protocol import Link
 from backslice.analyses.explain.code import Code
 from backslice.analyses.explain.experiments import Experiment
 from backslice.analyses.explain.leads import Lead
-from backslice.analyses.explain.phrasing import EditPhraser
+from backslice.analyses.explain.phrasing import phrase
 from backslice.analyses.explain.suspicions import Basis
 from backslice.analyses.explain.verdicts import Goal, Verdict
 from backslice.analyses.slicing.code_map import Line
@@ -68,12 +68,19 @@ class Describer:
     """Its methods move the cursor."""
 
     def __init__(
-        self, debugger: Debugger, symptom: Symptom, goal: Goal, code: Code, has_passing: bool
+        self,
+        debugger: Debugger,
+        symptom: Symptom,
+        goal: Goal,
+        code: Code,
+        has_passing: bool,
+        saw_whole_run: bool,
     ) -> None:
+        """Without the whole run, an edit may have begun after its line had first run."""
+        self._saw_whole_run = saw_whole_run
         self._debugger, self._symbols = debugger, debugger.symbols
         written = outcome_of(debugger.recording).stdout
         self._is_partly_right = any(common_length(written, each) > 1 for each in goal.stdouts)
-        self._phraser = EditPhraser(debugger.symbols, code)
         self._mask = EnvironmentMask.of(debugger.timeline)
         self._symptom, self._goal, self._code, self._has_passing = symptom, goal, code, has_passing
 
@@ -87,7 +94,7 @@ class Describer:
         text = self._debugger.state(Slicer.of).text_of(lead.place).strip()
         values = tuple(self._values(text, frame))[:_MOST_VALUES] if frame else ()
         reasons = [
-            self._result(lead.experiment, lead.verdict, text, frame) if lead.experiment else "",
+            self._result(lead.experiment, lead.verdict, frame) if lead.experiment else "",
             lead.clue.reason if lead.clue else "",
         ]
         if not any(reasons):
@@ -112,7 +119,7 @@ class Describer:
                     shown = self._mask.value(value.text)
                     yield name, shown[:_LONGEST_VALUE] + "..." * (len(shown) > _LONGEST_VALUE)
 
-    def _result(self, tried: Experiment, verdict: Verdict, text: str, frame: Frame | None) -> str:
+    def _result(self, tried: Experiment, verdict: Verdict, frame: Frame | None) -> str:
         if verdict is Verdict.IMPROVES:
             effect = "brings the output closer to what is expected"
         elif self._goal.stdouts:
@@ -125,7 +132,10 @@ class Describer:
             effect = "lets the run get past the failure"
         else:
             effect = "avoids the failure, which does not show that the run is then right"
-        return f"{self._phraser.phrase(tried, text, frame)} {effect}."
+        subject = phrase(self._symbols, self._code, tried, frame)
+        if not (self._saw_whole_run or tried.edit.is_single):
+            subject = f"{subject.rstrip(',')}, from clock {tried.tally.since} on,"
+        return f"{subject} {effect}."
 
     def _grounds(self, lead: Lead) -> str:
         suspicion, outlet = lead.suspicions[0], lead.outlet

@@ -1,5 +1,6 @@
 """Runs experiments in the sandbox, and judges what each did to the symptom."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Generator, Sequence
@@ -33,6 +34,9 @@ _ALLOWANCE, _AFTER_A_FAILURE = 1_000_000, 20_000_000
 """Instructions for a trial, beyond a few times the run's. What follows a failure is not known."""
 _SIEVED_OUTPUT = 1 << 15
 """Bytes that a trial in the sieve may write, beyond twice the run's."""
+_MOST_WORKERS, _TRIALS_MEMORY = 8, 1 << 30
+"""What all trials in the sandbox together may allocate, beyond what the run did."""
+_REMEMBERED_OUTPUT = 32 << 20
 _WORD = re.compile(rb"\w+|.?", re.DOTALL)
 _NAMES_A_LINE = re.compile(rb"\w{1,100}\.\w{1,8}[:(]\d+")
 
@@ -80,17 +84,23 @@ class Tester(Closing):
         self, timeline: Timeline, goal: Goal, earliest: Time, passing: Sequence[Timeline]
     ) -> None:
         """No experiment starts before `earliest`. `passing` are runs of the same build."""
-        self._passing = [(Trials(each), each.recording) for each in passing]
         recording = timeline.recording
         self._goal = goal
         self._original = original = outcome_of(recording)
         length = recording.end - recording.start + _CALL_COST * len(history_of(recording).calls)
         extra = _ALLOWANCE if original.exit_code == 0 else _AFTER_A_FAILURE
         output = (1 << 20) + max(map(len, goal.stdouts), default=0)
-        self._trials = Trials(timeline, limits=Limits(3 * length + extra, output=output))
+        workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+        memory = _TRIALS_MEMORY // max(workers, 2)
+        limits = Limits(3 * length + extra, memory, output)
+        self._trials = Trials(timeline, limits=limits, workers=workers)
+        self._passing = [
+            (Trials(each, limits=Limits(memory=memory)), each.recording) for each in passing
+        ]
         longest = max(map(len, (*goal.stdouts, original.stdout, original.stderr)))
-        self.quick = Sieve(timeline, earliest, 2 * longest + _SIEVED_OUTPUT, goal.check)
-        self._is_closer = lru_cache(256)(self._gets_closer)
+        most_output = 2 * longest + _SIEVED_OUTPUT
+        self.quick = Sieve(timeline, earliest, most_output, goal.check)
+        self._is_closer = lru_cache(min(_REMEMBERED_OUTPUT // most_output, 256))(self._gets_closer)
         self._unaltered: dict[Time, Outcome] = {}
         self.is_unsteady = False
         """A branch with nothing altered has lost the symptom."""

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from backslice.errors import Cancelled
 from backslice.model import Closing, Time
@@ -31,6 +31,8 @@ _MOST_STARTS = 6
 _SLOWEST_TICK = 10_000
 """Instructions. It only bounds the unaltered run."""
 _BATCH_TICKS, _BATCH_BYTES = 400, 16 << 20
+_BATCHES_AHEAD = 4
+"""For each worker. Their output waits in memory until it has been judged."""
 _GROWTH = 3
 _ALLOWANCE, _AFTER_A_FAILURE = Cost(8, 256), Cost(24, 1024)
 """For a trial, beyond a few times the unaltered run's. What follows a failure is not known."""
@@ -85,11 +87,14 @@ class Sieve(Closing):
             if abandoned.is_set():
                 raise Cancelled
 
-        with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_WORKERS)) as pool:
+        workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+        with ThreadPoolExecutor(workers) as pool:
             try:
-                running = deque((t, pool.submit(s.run, t.values(), check)) for s, t in batches)
+                submitted = ((t, pool.submit(s.run, t.values(), check)) for s, t in batches)
+                running = deque(islice(submitted, _BATCHES_AHEAD * workers))
                 while running:
                     trials, results = running.popleft()
+                    running.extend(islice(submitted, 1))
                     yield from zip_longest(trials, (each.outcome for each in results.result()))
             finally:
                 abandoned.set()
