@@ -1,6 +1,7 @@
 """`explain` puts the cause among its first suspects, and confirms only what it has shown."""
 
 import json
+import os
 
 import pytest
 from backslice.commands import execute
@@ -52,6 +53,24 @@ def test_wrong_output_is_explained_on_one_screen(faults, workspace):
     assert f" 1. {faults.location('bound')} in discount: if (quantity > 10)" in shown
     assert "Confirmed: " in shown
     assert len(shown.splitlines()) <= 36
+
+
+def test_the_expected_output_may_come_through_a_pipe(faults):
+    source, sink = os.pipe()
+    with os.fdopen(source):
+        with os.fdopen(sink, "w") as pipe:
+            pipe.write("150\n800\n400\n")
+        data = explained(faults, "prices 10", f"--budget 40 --expect-stdout /dev/fd/{source}")
+    assert faults.line("bound") in confirmed(data)
+
+
+@pytest.mark.full
+def test_accents_in_a_value_need_no_utf8_locale(monkeypatch):
+    source = 'int main(void) {\n  char *name = "caf\\303\\251";\n  return *name;\n}\n'
+    folder = record(compile_source(source, "accent.c")).folder
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert '"caf' in backslice("explain", folder, "--budget", "0").stdout.partition("name = 0x")[2]
 
 
 def test_bad_questions_say_what_to_do(faults, workspace):

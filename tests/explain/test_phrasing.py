@@ -18,7 +18,7 @@ from tests.support import compile_program, record
 
 pytestmark = pytest.mark.full
 
-MARKS = ("template", "division", "decrement", "float", "pointer", "macro")
+MARKS = ("template", "division", "decrement", "float", "pointer", "macro", "guarded")
 
 
 @pytest.fixture(scope="module", params=["g++", "clang++"])
@@ -69,6 +69,9 @@ def test_an_edit_of_a_template_names_its_instance(phrases):
     }
 
 
-def test_nothing_is_returned_from_a_function_whose_result_is_no_integer(phrases):
+def test_an_early_return_is_described_as_it_was_made(phrases):
     assert not matching(phrases["decrement"], "Returning")
     assert "Returning 0 before this line, just this once," in phrases["template"]
+    assert matching(phrases["guarded"], "Returning") == {
+        "Returning before this line, just this once and without destructors,"
+    }

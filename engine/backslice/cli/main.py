@@ -3,6 +3,7 @@
 `--help` must be quick, and `record` quick to start, so this imports almost nothing.
 """
 
+import io
 import os
 import sys
 
@@ -13,6 +14,8 @@ from backslice.tuning import collect_garbage_rarely
 
 def main() -> int:
     collect_garbage_rarely()
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # Results quote the program's text.
     words = sys.argv[1:]
     try:
         if words[:1] == ["--version"]:

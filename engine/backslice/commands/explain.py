@@ -43,10 +43,11 @@ def explain(debugger: Debugger, arguments: ExplainArguments) -> Result[Explained
             "The run did not fail. If its output is wrong, give the right output with "
             "`--expect-stdout FILE`, or the wrong text with `--printed TEXT`."
         )
+    expected = arguments.expected()
     with ExitStack() as others:
         question = Question(
-            symptom=None if is_hang else arguments.symptom(debugger),
-            expected=arguments.expected(),
+            symptom=None if is_hang else arguments.symptom(debugger, expected),
+            expected=expected,
             printed=printed,
             passing=[
                 others.enter_context(open_beside(debugger, each)) for each in arguments.passing

@@ -31,9 +31,20 @@ static double others(int count, float share, int *cursor)
     return later * share;
 }
 
+struct Guard {
+    ~Guard() { std::fflush(stdout); }
+};
+
+static void guarded()
+{
+    Guard guard;
+    std::fflush(stderr); /* @guarded */
+}
+
 int main()
 {
     int numbers[] = {1, 2, 3};
     std::printf("results: %d %d\n", sum(9, 2), wide(9));
+    guarded();
     return others(20, 0.75f, numbers) + next(1) + next(1L) < 0;
 }

@@ -55,7 +55,7 @@ class EnvironmentMask:
 
     def text(self, text: str) -> str:
         """For plain text, such as the program's output."""
-        return self._masked(list(text), os.fsencode)
+        return self._masked(list(text), _encoded)
 
     def value(self, text: str) -> str:
         """For a value as gdb shows it. Text can also be a list of characters, or a number."""
@@ -126,13 +126,18 @@ def without_strings(value: str) -> str:
     return found[0] if found and not _BYTE_LIST.match(value) else ""
 
 
+def _encoded(text: str) -> bytes:
+    """The program's text is read as UTF-8, whatever our locale is."""
+    return text.encode(errors="surrogateescape")
+
+
 def _unescaped(character: str) -> bytes:
     code = character[1:]
     if not code:
-        return os.fsencode(character)
+        return _encoded(character)
     if code[0] in "01234567" or len(code) > 1:
         return bytes([int(code[1:], 16) if code[0] == "x" else int(code, 8) & 0xFF])
-    return bytes([_ESCAPES[code]]) if code in _ESCAPES else os.fsencode(code)
+    return bytes([_ESCAPES[code]]) if code in _ESCAPES else _encoded(code)
 
 
 def _listed_characters(text: str) -> bytes:

@@ -8,6 +8,7 @@ from iced_x86 import ConditionCode, Mnemonic, Register
 from tree_sitter import Node
 
 from backslice.analyses.altering.targets import syntax
+from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.explain import arithmetic
 from backslice.analyses.explain.arithmetic import Constant
 from backslice.analyses.explain.code import Code, Variable, signed, size_of, stores
@@ -58,7 +59,8 @@ def phrase(symbols: Symbols, code: Code, tried: Experiment, frame: Frame | None)
     if function := symbols.code.function_at(tally.address):
         line = SourceLine(symbols.code, function, tally.line.place, tally.address)
         if frame and line.nodes:
-            subject = _SourceEdit(symbols, code, tried, line, frame).phrase() or subject
+            with suppress(EvaluationError):
+                subject = _SourceEdit(symbols, code, tried, line, frame).phrase() or subject
         if not tried.edit.is_single and line.has_copies():
             return f"{subject.rstrip(',')}, only in this copy of `{function.name}`,"
     return subject
@@ -155,7 +157,12 @@ class _SourceEdit:
         function = self._line.function
         if not self._line.statement_here() or not (function.is_void or function.result):
             return None
-        return f"Returning{f' {value}' * (not function.is_void)} before this line, just this once,"
+        code = decode(function.module, function.ranges)
+        targets = {each.near_branch_target for each in code if each.is_call_near}
+        callees = filter(None, map(self._symbols.symbol_at, targets))
+        cleanup = " and without destructors" * any("::~" in each.name for each in callees)
+        result = f" {value}" * (not function.is_void)
+        return f"Returning{result} before this line, just this once{cleanup},"
 
     def _offset(self, step: int) -> str | None:
         named = self._variable and self._named(self._variable)

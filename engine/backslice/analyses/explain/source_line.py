@@ -3,6 +3,7 @@ stand for no token of their line, such as those that scale an index."""
 
 import ast
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -37,7 +38,7 @@ class SourceLine:
 
     def __init__(self, code: Code, function: Function, place: Place, address: int) -> None:
         self.function, self._code, self._place, self._address = function, code, place, address
-        self._columns = code.columns(function)
+        self._columns = sorted(code.columns(function))
         source = code.sources.find(place.file)
         path = source.saved or source.path
         self.nodes: list[Node] = []
@@ -55,7 +56,10 @@ class SourceLine:
 
     def point(self, address: int) -> Point | None:
         row = self.function.row_at(address)
-        column = next((column for span, column in self._columns if holds(span, address)), 0)
+        index = bisect_right(self._columns, address, key=lambda each: each[0].start)
+        column = next(
+            (c for span, c in self._columns[index - 1 : index] if holds(span, address)), 0
+        )
         is_here = row and row.place and row.place.file == self._place.file
         return Point(row.place.line, column) if is_here and row and row.place else None
 

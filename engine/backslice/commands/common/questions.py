@@ -68,14 +68,18 @@ class SymptomQuestion(Record, kw_only=True):
 
         return read_expected(self.expect_stdout) if self.expect_stdout else None
 
-    def symptom(self, debugger: Debugger) -> "Symptom":
-        """Without any of the options, the run's own failure."""
+    def symptom(self, debugger: Debugger, expected: bytes | None = None) -> "Symptom":
+        """Without any of the options, the run's own failure.
+
+        Whoever has read the `expected` output passes it, since a pipe can be read only once.
+        """
         symptoms = symptoms_of(debugger)
         if self.printed is not None:
             return symptoms.printed(os.fsencode(self.printed))
         if self.output_line:
             return symptoms.printed_line(self.output_line)
-        if (expected := self.expected()) is not None:
+        expected = self.expected() if expected is None else expected
+        if expected is not None:
             return symptoms.unexpected(expected)
         if self.failure:
             return symptoms.symptom(numbered_failure(debugger, self.failure))
