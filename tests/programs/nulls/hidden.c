@@ -1,6 +1,7 @@
 /* Effects that no statement spells out. A line marked `sure` is confirmed, one marked `maybe` is
    listed, and no other is reported. */
 #include <pthread.h>
+#include <regex.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -60,6 +61,8 @@ void formats(int width)
     printf("%*d %s\n", width, 1, name); /* @sure_printed */
     sscanf("1", "%d", number); /* @sure_scanned */
 }
+
+int pattern(regex_t *to) { return regcomp(to, getenv("A"), 0); } /* @sure_pattern */
 
 int options(int argc, char **argv)
 {

@@ -94,11 +94,20 @@ NONNULL_ARGUMENTS = _by_position(
     "fclose pclose fprintf vfprintf fscanf fgetc getc getc_unlocked feof ferror fileno clearerr "
     "fseek fseeko ftell ftello rewind setvbuf setbuf flockfile funlockfile fputs puts printf "
     "sprintf sscanf fopen popen fgets strlen strcpy strcat strcmp strncmp strchr strrchr strstr "
-    "strdup atoi memcpy memmove memset memcmp",
+    "strdup atoi memcpy memmove memset memcmp regcomp regexec regfree fnmatch glob globfree "
+    "mktime timegm localtime localtime_r gmtime gmtime_r asctime asctime_r ctime ctime_r strptime "
+    "vprintf vsprintf vfscanf vsscanf scanf asprintf vasprintf getline getdelim fgetpos fsetpos "
+    "setlinebuf fgetwc fputws fwprintf wprintf fgets_unlocked fputs_unlocked fgetc_unlocked "
+    "strtoimax strtoumax wcslen wcschr wcsrchr wcsstr wcsdup wcstol gethostbyname getservbyname "
+    "getprotobyname getgrnam inet_addr inet_aton",
     "fputs fputc putc ungetc fprintf sprintf sscanf fopen popen strcpy strcat strcmp strncmp "
-    "strstr memcpy memmove memcmp",
-    "fgets getline snprintf vsnprintf freopen",
-    "fread fwrite getdelim",
+    "strstr memcpy memmove memcmp regcomp regexec fnmatch localtime_r gmtime_r asctime_r ctime_r "
+    "strptime vfprintf vsprintf vfscanf vsscanf fscanf dprintf vdprintf asprintf vasprintf syslog "
+    "getline getdelim fgetpos fsetpos fdopen freopen fputwc fputws fwprintf putc_unlocked "
+    "fputc_unlocked fputs_unlocked wcsstr inet_pton inet_ntop",
+    "fgets getline snprintf vsnprintf freopen strftime strptime fgetws fgets_unlocked inet_pton "
+    "inet_ntop getopt getopt_long getopt_long_only",
+    "fread fwrite getdelim fread_unlocked fwrite_unlocked strftime glob getaddrinfo",
 )
 
 MODELLED = WRITES_NOTHING | COMPUTES_WHAT_IT_WRITES | STACK_ALLOCATORS | LONG_JUMPS | SET_JUMPS
