@@ -68,6 +68,14 @@ def test_effects_that_no_statement_spells_out():
     assert confirmed | unconfirmed == marks
 
 
+def test_no_overlooked_effect_refutes_a_real_null():
+    assert set.union(*marks_reported("unseen.c")) == marks_of("unseen.c").keys()
+
+
+def test_a_confirmed_path_has_an_input_that_gives_all_its_answers():
+    assert marks_reported("texts.c")[0] == marks_of("texts.c").keys()
+
+
 def test_a_path_that_needs_unlikely_memory_is_unconfirmed():
     marks = marks_of("invariants.c").keys()
     sure = {each for each in marks if each.startswith("sure")}

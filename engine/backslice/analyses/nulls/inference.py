@@ -117,11 +117,15 @@ def everywhere(
             continue
         elif name == "calloc":
             cleared = {f"heap {call.site}"}
-        elif given and (name.endswith(("bzero", "strsep")) or (name, *given[1:2]) == ("memset", 0)):
+        elif given and (name.endswith(("bzero", "strsep")) or _may_set_zeros(name, given)):
             cleared = points_to.of(key, given[0])
         cleared = cleared.union(*(points_to.fields.get(each, ()) for each in cleared))
         summary.add([call.site], cell_nodes(cleared), "")
     return summary
+
+
+def _may_set_zeros(name: str, given: tuple[ir.Expr, ...]) -> bool:
+    return name == "memset" and not any(isinstance(each, int) and each for each in given[1:2])
 
 
 def _library_calls(program: Program) -> Iterator[tuple[str, str, ir.Call]]:

@@ -3,7 +3,7 @@
 An expression has no effects. It is a number, the name of a register, or one of these tuples:
 
     ("null", site)                  a null pointer that the source writes
-    ("local" | "global" | "function", name), ("string", bytes | None)     an address
+    ("local" | "global" | "function", name), ("string", bytes | wide text)     an address
     ("field", cell, address)        the address, known to be that of a structure's field
     ("whole", address)              the address of something that may have fields
     ("offset", address, bytes)
@@ -123,6 +123,10 @@ class Call(Struct, gc=False):
     """What a library's function may write through the arguments."""
     reads: Cells = NO_CELLS
     """What decides the result of a library's pure function."""
+    copies: Cells = NO_CELLS
+    """What `memcpy` reads."""
+    behind: Cells = NO_CELLS
+    """What the pointers point to in the structures that a library gets, as in a `struct iovec`."""
 
 
 class Copy(Struct, gc=False):
@@ -246,6 +250,8 @@ class Unit(Struct, gc=False):
     inputs: dict[str, bytes]
     """The digest of each file that was read."""
     problems: list[str]
+    overlaps: set[tuple[str, str]]
+    """The fields that share bytes, in a union or by a cast between structures."""
 
 
 def operands(step: Instruction | Exit) -> tuple[Expr, ...]:

@@ -50,12 +50,19 @@ SETS_POINTER = {
     "getaddrinfo": 3,
 }
 """The argument through which each stores a pointer that is not null."""
+SETS_POINTER_IF_ZERO = _names("getaddrinfo")
+"""With another result, they leave it as it was."""
+MAY_SET_NULL = {
+    **dict.fromkeys(_names("getpwnam_r getpwuid_r getgrnam_r getgrgid_r gethostbyname_r"), 4),
+    "readdir_r": 2,
+}
+"""The argument through which each stores what it finds, or null."""
 
 PURE = SEARCHES | _names(
     "strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll memcmp strspn strcspn atoi atol "
     "atoll atof abs labs llabs tolower toupper isalpha isdigit isalnum isspace isupper islower "
-    "isxdigit ispunct isprint iscntrl isgraph getenv secure_getenv fabs floor ceil sqrt pow fmod "
-    "htons htonl ntohs ntohl __errno_location __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc"
+    "isxdigit ispunct isprint iscntrl isgraph isblank isascii getenv secure_getenv fabs floor "
+    "ceil sqrt pow fmod htons htonl ntohs ntohl __errno_location"
 )
 """They write nothing, and give the same result for the same arguments and memory."""
 WRITES_NOTHING = (
@@ -67,6 +74,38 @@ WRITES_NOTHING = (
     )
 )
 
+PARSERS = _names(
+    "strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof strtold sscanf vsscanf "
+    "strtok strtok_r strptime bsearch lfind"
+)
+"""Their results are input only if what their first argument points to is."""
+_CALCULATES = re.compile(
+    r"(str|wcs|mem|isw|tow|_?to(lower|upper|ascii)).*|is.*_l|ffsl*|l*div"
+    r"|(a?(sin|cos|tan)h?|atan2|exp(2|m1)?|log(2|10|1p)?|sqrt"
+    r"|cbrt|hypot|pow|fabs|floor|ceil|trunc|l*round|l*rint|fmod|modf|frexp|ldexp|fmin|fmax)[fl]?"
+)
+CHARACTER_CLASSES = {
+    "isdigit": ("09",),
+    "isxdigit": ("09", "AF", "af"),
+    "isupper": ("AZ",),
+    "islower": ("az",),
+    "isalpha": ("AZ", "az"),
+    "isalnum": ("09", "AZ", "az"),
+    "isspace": ("\t\r", "  "),
+    "isblank": ("\t\t", "  "),
+    "iscntrl": ("\0\x1f", "\x7f\x7f"),
+    "isascii": ("\0\x7f",),
+    "isprint": (" ~",),
+    "isgraph": ("!~",),
+    "ispunct": ("!/", ":@", "[`", "{~"),
+}
+"""The first and last of each range of characters, in the C locale."""
+
+SIZE_ARGUMENT = {
+    **dict.fromkeys(_names("memcpy memmove memset read recv write send fread fwrite"), 2),
+    **dict.fromkeys(_names("snprintf fgets strnlen"), 1),
+}
+"""A result in `RESULT_RANGES` is at most that. For `fread` it counts items, and not bytes."""
 RESULT_RANGES = {
     **dict.fromkeys(_names("strlen strnlen strspn strcspn fread fwrite"), (0, 1 << 47)),
     **dict.fromkeys(_names("getc fgetc getchar getc_unlocked"), (-1, 255)),
@@ -120,6 +159,15 @@ FORMAT_ARGUMENT = {
 }
 _PRINTED = re.compile(rb"%([-+ #'*.\d]*)[hlLqjzt]*(.)")
 _SCANNED = re.compile(rb"%(\*?)\d*[mhlLqjzt]*(\[\^?.[^]]*\]|.)")
+
+
+def calculates(name: str) -> bool:
+    """Whether the function's result follows from its arguments, and so is no input."""
+    return (
+        name.startswith(BUILTINS)
+        or name in COMPUTES_WHAT_IT_WRITES
+        or bool(_CALCULATES.fullmatch(name))
+    )
 
 
 def dereferenced_by(name: str, text: bytes) -> list[int]:

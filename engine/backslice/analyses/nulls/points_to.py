@@ -9,6 +9,7 @@ from backslice.analyses.nulls.ir import Cells, Expr
 
 _FUNCTION = "&"
 """Starts the name of a function, as something that a pointer points to."""
+_LITERALS = '""'
 _KEEP_ADDRESS = ("and", "or", "xor", "add")
 
 
@@ -18,6 +19,11 @@ def register_node(key: str, register: str) -> str:
 
 def result_node(key: str) -> str:
     return f"{key}>"
+
+
+def _holds_address(scalar: ir.Scalar) -> bool:
+    """It may, as a `uintptr_t` does."""
+    return scalar.bits == 64 and scalar.kind != "float"
 
 
 class PointsTo:
@@ -30,6 +36,7 @@ class PointsTo:
         self._watchers: dict[str, list[Callable[[str], None]]] = defaultdict(list)
         self._new: dict[str, set[str]] = defaultdict(set)
         self._shared: dict[Cells, Cells] = {}
+        self._with_fields: dict[Cells, Cells] = {}
         self.locals: set[str] = set()
         self.fields: dict[str, set[str]] = defaultdict(set)
         """The fields that the program reaches in each variable or allocation."""
@@ -63,6 +70,18 @@ class PointsTo:
         """Those that an access may touch. Memory of unknown origin is all one cell."""
         found = frozenset(self.of(key, address) or ["*"])
         return self._shared.setdefault(found, found)
+
+    def with_fields(self, cells: Cells) -> Cells:
+        """For an access to bytes, which may be those of any field."""
+        if cells not in self._with_fields:
+            self._with_fields[cells] = cells.union(*(self.fields.get(each, ()) for each in cells))
+        return self._with_fields[cells]
+
+    def behind(self, key: str, structure: Expr) -> set[str]:
+        """What its fields point to, and a library can write."""
+        fields = (cell for each in self.of(key, structure) for cell in self.fields.get(each, ()))
+        found = set().union(*(self._targets.get(cell, ()) for cell in fields))
+        return {each for each in found if each[0] != _FUNCTION and each != _LITERALS}
 
     def functions_in(self, key: str, pointer: Expr) -> list[str]:
         """Those that it points to, or that a structure holds to which it points."""
@@ -99,7 +118,7 @@ class PointsTo:
                 for name in self._definitions.get(pointer[1]) or [pointer[1]]:
                     yield self._address_of(_FUNCTION + name)
             elif operator == "string":
-                yield self._address_of('""')
+                yield self._address_of(_LITERALS)
             elif operator in ("whole", "offset", "sub"):
                 yield from self._nodes(key, pointer[1])
             elif operator in _KEEP_ADDRESS:
@@ -138,19 +157,17 @@ class PointsTo:
                 match step:
                     case ir.Assign() if function.registers[step.register].bits == 64:
                         self._assign(key, step.value, register_node(key, step.register))
-                    case ir.Load() if step.scalar.kind == "pointer":
+                    case ir.Load() if _holds_address(step.scalar):
                         to = register_node(key, step.register)
                         self._watch(key, step.address, partial(self._copy, to=to))
-                    case ir.Store() if step.scalar.kind == "pointer":
+                    case ir.Store() if _holds_address(step.scalar):
                         self._watch(key, step.address, partial(self._assign, key, step.value))
                     case ir.Nullable() if cells := arguments.CELLS.get(step.reason):
                         self._add(register_node(key, step.register), set(cells))
                         self._add(cells[0], {arguments.TEXT})
                     case ir.Call():
                         self._watch(key, step.function, partial(self._call, key, step))
-            if isinstance(how := block.exit, ir.Return) and (
-                how.site or function.returns_structure
-            ):
+            if isinstance(how := block.exit, ir.Return):
                 self._assign(key, how.value or 0, result_node(key))
 
     def _call(self, key: str, call: ir.Call, target: str) -> None:
@@ -162,7 +179,7 @@ class PointsTo:
                 len(call.arguments) * callee.is_variadic
             )
             for argument, register in zip(call.arguments, registers, strict=False):
-                if callee.registers[register].kind == "pointer":
+                if _holds_address(callee.registers[register]):
                     self._assign(key, argument, register_node(name, register))
             self._copy(result_node(name), result)
             return

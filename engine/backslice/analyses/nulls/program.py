@@ -59,6 +59,12 @@ class Program:
         self.size = cache(lambda key: sum(len(b.instructions) + 1 for b in self.body(key).blocks))
         self.calls: nx.DiGraph[str] = nx.DiGraph()
         self.points_to = PointsTo(self.functions, self.definitions)
+        self._overlaps: dict[str, set[str]] = defaultdict(set)
+        for first, second in (pair for unit in units for pair in unit.overlaps):
+            self._overlaps[first].add(second)
+            self._overlaps[second].add(first)
+        self._retained: set[str] = set()
+        """What a library has the address of, and may write in a later call."""
         self._resolve()
         self.is_closed = is_whole and "main" in self.definitions and not self._has_foreign_calls()
         """Nothing outside the analysed files calls them, or writes their globals."""
@@ -66,6 +72,7 @@ class Program:
         self.uncalled: set[str] = set()
         self._find_effects()
         self.never_return = self._find_never_returning()
+        self._find_unseen_effects()
         self.entries = set(filter(self._is_entry, self.functions))
         self.null_at_start = sorted(
             name
@@ -123,8 +130,10 @@ class Program:
                 writes.add(step.cells)
             elif isinstance(step, ir.Load) and step.scalar.kind == "pointer":
                 reads.add(step.cells)
-            if isinstance(step, ir.Copy) or (isinstance(step, ir.Call) and step.cells):
-                reads.add(step.cells)  # What is copied comes from cells like those it goes to.
+            if isinstance(step, ir.Copy):
+                reads.add(step.cells)
+            elif isinstance(step, ir.Call):
+                reads.update((step.cells, step.copies))
             for name in (*step.targets, *step.callbacks) if isinstance(step, ir.Call) else ():
                 if known := self.effects.get(name):
                     writes.add(known.writes)
@@ -171,13 +180,19 @@ class Program:
         """Those that code outside the project can write."""
         self.calls.add_nodes_from(self.functions)
         self.callbacks: set[str] = set()
+        overlaid = cache(lambda cells: cells.union(*(self._overlaps.get(c, ()) for c in cells)))
         for function in bodies:
             key = function.key
             for step in function.instructions():
                 if isinstance(step, ir.Load | ir.Store):
                     step.cells = points_to.cells(key, step.address)
+                    if step.scalar.kind != "pointer":
+                        step.cells = overlaid(step.cells)
+                    if isinstance(step, ir.Store) and step.scalar.bits == 8:
+                        step.cells = points_to.with_fields(step.cells)
                 elif isinstance(step, ir.Copy | ir.Clear):
-                    step.cells = frozenset(step.fields) or points_to.cells(key, step.address)
+                    whole = points_to.cells(key, step.address)
+                    step.cells = frozenset(step.fields) or points_to.with_fields(whole)
                 elif isinstance(step, ir.Call) and key in self.functions:
                     self._resolve_call(key, step)
 
@@ -188,11 +203,19 @@ class Program:
         if not call.targets or not library.WRITES_NOTHING.issuperset(others):
             written = {cell for name in others for cell in library.SETS_GLOBALS.get(name, ())}
             for argument in (call.arguments[index] for index in call.writable):
-                written |= (found := points_to.cells(key, argument))
-                if isinstance(argument, tuple) and argument[0] == "whole":
-                    written.update(*(points_to.fields.get(each, ()) for each in found))
+                written |= points_to.with_fields(points_to.cells(key, argument))
+            if any(map(self.is_foreign, others)):
+                self._retained |= written
+            if not library.MODELLED.issuperset(others):
+                behind = (points_to.behind(key, call.arguments[each]) for each in call.with_code)
+                call.behind = points_to.with_fields(NO_CELLS.union(*behind))
+                self._retained |= call.behind
             if not call.is_zeroing_known:
-                call.cells = frozenset(written)
+                call.cells = call.behind.union(written)
+            if library.COPIES.intersection(others) and call.arguments[1:]:
+                call.copies = points_to.cells(key, source := call.arguments[1])
+                if isinstance(source, tuple) and source[0] == "whole":
+                    call.copies = points_to.with_fields(call.copies)
             if not others or not (library.COPIES | {"memset"}).issuperset(others):
                 is_known = others and not any(map(self.is_foreign, others))
                 given = [call.arguments[i] for i in call.with_code] if is_known else call.arguments
@@ -226,11 +249,18 @@ class Program:
             if not components.in_degree(component):
                 self.uncalled |= keys
         self.written = _union({self.effects[key].writes for key in self.uncalled})
-        self.written_unseen = _union({self.effects[key].writes for key in self.callbacks})
-        """By callbacks, signal handlers and threads, which may run during any library call."""
-        self.may_jump_unseen = any(self.effects[key].may_jump for key in self.callbacks)
-        unasked = (key for key, each in self.functions.items() if each.runs_unasked)
-        self.written_unasked = _union({self.effects[key].writes for key in unasked})
+
+    def _find_unseen_effects(self) -> None:
+        """Callbacks, signal handlers and threads may run during any library call."""
+        effects = self.effects
+        unasked = [key for key, each in self.functions.items() if each.runs_unasked]
+        lasting = (k for k in self.callbacks if effects[k].may_jump or k not in self.never_return)
+        self.written_unseen = _union(
+            {frozenset(self._retained), *(effects[k].writes for k in lasting)}
+        )
+        self.read_unseen = _union({effects[key].reads for key in (*self.callbacks, *unasked)})
+        self.may_jump_unseen = any(effects[key].may_jump for key in self.callbacks)
+        self.written_unasked = _union({effects[key].writes for key in unasked})
 
     def _find_never_returning(self) -> set[str]:
         found: set[str] = set()
@@ -289,7 +319,7 @@ class Program:
         elif function := self.functions.get(name):
             facts += function.digest, function.mode, name in self.uncalled, self.size(name)
             facts += cells(self.written_unseen), cells(self.written_unasked), self.may_jump_unseen
-            facts += self.argv_parameters(name)
+            facts += cells(self.read_unseen), self.argv_parameters(name)
             for step in function.instructions():
                 if isinstance(step, ir.Load):
                     facts += cells(step.cells), step.cells.isdisjoint(self.written)
@@ -297,6 +327,7 @@ class Program:
                     facts.append(cells(step.cells))
                 elif isinstance(step, ir.Call):
                     facts += cells(step.cells), cells(step.reads), step.targets, step.callbacks
+                    facts += cells(step.copies), cells(step.behind)
                     facts += map(self._outline, (*step.targets, *step.callbacks))
                     facts += self.handed_to_callbacks(step)
         return digest_of(ascii(facts).encode())

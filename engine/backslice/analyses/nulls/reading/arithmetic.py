@@ -36,7 +36,12 @@ def float_constant(number: float, of: Scalar) -> Expr:
 
 def truth(value: Expr, of: Scalar) -> Expr:
     """Something that is zero exactly if the value is."""
-    return compare("!=", value, 0, of) if of.kind == "float" else value
+    return compare("!=", value, 0, of) if of.kind == "float" or _is_function(value) else value
+
+
+def _is_function(value: Expr) -> bool:
+    """Only a weak one is worth testing, and the linker decides whether that is null."""
+    return isinstance(value, tuple) and value[0] == "function"
 
 
 def convert(value: Expr, source: Scalar, to: Scalar) -> Expr:
@@ -59,7 +64,7 @@ def convert(value: Expr, source: Scalar, to: Scalar) -> Expr:
 
 
 def compare(operator: str, left: Expr, right: Expr, of: Scalar) -> Expr:
-    if of.bits > 64:
+    if of.bits > 64 or (0 in (left, right) and any(map(_is_function, (left, right)))):
         return UNKNOWN
     if operator in (">", ">="):
         operator, left, right = operator.replace(">", "<"), right, left

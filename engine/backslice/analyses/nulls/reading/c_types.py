@@ -1,10 +1,12 @@
 """C's types, with the layout of structures and the cells of their fields."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import combinations, islice, product
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -28,6 +30,14 @@ _KINDS = {
 """By libclang's `CXTypeKind`. Values of any other kind are unknown to the analysis."""
 
 
+class _Stretch(NamedTuple):
+    """The bytes of a field."""
+
+    start: int
+    end: int
+    cell: str
+
+
 @dataclass(frozen=True)
 class Member:
     name: str
@@ -36,6 +46,17 @@ class Member:
     scalar: Scalar | None
     cell: str
     nullability: str
+
+    @property
+    def stretches(self) -> list[_Stretch]:
+        """The fields of an array's elements may be anywhere in it."""
+        of, start = self.type, self.offset
+        if of.kind == "record":
+            return [s._replace(start=start + s.start, end=start + s.end) for s in of.stretches]
+        end = start + of.size if of.size > 0 else sys.maxsize
+        if of.innermost.kind == "record":
+            return [each._replace(start=start, end=end) for each in of.innermost.stretches]
+        return [_Stretch(start, end, self.cell)]
 
 
 class CType:
@@ -102,7 +123,13 @@ class CType:
             if name or width < 0:
                 cell, qualifier = f"{self.name}.{name}", clang.nullability(field.type)
                 found.append(Member(name, offset // 8, of, scalar, cell, qualifier))
+        for first, second in combinations(found if self.is_union else (), 2):
+            self._types.overlay(first.stretches, second.stretches)
         return found
+
+    @cached_property
+    def stretches(self) -> list[_Stretch]:
+        return [each for member in self.members for each in member.stretches]
 
     @cached_property
     def routes(self) -> dict[str, tuple[Member, ...]]:
@@ -158,6 +185,19 @@ class Types:
 
     def __init__(self) -> None:
         self._known: dict[int, CType] = {}
+        self.overlaps: set[tuple[str, str]] = set()
+        self._casts: set[tuple[CType, CType]] = set()
+
+    def overlay(self, first: list[_Stretch], second: list[_Stretch]) -> None:
+        for one, other in product(first, second):
+            if one.start < other.end and other.start < one.end and one.cell != other.cell:
+                self.overlaps.add((one.cell, other.cell))
+
+    def note_cast(self, source: CType, to: CType) -> None:
+        if source.kind == to.kind == "record" and (source, to) not in self._casts:
+            self._casts.add((source, to))
+            if source.name != to.name and not source.is_union and not to.is_union:
+                self.overlay(source.stretches, to.stretches)
 
     def of(self, raw: clang.Type) -> CType:
         if (found := self._known.get(raw.identity)) is None:

@@ -56,7 +56,10 @@ class Calls(Initializers, ABC):
         site = self.site(node, name)
         call = ir.Call(register, function, tuple(arguments), of.as_value, site, tuple(writable))
         call.with_code = tuple(with_code)
-        self.emit(call)
+        if name in self.declarations.system_functions:
+            self._emit_with_stores(call, name, node)
+        else:
+            self.emit(call)
         if name in command_line.OPTION_READERS and len(operands) > 2:
             call.options = self._options(operands[2], operands[3:4])
         elif name in _FILL_LISTS:
@@ -71,6 +74,31 @@ class Calls(Initializers, ABC):
         elif isinstance(function, tuple) and function[0] == "function":
             self._spell_out_zeroing(call, function[1], node, wanted)
         return register
+
+    def _emit_with_stores(self, call: ir.Call, name: str, node: Node) -> None:
+        """Spells out what a library's function leaves behind its arguments."""
+        arguments, operands = call.arguments, node.children[1:]
+        if name in library.SETS_POINTER_IF_ZERO:
+            address = arguments[library.SETS_POINTER[name]]
+            self.emit(ir.Load(old := self.register(ir.POINTER), address, ir.POINTER))
+            self.emit(call)
+            failed, after = self.new_block(), self.new_block()
+            site = self.site(node, f"{name}(...) != 0")
+            self.end(ir.Branch(call.register, failed, after, site), failed)
+            self.emit(ir.Store(address, old, ir.POINTER))
+            self.go_on_in(after)
+            return
+        self.emit(call)
+        if name in library.MAY_SET_NULL:
+            address = arguments[library.MAY_SET_NULL[name]]
+            self.emit(ir.Load(found := self.register(ir.POINTER), address, ir.POINTER))
+            site = self.site(node, f"`{name}` stores null if it finds nothing")
+            self.emit(ir.Nullable(found, site, "result"))
+            self.emit(ir.Store(address, found, ir.POINTER))
+        elif "printf" in name:  # Only `%n` takes a pointer to more than bytes.
+            for index in sorted(self._needed_by_format(name, operands).intersection(call.writable)):
+                if (count := self.type_of(operands[index]).target.scalar) and count.bits > 8:
+                    self.emit(ir.Store(arguments[index], ir.UNKNOWN, count))
 
     def _fill_list(self, call: ir.Call, name: str, node: Node) -> None:
         """A `va_list` holds one pointer, which stands for all the variable arguments."""
@@ -123,7 +151,7 @@ class Calls(Initializers, ABC):
 
     def _needed_by_format(self, name: str, operands: list[Node]) -> set[int]:
         at = library.FORMAT_ARGUMENT.get(name, len(operands))
-        if at >= len(operands) or name in self.declarations.definitions:
+        if at >= len(operands) or not self.declarations.is_library(name):
             return set()
         text = string_bytes(literal) if (literal := bare(operands[at])).kind == Kind.STRING else b""
         return {at + 1 + each for each in library.dereferenced_by(name, text or b"")}

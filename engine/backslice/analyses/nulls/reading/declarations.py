@@ -84,10 +84,17 @@ class Declarations:
     def variable_name(self, declaration: Node) -> str:
         return declaration.name + f"@{self.unit}" * declaration.is_static
 
+    def is_library(self, name: str) -> bool:
+        """The project may have a `getline` or a `glob` of its own."""
+        declared = self.functions.get(name, ())
+        return name not in self.definitions and (
+            not declared or any(each.in_system_header for each in declared)
+        )
+
     def contract(self, declaration: Node) -> Contract:
         if (name := declaration.name) not in self._contracts:
             self._contracts[name] = contract = Contract(set())
-            if name not in self.definitions:
+            if self.is_library(name):
                 plain = name.removeprefix("__builtin_")
                 contract.nonnull.update(library.NONNULL_ARGUMENTS.get(plain, ()))
                 contract.never_returns = plain in library.NEVER_RETURNS

@@ -189,7 +189,7 @@ class Expressions(Builder, ABC):
             case Kind.CONDITIONAL:
                 return self._choice(node, *node.children)
             case Kind.STRING:
-                return "string", string_bytes(node)
+                return "string", string_bytes(node) or node.name
             case Kind.NULLPTR:
                 return "null", self.site(node, ir.NULL_CONSTANT)
             case Kind.LABEL_ADDRESS:
@@ -236,8 +236,10 @@ class Expressions(Builder, ABC):
     def value_as(self, node: Node, to: CType) -> Expr:
         source = self.type_of(node)
         inner = bare(node) if to.kind == "pointer" and source.is_address else None
-        if inner and inner.kind == Kind.CALL and self.type_of(inner).is_address:
-            return self.call(inner, to.target)
+        if inner and (original := self.type_of(inner)).is_address:
+            self.declarations.types.note_cast(original.target, to.target)
+            if inner.kind == Kind.CALL:
+                return self.call(inner, to.target)
         value = self.value(node)
         if to.is_address and value == 0 and not source.is_address:
             return "null", self.site(node, ir.NULL_CONSTANT)
@@ -305,6 +307,8 @@ class Expressions(Builder, ABC):
         match operator:
             case "!":
                 return arithmetic.compare("==", value, 0, scalar)
+            case "-" if scalar.kind == "float" and scalar.bits <= 64:
+                return operation("xor", value, arithmetic.float_constant(-0.0, scalar))
             case "-":
                 return arithmetic.calculate("-", 0, value, scalar)
             case "~" if scalar.kind != "float":

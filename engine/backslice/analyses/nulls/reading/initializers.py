@@ -162,6 +162,8 @@ class Initializers(Expressions, ABC):
         site = self.site(node, f"{cause} leaves it null")
         is_spelled_out = size == of.size and of.leaves is not None
         nulls = () if is_spelled_out else tuple(of.pointers - (set_next or Counter()))
+        if of.innermost.size == 1 and not of.fields:  # Bytes, as in a pool, may become anything.
+            nulls = ("",)
         self.emit(ir.Clear(place.pointer, size, site, of.fields, nulls))
         for leaf in (of.leaves or ()) if is_spelled_out else ():
             cell = leaf.cell or place.cell

@@ -125,6 +125,9 @@ class Translator(Calls):
         place = self._variable(node, of.scalar)
         if value := node.initializer:
             self.initialize(place, value, node.name)
+        elif of.kind == "array" and of.count < 0:
+            for length in node.operands:
+                self.value(length)
         if cleanup:
             function = self.declarations.function_name(self.declarations.functions[cleanup[1]][-1])
             self.cleanups += ((function, place.address, self.site(node, cleanup[1])),)

@@ -16,6 +16,7 @@ from backslice.analyses.nulls.reading.statements import Translator
 _KEEP_NULLABILITY = 0x1000
 _FLAGS = (
     *("-x", "c", "-Wno-everything", "-ferror-limit=0", "-fbracket-depth=1000"),
+    "-D__NO_CTYPE",  # `isdigit` is then a call, and not a look into glibc's table.
     *("-idirafter", str(HEADERS), "-idirafter", str(Path(__file__).with_name("include"))),
 )
 _UNTRANSLATABLE = (Unsupported, RecursionError, ValueError, IndexError, OverflowError)
@@ -69,7 +70,8 @@ def _first_error(parsed: cindex.TranslationUnit, source: Source) -> str | None:
 
 
 def _translate(declarations: Declarations) -> ir.Unit:
-    unit = ir.Unit([], [], declarations.system_functions, declarations.marked_functions(), {}, [])
+    marks, overlaps = declarations.marked_functions(), declarations.types.overlaps
+    unit = ir.Unit([], [], declarations.system_functions, marks, {}, [], overlaps)
 
     def left_out(node: Node, error: Exception) -> None:
         causes = {RecursionError: "it nests too deeply", Unsupported: str(error)}

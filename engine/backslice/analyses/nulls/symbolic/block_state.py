@@ -108,7 +108,9 @@ class BlockMemory(Machine):
         is_pointer = scalar.kind == "pointer"
         entry = state.memory.get(key)
         if entry and entry.scalar.bits == scalar.bits and not scalar.is_volatile:
-            is_other_member = entry.stored_at is None and cells.isdisjoint(entry.cells)
+            is_other_member = entry.stored_at is None and (
+                entry.scalar.kind != "pointer" or cells.isdisjoint(entry.cells)
+            )
             if not (is_pointer and is_other_member):
                 return self.as_type(entry.value, scalar)
         is_fixed = base and not scalar.is_volatile and self.is_fixed(base, cells)
@@ -162,9 +164,7 @@ class BlockMemory(Machine):
         self.overwrite(state, (to_base, to_start), 8 * step.size, step.cells)
         state.memory |= moved
 
-    def copy_bytes(
-        self, state: State, to: Value, source: Value, size: int, cells: ir.Cells
-    ) -> None:
+    def copy_bytes(self, state: State, to: Value, source: Value, size: int, call: ir.Call) -> None:
         """The nulls that are copied are published, and reach the copy by their cells."""
         base, start = key_of(source, ir.LONG)
         self.publish_where(
@@ -173,10 +173,10 @@ class BlockMemory(Machine):
                 start - 64 < key[1] < start + 8 * size
                 if key[0] is base
                 else bool(base and key[0] and key[0].root is base.root)
-                or (not cells.isdisjoint(entry.cells) and _may_be_same(base, key[0]))
+                or (not call.copies.isdisjoint(entry.cells) and _may_be_same(base, key[0]))
             ),
         )
-        self.overwrite(state, key_of(to, ir.LONG), 8 * size, cells)
+        self.overwrite(state, key_of(to, ir.LONG), 8 * size, call.cells)
 
     def merge(self, states: Sequence[State], live: Collection[str]) -> State:
         """One state that allows all that any of them does."""

@@ -21,7 +21,7 @@ from backslice.analyses.nulls.symbolic.block_arguments import BlockArguments
 from backslice.analyses.nulls.symbolic.block_state import Entry, State
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, assume, narrowed
 from backslice.analyses.nulls.symbolic.machine import Key, OutOfBudget, key_of, ways_out
-from backslice.analyses.nulls.symbolic.terms import Null, Term, Value, number
+from backslice.analyses.nulls.symbolic.terms import MOST, Null, Term, Value, number
 
 MAKES_NULL = "!"
 """Ends the name of a function in which a warning's null arises, or through which it escapes."""
@@ -96,7 +96,9 @@ class BlockExecutor(BlockArguments):
             for end, site in self._execute(frame, state):
                 if site:
                     self.flow(end, end.registers[_RESULT], [result_node(function.key)], site)
-                if not self.program.is_main(function.key) or self.program.callbacks:
+                if self.program.is_main(function.key):
+                    self._let_others_run(end)
+                else:
                     self.publish_where(
                         end, lambda key, _: function.returns_structure or not _is_local(key)
                     )
@@ -106,6 +108,8 @@ class BlockExecutor(BlockArguments):
 
     def _start_program(self, state: State) -> None:
         self.consulted.add(GLOBAL)
+        for count in list(self._arguments.values())[:1]:
+            assume(state.facts, number(count), ((1, MOST),))
         for name in sorted(self.program.left_to_main):
             root = self.terms.address("global", name)
             if (value := self.initial_value(root, 0, ir.POINTER)) is not None:
@@ -206,7 +210,7 @@ class BlockExecutor(BlockArguments):
                 to_widen.append(state)
             effects = self.program.effects_of(steps)
             self._apply(state, effects)
-            self.forget(state, self.program.written_unseen)
+            self._let_others_run(state)
             old = {r: state.registers[r] for r in changed if r in state.registers}
             for register in changed:
                 scalar = registers[register]
@@ -227,7 +231,7 @@ class BlockExecutor(BlockArguments):
         inference.type_block(self.program, function, block, self.summary)
         self.publish_where(state, lambda key, entry: True)
         self._apply(state, self.program.effects_of(block.instructions))
-        self.forget(state, self.program.written_unseen)
+        self._let_others_run(state)
         read = set().union(*map(registers_in, block.instructions))
         for register in read & state.registers.keys():
             self.flow(state, state.registers[register], [register_node(function.key, register)], "")
@@ -317,6 +321,12 @@ class BlockExecutor(BlockArguments):
         self.forget(state, effects.writes)
         if effects.calls_foreign:  # That may call any of the project's functions.
             state.memory = {key: e for key, e in state.memory.items() if _is_local(key)}
+
+    def _let_others_run(self, state: State) -> None:
+        """A library call, `exit` among them, may run any callback, handler or destructor."""
+        if read := self.program.read_unseen:
+            self.publish_where(state, lambda _, entry: not read.isdisjoint(entry.cells))
+        self.forget(state, self.program.written_unseen)
 
     def _call(self, frame: _Frame, mode: ir.Mode, call: ir.Call, state: State) -> list[State]:
         function, *arguments = (
@@ -421,7 +431,7 @@ class BlockExecutor(BlockArguments):
             id(self.program.effects[n]): self.program.effects[n] for n in names
         }.values():
             self._apply(state, effects)
-        self.forget(state, self.program.written_unseen)
+        self._let_others_run(state)
         sources = map(result_node, names) if call.result == ir.POINTER else ()
         state.registers[call.register] = self.fresh(call.result, sources)
         return [] if self.program.never_return.issuperset(names) else [state]
@@ -468,11 +478,12 @@ class BlockExecutor(BlockArguments):
         for target in arguments[(at := library.SETS_POINTER.get(name, len(arguments))) : at + 1]:
             state.memory.pop(key_of(target, ir.POINTER), None)
         if name in library.COPIES and arguments[2:] and isinstance(size := arguments[2], int):
-            self.copy_bytes(state, first, arguments[1], size, call.cells)
+            self.copy_bytes(state, first, arguments[1], size, call)
         elif name not in library.WRITES_NOTHING and not call.is_zeroing_known:
             self._publish_structures(state, arguments)
             self.forget(state, call.cells)
-            self.forget(state, program.written_unseen)
+            self.publish_where(state, lambda _, entry: not call.copies.isdisjoint(entry.cells))
+            self._let_others_run(state)
         if program.is_foreign(name) and call.function != ir.UNKNOWN:
             self._apply(state, Effects(calls_foreign=True))
         result: Value

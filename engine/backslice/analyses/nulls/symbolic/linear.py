@@ -42,18 +42,14 @@ def is_zero(terms: Terms, total: Sum, unit: int) -> Number:
 
 def may_be_zero(facts: Facts, total: Sum) -> bool:
     """False if the ranges of its terms rule that out, or one fact does."""
-    least = most = 0
-    for term, factor in total.items():
-        domain = domain_of(facts, term or 1)
-        ends = factor * domain[0][0], factor * domain[-1][1]
-        least, most = least + min(ends), most + max(ends)
+    least, most = _bounds(facts, total)
     if not least <= 0 <= most:
         return False
     symbols = 0
     for term in filter(None, total):
         symbols |= term.symbols
     for term, domain in facts.items():
-        if term.symbols != symbols:
+        if term.symbols != symbols or _may_wrap(facts, term):
             continue
         subject = as_sum(term)
         if term.operator in ("eq", "slt", "ult") and len({*domain[0], *domain[-1]}) == 1:
@@ -67,6 +63,30 @@ def may_be_zero(facts: Facts, total: Sum) -> bool:
         ):
             return False
     return True
+
+
+def _bounds(facts: Facts, total: Sum) -> tuple[int, int]:
+    least = most = 0
+    for term, factor in total.items():
+        domain = domain_of(facts, term or 1)
+        ends = factor * domain[0][0], factor * domain[-1][1]
+        least, most = least + min(ends), most + max(ends)
+    return least, most
+
+
+def _may_wrap(facts: Facts, term: Term) -> bool:
+    """It takes a difference to be unsigned that may be negative, as `argc - 2` may."""
+    if term.operator not in ("add", "sub", "mul", "wrap", "eq", "slt", "ult"):
+        return False
+    is_unsigned = term.operator == "ult" or (term.operator == "wrap" and not term.operands[2])
+    for operand in (each for each in term.operands if isinstance(each, Term)):
+        total = as_sum(operand)
+        is_difference = min(total.values(), default=0) < 0
+        if (is_unsigned and is_difference and _bounds(facts, total)[0] < 0) or _may_wrap(
+            facts, operand
+        ):
+            return True
+    return False
 
 
 def _value_where_zero(subject: Sum, total: Sum) -> int | None:

@@ -44,9 +44,9 @@ def ways_out(how: ir.Branch | ir.Switch) -> list[tuple[int, Domain]]:
     return [*ways, (how.default, complement(union(*(domain for _, domain in ways))))]
 
 
-def _literal(value: Value) -> bytes | None:
+def literal_at(value: Value) -> bytes | None:
     base, offset = split(number(value))
-    if base and base.operands[:1] == ("string",) and base.operands[1]:
+    if base and base.operands[:1] == ("string",) and isinstance(base.operands[1], bytes):
         return bytes(base.operands[1][offset:].partition(b"\0")[0])
     return None
 
@@ -133,7 +133,7 @@ class Machine:
 
     def of_literals(self, call: ir.Call, name: str, arguments: list[Value]) -> Value | None:
         """The result of a string function, if its arguments are constants."""
-        match name, [_literal(each) if isinstance(each, Term) else each for each in arguments]:
+        match name, [literal_at(each) if isinstance(each, Term) else each for each in arguments]:
             case "strlen", [bytes(text)]:
                 return len(text)
             case "strcmp", [bytes(first), bytes(second)]:
@@ -157,10 +157,10 @@ class Machine:
             self._contents[root] = self._read_contents(*root.operands)
         return self._contents[root]
 
-    def _read_contents(self, kind: str, name: str | bytes | None) -> Contents | None:
+    def _read_contents(self, kind: str, name: str | bytes) -> Contents | None:
         if isinstance(name, bytes):
             return Contents({8 * index: (byte, 8) for index, byte in enumerate(name)})
-        if kind != "global" or name is None:
+        if kind != "global":
             return None
         self.consulted.add(GLOBAL + name)
         definitions = self.program.globals.get(name, ())

@@ -90,6 +90,7 @@ class PathArguments(PathMemory):
         """Each option is one word, and they all come before the other words."""
         self.is_exhaustive = False
         if not call.options:
+            self.forget(path, call.behind)
             self.forget(path, frozenset(["optind", "optarg"]))
             return [(path, self.terms.of_type(call.result, is_guess=True))]
         index = self._option_index(path)
@@ -105,6 +106,7 @@ class PathArguments(PathMemory):
         for need in ({False}, {True}, {False, True}):
             codes = union(*(((code, code),) for code in needs if needs[code] == need))
             if codes and self.assume(way := path.copy(), has_more, NONZERO):
+                self.forget(way, call.behind)
                 value = self.new_pointer() if True in need else self.born(way, call.site)
                 self._set_option(way, following, value if len(need) == 1 else None)
                 self.assume(way, result := self.terms.of_type(call.result), codes)

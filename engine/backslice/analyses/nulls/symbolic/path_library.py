@@ -4,22 +4,32 @@ from backslice.analyses.nulls import inference, ir, library
 from backslice.analyses.nulls.arguments import OPTION_READERS
 from backslice.analyses.nulls.program import GLOBAL
 from backslice.analyses.nulls.symbolic.facts import ZERO, domain_of
-from backslice.analyses.nulls.symbolic.machine import key_of
+from backslice.analyses.nulls.symbolic.machine import key_of, literal_at
 from backslice.analyses.nulls.symbolic.path_arguments import PathArguments
-from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, root_of
+from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, Reading, root_of, text_at
 from backslice.analyses.nulls.symbolic.terms import (
     LAST_ADDRESS,
     Null,
+    Number,
     Term,
     Value,
     number,
 )
+from backslice.analyses.nulls.symbolic.texts import COMPARISONS, NUMBERS, READERS
 
-_SIZE_ARGUMENT = {"memcpy": 2, "memmove": 2, "memset": 2, "read": 2, "snprintf": 1, "fgets": 1}
+_TOKENS = "the text that `strtok` goes on in is input"
+_COPY_TEXT = ("strcpy", "strncpy")
 
 
-def _computes(name: str) -> bool:
-    return not name or name in library.COMPUTES_WHAT_IT_WRITES or name.startswith(library.BUILTINS)
+def _size_of(name: str, arguments: list[Value]) -> Value | None:
+    at = library.SIZE_ARGUMENT.get(name, len(arguments))
+    return arguments[at] if at < len(arguments) else None
+
+
+def _range_of(name: str, arguments: list[Value]) -> tuple[int, int]:
+    low, high = library.RESULT_RANGES[name]
+    size = _size_of(name, arguments)
+    return low, size if isinstance(size, int) and 0 <= size < high else high
 
 
 class PathLibrary(PathArguments):
@@ -38,27 +48,84 @@ class PathLibrary(PathArguments):
             return [(path, 0)]
         if name in OPTION_READERS:
             return self.read_option(path, call, first)
+        if name in library.CHARACTER_CLASSES:
+            return [(path, self._is_in_class(name, number(first)))]
         if name in library.PURE:
             return self._pure(path, call, name, arguments)
-        failed = path.copy() if self._may_fail(name) else None
-        self._write_through(path, call, name, arguments)
-        ways = [(path, self._result(path, call, name, arguments))]
-        return [*ways, (failed, self.born(failed, call.site))] if failed else ways
+        is_guess = not name or (library.calculates(name) and not self.program.is_foreign(name))
+        may_fail = self._may_fail(name)
+        if name in library.PARSERS:
+            is_guess = not self._parses_input(path, name, first)
+            may_fail &= not is_guess
+        failed = path.copy() if may_fail else None
+        self._write_through(path, call, name, arguments, is_guess)
+        result = self._result(path, call, name, arguments, may_fail, is_guess)
+        if name in library.PARSERS and not is_guess:
+            self._note_reading(path, name, arguments, result)
+        return (
+            [(path, result), (failed, self.born(failed, call.site))] if failed else [(path, result)]
+        )
+
+    def _is_in_class(self, name: str, character: Number) -> Number:
+        terms = self.terms
+        found: Number = 0
+        for first, last in (each.encode() for each in library.CHARACTER_CLASSES[name]):
+            is_inside = terms.apply("ult", terms.plus(character, -first), last - first + 1)
+            found = terms.apply("or", found, is_inside)
+        return found
+
+    def _parses_input(self, path: Path, name: str, text: Value) -> bool:
+        if name.startswith("strtok") and isinstance(text, Null):
+            return bool(path.results.get(_TOKENS, not self.starts_program))
+        held = path.memory.get(root_of(key_of(text, ir.LONG)), {}).values()
+        symbols = (each.value.symbols for each in held if isinstance(each.value, Term))
+        is_input = self._is_input(path, text) or any(s & ~self.terms.guesses for s in symbols)
+        if name.startswith("strtok"):
+            path.results = path.results | {_TOKENS: int(is_input)}
+        return is_input
+
+    def _note_reading(self, path: Path, name: str, arguments: list[Value], answer: Value) -> None:
+        known = [literal_at(each) if isinstance(each, Term) else number(each) for each in arguments]
+        at = int(name in COMPARISONS and known[0] is not None)
+        operands = [] if name in NUMBERS else known[:at] + known[at + 1 :]
+        constants = tuple(each for each in operands if isinstance(each, bytes | int))
+        is_decimal = name not in NUMBERS or known[2:] in ([], [0], [10])
+        if name in READERS and len(constants) == len(operands) and is_decimal:
+            key = key_of(arguments[at], ir.LONG)
+            sign = -1 if at else 1
+            path.readings += (
+                Reading(text_at(path, key), key[1] // 8, name, constants, answer, sign),
+            )
+
+    def _copy_text(self, path: Path, to: Value, source: Value, cells: ir.Cells) -> None:
+        """A copy of a text that is input holds the same input."""
+        text, start = text_at(path, key := key_of(source, ir.LONG)), key_of(to, ir.LONG)
+        self.fill(path, to, None, Fill("input"), cells)
+        if key == (root_of(key), 0) and start == (root_of(start), 0):
+            path.texts = path.texts | {start[0]: text[0]}
 
     def _may_fail(self, name: str) -> bool:
         is_modelled = name not in library.FAILS_FOR_FEW_ARGUMENTS
         return is_modelled and inference.may_return_null(self.program, name)
 
-    def _result(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> Value:
+    def _result(
+        self,
+        path: Path,
+        call: ir.Call,
+        name: str,
+        arguments: list[Value],
+        may_fail: bool,
+        is_guess: bool,
+    ) -> Value:
         if name in library.ALLOCATORS or name in library.STACK_ALLOCATORS:
             return self._allocate(path, call, name, arguments)
         if name in library.RETURNS_FIRST_ARGUMENT and arguments:
             return arguments[0]
-        if self._may_fail(name):
+        if may_fail:
             return self.new_pointer()
         if name in library.RESULT_RANGES:
-            return self.terms.symbol(*library.RESULT_RANGES[name])
-        return self.terms.of_type(call.result, is_guess=_computes(name))
+            return self.terms.symbol(*_range_of(name, arguments))
+        return self.terms.of_type(call.result, is_guess=is_guess)
 
     def _allocate(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> Term:
         block = self.terms.allocation(call.site)
@@ -68,22 +135,26 @@ class PathLibrary(PathArguments):
         elif name.startswith("realloc") and arguments:
             self.copy_bytes(path, block, arguments[0], LAST_ADDRESS, call.cells)
         elif "dup" in name and arguments and self._is_input(path, arguments[0]):
-            self.fill(path, block, None, Fill("input"), call.cells)
+            self._copy_text(path, block, arguments[0], call.cells)
         return block
 
-    def _write_through(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> None:
+    def _write_through(
+        self, path: Path, call: ir.Call, name: str, arguments: list[Value], is_guess: bool
+    ) -> None:
         program = self.program
         for callback in call.callbacks:
             path.unstable |= program.effects[callback].writes
-        self.forget(path, library.SETS_GLOBALS.get(name, ir.NO_CELLS))
+        self.forget(path, call.behind | library.SETS_GLOBALS.get(name, ir.NO_CELLS))
         if name in library.WRITES_NOTHING or call.is_zeroing_known:
             return
-        at = _SIZE_ARGUMENT.get(name, len(arguments))
-        size = arguments[at] if at < len(arguments) else None
+        size = None if name == "fread" else _size_of(name, arguments)
+        if name in _COPY_TEXT and arguments[1:] and self._is_input(path, arguments[1]):
+            self._copy_text(path, arguments[0], arguments[1], call.cells)
+            return
         if name in library.COPIES and isinstance(size, int):
             self.copy_bytes(path, arguments[0], arguments[1], size, call.cells)
             return
-        fill = Fill("guess" if _computes(name) else "input")
+        fill = Fill("guess" if is_guess or name in library.COMPUTES_WHAT_IT_WRITES else "input")
         if name == "memset" and arguments[1:2] == [0] and isinstance(size, int):
             fill = Fill("zero", null=self.born(path, call.site))
         for index in call.writable:
@@ -122,12 +193,15 @@ class PathLibrary(PathArguments):
             is_guess = arguments[0] not in free or self._was_examined(path, free[0])
         if is_guess or not self._may_fail(name):
             result = self.terms.of_type(call.result, is_guess=is_guess)
-            result.low, result.high = library.RESULT_RANGES.get(name, (result.low, result.high))
+            if name in library.RESULT_RANGES:
+                result.low, result.high = _range_of(name, arguments)
             ways: list[tuple[Path, Value]] = [(path, result)]
         else:
             ways = [(path.copy(), self.new_pointer()), (path, self.born(path, call.site))]
         for each, value in ways:
             each.results = each.results | {key: value}
+            if not is_guess:
+                self._note_reading(each, name, arguments, value)
             if name != "strlen" and not isinstance(value, Null):
                 each.results |= dict.fromkeys((text.root for text in free), 1)
             if not any(text.symbols & self.given for text in free):

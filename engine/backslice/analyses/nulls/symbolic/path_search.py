@@ -37,6 +37,7 @@ from backslice.analyses.nulls.symbolic.terms import (
     Value,
     number,
 )
+from backslice.analyses.nulls.symbolic.texts import can_be_read
 from backslice.analyses.nulls.symbolic.witness import (
     Witness,
     joins_objects,
@@ -224,6 +225,9 @@ class PathSearch(PathLibrary):
             return
         flow = (*listed(trail), self.step(path, use, "use"))
         if may_break_invariant(path, flow) or needs_unnamed_tag(path, self.given & ~self.arguments):
+            self.is_exhaustive = False
+            return
+        if not can_be_read(path):
             self.is_exhaustive = False
             return
         if not (answer := self.solver.is_possible(path.facts)) or joins_objects(path):

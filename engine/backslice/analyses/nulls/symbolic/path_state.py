@@ -52,6 +52,20 @@ class Fill(NamedTuple):
     null: Null | None = None
 
 
+class Reading(NamedTuple):
+    """What a path has asked of a text that is input."""
+
+    text: object
+    offset: int
+    function: str
+    """Empty for the byte itself."""
+    operands: tuple[bytes | int, ...]
+    """The call's other arguments."""
+    answer: Value
+    sign: int = 1
+    """Negative if the text is the second of a comparison."""
+
+
 class Choice(NamedTuple):
     """A branch that is still to be taken."""
 
@@ -98,6 +112,9 @@ class Path:
     results: dict[object, Value] = field(default_factory=dict)
     """Of the library's pure functions."""
     text_version: int = 0
+    texts: dict[Term | None, object] = field(default_factory=dict)
+    """Tells the contents of an object apart from those before its last change."""
+    readings: tuple[Reading, ...] = ()
     guessed: ir.Cells = NO_CELLS
     """The cells that code which was not executed may have written."""
     unstable: ir.Cells = NO_CELLS
@@ -142,6 +159,11 @@ class Ambiguous(Exception):
 
 def root_of(key: Key) -> Term | None:
     return key[0] and key[0].root
+
+
+def text_at(path: Path, key: Key) -> tuple[object, Term | None]:
+    root = root_of(key)
+    return path.texts.get(root, root), None if key[0] is root else key[0]
 
 
 class PathMemory(Machine):
@@ -257,6 +279,8 @@ class PathMemory(Machine):
             is_zero = held and held.bits > scalar.bits and overlapping == [0]
             return 0 if is_zero else self.terms.of_type(scalar, is_guess=True)
         value = self._first_value(path, key, scalar, cells)
+        if scalar.bits == 8 and isinstance(value, Term):
+            path.readings += (Reading(text_at(path, key), key[1] // 8, "", (), value),)
         path.memory[root] = {**known, key: Held(value, scalar.bits, cells)}
         return value
 
@@ -332,7 +356,8 @@ class PathMemory(Machine):
             self.forget(path, held.cells)
             return
         path.memory[root] = {**kept, key: held}
-        path.text_version += held.bits == 8
+        if held.bits == 8:
+            self._note_change(path, root)
         if not root.is_object:
             path.written |= held.cells
             path.written_by_index |= held.cells if key[0] is not root else NO_CELLS
@@ -355,7 +380,11 @@ class PathMemory(Machine):
             if k[0] is base and not _overlap(k, h.bits, key, end - start)
         }
         self._add_fill(path, like._replace(base=base, start=start, end=end))
+        self._note_change(path, root)
+
+    def _note_change(self, path: Path, root: Term) -> None:
         path.text_version += 1
+        path.texts = path.texts | {root: (root, path.text_version)}
 
     def _add_fill(self, path: Path, fill: Fill) -> None:
         root = fill.base and fill.base.root
