@@ -68,8 +68,9 @@ def test_effects_that_no_statement_spells_out():
     assert confirmed | unconfirmed == marks
 
 
-def test_no_overlooked_effect_refutes_a_real_null():
-    assert set.union(*marks_reported("unseen.c")) == marks_of("unseen.c").keys()
+@pytest.mark.parametrize("name", ["unseen.c", "library.c"])
+def test_no_overlooked_effect_refutes_a_real_null(name):
+    assert set.union(*marks_reported(name)) == marks_of(name).keys()
 
 
 def test_a_confirmed_path_has_an_input_that_gives_all_its_answers():

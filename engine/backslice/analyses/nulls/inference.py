@@ -115,8 +115,12 @@ def everywhere(
             summary.add(cell_nodes(source), cell_nodes(to), "")
         elif call.is_zeroing_known:
             continue
-        elif name == "calloc":
-            cleared = {f"heap {call.site}"}
+        elif name == "pthread_create":
+            summary.add(map(result_node, call.callbacks), [CELL + library.THREAD_RESULT], "")
+        elif name in library.NULL_FIELDS:
+            cleared = set(library.NULL_FIELDS[name])
+        elif name == "calloc" or name in library.MAPS_ZEROS:
+            cleared = points_to.of(key, call.register)
         elif given and (name.endswith(("bzero", "strsep")) or _may_set_zeros(name, given)):
             cleared = points_to.of(key, given[0])
         cleared = cleared.union(*(points_to.fields.get(each, ()) for each in cleared))

@@ -111,6 +111,8 @@ class Call(Struct, gc=False):
     """The arguments that point to something not `const`."""
     with_code: tuple[int, ...] = ()
     """The arguments whose type is that of a function, or of a structure that may hold one."""
+    extents: tuple[int | None, ...] = ()
+    """The size of what each writable argument points to, as far as that is known."""
     is_zeroing_known: bool = False
     """The instructions that follow spell out what this `calloc` or `memset` clears."""
     options: tuple[tuple[int, int], ...] = ()

@@ -30,14 +30,26 @@ MAY_RETURN_NULL = SEARCHES | _names(
     "getpwent getgrnam getgrgid getgrent gethostbyname gethostbyaddr getservbyname getservbyport "
     "getprotobyname dlopen dlsym dlerror gmtime gmtime_r localtime localtime_r setlocale tmpnam "
     "tempnam wcstok getpass getspnam getmntent setmntent if_indextoname canonicalize_file_name "
-    "lfind tfind hsearch readline"
+    "lfind tfind hsearch readline pthread_getspecific tss_get"
 )
-FAILS_FOR_FEW_ARGUMENTS = _names("gmtime gmtime_r localtime localtime_r setlocale dlerror strsep")
+FAILS_FOR_FEW_ARGUMENTS = _names(
+    "gmtime gmtime_r localtime localtime_r setlocale dlerror strsep pthread_getspecific tss_get"
+)
 """Whether they return null follows from arguments or earlier calls, in ways not modelled."""
 
 RETURNS_FIRST_ARGUMENT = _names(
     "memcpy memmove memset strcpy strncpy strcat strncat fgets fgets_unlocked"
 )
+RETURNS_INTO = {
+    **dict.fromkeys(RETURNS_FIRST_ARGUMENT | SEARCHES, 0),
+    **dict.fromkeys(_names("stpcpy stpncpy mempcpy memccpy strchrnul strptime getcwd mkdtemp"), 0),
+    **dict.fromkeys(_names("basename dirname"), 0),
+    **dict.fromkeys(_names("bsearch lfind lsearch realpath ctime_r asctime_r"), 1),
+}
+"""The argument into which the result of each may point."""
+TOKENIZERS = _names("strtok strtok_r")
+SETS_END = _names("strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof strtold")
+"""They store, through their second argument, a pointer into their first."""
 COPIES = _names("memcpy memmove mempcpy")
 COMPUTES_WHAT_IT_WRITES = COPIES | _names(
     "memset bzero explicit_bzero strcpy strncpy stpcpy strcat strncat sprintf snprintf vsprintf "
@@ -45,7 +57,7 @@ COMPUTES_WHAT_IT_WRITES = COPIES | _names(
 )
 """What other functions write counts as input, which can be anything."""
 SETS_POINTER = {
-    **dict.fromkeys(_names("strtol strtoul strtoll strtoull strtod strtof strtold"), 1),
+    **dict.fromkeys(SETS_END, 1),
     **dict.fromkeys(_names("getline getdelim asprintf vasprintf posix_memalign"), 0),
     "getaddrinfo": 3,
 }
@@ -57,6 +69,16 @@ MAY_SET_NULL = {
     "readdir_r": 2,
 }
 """The argument through which each stores what it finds, or null."""
+NULL_FIELDS = {
+    "getaddrinfo": ("struct addrinfo.ai_next", "struct addrinfo.ai_canonname"),
+    "getifaddrs": tuple(f"struct ifaddrs.ifa_{each}" for each in ("next", "addr", "netmask")),
+}
+"""Those that may be null in the list that each makes."""
+MAPS_ZEROS = _names("mmap mmap64 sbrk")
+
+SETS_HANDLER = _names("signal sigaction sigset")
+THREAD_RESULT = "the result of a thread"
+"""The cell that `pthread_join` reads."""
 
 PURE = SEARCHES | _names(
     "strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll memcmp strspn strcspn atoi atol "
@@ -74,16 +96,19 @@ WRITES_NOTHING = (
     )
 )
 
-PARSERS = _names(
-    "strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof strtold sscanf vsscanf "
-    "strtok strtok_r strptime bsearch lfind"
-)
+PARSERS = SETS_END | TOKENIZERS | _names("sscanf vsscanf strptime bsearch lfind")
 """Their results are input only if what their first argument points to is."""
 _CALCULATES = re.compile(
     r"(str|wcs|mem|isw|tow|_?to(lower|upper|ascii)).*|is.*_l|ffsl*|l*div"
     r"|(a?(sin|cos|tan)h?|atan2|exp(2|m1)?|log(2|10|1p)?|sqrt"
     r"|cbrt|hypot|pow|fabs|floor|ceil|trunc|l*round|l*rint|fmod|modf|frexp|ldexp|fmin|fmax)[fl]?"
 )
+FORMATS_RESULT = _names(
+    "realpath canonicalize_file_name getcwd get_current_dir_name ttyname tmpnam tempnam mkdtemp "
+    "mkstemp ctime ctime_r asctime asctime_r inet_ntoa inet_ntop asprintf vasprintf basename "
+    "dirname localtime localtime_r gmtime gmtime_r mktime timegm strerror"
+)
+"""The text or the date that each gives has a certain form, and so is no input."""
 CHARACTER_CLASSES = {
     "isdigit": ("09",),
     "isxdigit": ("09", "AF", "af"),
@@ -106,15 +131,39 @@ SIZE_ARGUMENT = {
     **dict.fromkeys(_names("snprintf fgets strnlen"), 1),
 }
 """A result in `RESULT_RANGES` is at most that. For `fread` it counts items, and not bytes."""
+READS_INPUT = _names("read pread recv fread readlink")
+"""They have written something only if their result is positive."""
+_COUNT_OR_FAIL = _names(
+    "pread pwrite readv writev recvfrom sendto recvmsg sendmsg readlink lseek ftell ftello"
+)
+_NUMBER_OR_FAIL = _names(
+    "open openat creat mkstemp dup dup2 fileno socket accept fork vfork wait waitpid poll select "
+    "epoll_create epoll_create1 epoll_wait"
+)
+ZERO_OR_FAIL = _names(
+    "close fclose fflush closedir stat fstat lstat access unlink remove rename mkdir rmdir chdir "
+    "chmod fchmod chown link symlink pipe bind listen connect shutdown setsockopt getsockopt kill "
+    "fseek fseeko fsync ftruncate munmap mprotect sigaction setenv unsetenv gettimeofday "
+    "clock_gettime nanosleep tcgetattr tcsetattr getrlimit setrlimit"
+)
 RESULT_RANGES = {
     **dict.fromkeys(_names("strlen strnlen strspn strcspn fread fwrite"), (0, 1 << 47)),
     **dict.fromkeys(_names("getc fgetc getchar getc_unlocked"), (-1, 255)),
     **dict.fromkeys(_names("rand random abs"), (0, (1 << 31) - 1)),
     **dict.fromkeys(_names("read write recv send getline getdelim"), (-1, 1 << 47)),
+    **dict.fromkeys(_COUNT_OR_FAIL, (-1, (1 << 63) - 1)),
+    **dict.fromkeys(_NUMBER_OR_FAIL, (-1, (1 << 31) - 1)),
+    **dict.fromkeys(ZERO_OR_FAIL, (-1, 0)),
+    "getpid": (1, 1 << 22),
 }
 
 ENVIRONMENT = "the environment"
 """The cell that `getenv` reads."""
+ERRNO = "__errno_location"
+FAILS_WITH_ERRNO = ALLOCATORS | _names(
+    "fopen fopen64 fdopen freopen freopen64 tmpfile opendir fdopendir getcwd realpath mkdtemp"
+)
+"""Others also return null where that is no error."""
 SETS_GLOBALS = {
     **dict.fromkeys(_names("getopt getopt_long getopt_long_only"), _names("optind optarg optopt")),
     **dict.fromkeys(_names("tzset localtime mktime ctime"), _names("timezone daylight tzname")),
@@ -168,6 +217,11 @@ def calculates(name: str) -> bool:
         or name in COMPUTES_WHAT_IT_WRITES
         or bool(_CALCULATES.fullmatch(name))
     )
+
+
+def conversions(text: bytes) -> int:
+    """The most that `scanf` can return for this format."""
+    return sum(not skip and kind not in b"%n" for skip, kind in _SCANNED.findall(text))
 
 
 def dereferenced_by(name: str, text: bytes) -> list[int]:

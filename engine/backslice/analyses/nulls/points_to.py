@@ -11,6 +11,7 @@ _FUNCTION = "&"
 """Starts the name of a function, as something that a pointer points to."""
 _LITERALS = '""'
 _KEEP_ADDRESS = ("and", "or", "xor", "add")
+_RETURN_NOTHING_NEW = library.RETURNS_FIRST_ARGUMENT | library.SEARCHES
 
 
 def register_node(key: str, register: str) -> str:
@@ -187,10 +188,9 @@ class PointsTo:
         if name in library.ALLOCATORS or name in library.STACK_ALLOCATORS:
             self._add(result, {f"heap {call.site}"})
             self._assign(key, first if name.startswith("realloc") else 0, result)
-        elif name in library.RETURNS_FIRST_ARGUMENT or name in library.SEARCHES:
-            self._assign(key, first, result)
-        elif call.result == ir.POINTER:
+        elif call.result == ir.POINTER and name not in _RETURN_NOTHING_NEW:
             self._add(result, {f"{name}()"})
+        self._point_into_arguments(key, call, name)
         if name in library.COPIES and len(call.arguments) > 1:
             self._watch(key, call.arguments[1], partial(self._copy, to=call.site))
             self._watch(key, first, partial(self._copy, call.site))
@@ -198,12 +198,26 @@ class PointsTo:
             for argument in (call.arguments[index] for index in call.with_code):
                 self._watch(key, argument, partial(self._call_back, key, call))
 
+    def _point_into_arguments(self, key: str, call: ir.Call, name: str) -> None:
+        result, (first, second, *_) = register_node(key, call.register), (*call.arguments, 0, 0)
+        if name in library.RETURNS_INTO:
+            self._assign(key, (first, second)[library.RETURNS_INTO[name]], result)
+        elif name in library.TOKENIZERS:  # A later call goes on in the same text.
+            self._assign(key, first, result_node(name))
+            self._copy(result_node(name), result)
+        elif name == "strsep":
+            self._watch(key, first, partial(self._copy, to=result))
+        elif name in library.SETS_END:
+            self._watch(key, second, partial(self._assign, key, first))
+
     def _call_back(self, key: str, call: ir.Call, target: str) -> None:
         """A library may pass its callback any pointer that it was given with it."""
         if target[0] == _FUNCTION and (callee := self._functions.get(target[1:])):
             for register in callee.parameters:
                 for argument in call.arguments:
                     self._assign(key, argument, register_node(callee.key, register))
+            if call.function == ("function", "pthread_create"):
+                self._copy(result_node(callee.key), library.THREAD_RESULT)
 
     def _find_fields(self, function: ir.Function) -> None:
         for step in function.instructions():

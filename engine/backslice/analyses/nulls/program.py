@@ -180,6 +180,7 @@ class Program:
         """Those that code outside the project can write."""
         self.calls.add_nodes_from(self.functions)
         self.callbacks: set[str] = set()
+        self._may_be_threads: set[str] = set()
         overlaid = cache(lambda cells: cells.union(*(self._overlaps.get(c, ()) for c in cells)))
         for function in bodies:
             key = function.key
@@ -222,6 +223,8 @@ class Program:
                 handed = (f for each in given for f in points_to.functions_in(key, each))
                 call.callbacks = tuple(sorted(self.functions.keys() & handed))
                 self.callbacks.update(call.callbacks)
+                if library.SETS_HANDLER.isdisjoint(others):
+                    self._may_be_threads.update(call.callbacks)
         if library.PURE.intersection(others):
             read = (points_to.of(key, each) for each in call.arguments)
             call.reads = frozenset([library.ENVIRONMENT, "*"]).union(*read)
@@ -254,7 +257,8 @@ class Program:
         """Callbacks, signal handlers and threads may run during any library call."""
         effects = self.effects
         unasked = [key for key, each in self.functions.items() if each.runs_unasked]
-        lasting = (k for k in self.callbacks if effects[k].may_jump or k not in self.never_return)
+        fatal_handlers = self.never_return - self._may_be_threads
+        lasting = (k for k in self.callbacks if effects[k].may_jump or k not in fatal_handlers)
         self.written_unseen = _union(
             {frozenset(self._retained), *(effects[k].writes for k in lasting)}
         )

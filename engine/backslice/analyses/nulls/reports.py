@@ -7,6 +7,7 @@ from pathlib import Path
 
 from backslice.analyses.nulls import ir
 from backslice.analyses.nulls.arguments import OPTION_READERS
+from backslice.analyses.nulls.library import MAPS_ZEROS, NULL_FIELDS
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.qualifiers import Edge
 from backslice.analyses.nulls.symbolic.path_state import Step
@@ -107,7 +108,7 @@ class Reporter:
         text = self._program.site(origin).text
         if outcome:
             return f"`{text}` {outcome}, so the pointer is null"
-        if text in ("calloc", "memset", "bzero", "strsep"):
+        if text in ("calloc", "memset", "bzero", "strsep", *MAPS_ZEROS, *NULL_FIELDS):
             return f"`{text}` leaves it null"
         if text in OPTION_READERS:
             return f"`{text}` sets `optarg` to null, unless an option has a value"

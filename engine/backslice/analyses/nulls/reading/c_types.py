@@ -125,6 +125,7 @@ class CType:
                 found.append(Member(name, offset // 8, of, scalar, cell, qualifier))
         for first, second in combinations(found if self.is_union else (), 2):
             self._types.overlay(first.stretches, second.stretches)
+            self._types.in_unions.update(each.cell for each in first.stretches + second.stretches)
         return found
 
     @cached_property
@@ -186,6 +187,7 @@ class Types:
     def __init__(self) -> None:
         self._known: dict[int, CType] = {}
         self.overlaps: set[tuple[str, str]] = set()
+        self.in_unions: set[str] = set()
         self._casts: set[tuple[CType, CType]] = set()
 
     def overlay(self, first: list[_Stretch], second: list[_Stretch]) -> None:

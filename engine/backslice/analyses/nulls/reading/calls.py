@@ -12,11 +12,13 @@ from backslice.analyses.nulls.reading.c_types import CType
 from backslice.analyses.nulls.reading.clang_api import Kind, Node
 from backslice.analyses.nulls.reading.declarations import Contract
 from backslice.analyses.nulls.reading.expressions import HINTS, string_bytes
-from backslice.analyses.nulls.reading.initializers import Initializers
+from backslice.analyses.nulls.reading.initializers import Initializers, is_zero
 from backslice.analyses.nulls.reading.spelling import bare, spell
 
 _UNEVALUATED = ("__builtin_constant_p", "__builtin_object_size", "__builtin_classify_type")
 _FILL_LISTS = ("__builtin_va_start", "__builtin_va_copy")
+_THREAD_RESULT = "global", library.THREAD_RESULT
+_CHANGING = ir.Scalar("pointer", 64, is_volatile=True)
 
 
 class Calls(Initializers, ABC):
@@ -56,6 +58,7 @@ class Calls(Initializers, ABC):
         site = self.site(node, name)
         call = ir.Call(register, function, tuple(arguments), of.as_value, site, tuple(writable))
         call.with_code = tuple(with_code)
+        call.extents = tuple(self._extent(name, operands[index]) for index in writable)
         if name in self.declarations.system_functions:
             self._emit_with_stores(call, name, node)
         else:
@@ -75,6 +78,19 @@ class Calls(Initializers, ABC):
             self._spell_out_zeroing(call, function[1], node, wanted)
         return register
 
+    def _extent(self, name: str, operand: Node) -> int | None:
+        """How many bytes a call can write through the argument, if the source tells."""
+        of = self.type_of(inner := bare(operand))
+        if not of.is_address:
+            return None
+        if of.kind == "array":
+            is_parameter = inner.kind == Kind.NAME and inner.referenced.kind == Kind.PARAMETER
+            return of.size if of.count > 1 and not is_parameter else None
+        is_address = inner.kind == Kind.UNARY and inner.operator == "&"
+        is_whole = is_address and bare(inner.children[0]).kind in (Kind.NAME, Kind.MEMBER)
+        is_scanned = "scanf" in name and of.target.size > 1
+        return of.target.size if (is_whole or is_scanned) and of.target.size > 0 else None
+
     def _emit_with_stores(self, call: ir.Call, name: str, node: Node) -> None:
         """Spells out what a library's function leaves behind its arguments."""
         arguments, operands = call.arguments, node.children[1:]
@@ -88,8 +104,13 @@ class Calls(Initializers, ABC):
             self.emit(ir.Store(address, old, ir.POINTER))
             self.go_on_in(after)
             return
+        if name == "pthread_exit":
+            self.emit(ir.Store(_THREAD_RESULT, arguments[0], ir.POINTER, call.site))
         self.emit(call)
-        if name in library.MAY_SET_NULL:
+        if name == "pthread_join" and not is_zero(operands[1]):
+            self.emit(ir.Load(found := self.register(ir.POINTER), _THREAD_RESULT, _CHANGING))
+            self.emit(ir.Store(arguments[1], found, ir.POINTER, call.site))
+        elif name in library.MAY_SET_NULL:
             address = arguments[library.MAY_SET_NULL[name]]
             self.emit(ir.Load(found := self.register(ir.POINTER), address, ir.POINTER))
             site = self.site(node, f"`{name}` stores null if it finds nothing")
@@ -120,14 +141,14 @@ class Calls(Initializers, ABC):
         if (variable := bare(letters)).kind == Kind.NAME and self._may_change(variable.referenced):
             return ()
         options = command_line.short_options(text)
-        for table in (_initial_value(each) for each in tables if not _is_zero(each)):
+        for table in (_initial_value(each) for each in tables if not is_zero(each)):
             of = self.type_of(table)
             if table.kind != Kind.INITIALIZER_LIST or of.kind != "array":
                 return ()
             rows: dict[str, dict[str, Node]] = defaultdict(dict)
             for _, value, name in self._flatten(Place(of, None), table, ""):
                 row, _, field = name.partition(".")
-                if isinstance(value, Node) and not _is_zero(value):
+                if isinstance(value, Node) and not is_zero(value):
                     rows[row][field] = value
             for fields in rows.values():
                 code, has = (fields[f].constant() if f in fields else 0 for f in ("val", "has_arg"))
@@ -181,12 +202,6 @@ class Calls(Initializers, ABC):
         self.end(ir.Branch(address, cleared, after, ""), cleared)
         self.zero(Place(of, of.scalar, address), size, node, f"`{name}`")
         self.go_on_in(after)
-
-
-def _is_zero(node: Node) -> bool:
-    return (inner := bare(node)).kind == Kind.NULLPTR or (
-        inner.kind == Kind.INTEGER and not inner.constant()
-    )
 
 
 def _initial_value(node: Node) -> Node:

@@ -69,6 +69,14 @@ class Initializers(Expressions, ABC):
 
     def _fill(self, place: Place, value: Node, name: str) -> None:
         given = list(self._flatten(place, value, name))
+        in_unions = self.declarations.types.in_unions
+        if not in_unions.isdisjoint(place.type.fields):  # A zero there is one for every member.
+            times = Counter(repr(part.address) for part, _, _ in given)
+            given = [
+                (part, node, part_name)
+                for part, node, part_name in given
+                if not (part.cell in in_unions and is_zero(node) and times[repr(part.address)] == 1)
+            ]
         values = [
             node if isinstance(node, int) else self.value_as(node, part.type)
             for part, node, _ in given
@@ -161,18 +169,26 @@ class Initializers(Expressions, ABC):
         of = place.type
         site = self.site(node, f"{cause} leaves it null")
         is_spelled_out = size == of.size and of.leaves is not None
-        nulls = () if is_spelled_out else tuple(of.pointers - (set_next or Counter()))
+        set_next = set_next or Counter()
+        leaves = [
+            leaf
+            for leaf in (of.leaves or () if is_spelled_out else ())
+            if not 0 < of.pointers[leaf.cell] <= set_next[leaf.cell or place.cell]
+        ]
+        # In a union only the last store lasts, so the other pointers there get their null by type.
+        leaves.sort(key=lambda leaf: leaf.scalar.kind == "pointer")
+        last = {leaf.offset: leaf for leaf in leaves}
+        hidden = (
+            leaf.cell
+            for leaf in leaves
+            if leaf.scalar.kind == "pointer" and last[leaf.offset].cell != leaf.cell
+        )
+        nulls = tuple(dict.fromkeys(hidden) if is_spelled_out else of.pointers - set_next)
         if of.innermost.size == 1 and not of.fields:  # Bytes, as in a pool, may become anything.
             nulls = ("",)
         self.emit(ir.Clear(place.pointer, size, site, of.fields, nulls))
-        for leaf in (of.leaves or ()) if is_spelled_out else ():
+        for leaf in leaves:
             cell = leaf.cell or place.cell
-            if (
-                leaf.scalar.kind == "pointer"
-                and set_next
-                and set_next[cell] >= of.pointers[leaf.cell]
-            ):
-                continue
             address = offset(place.address, leaf.offset)
             is_pointer = leaf.scalar.kind == "pointer"
             value: Expr = ("null", site) if is_pointer else 0
@@ -181,6 +197,14 @@ class Initializers(Expressions, ABC):
     def _zero(self, scalar: ir.Scalar | None, node: Node, name: str) -> Expr:
         is_pointer = scalar is not None and scalar.kind == "pointer"
         return ("null", self.site(node, f"`{name}` starts as null")) if is_pointer else 0
+
+
+def is_zero(node: Node | int) -> bool:
+    if isinstance(node, int):
+        return not node
+    return (inner := bare(node)).kind == Kind.NULLPTR or (
+        inner.kind == Kind.INTEGER and not inner.constant()
+    )
 
 
 def _member_index(of: CType, position: int, name: str) -> int:

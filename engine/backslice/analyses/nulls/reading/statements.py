@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from backslice.analyses.nulls import ir
+from backslice.analyses.nulls.control import assigned_by, registers_in
 from backslice.analyses.nulls.ir import POINTER, UNKNOWN
 from backslice.analyses.nulls.reading import clang_api as clang
 from backslice.analyses.nulls.reading.builder import Cleanups, Place
@@ -228,6 +229,19 @@ class Translator(Calls):
         if step:
             self.value(step)
         self.end(ir.Jump(test), after)
+        if body:
+            self._note_clearing(self.function.blocks[test:], body)
+
+    def _note_clearing(self, loop: list[ir.Block], body: Node) -> None:
+        """A loop that only fills bytes with zero, or with an argument, is a `memset`."""
+        steps = [(block, step) for block in loop for step in block.instructions]
+        match [each for each in steps if isinstance(each[1], ir.Store | ir.Call)]:
+            case [(block, ir.Store(address, value, ir.Scalar(bits=8)) as store)]:
+                given = set(self.function.parameters) - {assigned_by(step) for _, step in steps}
+                if value == 0 or ((read := set(registers_in(ir.Return(value)))) and read <= given):
+                    site = self.site(body, "this loop leaves it null")
+                    clear = ir.Clear(address, 1, site, (), ("",))
+                    block.instructions.insert(block.instructions.index(store), clear)
 
     def _switch(self, subject: Node, body: Node) -> None:
         value, after = self.value(subject), self.new_block()

@@ -499,8 +499,8 @@ class BlockExecutor(BlockArguments):
             result = self.fresh(call.result, [call.site])
         elif name in library.ALLOCATORS or name in library.STACK_ALLOCATORS:
             result = self.terms.allocation(call.site)
-        elif name in library.RESULT_RANGES:
-            result = self.terms.symbol(*library.RESULT_RANGES[name])
+        elif limits := self.range_of_result(name, arguments):
+            result = self.terms.symbol(*limits)
         else:
             result = first if name in library.RETURNS_FIRST_ARGUMENT else self.fresh(call.result)
         state.registers[call.register] = result

@@ -63,6 +63,8 @@ def subject_of(term: Term, domain: Domain) -> tuple[Term, Domain]:
     """The simplest way to say that the term is in the domain."""
     while True:
         operator = term.operator
+        if operator == "or" and (either := _subject_of_either(term, domain)):
+            return either
         if operator not in ("eq", "slt", "ult", "add"):
             return term, domain
         left, right = term.operands
@@ -82,6 +84,19 @@ def subject_of(term: Term, domain: Domain) -> tuple[Term, Domain]:
             term, domain = right, complement(union(_below(left, operator), ((left, left),)))
         if outcomes == ZERO:
             domain = complement(domain)
+
+
+def _subject_of_either(term: Term, domain: Domain) -> tuple[Term, Domain] | None:
+    """Two tests of one value, as in `isalpha`, need no solver."""
+    outcomes = intersection(domain, ((0, 1),))
+    tests = [each for each in term.operands if isinstance(each, Term)]
+    if (term.low, term.high) != (0, 1) or len(tests) < 2 or outcomes not in (ZERO, ((1, 1),)):
+        return None
+    (subject, first), (other, second) = (subject_of(each, ((1, 1),)) for each in tests)
+    either = union(first, second)
+    return (
+        (subject, complement(either) if outcomes == ZERO else either) if subject is other else None
+    )
 
 
 def _below(limit: int, operator: str) -> Domain:

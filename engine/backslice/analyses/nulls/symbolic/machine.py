@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from backslice.analyses.nulls import ir
+from backslice.analyses.nulls import ir, library
 from backslice.analyses.nulls.program import GLOBAL, Program
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, Domain, complement, union
 from backslice.analyses.nulls.symbolic.solver import Solver
@@ -49,6 +49,11 @@ def literal_at(value: Value) -> bytes | None:
     if base and base.operands[:1] == ("string",) and isinstance(base.operands[1], bytes):
         return bytes(base.operands[1][offset:].partition(b"\0")[0])
     return None
+
+
+def size_given(name: str, arguments: list[Value]) -> Value | None:
+    at = library.SIZE_ARGUMENT.get(name, len(arguments))
+    return arguments[at] if at < len(arguments) else None
 
 
 class Machine:
@@ -142,6 +147,17 @@ class Machine:
                 at = (text + b"\0").find(wanted & 0xFF if isinstance(wanted, int) else wanted)
                 return self.terms.offset(arguments[0], at) if at >= 0 else Null(call.site)
         return None
+
+    def range_of_result(self, name: str, arguments: list[Value]) -> tuple[int, int] | None:
+        if self.program.is_foreign(name):
+            return None
+        if name.endswith("scanf") and (at := library.FORMAT_ARGUMENT.get(name)) is not None:
+            text = literal_at(arguments[at]) if arguments[at:] else None
+            return None if text is None else (-1, library.conversions(text))
+        found, size = library.RESULT_RANGES.get(name), size_given(name, arguments)
+        if found and isinstance(size, int) and 0 <= size < found[1] and name != "recv":
+            return found[0], size  # `recv` may tell the size of what did not fit.
+        return found
 
     def is_fixed(self, root: Term, cells: ir.Cells) -> bool:
         """Whether this part of an object keeps its initial value."""

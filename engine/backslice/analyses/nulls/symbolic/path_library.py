@@ -1,41 +1,35 @@
 """What a call to a function without source does to an exact path."""
 
+from collections.abc import Iterable
+
 from backslice.analyses.nulls import inference, ir, library
 from backslice.analyses.nulls.arguments import OPTION_READERS
 from backslice.analyses.nulls.program import GLOBAL
-from backslice.analyses.nulls.symbolic.facts import ZERO, domain_of
-from backslice.analyses.nulls.symbolic.machine import key_of, literal_at
-from backslice.analyses.nulls.symbolic.path_arguments import PathArguments
-from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, Reading, root_of, text_at
+from backslice.analyses.nulls.symbolic.facts import ZERO
+from backslice.analyses.nulls.symbolic.machine import literal_at, size_given
+from backslice.analyses.nulls.symbolic.path_state import Fill, Held, Path, Reading
+from backslice.analyses.nulls.symbolic.path_texts import PathTexts
 from backslice.analyses.nulls.symbolic.terms import (
     LAST_ADDRESS,
     Null,
     Number,
     Term,
     Value,
+    bounds,
     number,
 )
-from backslice.analyses.nulls.symbolic.texts import COMPARISONS, NUMBERS, READERS
 
-_TOKENS = "the text that `strtok` goes on in is input"
 _COPY_TEXT = ("strcpy", "strncpy")
+_SPANS = ("strspn", "strcspn", "strnlen")
+_LAST_ERRNO = 133
+
+_Ways = list[tuple[Path, Value]]
 
 
-def _size_of(name: str, arguments: list[Value]) -> Value | None:
-    at = library.SIZE_ARGUMENT.get(name, len(arguments))
-    return arguments[at] if at < len(arguments) else None
-
-
-def _range_of(name: str, arguments: list[Value]) -> tuple[int, int]:
-    low, high = library.RESULT_RANGES[name]
-    size = _size_of(name, arguments)
-    return low, size if isinstance(size, int) and 0 <= size < high else high
-
-
-class PathLibrary(PathArguments):
+class PathLibrary(PathTexts):
     def library_results(
         self, path: Path, call: ir.Call, name: str, arguments: list[Value]
-    ) -> list[tuple[Path, Value]]:
+    ) -> _Ways:
         """The ways in which the call can return."""
         first = arguments[0] if arguments else 0
         if name in library.LONG_JUMPS:
@@ -49,60 +43,50 @@ class PathLibrary(PathArguments):
         if name in OPTION_READERS:
             return self.read_option(path, call, first)
         if name in library.CHARACTER_CLASSES:
-            return [(path, self._is_in_class(name, number(first)))]
+            return [(path, self.is_in_class(name, number(first)))]
+        if name == library.ERRNO:
+            return [(path, self._errno(path))]
         if name in library.PURE:
             return self._pure(path, call, name, arguments)
+        return self._impure(path, call, name, arguments)
+
+    def _impure(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> _Ways:
         is_guess = not name or (library.calculates(name) and not self.program.is_foreign(name))
         may_fail = self._may_fail(name)
+        token = name in library.TOKENIZERS and self.next_token(path, arguments)
         if name in library.PARSERS:
-            is_guess = not self._parses_input(path, name, first)
+            first = arguments[0] if arguments else 0
+            is_guess = not (token if name in library.TOKENIZERS else self.holds_input(path, first))
             may_fail &= not is_guess
-        failed = path.copy() if may_fail else None
-        self._write_through(path, call, name, arguments, is_guess)
-        result = self._result(path, call, name, arguments, may_fail, is_guess)
-        if name in library.PARSERS and not is_guess:
-            self._note_reading(path, name, arguments, result)
-        return (
-            [(path, result), (failed, self.born(failed, call.site))] if failed else [(path, result)]
-        )
+        if not is_guess:
+            path.least_errno = 0
+        failures: _Ways = []
+        if may_fail:
+            failures.append((failed := path.copy(), self.born(failed, call.site)))
+            failed.least_errno = int(name in library.FAILS_WITH_ERRNO)
+            failed.readings += (token,) if isinstance(token, Reading) else ()
+        limits = None if is_guess else self.range_of_result(name, arguments)
+        if limits:
+            result: Value = self.terms.symbol(*limits)
+        else:
+            result = self._result(path, call, name, arguments, may_fail, is_guess)
+        is_formatted = name in library.FORMATS_RESULT
+        self._write_through(path, call, name, arguments, result, is_guess or is_formatted)
+        if isinstance(result, Term) and isinstance(token, Reading):
+            self.note_token(path, token, result, call.cells)
+        elif is_formatted and call.result == ir.POINTER:
+            self.fill(path, result, None, Fill("guess"), ir.NO_CELLS)
+        elif name in library.PARSERS and not is_guess:
+            self.note_reading(path, name, arguments, result)
+        return [(path, result), *failures]
 
-    def _is_in_class(self, name: str, character: Number) -> Number:
-        terms = self.terms
-        found: Number = 0
-        for first, last in (each.encode() for each in library.CHARACTER_CLASSES[name]):
-            is_inside = terms.apply("ult", terms.plus(character, -first), last - first + 1)
-            found = terms.apply("or", found, is_inside)
-        return found
-
-    def _parses_input(self, path: Path, name: str, text: Value) -> bool:
-        if name.startswith("strtok") and isinstance(text, Null):
-            return bool(path.results.get(_TOKENS, not self.starts_program))
-        held = path.memory.get(root_of(key_of(text, ir.LONG)), {}).values()
-        symbols = (each.value.symbols for each in held if isinstance(each.value, Term))
-        is_input = self._is_input(path, text) or any(s & ~self.terms.guesses for s in symbols)
-        if name.startswith("strtok"):
-            path.results = path.results | {_TOKENS: int(is_input)}
-        return is_input
-
-    def _note_reading(self, path: Path, name: str, arguments: list[Value], answer: Value) -> None:
-        known = [literal_at(each) if isinstance(each, Term) else number(each) for each in arguments]
-        at = int(name in COMPARISONS and known[0] is not None)
-        operands = [] if name in NUMBERS else known[:at] + known[at + 1 :]
-        constants = tuple(each for each in operands if isinstance(each, bytes | int))
-        is_decimal = name not in NUMBERS or known[2:] in ([], [0], [10])
-        if name in READERS and len(constants) == len(operands) and is_decimal:
-            key = key_of(arguments[at], ir.LONG)
-            sign = -1 if at else 1
-            path.readings += (
-                Reading(text_at(path, key), key[1] // 8, name, constants, answer, sign),
-            )
-
-    def _copy_text(self, path: Path, to: Value, source: Value, cells: ir.Cells) -> None:
-        """A copy of a text that is input holds the same input."""
-        text, start = text_at(path, key := key_of(source, ir.LONG)), key_of(to, ir.LONG)
-        self.fill(path, to, None, Fill("input"), cells)
-        if key == (root_of(key), 0) and start == (root_of(start), 0):
-            path.texts = path.texts | {start[0]: text[0]}
+    def _errno(self, path: Path) -> Term:
+        address = self.terms.address("global", library.ERRNO)
+        if path.least_errno is not None:
+            value = self.terms.symbol(path.least_errno, _LAST_ERRNO)
+            self.store(path, address, Held(value, ir.INT.bits, ir.NO_CELLS), ir.INT)
+            path.least_errno = None
+        return address
 
     def _may_fail(self, name: str) -> bool:
         is_modelled = name not in library.FAILS_FOR_FEW_ARGUMENTS
@@ -123,8 +107,6 @@ class PathLibrary(PathArguments):
             return arguments[0]
         if may_fail:
             return self.new_pointer()
-        if name in library.RESULT_RANGES:
-            return self.terms.symbol(*_range_of(name, arguments))
         return self.terms.of_type(call.result, is_guess=is_guess)
 
     def _allocate(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> Term:
@@ -134,12 +116,18 @@ class PathLibrary(PathArguments):
             self.fill(path, block, size, Fill("zero", null=self.born(path, call.site)), call.cells)
         elif name.startswith("realloc") and arguments:
             self.copy_bytes(path, block, arguments[0], LAST_ADDRESS, call.cells)
-        elif "dup" in name and arguments and self._is_input(path, arguments[0]):
-            self._copy_text(path, block, arguments[0], call.cells)
+        elif "dup" in name and (text := self._input_among(path, arguments[:1])):
+            self.copy_text(path, block, text[0], None, call.cells)
         return block
 
     def _write_through(
-        self, path: Path, call: ir.Call, name: str, arguments: list[Value], is_guess: bool
+        self,
+        path: Path,
+        call: ir.Call,
+        name: str,
+        arguments: list[Value],
+        result: Value,
+        is_guess: bool,
     ) -> None:
         program = self.program
         for callback in call.callbacks:
@@ -147,9 +135,10 @@ class PathLibrary(PathArguments):
         self.forget(path, call.behind | library.SETS_GLOBALS.get(name, ir.NO_CELLS))
         if name in library.WRITES_NOTHING or call.is_zeroing_known:
             return
-        size = None if name == "fread" else _size_of(name, arguments)
-        if name in _COPY_TEXT and arguments[1:] and self._is_input(path, arguments[1]):
-            self._copy_text(path, arguments[0], arguments[1], call.cells)
+        size = None if name == "fread" else size_given(name, arguments)
+        extents = dict(zip(call.writable, call.extents, strict=False))
+        if name in _COPY_TEXT and (text := self._input_among(path, arguments[1:2])):
+            self.copy_text(path, arguments[0], text[0], extents.get(0), call.cells)
             return
         if name in library.COPIES and isinstance(size, int):
             self.copy_bytes(path, arguments[0], arguments[1], size, call.cells)
@@ -158,11 +147,17 @@ class PathLibrary(PathArguments):
         if name == "memset" and arguments[1:2] == [0] and isinstance(size, int):
             fill = Fill("zero", null=self.born(path, call.site))
         for index in call.writable:
+            if fill.kind == "input" and not program.is_foreign(name):
+                fill = fill._replace(needs=self._has_written(name, index, number(result)))
             if isinstance(arguments[index], Term):
-                self.fill(path, arguments[index], size, fill, call.cells)
+                # `memcpy` and `read` may be meant to go on into the next fields.
+                reach = size if name in library.SIZE_ARGUMENT else extents.get(index)
+                self.fill(path, arguments[index], reach, fill, call.cells)
         at = library.SETS_POINTER.get(name, len(arguments))
         if at < len(arguments) and isinstance(target := arguments[at], Term):
-            self.store(path, target, Held(self.new_pointer(), 64, call.cells), ir.POINTER)
+            self.store(path, target, Held(stored := self.new_pointer(), 64, call.cells), ir.POINTER)
+            if fill.kind == "guess":
+                self.fill(path, stored, None, fill, ir.NO_CELLS)
         is_given_structure = any(isinstance(a, tuple) and a[0] == "whole" for a in call.arguments)
         if name not in library.COMPUTES_WHAT_IT_WRITES and (
             program.is_foreign(name) or is_given_structure
@@ -172,36 +167,52 @@ class PathLibrary(PathArguments):
                 path, program.open_globals if program.is_foreign(name) else program.exposed_globals
             )
 
-    def _pure(
-        self, path: Path, call: ir.Call, name: str, arguments: list[Value]
-    ) -> list[tuple[Path, Value]]:
+    def _has_written(self, name: str, argument: int, result: Number) -> Number:
+        """The condition under which it has written through the argument."""
+        if name.endswith("scanf") and name in library.FORMAT_ARGUMENT:
+            return self.terms.apply("slt", argument - library.FORMAT_ARGUMENT[name] - 1, result)
+        if name in library.READS_INPUT:
+            return self.terms.apply("slt", 0, result)
+        return self.terms.apply("eq", result, 0) if name in library.ZERO_OR_FAIL else 1
+
+    def _input_among(self, path: Path, values: Iterable[Value]) -> list[Term]:
+        return [each for each in values if isinstance(each, Term) and self.is_input(path, each)]
+
+    def _pure(self, path: Path, call: ir.Call, name: str, arguments: list[Value]) -> _Ways:
         if (known := self.of_literals(call, name, arguments)) is not None:
             return [(path, self.moved(path, known, "", "origin"))]
         texts = [each for each in arguments if isinstance(each, Term) and each.high >= LAST_ADDRESS]
-        key = (
-            name,
-            *map(number, arguments),
-            path.text_version * bool(texts and "getenv" not in name),
+        free = self._input_among(path, texts)
+        tracked = free if call.reads.isdisjoint(path.guessed) else []
+        versions = (
+            path.texts.get(each.root) if each in tracked else path.text_version
+            for each in texts
+            if "getenv" not in name and literal_at(each) is None
         )
+        key = name, *map(number, arguments), *versions
         if (known := path.results.get(key)) is not None:
             return [(path, self.born(path, call.site) if isinstance(known, Null) else known)]
-        free = [each for each in texts if self._is_input(path, each)]
         is_guess = bool(arguments) and not free
         if "getenv" in name:
             is_guess = library.ENVIRONMENT in path.guessed
         elif name in library.SEARCHES:
-            is_guess = arguments[0] not in free or self._was_examined(path, free[0])
+            is_guess = arguments[0] not in free or self.was_examined(path, free[0])
         if is_guess or not self._may_fail(name):
             result = self.terms.of_type(call.result, is_guess=is_guess)
-            if name in library.RESULT_RANGES:
-                result.low, result.high = _range_of(name, arguments)
-            ways: list[tuple[Path, Value]] = [(path, result)]
+            result.low, result.high = self.range_of_result(name, arguments) or bounds(result)
+            if name in _SPANS and arguments[0] in free:
+                ((_, length),) = self._pure(path, call, "strlen", arguments[:1])
+                self.assume(path, self.terms.apply("slt", number(length), result), ZERO)
+            ways: _Ways = [(path, result)]
         else:
-            ways = [(path.copy(), self.new_pointer()), (path, self.born(path, call.site))]
+            found, match = path.copy(), self.new_pointer()
+            if name in library.SEARCHES:
+                self.note_match(found, name, arguments, match, call.reads)
+            ways = [(found, match), (path, self.born(path, call.site))]
         for each, value in ways:
             each.results = each.results | {key: value}
             if not is_guess:
-                self._note_reading(each, name, arguments, value)
+                self.note_reading(each, name, arguments, value)
             if name != "strlen" and not isinstance(value, Null):
                 each.results |= dict.fromkeys((text.root for text in free), 1)
             if not any(text.symbols & self.given for text in free):
@@ -211,19 +222,3 @@ class PathLibrary(PathArguments):
             else:
                 each.last_on_memory = self.executed
         return ways
-
-    def _is_input(self, path: Path, pointer: Value) -> bool:
-        root = root_of(key_of(pointer, ir.LONG))
-        if root is None or root.symbols & self.terms.guesses:
-            return False
-        fills = path.fills.get(root)
-        return fills[-1].kind == "input" if fills else not root.is_object
-
-    def _was_examined(self, path: Path, text: Term) -> bool:
-        """Earlier tests may imply what a search of it finds."""
-        return text.root in path.results or any(
-            len(domain) == 1 and domain[0][0] == domain[0][1] != 0
-            for (_, at), held in path.memory.get(text.root, {}).items()
-            if held.bits == 8 and at >= key_of(text, ir.LONG)[1]
-            for domain in [domain_of(path.facts, number(held.value))]
-        )

@@ -12,7 +12,7 @@ from backslice.analyses.nulls.ir import NO_CELLS
 from backslice.analyses.nulls.program import Program
 from backslice.analyses.nulls.symbolic.facts import NONZERO, ZERO, Domain, Facts, narrowed
 from backslice.analyses.nulls.symbolic.machine import Key, Machine, Registers, key_of
-from backslice.analyses.nulls.symbolic.terms import MOST, Null, Number, Term, Value
+from backslice.analyses.nulls.symbolic.terms import MOST, Null, Number, Term, Value, number
 
 StepKind = Literal["origin", "ended", "assigned", "passed", "returned", "condition", "use"]
 
@@ -50,6 +50,8 @@ class Fill(NamedTuple):
     start: int = -MOST
     end: int = MOST
     null: Null | None = None
+    needs: Number = 1
+    """It holds only under this condition, as if `scanf` has converted enough."""
 
 
 class Reading(NamedTuple):
@@ -60,8 +62,8 @@ class Reading(NamedTuple):
     function: str
     """Empty for the byte itself."""
     operands: tuple[bytes | int, ...]
-    """The call's other arguments."""
-    answer: Value
+    """The call's other arguments. For a token, the delimiters of each call so far."""
+    answer: Number
     sign: int = 1
     """Negative if the text is the second of a comparison."""
 
@@ -115,6 +117,10 @@ class Path:
     texts: dict[Term | None, object] = field(default_factory=dict)
     """Tells the contents of an object apart from those before its last change."""
     readings: tuple[Reading, ...] = ()
+    tokens: dict[Number, Reading | bool] = field(default_factory=dict)
+    """For each state of `strtok`: how far it has read, or else whether its text is input."""
+    least_errno: int | None = None
+    """None unless a call may have set it since it was last read."""
     guessed: ir.Cells = NO_CELLS
     """The cells that code which was not executed may have written."""
     unstable: ir.Cells = NO_CELLS
@@ -161,6 +167,13 @@ def root_of(key: Key) -> Term | None:
     return key[0] and key[0].root
 
 
+def fill_at(path: Path, key: Key) -> Fill | None:
+    """The latest that may reach there."""
+    base, bit = key
+    fills = reversed(path.fills.get(root_of(key), ()))
+    return next((f for f in fills if f.base is not base or f.start <= bit < f.end), None)
+
+
 def text_at(path: Path, key: Key) -> tuple[object, Term | None]:
     root = root_of(key)
     return path.texts.get(root, root), None if key[0] is root else key[0]
@@ -175,6 +188,8 @@ class PathMemory(Machine):
         self.arguments = 0
         self.is_exhaustive = True
         """No feasible path has been given up so far."""
+        self.lies_in: dict[Term, Term | None] = {}
+        """For what a search has found, the text in which it was sought."""
 
     def step(self, path: Path, site: str, kind: StepKind, detail: str = "") -> Step:
         return Step(self.executed, site, kind, detail, path.frame.callers, path.frame.call_times)
@@ -223,7 +238,8 @@ class PathMemory(Machine):
         if key in path.aliases or key in known or base is None or root is None:
             return path.aliases.get(key, key)
         others = {k: h.value for k, h in known.items() if k[0] is not base and h.cells & cells}
-        if base is not root and self._has_initial_value(path, root, cells):
+        is_unfilled = root not in path.fills
+        if base is not root and is_unfilled and self._has_initial_value(path, root, cells):
             initial = self.contents(root)
             listed = initial.values.items() if initial else ()
             others = {(root, at): v for at, (v, bits) in listed if bits == scalar.bits} | others
@@ -259,12 +275,7 @@ class PathMemory(Machine):
         if self.is_fixed(root, cells):
             return True
         is_global = root.operands[:1] == ("global",) and root.operands[1] in self.program.globals
-        return (
-            is_global
-            and self.starts_program
-            and cells.isdisjoint(path.guessed)
-            and root not in path.fills
-        )
+        return is_global and self.starts_program and cells.isdisjoint(path.guessed)
 
     def load(self, path: Path, address: Value, scalar: ir.Scalar, cells: ir.Cells) -> Value:
         if not cells.isdisjoint(path.unstable):
@@ -276,7 +287,7 @@ class PathMemory(Machine):
         if overlapping := [
             h.value for k, h in known.items() if _overlap(k, h.bits, key, scalar.bits)
         ]:
-            is_zero = held and held.bits > scalar.bits and overlapping == [0]
+            is_zero = held and held.bits > scalar.bits and list(map(number, overlapping)) == [0]
             return 0 if is_zero else self.terms.of_type(scalar, is_guess=True)
         value = self._first_value(path, key, scalar, cells)
         if scalar.bits == 8 and isinstance(value, Term):
@@ -289,23 +300,24 @@ class PathMemory(Machine):
         guess = self.terms.of_type(scalar, is_guess=True)
         if root is None or root.symbols & self.terms.guesses:
             return guess
-        if self._has_initial_value(path, root, cells):
+        fill = fill_at(path, key)
+        if self.is_fixed(root, cells) or (not fill and self._has_initial_value(path, root, cells)):
             value = self.initial_value(root, bit if base is root else -MOST, scalar)
             if base is not root and not self._keep_within(path, key, 0, self._zeroed_bits(root)):
                 return guess
             if isinstance(value, Null):
                 return Null(value.origin, Trail(Step(0, value.origin, "origin", "", ()), None))
             return guess if value is None else value
-        for fill in reversed(path.fills.get(root, ())):
-            if fill.base is not base or fill.start <= bit < fill.end:
-                if fill.kind == "input":
-                    return self.terms.of_type(scalar)
-                is_inside = fill.base is base or (
-                    fill.base is root and self._keep_within(path, key, fill.start, fill.end)
-                )
-                if fill.kind == "guess" or not is_inside or not cells.isdisjoint(path.guessed):
-                    return guess
-                return fill.null if fill.null and scalar.kind == "pointer" else 0
+        if fill:
+            if fill.kind == "input":
+                is_written = self._try_to_assume(path, fill.needs, NONZERO)
+                return self.terms.of_type(scalar) if is_written else guess
+            is_inside = fill.base is base or (
+                fill.base is root and self._keep_within(path, key, fill.start, fill.end)
+            )
+            if fill.kind == "guess" or not is_inside or not cells.isdisjoint(path.guessed):
+                return guess
+            return fill.null if fill.null and scalar.kind == "pointer" else 0
         may_alias = path.written_by_index if base is root else path.written
         is_new = root.is_object and root.serial
         if (
@@ -329,8 +341,12 @@ class PathMemory(Machine):
     def _keep_within(self, path: Path, key: Key, start: int, end: int) -> bool:
         """Assumes that an index lies in a stretch of its object, which is given in bits."""
         distance = self.terms.apply("sub", self._address(key), root_of(key) or 0)
-        trial = path.copy()
-        if end <= start or not self.assume(trial, distance, ((start // 8, end // 8 - 1),)):
+        return start < end and self._try_to_assume(path, distance, ((start // 8, end // 8 - 1),))
+
+    def _try_to_assume(self, path: Path, value: Number, domain: Domain) -> bool:
+        """Leaves the path as it is, if that cannot be."""
+        trial = path.copy() if isinstance(value, Term) else path
+        if not self.assume(trial, value, domain):
             return False
         path.facts, path.mentioned, path.related = trial.facts, trial.mentioned, trial.related
         return True
@@ -385,6 +401,8 @@ class PathMemory(Machine):
     def _note_change(self, path: Path, root: Term) -> None:
         path.text_version += 1
         path.texts = path.texts | {root: (root, path.text_version)}
+        if outer := self.lies_in.get(root):
+            self._note_change(path, outer)
 
     def _add_fill(self, path: Path, fill: Fill) -> None:
         root = fill.base and fill.base.root
