@@ -31,6 +31,7 @@ _AGE_POWER, _LEAST_AGE = -0.4, 30
 """A line's age is how many of the program's instructions first ran between it and the symptom."""
 _SMOOTHING = 2
 """So many trials of a line count as much as those of its whole function."""
+_UNCROWDED = 3
 
 
 class Evidence:
@@ -104,6 +105,7 @@ class Evidence:
                     lead.score *= _by_mends(lead) * rivals**_RIVALS_POWER
                 elif any(each.may_mend for each in lead.neighbours):
                     lead.score *= _NEIGHBOURS_MEND
+            _make_room(lines)
         return sorted(leads, key=lambda each: -each.score)
 
     def _lead(self, place: Place, function: str) -> Lead:
@@ -130,6 +132,12 @@ def _link_neighbours(lines: list[Lead]) -> None:
     for above, below in pairwise(sorted(lines, key=lambda each: each.place.line)):
         above.neighbours.append(below)
         below.neighbours.append(above)
+
+
+def _make_room(lines: Sequence[Lead]) -> None:
+    """The lines of a function share their evidence, so each further one says less that is new."""
+    for number, each in enumerate(sorted(lines, key=lambda each: -each.score), 1):
+        each.score *= min(_UNCROWDED / number, 1)
 
 
 def _help_rate(leads: Sequence[Lead], usual: float) -> float:
