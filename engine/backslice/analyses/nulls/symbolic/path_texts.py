@@ -80,7 +80,7 @@ class PathTexts(PathArguments):
     ) -> None:
         """What a search has found starts with what it sought."""
         self.lies_in[match] = root_of(key_of(arguments[0], ir.LONG))
-        sought = arguments[2 if name == "memmem" else 1]
+        sought = (*arguments, 0, 0)[2 if name == "memmem" else 1]
         text = literal_at(sought) if isinstance(sought, Term) else None
         if isinstance(sought, int):
             self._begin_with(path, match, [_any_of(bytes([sought & 0xFF]))], cells)
