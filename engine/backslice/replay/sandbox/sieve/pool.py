@@ -25,6 +25,8 @@ from backslice.replay.timeline.timeline import Timeline
 _MOST_WORKERS = 8
 _MOST_IMAGE_BYTES = 512 << 20
 """Of all images together."""
+_MOST_KEPT_PAGES = 1 << 17
+"""Of all processes together. A worker has one for each start, which keeps what the run writes."""
 _SHORTEST_REST = 200_000
 """A later start is not worth its image when so few instructions remain."""
 _MOST_STARTS = 6
@@ -51,6 +53,7 @@ class Sieve(Closing):
         self._original = outcome_of(timeline.recording)
         self._most_output, self._room = most_output, _MOST_IMAGE_BYTES
         self._starts: dict[Time, Start | None] = {}
+        self._pages_per_worker = 1
         self._files = mapped_files(self._history)
         self._mapped = max((clock for clock, _ in self._files), default=Time(0))
         self._clocks = self._start_clocks(earliest) if self._original.finished else []
@@ -87,7 +90,8 @@ class Sieve(Closing):
             if abandoned.is_set():
                 raise Cancelled
 
-        workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS)
+        affordable = _MOST_KEPT_PAGES // self._pages_per_worker
+        workers = min(len(os.sched_getaffinity(0)), _MOST_WORKERS, affordable)
         with ThreadPoolExecutor(workers) as pool:
             try:
                 submitted = ((t, pool.submit(s.run, t.values(), check)) for s, t in batches)
@@ -161,6 +165,7 @@ class Sieve(Closing):
         (self.unaltered, cold, _), (_, warm, _) = results
         extra = _ALLOWANCE if self._original.exit_code == 0 else _AFTER_A_FAILURE
         start.most = Cost(_GROWTH * warm.ticks + extra.ticks, _GROWTH * cold.pages + extra.pages)
+        self._pages_per_worker += cold.pages
         by_output = _BATCH_BYTES // (2 * self._most_output)
         start.batch = max(min(S.MOST_BATCH, _BATCH_TICKS // (warm.ticks + 2), by_output), 1)
         return True
