@@ -59,7 +59,7 @@ class Explanation:
     symptom: Symptom
     suspects: list[Suspect]
     is_weak: bool
-    """No suspect is a plain error such as a race, and none or very many lines can mend the run."""
+    """No suspect is a plain error such as a race, and no line or several can mend the run."""
     trials: int
     is_interrupted: bool
     notes: list[str]
@@ -110,7 +110,7 @@ class _Explainer:
         describer = Describer(
             self._debugger, self._symptom, self._goal, self._code, has_passing, self._saw_whole_run
         )
-        is_confirmed = 0 < self._evidence.menders() <= MOST_SUSPECTS and any(
+        is_confirmed = 0 < self._evidence.menders() < _MANY_MENDS and any(
             each.verdict is Verdict.MENDS for each in leads
         )
         is_weak = not (is_confirmed or any(each.clue and each.clue.strength >= 1 for each in leads))
