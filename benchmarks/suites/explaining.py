@@ -13,7 +13,7 @@ from benchmarks.harness import Argv, Bench, Figure, instructions_in
 from benchmarks.meters import Cost, cost_of, peak_memory_of
 from tests.support import script
 
-_LENGTH = 1 / 60
+_LENGTH = 1 / 50
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -34,7 +34,7 @@ def run(bench: Bench) -> Iterator[Figure]:
 def _explain(command: Argv, folder: Path, memcheck: Cost) -> Iterator[Figure]:
     pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=folder, stdout=pipe, stderr=pipe, text=True) as process:
-        news = (line for line in process.stderr or () if line.startswith("So far:"))
+        news = (line for line in process.stderr or () if "So far:" in line)
         first = cost_of(lambda: next(news))
         found = json.loads(process.communicate()[0])
     if not found["suspects"]:

@@ -48,6 +48,8 @@ _RELATED = 1e-3
 _WALK_SHARE = 0.3
 """Of the time that is left, for one walk."""
 _SECONDS_BETWEEN_NEWS = 2
+_LONG_RUN = 20_000_000
+"""Instructions. The first leads of such a run are told at once."""
 _OF_MEMORY = (SymptomKind.SIGNAL, SymptomKind.ALLOCATOR_ABORT)
 
 Watcher = Callable[[Symptom, Sequence[Lead]], None]
@@ -78,8 +80,9 @@ def explain(debugger: Debugger, question: Question, watcher: Watcher | None = No
 class _Explainer:
     def __init__(self, debugger: Debugger, question: Question, watcher: Watcher | None) -> None:
         self._debugger, self._question, self._watcher = debugger, question, watcher
-        self._told = time.monotonic()
-        self._deadline = self._told + question.seconds
+        now, is_short = time.monotonic(), debugger.recording.end < _LONG_RUN
+        self._deadline = now + question.seconds
+        self._next_news = now + _SECONDS_BETWEEN_NEWS * is_short
         self._code, self._weigher = Code(debugger.recording.modules()), Weigher(debugger)
         self._hang = None if question.symptom else Hang(debugger)
         symptom = self._hang.symptom() if self._hang else question.symptom
@@ -258,9 +261,9 @@ class _Explainer:
                 self._debugger.clear_interrupt()
 
     def _tell(self) -> None:
-        if self._watcher and time.monotonic() - self._told > _SECONDS_BETWEEN_NEWS:
+        if self._watcher and time.monotonic() > self._next_news:
             self._watcher(self._symptom, self._evidence.leads()[:MOST_SUSPECTS])
-            self._told = time.monotonic()
+            self._next_news = time.monotonic() + _SECONDS_BETWEEN_NEWS
 
     def _advice(self, leads: Sequence[Lead], is_weak: bool, is_interrupted: bool) -> Iterator[str]:
         if is_interrupted:
