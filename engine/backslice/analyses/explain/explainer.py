@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 from backslice.analyses.detectors.hit_records import Report
@@ -91,7 +92,6 @@ class _Explainer:
         self._framing = Framing(debugger, question, symptom)
         self._goal = self._framing.goal(self._code)
         self._passing = PassingRuns(debugger, self._code)
-        self._optimised = _optimised_code(debugger.recording)
         self._evidence = Evidence(symptom.clock, knows_output=bool(self._goal.stdouts))
         self._notes: list[str] = []
         self._is_late = False
@@ -240,6 +240,10 @@ class _Explainer:
                 "The symptom also goes away in a branch with nothing altered, so it depends on the "
                 "order of threads or on the outside world."
             )
+
+    @cached_property
+    def _optimised(self) -> tuple[Range, ...]:
+        return _optimised_code(self._debugger.recording)
 
     def _is_plain(self, tally: Tally) -> bool:
         return not covers(self._optimised, tally.address)
