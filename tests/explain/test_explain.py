@@ -181,3 +181,15 @@ def test_the_failing_process_of_a_script_is_explained(faults):
     ).folder
     data = json.loads(backslice("explain", folder, "--budget", "0", "--json").stdout)
     assert data["symptom"]["line"] == faults.line("assertion")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("case", "expected", "cause"),
+    [(1, "tea\nrice\nsalt\n", "joined"), (2, "stock\nlow\n", "warned"), (3, "low\n", "warned")],
+)
+def test_output_that_ends_too_soon_with_no_test_behind_it(workspace, case, expected, cause):
+    program = compile_program("explain/cut_short.c", flags=[f"-DCASE={case}"])
+    data = explained(program, "", expected=expected, workspace=workspace)
+    assert data["symptom"]["kind"] == "missing-output"
+    assert program.line(cause) in confirmed(data)

@@ -92,7 +92,7 @@ class _Explainer:
         self._framing = Framing(debugger, question, symptom)
         self._goal = self._framing.goal(self._code)
         self._passing = PassingRuns(debugger, self._code)
-        self._evidence = Evidence(symptom.clock, knows_output=bool(self._goal.stdouts))
+        self._evidence = Evidence(self._framing.until, knows_output=bool(self._goal.stdouts))
         self._notes: list[str] = []
         self._is_late = False
         self._saw_whole_run = True
@@ -146,7 +146,7 @@ class _Explainer:
         """What the walk finds becomes evidence as it goes."""
         tallies: list[Tally] = []
         for tallies in self._weigher.walk(stakes, self._walk_deadline()):
-            found = suspicions(tallies, self._code, self._symptom.clock, self._passing_trust, share)
+            found = suspicions(tallies, self._code, self._framing.until, self._passing_trust, share)
             self._evidence.set_walk(name, found)
             self._tell()
         reached = self._weigher.reached

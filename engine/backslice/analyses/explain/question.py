@@ -9,6 +9,7 @@ from backslice.analyses.explain.stakes import Piece, Stake
 from backslice.analyses.explain.verdicts import Goal
 from backslice.analyses.symptoms.expected_output import written_forms
 from backslice.analyses.symptoms.symptom import Symptom, SymptomKind
+from backslice.model import Time
 from backslice.session import Debugger
 from backslice.session.cursor import seek
 from backslice.session.own_frames import own_frame
@@ -33,6 +34,9 @@ class Framing:
         recording = debugger.recording
         self._stdout = stakes.pieces(recording, 1)
         self._written = _text(self._stdout)
+        is_open_ended = symptom.kind is SymptomKind.MISSING_OUTPUT and not symptom.decision
+        self.until = recording.end if is_open_ended else symptom.clock
+        """What first ran later cannot have caused the symptom."""
         self.stdouts: tuple[bytes, ...] = ()
         if question.expected is not None:
             crashed = bool(recording.fatal_signal)
@@ -52,6 +56,8 @@ class Framing:
             yield stakes.on_instruction(symptom.decision.clock, symptom.decision.thread)
         if symptom.kind is SymptomKind.MISSING_OUTPUT:  # A complaint may have come in its place.
             yield from stakes.all_of(stakes.pieces(recording, 2), stakes.WRONG)
+        if self.until > symptom.clock:  # The walk begins at its last stake.
+            yield stakes.on_instruction(Time(self.until - 1), symptom.thread, 0)
         if symptom.kind is SymptomKind.PRINTED:
             yield from self._around_printed()
         elif self.stdouts and self.stdouts[0].startswith(self._written):

@@ -1,5 +1,6 @@
 """For output that ends too soon, finds the last decision that could have led to more."""
 
+from dataclasses import replace
 from itertools import islice
 
 from iced_x86 import Decoder, FlowControl
@@ -9,9 +10,10 @@ from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.blame import symptom_of
 from backslice.analyses.symptoms.conditions import Conditions
 from backslice.analyses.symptoms.print_calls import PrintCalls
+from backslice.analyses.symptoms.printed_values import PrintedValues
 from backslice.analyses.symptoms.symptom import Failure, Symptom, SymptomKind
 from backslice.errors import BacksliceError
-from backslice.model import Address, Time
+from backslice.model import Address, Range, Time
 from backslice.program.elf import read_module
 from backslice.replay.timeline.probes import CodeProbe, Reason
 from backslice.session import Debugger
@@ -20,13 +22,16 @@ from backslice.session.library_calls import entries
 from backslice.session.own_frames import is_own, own_scope
 
 _DEEPEST = 16
+_LAST_BYTES = 64
+_SUBJECT = "the missing output"
 
 
 def missing_output(debugger: Debugger, size: int, message: str) -> Symptom:
     """`size` bytes were printed. Moves the cursor.
 
     The decision is the one that let the last of them be printed, if it was made again afterwards,
-    as a loop's is. Otherwise it is the last one of the functions that were running then.
+    as a loop's is. Otherwise it is the last one of the functions that were running then. If they
+    made none, a call stands in its place.
     """
     timeline, symbols = debugger.timeline, debugger.symbols
     since, again = debugger.recording.start, None
@@ -38,30 +43,41 @@ def missing_output(debugger: Debugger, size: int, message: str) -> Symptom:
         running += (Address(f.pc - (f.level > 0)) for f in frames if is_own(symbols, f))
         if allowed := debugger.state(Slicer.of).condition(last.clock, last.thread):
             again = _last_of(debugger, [allowed.address], since)
-    decision = again or _last_of(debugger, _jumps(debugger, running), since)
-    if decision is None:
-        raise BacksliceError(
-            f"{message} No test was made after that in the functions that printed it: "
-            "`coverage` shows which lines never ran."
+    tests = _jumps(debugger, running, FlowControl.CONDITIONAL_BRANCH)
+    if decision := again or _last_of(debugger, tests, since):
+        message += " This is the last test that could have led to more."
+        values = Conditions(debugger).of_branch(decision)
+        return symptom_of(_failure_at(debugger, decision, message), _SUBJECT, values, decision)
+    if size:
+        message += " This is the last call that printed."
+        printed = PrintedValues(debugger, 1, Range(max(size - _LAST_BYTES, 0), size))
+        return replace(
+            printed.symptom(SymptomKind.MISSING_OUTPUT, message, _SUBJECT), decision=None
         )
-    scope = own_scope(symbols.code, [decision.address])
-    failure = Failure(
-        SymptomKind.MISSING_OUTPUT,
-        f"{message} This is the last test that could have led to more.",
-        *(decision.clock, decision.thread, decision.place, (scope and scope.function) or ""),
+    if call := _last_of(debugger, _jumps(debugger, running, FlowControl.CALL), since):
+        failure = _failure_at(debugger, call, f"{message} This is the last call that `main` made.")
+        named = Conditions(debugger).named_by_line(call.clock, call.thread)
+        return symptom_of(failure, _SUBJECT, named)
+    raise BacksliceError(
+        f"{message} No test or call of `main` was found. Rebuild with `-g -O0`, or see "
+        "with `coverage` which lines never ran."
     )
-    values = Conditions(debugger).of_branch(decision)
-    return symptom_of(failure, "the missing output", values, decision)
 
 
-def _jumps(debugger: Debugger, addresses: list[Address]) -> list[Address]:
-    """The conditional ones of the functions that hold the addresses."""
+def _failure_at(debugger: Debugger, jump: Branch, message: str) -> Failure:
+    scope = own_scope(debugger.symbols.code, [jump.address])
+    where = jump.clock, jump.thread, jump.place, (scope and scope.function) or ""
+    return Failure(SymptomKind.MISSING_OUTPUT, message, *where)
+
+
+def _jumps(debugger: Debugger, addresses: list[Address], kind: int) -> list[Address]:
+    """Those with that kind of `FlowControl`, in the functions that hold the addresses."""
     return [
         Address(each.ip)
         for function in filter(None, map(debugger.symbols.code.function_at, set(addresses)))
         for start, end in function.ranges
         for each in Decoder(64, read_module(function.module, start, end), ip=start)
-        if each.flow_control == FlowControl.CONDITIONAL_BRANCH
+        if each.flow_control == kind
     ]
 
 
