@@ -45,6 +45,11 @@ def test_bad_input_is_refused_with_the_remedy(grades):
     assert len(grades.run("branch").data["branches"]) == 1
 
 
+def test_optimised_code_whose_function_cannot_be_parsed(debug):
+    session = debug("unbalanced.c", flags=["-O2"])
+    assert "cannot be parsed" in refusal(session, "switch {hidden}")
+
+
 def test_optimised_code(debug):
     session = debug("optimised.c", flags=["-O2"])
     assert output(session, "switch {move}") == ["10", "0", "2", "30"]

@@ -27,6 +27,8 @@ _BUILT_IN = (b"mem", b"str", b"stp", b"bzero", b"bcopy", b"__builtin", b"free", 
 
 
 def plan_switch(listing: Listing, condition: Condition) -> Plan:
+    if not syntax.enclosing_function(condition.construct):
+        raise Refusal("its function cannot be parsed without expanding macros")
     if condition.is_loop:
         raise Refusal("the compiler rewrites the tests of loops")
     inner = syntax.descendants(condition.test)
