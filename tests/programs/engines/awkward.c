@@ -233,15 +233,16 @@ static void faults(void)
     FAULT("1: addps 1(%%rsp), %%xmm0");
 }
 
-/* After a multiplication most flags are undefined, and each processor has its own. */
+/* After a multiplication most flags are undefined, and each processor has its own. Some keep
+   the earlier ones, so those must not depend on where the stack is. */
 static void undefined_flags(void)
 {
     long total = 0;
     for (long i = 0; i < 50; i++) {
-        long pushed, loaded;
-        __asm__ volatile("sub $128, %%rsp; imul %2, %2; pushf; pop %0; lahf; add $128, %%rsp"
-                         : "=&r"(pushed), "=&a"(loaded)
-                         : "r"(i * 0x7fffffff1));
+        long pushed, loaded, factor = i * 0x7fffffff1;
+        __asm__ volatile("sub $128, %%rsp; cmp $7, %2; imul %2, %2; pushf; pop %0; lahf;"
+                         "add $128, %%rsp"
+                         : "=&r"(pushed), "=&a"(loaded), "+r"(factor));
         total = total * 7 + pushed + (loaded >> 8 & 0xff);
     }
     say("%lx", total);
