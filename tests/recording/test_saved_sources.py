@@ -10,6 +10,7 @@ from backslice.format import saved_sources as sources
 from backslice.format.debug_info import source_files
 from backslice.format.saved_sources import (
     is_system_module,
+    is_system_source,
     save_sources,
     saved_debug_file,
     saved_source,
@@ -133,6 +134,12 @@ def test_a_separate_debug_file_is_saved_if_it_is_of_this_build(folder, project, 
 )
 def test_system_modules(path, is_system):
     assert is_system_module(module_of(path, is_program=False)) == is_system
+
+
+def test_the_tree_that_the_cpp_library_was_built_in_is_not_the_users():
+    assert is_system_source("/build/gcc/x86_64-linux-gnu/libstdc++-v3/include/ext/filebuf.h")
+    assert is_system_source("/build/gcc/libstdc++-v3/src/c++11/ios.cc")
+    assert not is_system_source("/build/app/src/c++11/ios.cc")
 
 
 def test_a_bad_index_is_refused_and_leads_nowhere_outside(folder, project):

@@ -35,6 +35,7 @@ _SYSTEM_MODULE = re.compile(
 _SYSTEM_SOURCE = re.compile(
     r"^/(usr/(include|lib|lib64|local/include)|lib|dev|proc|sys)/"
     r"|/include/c\+\+/|/lib/(gcc|clang)/|/sysroot/usr/include/"
+    r"|/libstdc\+\+-v3/"  # A static C++ library names the tree that it was built in.
 )
 
 
