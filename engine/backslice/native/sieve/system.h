@@ -10,7 +10,7 @@
 
 #include "sieve/protocol.h"
 
-enum { PAGE = 4096, FROM_START = 0, FROM_HERE = 1, FROM_END = 2 };
+enum { PAGE = 4096, FROM_HERE = 1, FROM_END = 2 };
 
 static inline long system_call6(long number, ULong a, ULong b, ULong c, ULong d, ULong e, ULong f)
 {
