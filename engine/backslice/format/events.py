@@ -38,5 +38,5 @@ def parse_events(data: bytes) -> Iterator[Event]:
         yield Event(clock, kind_and_thread & 0xFF, kind_and_thread >> 8, data[start:offset])
 
 
-def signed(word: int) -> int:
-    return word - (1 << 64) if word >> 63 else word
+def signed(number: int, bits: int = 64) -> int:
+    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)

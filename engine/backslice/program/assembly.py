@@ -1,10 +1,23 @@
-"""Builds short pieces of machine code."""
+"""Decodes machine code, and builds short pieces of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from iced_x86 import BlockEncoder, Code, Instruction
+from iced_x86 import BlockEncoder, Code, Decoder, Instruction
+
+from backslice.model import Module
+from backslice.program.elf import read_module
 
 LONGEST_INSTRUCTION = 15
+
+
+def decode(module: Module, ranges: Iterable[tuple[int, int]]) -> Iterator[Instruction]:
+    for start, end in sorted(ranges):
+        yield from Decoder(64, read_module(module, start, end), ip=start)
+
+
+def decode_at(read: Callable[[int, int], bytes], address: int) -> Instruction:
+    """`read` takes an address and a size."""
+    return Decoder(64, read(address, LONGEST_INSTRUCTION), ip=address).decode()
 
 
 def assemble(instructions: Iterable[Instruction], address: int) -> bytes | None:

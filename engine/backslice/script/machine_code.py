@@ -30,7 +30,6 @@ def loops_back_to(function: Function, address: int) -> bool:
 
 
 def _instructions(module: Module, ranges: tuple[Range, ...]) -> Iterator["Instruction"]:
-    from iced_x86 import Decoder
+    from backslice.program.assembly import decode
 
-    for start, end in ranges:
-        yield from Decoder(64, read_module(module, start, end), ip=start)
+    return decode(module, ranges)

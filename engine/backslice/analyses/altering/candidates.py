@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from iced_x86 import ConditionCode
 
 from backslice.analyses.altering.targets.finder import Targets
-from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.altering.targets.target import Refusal, Target
 from backslice.analyses.slicing.answers import Branch
 from backslice.model import Address, ThreadId, Time
+from backslice.program.assembly import LONGEST_INSTRUCTION, decode
 from backslice.replay.sandbox import Divert
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.session import Debugger
@@ -121,5 +121,5 @@ class Candidates:
             return True
         module = self._debugger.symbols.code.module_at(jump.address)
         assert module is not None
-        instruction = next(decode(module, [(jump.address, jump.address + 15)]))
+        instruction = next(decode(module, [(jump.address, jump.address + LONGEST_INSTRUCTION)]))
         return (instruction.near_branch_target if jump.taken else instruction.next_ip) in exits

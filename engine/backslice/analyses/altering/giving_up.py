@@ -12,9 +12,9 @@ from iced_x86 import ConditionCode
 
 from backslice.analyses.altering.candidates import Candidate
 from backslice.analyses.altering.edits import redirects
-from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.altering.targets.target import Target
 from backslice.model import Address, Time
+from backslice.program.assembly import decode
 from backslice.replay.sandbox import Outcome, create_branch
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.scratch import ScratchFolder

@@ -7,12 +7,12 @@ from enum import Enum, auto
 
 from iced_x86 import FlowControl, Instruction, Mnemonic, OpKind, Register
 
-from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.comparing.sources import Edit, Sources
 from backslice.analyses.slicing.code_map import Line
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.format.layout import Headers
 from backslice.model import Range
+from backslice.program.assembly import decode
 from backslice.program.binaries import read_binary
 from backslice.program.flow import Flows, Nesting
 from backslice.program.ranges import covers

@@ -9,8 +9,6 @@ from backslice.model import REGISTER_NAMES, Registers
 if TYPE_CHECKING:
     from iced_x86 import Instruction
 
-_LONGEST_INSTRUCTION = 15
-
 Reader = Callable[[int, int], bytes]
 
 
@@ -25,9 +23,9 @@ class Operand:
 
 
 def _decode(registers: Registers, read: Reader) -> "Instruction":
-    from iced_x86 import Decoder
+    from backslice.program.assembly import decode_at
 
-    return Decoder(64, read(registers.pc, _LONGEST_INSTRUCTION), ip=registers.pc).decode()
+    return decode_at(read, registers.pc)
 
 
 def _general_registers() -> dict[object, str]:

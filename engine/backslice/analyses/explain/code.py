@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from iced_x86 import (
-    Decoder,
     FlowControl,
     Instruction,
     MemorySizeExt,
@@ -20,7 +19,7 @@ from iced_x86 import (
 
 from backslice.format.elf import PF_X, loaded_segments
 from backslice.model import Module, Range
-from backslice.program.assembly import LONGEST_INSTRUCTION
+from backslice.program.assembly import decode, decode_at
 from backslice.program.binaries import read_binary
 from backslice.program.elf import read_module
 from backslice.program.ranges import holds
@@ -44,7 +43,7 @@ class Variable(NamedTuple):
 class Function:
     def __init__(self, module: Module, span: Range) -> None:
         self.start = span.start
-        self.instructions = list(Decoder(64, read_module(module, *span), ip=span.start))
+        self.instructions = list(decode(module, [span]))
         self._addresses = [each.ip for each in self.instructions]
         end = _end_of_code(module.copy) + module.bias
         self.cave = Range(end, page_up(end))
@@ -102,8 +101,7 @@ class Code:
 
     def at(self, address: int) -> Instruction:
         if address not in self._decoded:
-            data = read_module(self._module(address), address, address + LONGEST_INSTRUCTION)
-            self._decoded[address] = Decoder(64, data, ip=address).decode()
+            self._decoded[address] = decode_at(self._read, address)
         return self._decoded[address]
 
     def function_around(self, address: int) -> Function:
@@ -116,6 +114,9 @@ class Code:
             self._decoded.update((each.ip, each) for each in function.instructions)
         return self._functions[span]
 
+    def _read(self, address: int, size: int) -> bytes:
+        return read_module(self._module(address), address, address + size)
+
     def _module(self, address: int) -> Module:
         return next(each for each in self._modules if holds(each.span, address))
 
@@ -125,10 +126,6 @@ def _end_of_code(path: Path) -> int:
     """Some linkers put constants behind the code, in the same segment."""
     segments = (each for each in loaded_segments(path) if each.flags & PF_X)
     return max(each.address + each.memory_size for each in segments)
-
-
-def signed(number: int, bits: int = 64) -> int:
-    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
 
 
 def is_local(decoded: Instruction) -> bool:

@@ -22,7 +22,8 @@ from iced_x86 import (
     RegisterExt,
 )
 
-from backslice.analyses.explain.code import Function, Variable, is_local, signed, size_of, stores
+from backslice.analyses.explain.code import Function, Variable, is_local, size_of, stores
+from backslice.format.events import signed
 from backslice.program.assembly import jump_to, negated
 
 _MOST_OTHER_VARIABLES = 16

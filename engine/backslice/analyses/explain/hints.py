@@ -8,6 +8,7 @@ from iced_x86 import Decoder, FlowControl, Instruction, Mnemonic, OpKind, Regist
 
 from backslice.analyses.explain.blame_protocol import B
 from backslice.analyses.slicing.walker_protocol import W, records
+from backslice.format.events import signed
 from backslice.model import Module
 from backslice.program.binaries import read_binary
 from backslice.program.elf import read_module
@@ -34,17 +35,13 @@ class _Writes:
             self.callees.append(each.near_branch_target)
         if each.op0_kind != OpKind.MEMORY or each.mnemonic in (*_READS_ONLY, *_NO_ACCESS):
             return
-        base, displacement = each.memory_base, _signed(each.memory_displacement)
+        base, displacement = each.memory_base, signed(each.memory_displacement)
         if base == Register.RIP:
             self.global_ = self.global_ or displacement
         elif base == Register.RBP and has_frame:
             self.locals |= _grain(-displacement - 1)
         elif base != Register.RSP:
             self.fields |= _grain(displacement)
-
-
-def _signed(word: int) -> int:
-    return word - (1 << 64) if word >> 63 else word
 
 
 def _grain(offset: int) -> int:
@@ -132,7 +129,7 @@ class Hints:
 
 
 def _access(each: Instruction, has_frame: bool) -> bytes:
-    base, displacement = each.memory_base, _signed(each.memory_displacement)
+    base, displacement = each.memory_base, signed(each.memory_displacement)
     if each.mnemonic in _NO_ACCESS or base in (Register.NONE, Register.RSP):
         return b""
     if base == Register.RBP and has_frame:

@@ -8,13 +8,14 @@ from iced_x86 import ConditionCode, Mnemonic, Register
 from tree_sitter import Node
 
 from backslice.analyses.altering.targets import syntax
-from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.explain import arithmetic
 from backslice.analyses.explain.arithmetic import Constant
-from backslice.analyses.explain.code import Code, Variable, signed, size_of, stores
+from backslice.analyses.explain.code import Code, Variable, size_of, stores
 from backslice.analyses.explain.edits import Edit
 from backslice.analyses.explain.experiments import Experiment
 from backslice.analyses.explain.source_line import SourceLine, literal_value, needs_braces, text
+from backslice.format.events import signed
+from backslice.program.assembly import decode
 from backslice.symbols.descriptions import Frame, Value
 from backslice.symbols.errors import EvaluationError
 from backslice.symbols.symbols import Symbols

@@ -12,9 +12,9 @@ from iced_x86 import Instruction
 from tree_sitter import Node
 
 from backslice.analyses.altering.targets import syntax
-from backslice.analyses.altering.targets.listing import decode
 from backslice.analyses.altering.targets.syntax import Point, extent, field, operator, parts
 from backslice.model import Range
+from backslice.program.assembly import decode
 from backslice.program.ranges import holds
 from backslice.symbols.code import Code
 from backslice.symbols.descriptions import Function, Place

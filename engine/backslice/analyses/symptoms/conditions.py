@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from iced_x86 import Decoder, Instruction, Mnemonic
+from iced_x86 import Instruction, Mnemonic
 
 from backslice.analyses.slicing.answers import Branch, Chain, Criterion, End, Storage
 from backslice.analyses.slicing.lvalues import lvalues, outermost
@@ -14,6 +14,7 @@ from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.slicing.walk import read_storage
 from backslice.errors import BacksliceError, Cancelled
 from backslice.model import Range, ThreadId, Time
+from backslice.program.assembly import decode_at
 from backslice.program.elf import read_only
 from backslice.program.ranges import holds
 from backslice.replay.timeline.probes import Reason, Step
@@ -140,5 +141,4 @@ class Conditions:
         return Criterion(timeline.clock, decision.thread, (storage,), value=shown)
 
     def _instruction(self, thread: ThreadId) -> Instruction:
-        pc = self._timeline.registers(thread).pc
-        return Decoder(64, self._timeline.read_memory(pc, 15), ip=pc).decode()
+        return decode_at(self._timeline.read_memory, self._timeline.registers(thread).pc)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from iced_x86 import Decoder, FlowControl
+from iced_x86 import FlowControl
 
 from backslice.analyses.slicing.answers import Branch
 from backslice.analyses.slicing.slicer import Slicer
@@ -14,7 +14,7 @@ from backslice.analyses.symptoms.printed_values import PrintedValues
 from backslice.analyses.symptoms.symptom import Failure, Symptom, SymptomKind
 from backslice.errors import BacksliceError
 from backslice.model import Address, Range, Time
-from backslice.program.elf import read_module
+from backslice.program.assembly import decode, decode_at
 from backslice.replay.timeline.probes import CodeProbe, Reason
 from backslice.session import Debugger
 from backslice.session.cursor import seek, walk_stack
@@ -75,8 +75,7 @@ def _jumps(debugger: Debugger, addresses: list[Address], kind: int) -> list[Addr
     return [
         Address(each.ip)
         for function in filter(None, map(debugger.symbols.code.function_at, set(addresses)))
-        for start, end in function.ranges
-        for each in Decoder(64, read_module(function.module, start, end), ip=start)
+        for each in decode(function.module, function.ranges)
         if each.flow_control == kind
     ]
 
@@ -90,7 +89,7 @@ def _last_of(debugger: Debugger, jumps: list[Address], since: Time) -> Branch | 
         return None
     address = stop.hits[0].address
     scope = own_scope(debugger.symbols.code, [address])
-    following = Decoder(64, timeline.read_memory(address, 15), ip=address).decode().next_ip
+    following = decode_at(timeline.read_memory, address).next_ip
     seek(timeline, Time(stop.clock + 1))
     taken = timeline.registers(stop.thread).pc != following
     return (

@@ -5,14 +5,13 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from iced_x86 import Decoder
-
 from backslice.analyses.slicing.answers import Criterion, End, Storage
 from backslice.analyses.slicing.operands import register_name
 from backslice.analyses.slicing.slicer import Slicer
 from backslice.analyses.symptoms.printed_text import Stream
 from backslice.errors import Cancelled
 from backslice.model import Range, Time
+from backslice.program.assembly import decode_at
 from backslice.program.ranges import holds, overlap
 from backslice.replay.timeline.probes import CodeProbe
 from backslice.session import Debugger
@@ -81,7 +80,7 @@ def _pointer_taken(debugger: Debugger, loaded: Time) -> list[Time]:
     timeline = debugger.timeline
     seek(timeline, loaded)
     pc = timeline.registers().pc
-    base = register_name(Decoder(64, timeline.read_memory(pc, 15), ip=pc).decode().memory_base)
+    base = register_name(decode_at(timeline.read_memory, pc).memory_base)
     if base is None:
         return []
     pointer = Criterion(loaded, timeline.current_thread, (Storage.register(base),))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from iced_x86 import ConditionCode, Decoder, FlowControl, Instruction, Mnemonic, OpKind, Register
+from iced_x86 import ConditionCode, FlowControl, Instruction, Mnemonic, OpKind, Register
 
 from backslice.analyses.altering.targets.syntax import Extent, Point
-from backslice.model import Address, Module
-from backslice.program.elf import read_module
+from backslice.model import Address
+from backslice.program.assembly import decode
 from backslice.program.line_table import Unit
 from backslice.program.ranges import holds
 from backslice.symbols.descriptions import Function
@@ -155,8 +155,3 @@ def _closure(starts: Iterable[Op], step: Callable[[Op], list[Op]], avoid: Op | N
         found.update(fresh)
         pending += fresh
     return found
-
-
-def decode(module: Module, ranges: Iterable[tuple[int, int]]) -> Iterator[Instruction]:
-    for start, end in sorted(ranges):
-        yield from Decoder(64, read_module(module, start, end), ip=start)

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from iced_x86 import Decoder
-
 from backslice.format.layout import C, Headers
 from backslice.model import Signal, ThreadId, Time
-from backslice.program.assembly import LONGEST_INSTRUCTION, assemble, jump_to, negated
+from backslice.program.assembly import assemble, decode_at, jump_to, negated
 from backslice.replay.sandbox.alterations import Alteration, Invert, Jump, Redirect, SetMemory
 from backslice.replay.sandbox.branch_protocol import PAGE, WORD
 from backslice.replay.sandbox.outcome import Ending, Outcome
@@ -85,7 +83,7 @@ class TrialEncoder:
         return _TRIAL.pack(*most, *trap, *given, *self._watched, *patches)
 
     def _copy(self, address: int, also_negated: bool) -> bytes | None:
-        decoded = Decoder(64, self._read_code(address, LONGEST_INSTRUCTION), ip=address).decode()
+        decoded = decode_at(self._read_code, address)
         onward = jump_to(decoded.next_ip)
         same = assemble([decoded, onward], SPARE_PAGE)
         other = assemble([negated(decoded), onward], SPARE_PAGE + _HALF) if also_negated else b""
